@@ -1,0 +1,236 @@
+"""The judge's findings on one submission: what `results/<id>.json` holds.
+
+A `Result` is the staff's view. Anything that a student will see is made from `for_student(result)`.
+All text in it is plain, and may come from a student: every output escapes it.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.errors import InputError
+from grader.submission import Origin
+
+FORMAT = 1
+
+Mark = int | float  # whole where it can be; otherwise rounded half up to two decimals
+Isolation = Literal["sandbox", "process"]
+Status = Literal["passed", "failed", "not_run", "unchecked"]  # "unchecked" arises only with a kit
+Verdict = Literal[
+    "passed",
+    "not_run",
+    "unchecked",
+    "wrong_value",
+    "wrong_type",
+    "no_return",
+    "printed_instead",
+    "wrong_output",
+    "wrong_file",
+    "wrong_exit",
+    "changed_argument",
+    "wrong_change",
+    "not_new",
+    "exception",
+    "missing_exception",
+    "wrong_exception",
+    "unusable_value",
+    "timeout",
+    "waiting",
+    "recursion",
+    "memory",
+    "output_limit",
+    "disk",
+    "crash",
+    "exit",
+    "input",
+    "breakpoint",
+    "window",
+    "descriptors",
+]
+
+
+class Line(Struct, frozen=True, omit_defaults=True):
+    """A line of the student's code."""
+
+    file: str
+    line: int  # in `Result.sources[file]`
+    label: str  # for people: "line 12", "shapes.py, line 12" or "cell 3, line 2"
+    text: str = ""
+    function: str = ""
+    column: int = 0  # from 1, where a caret belongs
+    repeats: int = 0  # in a traceback: how many further frames were folded away after this one
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """Something to know that is not about one case."""
+
+    kind: Literal["file", "syntax", "skipped", "signature", "forbidden", "required", "advice"]
+    message: str
+    at: Line | None = None
+
+
+class Grid(Struct, frozen=True, omit_defaults=True):
+    """A grid to draw, of at most 32 by 32 cells. See `Explanation` for the marks."""
+
+    title: str  # a parameter's name, "expected" or "actual"
+    rows: tuple[tuple[str, ...], ...]  # "" is a blank cell
+    block: int = 0
+    region: tuple[tuple[int, int], ...] = ()
+    marked: tuple[tuple[int, int], ...] = ()
+    path: tuple[tuple[int, int], ...] = ()
+    bad_step: tuple[tuple[int, int], tuple[int, int]] | None = None
+
+
+class Difference(Struct, frozen=True, omit_defaults=True):
+    """Expected against actual. Long ones are cut, with "…", around the first difference."""
+
+    subject: str  # "returned value", "printed output", "file out.txt", "values after the call"
+    expected: str
+    actual: str
+    expected_at: int = 0  # index of the first difference in each
+    actual_at: int = 0
+    is_text: bool = False  # raw text, where whitespace matters; otherwise Python source
+
+
+class CaseResult(Struct, frozen=True, omit_defaults=True):
+    verdict: Verdict
+    call: str  # Python to paste; a scenario up to its failing step; or a program's command line
+    message: str = ""  # whole sentences: "f([[2]]) returned True, but should return False."
+    reason: str = ""  # the bank's own words: "5 appears twice in column 2"
+    difference: Difference | None = None
+    grids: tuple[Grid, ...] = ()
+    input: str = ""  # fed to the call
+    prompts: tuple[str, ...] = ()
+    printed: str = ""
+    frames: tuple[Line, ...] = ()  # outermost first; the student's own only
+    after: tuple[str, ...] = ()  # it fails only after these calls: the function keeps state
+
+
+class GroupResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    score: Mark
+    max_score: Mark
+    status: Status
+    hidden: bool = False
+    extra: bool = False  # extra credit: counts in `score`, and not in any total `max_score`
+    hint: str = ""
+    total: int = 0  # cases
+    passed: int = 0
+    not_run: int = 0
+    pattern: str = ""  # a digest of which cases failed and how; equal for equal mistakes
+    cases: tuple[CaseResult, ...] = ()  # the first failures; every case under `grader explain`
+
+
+class RuleResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One design rule."""
+
+    name: str  # "Uses areLegalValues"
+    score: Mark
+    max_score: Mark
+    status: Status
+    level: Literal["", "made", "arguments", "obeyed"] = ""  # the level that failed
+    message: str = ""
+    hint: str = ""
+
+
+class FunctionResult(Struct, frozen=True, kw_only=True):
+    score: Mark
+    max_score: Mark
+    signature: Literal["ok", "missing", "mismatch"]
+    design: Literal["ok", "violated"] | None = None
+    blamed_on: str | None = None
+    counterexample: str | None = None
+    unchecked: Mark = 0  # points that a kit could not settle
+    summary: str = ""  # the one thing to fix here; empty if nothing is wrong. Safe for students
+    header: str = ""  # as the assignment asks for it: "isLegalRow(board, row)"
+    at: Line | None = None  # where the student's definition starts
+    last_line: int = 0  # and where it ends
+    notes: tuple[Note, ...] = ()
+    groups: tuple[GroupResult, ...] = ()
+    rules: tuple[RuleResult, ...] = ()
+    example: CaseResult | None = None  # the smallest failing call that the student may see
+    staff_example: CaseResult | None = None  # a smaller or only one, found from a hidden case
+
+
+class Adjustment(Struct, frozen=True):
+    """A change that staff or the late policy made to the automatic mark."""
+
+    points: Mark  # signed
+    reason: str
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    student: str
+    status: Literal["graded", "no_submission", "grader_error"]
+    score: Mark | None  # the automatic mark; None for a grader error, which is never a zero
+    max_score: Mark
+    isolation: Isolation
+    functions: dict[str, FunctionResult] = {}
+    assignment: str = ""
+    title: str = ""
+    fix_first: str | None = None  # the function to start with
+    unchecked: Mark = 0
+    file: str | None = None  # the main file
+    choice: str = ""  # why that file, or why none
+    notes: tuple[Note, ...] = ()  # about the files as a whole: unreadable, syntax, skipped lines
+    attention: tuple[str, ...] = ()  # for the staff's "needs a look" list
+    error: str = ""  # what went wrong in the grader
+    origin: Origin = Origin()
+    adjustments: tuple[Adjustment, ...] = ()
+    sources: dict[str, str] = {}  # the student's code, by file; lines end with "\n" alone
+    cells: dict[str, tuple[tuple[int, int], ...]] = {}  # per notebook: (cell number, first line)
+    inputs: dict[str, str] = {}  # digests of all that the mark depends on, for regrades
+
+    @property
+    def final_score(self) -> Mark | None:
+        """The mark for the gradebook: the automatic one, adjusted, and never below zero."""
+        if self.score is None:
+            return None
+        total = max(0, round(self.score + sum(change.points for change in self.adjustments), 2))
+        return int(total) if total == int(total) else total
+
+
+def for_student(result: Result) -> Result:
+    """The result without anything that came of a hidden case or is meant for staff."""
+
+    def group_view(group: GroupResult) -> GroupResult:
+        if group.hidden:
+            return replace(group, total=0, passed=0, not_run=0, pattern="", cases=())
+        return group
+
+    functions = {
+        name: replace(
+            function,
+            groups=tuple(map(group_view, function.groups)),
+            counterexample=function.example.call if function.example else None,
+            staff_example=None,
+        )
+        for name, function in result.functions.items()
+    }
+    return replace(result, functions=functions, attention=(), error="", inputs={})
+
+
+def to_json(result: Result) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n"
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def from_json(data: bytes, where: str) -> Result:
+    try:
+        version = msgspec.json.decode(data, type=_Versioned).format
+        if version != FORMAT:
+            raise InputError(
+                f"{where}: this result has format {version}, and this grader reads format "
+                f"{FORMAT}. Upgrade the grader."
+            )
+        return msgspec.json.decode(data, type=Result)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{where}: not a saved result ({error}).") from None

@@ -1,0 +1,29 @@
+"""What one student handed in."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+
+class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Who sent a submission and when, as far as its download says."""
+
+    platform: str = ""  # "canvas", "moodle", ...; empty for a plain folder
+    name: str = ""
+    lms_id: str = ""
+    logins: tuple[str, ...] = ()  # other keys that a gradebook may use: usernames, emails, SIS ids
+    members: tuple[Origin, ...] = ()  # of a group
+    entry: str = ""  # the chosen file's name in the download
+    submitted: str = ""  # ISO 8601; without an offset where the download gives none
+    late: bool = False  # the LMS's own marker
+
+
+class Submission(Struct, frozen=True, kw_only=True):
+    """One student's files. With no `main` file the status is `no_submission`."""
+
+    student: str  # unique in a class, and safe as a file name
+    files: dict[str, bytes] = {}  # by relative path with "/", from the main file's folder
+    main: str | None = None
+    origin: Origin = Origin()
+    choice: str = ""  # why `main` was chosen, or why there is none, in words for the student
+    attention: tuple[str, ...] = ()  # doubts for the staff's "needs a look" list
