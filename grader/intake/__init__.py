@@ -1,0 +1,28 @@
+"""Files, folders, archives and LMS downloads to `Submission`s."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.intake.choice import Wanted
+from grader.intake.load import Entry, single
+
+__all__ = ["Entry", "Intake", "Wanted", "discover", "single"]
+
+
+class Intake(Struct, frozen=True):
+    """Who is in a class, found without reading their files."""
+
+    entries: list[Entry]  # sorted by student
+    skipped: list[str]  # a sentence for each thing that belongs to nobody
+    platform: str  # "canvas", "moodle", ...; empty for plain files and folders
+
+
+def discover(paths: Sequence[Path], wanted: Wanted, roster: Path | None = None) -> Intake:
+    """List the students in files, class folders and LMS downloads."""
+    from grader.intake.classes import list_class  # `grader check` has no use for it
+
+    return Intake(*list_class(paths, wanted, roster))

@@ -1,0 +1,344 @@
+"""Reading one student's files into a `Submission`, within limits."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.intake import names, nodes
+from grader.intake.choice import Choice, Wanted, choose, naming
+from grader.intake.nodes import MB, Node, Refused
+from grader.intake.search import imported, searchable
+from grader.submission import Origin, Submission
+
+MAX_FILE = 20 * MB
+MAX_TOTAL = 50 * MB
+MAX_FILES = 5_000
+MAX_ZIPS = 20
+MAX_NESTING = 3  # a student's zip, in a zip, in a zip
+
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+
+
+class Attempt(Struct, frozen=True):
+    """What a student sent at one time."""
+
+    origin: Origin
+    sent: tuple[Node, ...]  # under the student's own names; a folder named "" stands for its files
+    entries: tuple[str, ...]  # what each is called in the download
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """One student in a class. It says where the files are, and `load` reads them."""
+
+    student: str
+    origin: Origin
+    wanted: Wanted
+    attempts: tuple[Attempt, ...] = ()  # the latest first
+    attention: tuple[str, ...] = ()
+
+    @property
+    def sent(self) -> bool:
+        return bool(self.attempts)
+
+    def load(self) -> Submission:
+        """Read the files. Where nothing can be graded, `main` is None and `choice` says why."""
+        if not self.attempts:
+            return Submission(
+                student=self.student,
+                origin=self.origin,
+                choice="Nothing was handed in.",
+                attention=self.attention,
+            )
+        found = self._latest_answer()
+        origin = replace(found.origin, logins=self.origin.logins, members=self.origin.members)
+        return replace(found, origin=origin, attention=(*self.attention, *found.attention))
+
+    def _latest_answer(self) -> Submission:
+        latest, convincing = _load(self.student, self.attempts[0], self.wanted)
+        total = len(self.attempts)
+        if total == 1:
+            return latest
+        for back, attempt in enumerate(() if convincing else self.attempts[1:], 1):
+            earlier, convincing = _load(self.student, attempt, self.wanted)
+            if convincing or (earlier.main and not latest.main):
+                note = f"This is attempt {total - back} of {total}: no later one holds an answer."
+                return replace(
+                    earlier,
+                    choice=f"{earlier.choice} {note}",
+                    attention=(note, *latest.attention, *earlier.attention),
+                )
+        return replace(latest, choice=f"{latest.choice} This is the latest of {total} attempts.")
+
+
+class _Full(Exception):
+    """A submission is past a limit as a whole."""
+
+
+class _Reader:
+    """Lists and reads one attempt, and keeps count against the limits."""
+
+    def __init__(self) -> None:
+        self.found: dict[str, Node] = {}
+        self.problems: list[str] = []
+        self._data: dict[str, bytes | None] = {}
+        self._room = MAX_TOTAL
+        self._seen = 0
+        self._zips = 0
+
+    def add(self, node: Node, folder: str = "", nesting: int = 0) -> None:
+        self._seen += 1
+        if self._seen > MAX_FILES:
+            raise _Full(f"There are more than the limit of {MAX_FILES:,} files and folders.")
+        path = f"{folder}/{node.name}".strip("/") if folder else node.name
+        try:
+            if node.kind == "refused":
+                raise Refused(node.problem)
+            if node.kind == "folder":
+                self._add_folder(node, path, nesting)
+                return
+            if path in self.found:
+                self.problems.append(f"{path} was sent twice, and the later one is used.")
+            self.found[path] = node
+            if names.is_zip(node.name):
+                self._add_folder(self._open(node, nesting), path, nesting + 1)
+        except Refused as refusal:
+            self.problems.append(f"{path or 'The folder'} {refusal}.")
+
+    def _add_folder(self, folder: Node, path: str, nesting: int) -> None:
+        if path.count("/") >= nodes.MAX_DEPTH:
+            raise Refused(f"is more than {nodes.MAX_DEPTH} folders deep")
+        inside = nodes.children(folder)
+        if any(child.name in ("pyvenv.cfg", "conda-meta") for child in inside):
+            # `python -m venv .` puts the environment beside the student's own files.
+            inside = [child for child in inside if child.kind == "file" and not path.count("/")]
+            inside = [child for child in inside if child.name != "pyvenv.cfg"]
+        for child in inside:
+            if not nodes.litter(child):
+                self.add(child, path, nesting)
+
+    def _open(self, archive: Node, nesting: int) -> Node:
+        self._zips += 1
+        if nesting >= MAX_NESTING:
+            raise Refused(f"is past the limit of {MAX_NESTING} archives within one another")
+        if self._zips > MAX_ZIPS:
+            raise Refused(f"is past the limit of {MAX_ZIPS} archives")
+        return nodes.opened(archive, nodes.MAX_STUDENT_MEMBERS)
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """The content of those that can be read. The others become problems, once."""
+        contents = {}
+        for path in paths:
+            if path not in self._data:
+                self._data[path] = self._read(path)
+            if (data := self._data[path]) is not None:
+                contents[path] = data
+        return contents
+
+    def _read(self, path: str) -> bytes | None:
+        try:
+            length = nodes.size(self.found[path])
+            if self._room < length <= MAX_FILE:
+                raise Refused(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
+            if length <= MAX_FILE:
+                self._room -= length
+            return nodes.read(self.found[path], MAX_FILE)
+        except Refused as refusal:
+            self.problems.append(f"{path} {refusal}.")
+            return None
+
+    def attention(self) -> tuple[str, ...]:
+        more = len(self.problems) - 5
+        return (*self.problems[:5], *([f"{more:,} more files were left out."] if more > 0 else []))
+
+
+def _load(student: str, attempt: Attempt, wanted: Wanted) -> tuple[Submission, bool]:
+    """An attempt as a submission, and whether it looks like an answer to this assignment."""
+    reader = _Reader()
+    origin = attempt.origin
+
+    def nothing(why: str) -> tuple[Submission, bool]:
+        sent = replace(origin, entry=attempt.entries[0])
+        return Submission(student=student, origin=sent, choice=why, attention=(why,)), False
+
+    try:
+        for node in attempt.sent:
+            reader.add(node)
+    except _Full as limit:
+        return nothing(str(limit))
+    maybe = [path for path in reader.found if names.is_code(path) or naming(path, wanted)]
+    choice = choose(reader.read(sorted(maybe, key=lambda path: -naming(path, wanted))), wanted)
+    if choice is None:
+        return nothing(_why_none(reader))
+    files, main = _gather(reader, choice, wanted)
+    submission = Submission(
+        student=student,
+        files=files,
+        main=main,
+        origin=replace(origin, entry=_entry(attempt, choice.path)),
+        choice=choice.reason,
+        attention=(*choice.doubts, *reader.attention()),
+    )
+    return submission, choice.convincing
+
+
+def _why_none(reader: _Reader) -> str:
+    if reader.problems:
+        return " ".join(("No Python file could be read.", *reader.attention()))
+    paths = list(reader.found)
+    if not paths:
+        return "No Python file was found: what was handed in is empty."
+    if any(map(names.is_code, paths)):
+        return f"The main file is missing. Only these were found: {names.some(paths)}."
+    packed = any(path.lower().endswith(_OTHER_ARCHIVES) for path in paths)
+    advice = " Only zip archives are opened." if packed else ""
+    return f"No Python file or notebook was found, only {names.some(paths)}.{advice}"
+
+
+def _entry(attempt: Attempt, path: str) -> str:
+    for node, entry in zip(attempt.sent[::-1], attempt.entries[::-1], strict=True):
+        if node.name and f"{path}/".startswith(f"{node.name}/"):
+            return entry + path[len(node.name) :]
+    pairs = zip(attempt.sent, attempt.entries, strict=True)
+    return next((f"{entry}/{path}" for node, entry in pairs if not node.name), path)
+
+
+def _gather(reader: _Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, bytes], str]:
+    """The main file's folder tree, under the names that the code expects, and the main file."""
+    main = names.base(choice.path)
+    folder = choice.path[: -len(main)]
+    tree = [path for path in reader.found if path.startswith(folder)]
+    tree = [path for path in tree if ".zip/" not in path[len(folder) :].lower()]
+    code = reader.read(path for path in tree if names.is_code(path) or path == choice.path)
+    text = "\n".join(map(searchable, code.values()))
+    modules = imported(text)
+
+    def used(name: str) -> bool:
+        stem, suffix = names.split(name)
+        return stem in modules if name == f"{stem}.py" else bool(suffix) and name in text
+
+    others = _others(reader, choice.path, folder, wanted)
+    data = [path for path in tree if not names.is_zip(path) or used(names.base(path))]
+    files = {path[len(folder) :]: content for path, content in reader.read(data).items()}
+    del files[main]
+    # The latest copy is the first to claim a name.
+    for path in sorted(files, key=lambda path: -names.copy_number(names.base(path))):
+        name = names.base(path)
+        if not used(name) and (meant := next(filter(used, names.originals(name)), None)):
+            meant = path[: -len(name)] + meant
+            if meant not in files and meant != main:
+                files[meant] = files.pop(path)
+    files.update(others)
+    main = _main_name(main, wanted if not used(main) else Wanted(), files)
+    return {main: code[choice.path], **_without_clashes(files, main)}, main
+
+
+def _others(reader: _Reader, main: str, folder: str, wanted: Wanted) -> dict[str, bytes]:
+    """The files that the bank names, wherever and however the student saved them."""
+    found = {}
+    for name in wanted.others:
+        alike = [
+            path
+            for path in reader.found
+            if path != main
+            and names.resembles(path, name)
+            and (path == folder + name or path.removeprefix(folder) not in wanted.others)
+        ]
+        alike.sort(
+            key=lambda path: (
+                path != folder + name,
+                not path.startswith(folder),
+                -names.copy_number(names.base(path)),
+            )
+        )
+        for content in reader.read(alike[:1]).values():
+            found[name] = content
+    return found
+
+
+def _main_name(name: str, wanted: Wanted, taken: dict[str, bytes]) -> str:
+    stem, suffix = names.split(name)
+    suffix = suffix if suffix == ".ipynb" else ".py"
+    if wanted.file and naming(name, wanted):
+        asked = names.split(names.base(wanted.file))[0]
+        stem = stem if asked + suffix in taken else asked
+    return (stem or "main") + suffix
+
+
+def _without_clashes(files: dict[str, bytes], main: str) -> dict[str, bytes]:
+    """An archive can use one name for a file and a folder, which no disk can."""
+    folders = {path[: slash.start()] for path in files for slash in re.finditer("/", path)}
+    return {
+        path: files[path]
+        for path in sorted(files)
+        if path not in folders and not f"{path}/".startswith(f"{main}/")
+    }
+
+
+def plain_attempt(node: Node, origin: Origin) -> Attempt:
+    """A file, zip or folder that is all that one student sent."""
+    if node.kind == "folder":
+        return Attempt(origin, (replace(node, name=""),), (node.name,))
+    if names.is_zip(node.name) or names.is_code(node.name):
+        return Attempt(origin, (node,), (node.name,))
+    return Attempt(origin, (replace(node, name=f"{stem_of(node)}.py"),), (node.name,))
+
+
+def stem_of(node: Node) -> str:
+    return node.name if node.kind == "folder" else names.split(node.name)[0]
+
+
+def plain_entry(node: Node, wanted: Wanted) -> Entry:
+    origin = Origin()
+    if node.kind != "folder" and not names.is_zip(node.name):
+        # There is nothing to choose from, so the file is graded whatever it is called.
+        wanted = Wanted(functions=wanted.functions)
+    return Entry(
+        student=names.safe_id(stem_of(node)),
+        origin=origin,
+        wanted=wanted,
+        attempts=(plain_attempt(node, origin),),
+    )
+
+
+def single(path: Path, wanted: Wanted) -> Submission:
+    """One student's file, folder or zip. A file brings the neighbours that it needs."""
+    node = nodes.at(path)
+    submission = plain_entry(node, wanted).load()
+    if node.kind == "folder" or names.is_zip(node.name) or submission.main is None:
+        return submission
+    reader = _Reader()
+    try:
+        beside = nodes.children(Node("", "folder", os.path.dirname(node.disk)))
+        files = _neighbours(reader, [n for n in beside if n != node], submission, wanted)
+    except (Refused, _Full) as problem:
+        return replace(submission, attention=(f"The files beside it were left out: {problem}",))
+    return replace(submission, files={**files, **submission.files}, attention=reader.attention())
+
+
+def _neighbours(
+    reader: _Reader, beside: Sequence[Node], submission: Submission, wanted: Wanted
+) -> dict[str, bytes]:
+    for node in beside:
+        if any(names.resembles(node.name, name.partition("/")[0]) for name in wanted.others):
+            reader.add(node)
+    files = _others(reader, "", "", wanted)
+    by_name = {node.name: node for node in beside}
+    unsearched = [*submission.files.values(), *(files[p] for p in files if names.is_code(p))]
+    while unsearched:
+        for module in sorted(imported(searchable(unsearched.pop()))):
+            for name in (f"{module}.py", module):
+                node = by_name.pop(name, None) or Node(name, "file")
+                if not node.disk or (name == module and node.kind != "folder"):
+                    continue
+                if not any(path.partition("/")[0] == name for path in reader.found):
+                    reader.add(node)
+                own = [p for p in reader.found if p.partition("/")[0] == name and p.endswith(".py")]
+                files.update(code := reader.read(own))
+                unsearched += code.values()
+    return files
