@@ -1,0 +1,107 @@
+"""A student's result in GitHub Actions: the job summary and annotations."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from grader.report import wording
+from grader.report.inert import clip, inert, one_line, without_commands
+from grader.report.text import function_text, note_lines, plain
+from grader.report.trim import within_limit
+from grader.result import Line, Result, for_student
+
+_PER_LEVEL = 10  # GitHub drops a step's further annotations
+_STATES = {
+    "passed": "✓ passed",
+    "failed": "✗ to fix",
+    "blamed": "✓ right, once its helper is fixed",
+    "unchecked": "? not fully checked",
+}
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    """A code span, the only inline Markdown in which links and mentions stay text."""
+    text = one_line(text).replace("|", "\\x7c")
+    return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
+
+
+def _block(text: str) -> str:
+    return f"{_fence(text, 3)}text\n{inert(text)}\n{_fence(text, 3)}"
+
+
+def _sections(result: Result) -> Iterator[str]:
+    yield f"## Mark: {wording.mark_line(result)}"
+    yield " ".join(_code(part) for part in (result.title, result.file) if part)
+    if result.adjustments and result.score is not None:
+        changes = [f"{wording.signed(c.points)}: {c.reason}" for c in result.adjustments]
+        yield _block("\n".join([f"Automatic mark: {wording.number(result.score)}", *changes]))
+    first = wording.first_to_fix(result)
+    if first:
+        yield f"### Fix this first: {_code(first)}"
+        yield _block(function_text(first, result.functions[first]))
+    else:
+        _, heading, sentence = wording.standing(result)
+        yield f"### {heading}"
+        yield _block(sentence)
+    if wording.ran(result):
+        yield "| Function | Mark | Result |\n|---|--:|---|\n" + "\n".join(
+            f"| {_code(name)} | {wording.function_mark(f)} | {_STATES[wording.state(f)]} |"
+            for name, f in result.functions.items()
+        )
+    for name, function in wording.in_order(result):
+        if name != first and wording.has_feedback(function):
+            yield _block(function_text(name, function))
+    for note in wording.general_notes(result):
+        yield _block(plain(note_lines(note, 0)))
+    if result.isolation == "process":
+        yield wording.UNCONFINED
+
+
+def job_summary(result: Result) -> str:
+    """Markdown for the file that `GITHUB_STEP_SUMMARY` names."""
+    return within_limit(
+        lambda shown: "\n\n".join(filter(None, _sections(shown))) + "\n", for_student(result)
+    )
+
+
+def _data(text: str) -> str:
+    return without_commands(inert(text)).replace("%", "%25").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def annotations(result: Result, path: str) -> list[str]:
+    """Workflow commands, most useful first. `path` is the main file's, within the repository."""
+    result = for_student(result)
+    path = path.replace("\\", "/")
+    found: dict[str, list[str]] = {"error": [], "warning": [], "notice": []}
+
+    def add(level: str, title: str, message: str, at: Line | None = None) -> None:
+        file = path
+        if at and at.file != result.file:
+            file = posixpath.join(posixpath.dirname(path), at.file)
+        # A notebook's lines are those of its joined cells, not of the file in the repository.
+        line = f",line={at.line}" if at and at.file not in result.cells else ""
+        properties = f"file={_property(file)}{line},title={_property(clip(title, 200))}"
+        found[level].append(f"::{level} {properties}::{_data(clip(message, 4000))}")
+
+    if not wording.ran(result):
+        add("error", *wording.standing(result)[1:])
+    for name, function in wording.in_order(result):
+        if wording.has_feedback(function):
+            case = wording.example(function)
+            places = [*(case.frames[-1:] if case else ()), *(n.at for n in function.notes)]
+            at = next(filter(None, places), function.at)
+            level = "error" if wording.state(function) == "failed" else "warning"
+            title, _, message = function_text(name, function).partition("\n\n")
+            add(level, title, message or title, at)
+    for note in wording.general_notes(result):
+        add("warning", "Note", note.message, note.at)
+    add("notice", "Mark", wording.mark_line(result))
+    return [command for commands in found.values() for command in commands[:_PER_LEVEL]]

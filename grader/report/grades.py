@@ -1,0 +1,32 @@
+"""`grades.csv`: one row of marks per student."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+
+from grader.report.cells import safe_cell
+from grader.report.rows import Row, function_names
+from grader.report.wording import number
+from grader.result import Mark
+
+COLUMNS = ("student", "status", "score", "max_score", "automatic_score", "adjustment", "name")
+
+
+def _cell(mark: Mark | None) -> str:
+    return "" if mark is None else number(mark)
+
+
+def grades_csv(rows: Sequence[Row]) -> str:
+    functions = function_names(rows)
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    # A function called `score` must not be taken for the mark by whatever reads this by heading.
+    headings = [f"{name}()" if name.lower() in COLUMNS else safe_cell(name) for name in functions]
+    writer.writerow([*COLUMNS, *headings])
+    for row in rows:
+        totals = map(_cell, (row.score, row.max_score, row.automatic, row.adjustment))
+        marks = (_cell(row.marks.get(name)) for name in functions)
+        writer.writerow([safe_cell(row.student), row.status, *totals, safe_cell(row.name), *marks])
+    return output.getvalue()

@@ -1,0 +1,88 @@
+"""What every page shares: the templates, and a head that allows only its own style and script."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
+
+from grader.report import wording
+from grader.report.inert import inert
+
+_HERE = Path(__file__).parent
+
+
+def _finalize(value: object) -> object:
+    return inert(value) if type(value) is str else value
+
+
+def text(value: str) -> Markup:
+    """What `{{ value }}` gives in a template."""
+    return escape(inert(value))
+
+
+def page_name(student: str) -> str:
+    """A student's page, as the last part of a link."""
+    return quote(student, safe="", errors="surrogatepass") + ".html"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        finalize=_finalize,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # folding constants takes longer than it ever saves
+    )
+    environment.globals = {"wording": wording, "page_name": page_name}
+    environment.filters["number"] = wording.number
+    return environment
+
+
+@cache
+def _template(name: str) -> Template:
+    return _environment().get_template(f"{name}.html")
+
+
+def render(template: str, /, **values: object) -> Markup:
+    """Templates are small and compiled on first use, so a run pays only for those it needs."""
+    return Markup(_template(template).render(values))
+
+
+def _asset(name: str) -> str:
+    return (_HERE / "static" / name).read_text(encoding="utf-8")
+
+
+def _allowed(content: str) -> str:
+    digest = base64.b64encode(hashlib.sha256(content.encode("utf-8")).digest())
+    return f"'sha256-{digest.decode('ascii')}'"
+
+
+@cache
+def _head(kind: str) -> str:
+    style = _asset("base.css") + _asset(f"{kind}.css")
+    style = re.sub(r"/\*.*?\*/|\n\s*", "", style, flags=re.DOTALL)
+    script = _asset("index.js") if kind == "index" else ""
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_allowed(style)}"
+    if script:
+        policy += f"; script-src {_allowed(script)}"
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<style>{style}</style>\n" + (f"<script>{script}</script>\n" if script else "")
+    )
+
+
+def document(kind: str, title: str, body: Markup) -> str:
+    return f"{_head(kind)}<title>{text(title)}</title>\n</head>\n<body>\n{body}\n</body>\n</html>\n"

@@ -1,0 +1,116 @@
+"""The staff's page: what the class got wrong, and whose file needs a look."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from grader.report.rows import Mistake, Row, class_summary, function_names, graded_marks, summarise
+from grader.report.wording import number
+from grader.result import Mark
+
+__all__ = ["Row", "index_page", "summarise"]
+
+_NEARLY_EVERYONE = 0.85
+_ENOUGH = 4  # students who ran a group, before its failures say anything of the bank
+_CLUSTERS = 60
+
+
+class Rate(Struct, frozen=True):
+    name: str
+    passed: int
+    total: int
+    suspect: bool = False
+    failed: int = 0
+
+
+class FunctionRates(Struct, frozen=True):
+    rate: Rate
+    max_score: Mark
+    blamed: int
+    checks: list[Rate]
+
+
+class Cluster(Struct, frozen=True):
+    """Students who fail one function in the same way."""
+
+    function: str
+    example: Mistake
+    students: list[str]  # the example's comes first
+    failing: list[str]
+
+
+def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
+    parts = [row.parts[name] for row in rows if name in row.parts]
+    letters: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    for (names, outcomes), students in Counter((p.checks, p.outcomes) for p in parts).items():
+        for check, letter in zip(enumerate(names.split("\n")), outcomes, strict=False):
+            letters[check][letter] += students
+    checks = []
+    for (_, check_name), seen in letters.items():
+        tried = seen["p"] + seen["f"]
+        suspect = tried >= _ENOUGH and seen["f"] >= _NEARLY_EVERYONE * tried
+        checks.append(Rate(check_name, seen["p"], seen.total(), suspect, seen["f"]))
+    states = Counter(part.state for part in parts)
+    rate = Rate(name, states["passed"] + states["blamed"], len(parts))
+    top = max((part.max_score for part in parts), default=0)
+    return FunctionRates(rate, top, states["blamed"], checks)
+
+
+def _clusters(rows: Sequence[Row]) -> list[Cluster]:
+    alike: defaultdict[tuple[str, str], list[tuple[Mistake, Row]]] = defaultdict(list)
+    for row in rows:
+        for name, part in row.parts.items():
+            if part.mistake:
+                alike[name, part.mistake.key].append((part.mistake, row))
+    clusters = []
+    for (name, _), members in alike.items():
+        example, shown = min(members, key=lambda pair: len(pair[0].message + pair[0].call))
+        students = [shown.student, *(row.student for _, row in members if row is not shown)]
+        part = shown.parts[name]
+        outcomes = zip(part.checks.split("\n"), part.outcomes, strict=False)
+        failing = [check for check, letter in outcomes if letter == "f"]
+        clusters.append(Cluster(name, example, students, failing))
+    return sorted(clusters, key=lambda cluster: -len(cluster.students))
+
+
+def _histogram(marks: Sequence[Mark], top: Mark) -> list[tuple[str, int]]:
+    """Up to ten equal bands, each named by its lowest mark, and one for full marks or more."""
+    bands = int(top) if top == int(top) and top < 10 else 10
+    counts = Counter(
+        bands if mark >= top else min(bands - 1, int(mark * bands / top + 1e-9)) for mark in marks
+    )
+    return [(number(top * band / (bands or 1)), counts[band]) for band in range(bands + 1)]
+
+
+def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) -> str:
+    """`skipped` has a sentence for each entry of the download that belongs to no student."""
+    # Whoever only summarises results does not wait for Jinja.
+    from grader.report.markup import document, render
+
+    rows = sorted(rows, key=lambda row: row.student)
+    summary = class_summary(rows)
+    names = function_names(rows)
+    functions = [_rates(name, rows) for name in names]
+    clusters = _clusters(rows)
+    urgency = {"grader_error": 0, "graded": 1, "no_submission": 2}
+    body = render(
+        "index",
+        title=title,
+        rows=rows,
+        summary=summary,
+        histogram=_histogram(graded_marks(rows), summary.max_score),
+        names=names,
+        functions=[function for function in functions if function.rate.total],
+        suspects=[(f.rate.name, check) for f in functions for check in f.checks if check.suspect],
+        looks=sorted((row for row in rows if row.look), key=lambda row: urgency[row.status]),
+        skipped=skipped,
+        clusters=clusters[:_CLUSTERS],
+        rarer=len(clusters[_CLUSTERS:]),
+        unconfined=sum(row.isolation == "process" and row.status == "graded" for row in rows),
+        named=any(row.name for row in rows),
+        adjusted=any(row.adjustment for row in rows),
+    )
+    return document("index", f"{title}: the class", body)

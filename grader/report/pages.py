@@ -1,0 +1,184 @@
+"""One result as a page: the student's view and the staff's."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from markupsafe import Markup
+
+from grader.report import grids, source, wording
+from grader.report.inert import drawn_spaces
+from grader.report.markup import document, render, text
+from grader.report.trim import within_limit
+from grader.result import (
+    CaseResult,
+    Difference,
+    FunctionResult,
+    GroupResult,
+    Note,
+    Result,
+    RuleResult,
+    for_student,
+)
+
+_SIGNS = {
+    "passed": ("✓", "Passed"),
+    "failed": ("✗", "Failed"),
+    "blamed": ("→", "Right, once its helper is fixed"),
+    "unchecked": ("?", "Unchecked"),
+    "not_run": ("–", "Not run"),
+}
+_ICONS = {
+    state: Markup(f'<span class="icon {state}" role="img" aria-label="{words}">{sign}</span>')
+    for state, (sign, words) in _SIGNS.items()
+}
+
+
+def _prose(message: str, call: str = "") -> Markup:
+    """A message, with the call that it quotes set as code."""
+    before, found, after = message.partition(call) if call else (message, "", "")
+    if not found:
+        return text(message)
+    return Markup(f'{text(before)}<code class="call">{text(call)}</code>{text(after)}')
+
+
+def _sides(difference: Difference) -> list[tuple[str, Markup]]:
+    show = drawn_spaces if difference.is_text else str
+    sides = []
+    for label, value, at in (
+        ("Expected", difference.expected, difference.expected_at),
+        ("Actual", difference.actual, difference.actual_at),
+    ):
+        if not value:
+            shown = Markup("<i>nothing</i>")
+        elif not difference.is_text and max(len(difference.expected), len(difference.actual)) < 8:
+            shown = text(value)
+        else:
+            before, here, after = (
+                text(show(s)) for s in (value[:at], value[at : at + 1], value[at + 1 :])
+            )
+            shown = Markup(f'{before}<mark class="caret">{here or " "}</mark>{after}')
+        sides.append((label, shown))
+    return sides
+
+
+def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
+    message = wording.unsaid(case.message, said)
+    difference = case.difference
+    return render(
+        "case",
+        case=case,
+        message=_prose(message, case.call),
+        reason=wording.unsaid(case.reason, said + message),
+        call="\n".join((*case.after, case.call))
+        if case.after
+        else wording.unsaid(case.call, said + message),
+        sides=_sides(difference) if difference else (),
+        printed="" if difference and difference.actual == case.printed else case.printed,
+        frames=[(frame, source.pointed_at(frame)) for frame in case.frames],
+        figures=[grids.figure(grid) for grid in case.grids if drawn],
+    )
+
+
+def _note(note: Note, said: str = "") -> Markup:
+    code = source.pointed_at(note.at) if note.at else ""
+    message = wording.unsaid(note.message, said)
+    return render("note", note=note, message=message, code=code) if message or code else Markup()
+
+
+def _checks(
+    header: str,
+    signature: str,
+    groups: tuple[GroupResult, ...],
+    rules: tuple[RuleResult, ...],
+    said: str = "",
+    shown: CaseResult | None = None,
+) -> Markup:
+    def cases(group: GroupResult) -> list[Markup]:
+        others = (case for case in wording.failures(group) if case != shown)
+        return [_case(case, drawn=index == 0) for index, case in enumerate(others)]
+
+    return render(
+        "checks",
+        header=header,
+        signature=signature,
+        groups=[(group, cases(group) if group.cases else ()) for group in groups],
+        rules=rules,
+        said=said,
+        icons=_ICONS,
+    )
+
+
+# Most of a class passes most functions, and their lists of checks are all alike.
+_passing_checks = lru_cache(maxsize=256)(_checks)
+
+
+def _feedback(result: Result, function: FunctionResult) -> Markup:
+    said = function.summary
+    case = wording.example(function)
+    hidden = function.staff_example
+    relevant = [frame for shown in (case, hidden) if shown for frame in shown.frames]
+    relevant += [note.at for note in function.notes if note.at]
+    at_fault = wording.state(function) == "failed" or case is not None
+    parts: list[GroupResult | RuleResult] = [*function.groups, *function.rules]
+    return render(
+        "feedback",
+        function=function,
+        summary=_prose(said, case.call if case else ""),
+        example=_case(case, said) if case else "",
+        staff_example=_case(hidden) if hidden else "",
+        notes=[_note(note, said) for note in function.notes],
+        checks=_checks(
+            function.header, function.signature, function.groups, function.rules, said, case
+        ),
+        unfolded=function.signature == "ok" and any(map(wording.fell_short, parts)),
+        excerpt=source.excerpt(result, function, relevant) if at_fault else "",
+    )
+
+
+@lru_cache(maxsize=1024)
+def _heading(name: str, state: str, mark: str) -> Markup:
+    return Markup(f'{_ICONS[state]}<code>{text(name)}</code> <span class="points">{mark}</span>')
+
+
+def _page(result: Result, *, staff: bool) -> str:
+    first = wording.first_to_fix(result)
+    links, folded = [], []
+    opened: list[tuple[int, str, Markup, Markup]] = []
+    for index, (name, function) in enumerate(
+        result.functions.items() if wording.ran(result) else ()
+    ):
+        state = wording.state(function)
+        heading = _heading(name, state, wording.function_mark(function))
+        links.append(heading)
+        if name == first:
+            opened.insert(0, (index, state, heading, _feedback(result, function)))
+        elif wording.has_feedback(function):
+            opened.append((index, state, heading, _feedback(result, function)))
+        else:
+            checks = _passing_checks(function.header, "ok", function.groups, function.rules)
+            folded.append((index, heading, checks))
+    body = render(
+        "page",
+        result=result,
+        staff=render("staff", result=result) if staff else "",
+        score=result.final_score,
+        standing=None if first else wording.standing(result),
+        links=links,
+        opened=opened,
+        folded=folded,
+        notes=[_note(note) for note in wording.general_notes(result)],
+        listings=source.listings(result),
+    )
+    title = f"{result.student}: {result.title or result.assignment or 'report'}"
+    return document("page", title + " (staff view)" * staff, body)
+
+
+def student_page(result: Result) -> str:
+    """The page to hand back. It holds nothing of a hidden case and links to no other file."""
+    return within_limit(lambda shown: _page(shown, staff=False), for_student(result))
+
+
+def staff_page(result: Result) -> str:
+    """The same page with hidden failures and notes for staff, to be saved in `staff/`."""
+    return within_limit(lambda shown: _page(shown, staff=True), result)

@@ -1,0 +1,149 @@
+"""The little that class-wide outputs need of each result, so that a whole class fits in memory."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.report import wording
+from grader.report.inert import clip, inert, one_line
+from grader.result import FunctionResult, Isolation, Mark, Result
+
+_LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
+
+
+class Mistake(Struct, frozen=True, array_like=True):
+    key: str  # equal for students who fail a function in the same way
+    message: str
+    call: str = ""  # where the message does not hold it
+    reason: str = ""
+
+
+class Part(Struct, frozen=True, array_like=True):
+    """One function of one student."""
+
+    max_score: Mark
+    state: wording.State
+    checks: str  # the names of its groups and design rules, a line each
+    outcomes: str  # a letter for each: p passed, f failed, b failed through a helper, - not run
+    mistake: Mistake | None = None
+
+
+class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    student: str
+    status: Literal["graded", "no_submission", "grader_error"]
+    score: Mark | None  # final
+    max_score: Mark
+    automatic: Mark | None = None
+    adjustment: Mark = 0
+    name: str = ""
+    isolation: Isolation = "sandbox"
+    marks: dict[str, Mark] = {}
+    parts: dict[str, Part] = {}  # empty if nothing could be loaded
+    fix_first: str = ""
+    look: tuple[str, ...] = ()  # why staff should look at this submission
+
+
+class ClassSummary(Struct, frozen=True):
+    """Figures of marks are over graded students only."""
+
+    graded: int
+    absent: int
+    errors: int
+    max_score: Mark
+    median: float = 0
+    mean: float = 0
+    low: Mark = 0
+    high: Mark = 0
+
+
+def _mistake(function: FunctionResult) -> Mistake | None:
+    groups = [] if function.blamed_on else [g for g in function.groups if wording.fell_short(g)]
+    rules = [rule for rule in function.rules if rule.status == "failed"]
+    notes = [note for note in function.notes if note.kind in (*wording.FORFEITS, "syntax")]
+    if function.blamed_on and not rules and not notes:
+        return None
+    way = (
+        function.signature,
+        [(group.name, group.status, group.pattern) for group in groups],
+        [(rule.name, rule.level) for rule in rules],
+        sorted({note.kind for note in notes}),
+    )
+    key = hashlib.blake2b(ascii(way).encode("ascii"), digest_size=6).hexdigest()
+    cases = (case for group in groups for case in wording.failures(group))
+    case = function.staff_example or function.example or next(cases, None)
+    if case and groups:
+        call = wording.unsaid(case.call, case.message)
+        return Mistake(key, *(inert(clip(text, 400)) for text in (case.message, call, case.reason)))
+    messages = [*(note.message for note in notes), *(rule.message for rule in rules)]
+    return Mistake(key, inert(clip(next(iter(messages), function.summary), 400)))
+
+
+def _part(function: FunctionResult) -> Part:
+    names = [" · ".join([one_line(g.name), *wording.tags(g)]) for g in function.groups]
+    names += [f"{one_line(rule.name)} · design" for rule in function.rules]
+    outcomes = "".join(_LETTERS[group.status] for group in function.groups)
+    if function.blamed_on:
+        outcomes = outcomes.replace("f", "b")
+    outcomes += "".join(_LETTERS[rule.status] for rule in function.rules)
+    state = wording.state(function)
+    mistake = _mistake(function) if state == "failed" else None
+    return Part(function.max_score, state, "\n".join(names), outcomes, mistake)
+
+
+def _doubts(result: Result) -> Iterator[str]:
+    if result.status == "grader_error":
+        yield f"Grader error, so there is no mark: {result.error}"
+    elif result.status == "no_submission":
+        yield f"No submission. {result.choice}".strip()
+    yield from result.attention
+    for note in result.notes:
+        if note.kind in ("file", "syntax") and not any(note.message in a for a in result.attention):
+            yield note.message
+    functions = result.functions.values()
+    unusable = functions and all(function.signature != "ok" for function in functions)
+    if unusable and wording.ran(result) and not result.attention:
+        yield "None of the functions could be run. Is this the right file?"
+
+
+def summarise(result: Result) -> Row:
+    final = result.final_score
+    functions = {} if final is None else result.functions
+    doubts = list(dict.fromkeys(_doubts(result)))
+    return Row(
+        student=result.student,
+        status=result.status,
+        score=final,
+        max_score=result.max_score,
+        automatic=result.score,
+        adjustment=round(sum(change.points for change in result.adjustments), 2),
+        name=one_line(result.origin.name),
+        isolation=result.isolation,
+        marks={name: function.score for name, function in functions.items()},
+        parts={name: _part(f) for name, f in functions.items()} if wording.ran(result) else {},
+        fix_first=wording.first_to_fix(result) or "",
+        look=tuple(inert(clip(doubt, 300)) for doubt in doubts[:5]),
+    )
+
+
+def function_names(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.marks))
+
+
+def graded_marks(rows: Sequence[Row]) -> list[Mark]:
+    return sorted(row.score for row in rows if row.status == "graded" and row.score is not None)
+
+
+def class_summary(rows: Sequence[Row]) -> ClassSummary:
+    marks = graded_marks(rows)
+    absent = sum(row.status == "no_submission" for row in rows)
+    errors = sum(row.status == "grader_error" for row in rows)
+    top = max((row.max_score for row in rows), default=0)
+    if not marks:
+        return ClassSummary(0, absent, errors, top)
+    median = (marks[len(marks) // 2] + marks[(len(marks) - 1) // 2]) / 2
+    mean = round(sum(marks) / len(marks), 1)
+    return ClassSummary(len(marks), absent, errors, top, median, mean, marks[0], marks[-1])

@@ -1,0 +1,162 @@
+"""What to say of a result, and in which order. Every output uses these, so they all agree."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from grader.result import CaseResult, FunctionResult, GroupResult, Mark, Note, Result, RuleResult
+
+State = Literal["passed", "failed", "blamed", "unchecked"]
+
+UNCONFINED = "The code ran in a separate process with limits, not in the sandbox."
+KEEPS_STATE = "It fails only after these calls, so the function keeps state between calls:"
+FORFEITS = ("forbidden", "required")
+SIGNATURES = {"ok": "Defined as asked", "missing": "Not found", "mismatch": "Does not match"}
+
+
+def number(mark: Mark) -> str:
+    return f"{mark:.2f}".rstrip("0").rstrip(".") if mark else "0"
+
+
+def signed(mark: Mark) -> str:
+    return ("+" if mark > 0 else "") + number(mark)
+
+
+def count(amount: Mark, noun: str) -> str:
+    return f"{number(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def out_of(part: FunctionResult | GroupResult | RuleResult) -> str:
+    return f"{number(part.score)} of {number(part.max_score)}"
+
+
+def mark_line(result: Result) -> str:
+    if result.final_score is None:
+        return "Not graded"
+    mark = f"{number(result.final_score)} of {number(result.max_score)}"
+    if result.unchecked:
+        return f"{mark} so far, with {count(result.unchecked, 'point')} unchecked"
+    return mark
+
+
+def function_mark(function: FunctionResult) -> str:
+    unchecked = f", {number(function.unchecked)} unchecked" if function.unchecked else ""
+    return out_of(function) + unchecked
+
+
+def fell_short(part: GroupResult | RuleResult) -> bool:
+    return part.status in ("failed", "not_run")
+
+
+def state(function: FunctionResult) -> State:
+    """Extra credit neither hides a lost mark nor counts as one."""
+    if (
+        function.signature != "ok"
+        or function.score + function.unchecked < function.max_score - 0.011
+        or any(fell_short(group) and not group.extra for group in function.groups)
+        or any(fell_short(rule) for rule in function.rules)
+        or any(note.kind in FORFEITS for note in function.notes)
+    ):
+        return "failed"
+    if function.blamed_on:
+        return "blamed"
+    return "unchecked" if function.unchecked else "passed"
+
+
+def has_feedback(function: FunctionResult) -> bool:
+    return bool(
+        function.summary
+        or function.notes
+        or function.example
+        or function.staff_example
+        or state(function) in ("failed", "blamed")
+        or any(fell_short(group) for group in function.groups)
+    )
+
+
+def file_problem(result: Result) -> Note | None:
+    return next((note for note in result.notes if note.kind == "file"), None)
+
+
+def ran(result: Result) -> bool:
+    """Whether there is anything to say of single functions."""
+    return result.status == "graded" and file_problem(result) is None
+
+
+def first_to_fix(result: Result) -> str | None:
+    if not ran(result):
+        return None
+    if result.fix_first in result.functions:
+        return result.fix_first
+    return next((name for name, f in result.functions.items() if state(f) == "failed"), None)
+
+
+def in_order(result: Result) -> list[tuple[str, FunctionResult]]:
+    """The functions, with the one to fix first at the front."""
+    first = first_to_fix(result)
+    return (
+        sorted(result.functions.items(), key=lambda item: item[0] != first) if ran(result) else []
+    )
+
+
+def standing(result: Result) -> tuple[State, str, str]:
+    """The state, a heading and a sentence for a result with no function to start with."""
+    if result.status == "grader_error":
+        return (
+            "unchecked",
+            "The grader failed",
+            "This is a fault of the grader, not of the code, and it is not a zero. "
+            "The course staff need to grade it again.",
+        )
+    if result.status == "no_submission":
+        return "failed", "No submission", result.choice or "No file to grade was found."
+    if problem := file_problem(result):
+        return "failed", "Fix this first", problem.message
+    if result.unchecked:
+        return (
+            "unchecked",
+            "No mistake found so far",
+            f"Only the staff's run can settle the other {count(result.unchecked, 'point')}, "
+            "so keep testing with cases of your own.",
+        )
+    # Naming them keeps this true of a run that checked only some functions.
+    names = list(result.functions)
+    which = names[0] if len(names) == 1 else f"these {len(names)} functions"
+    return "passed", "Nothing to fix", f"Full marks for {which}."
+
+
+def general_notes(result: Result) -> list[Note]:
+    """Notes on the files that neither the opening nor a function already gives."""
+    said = {note.message for _, function in in_order(result) for note in function.notes}
+    problem = file_problem(result)
+    return [note for note in result.notes if note is not problem and note.message not in said]
+
+
+def example(function: FunctionResult) -> CaseResult | None:
+    """The failing call to lead with. It is never from a hidden group unless the bank allows it."""
+    visible = (case for group in function.groups if not group.hidden for case in failures(group))
+    return function.example or next(visible, None)
+
+
+def failures(group: GroupResult) -> list[CaseResult]:
+    return [case for case in group.cases if case.verdict not in ("passed", "not_run", "unchecked")]
+
+
+def unsaid(message: str, said: str) -> str:
+    return "" if message in said else message
+
+
+def progress(group: GroupResult) -> str:
+    """What became of a group's cases, as far as this view of it may tell."""
+    if group.status == "unchecked":
+        return "unchecked"
+    if group.status == "not_run":
+        return "not run"
+    if not group.total:
+        return group.status
+    left = f", {group.not_run} not run" if group.not_run else ""
+    return f"{group.passed} of {count(group.total, 'case')} passed{left}"
+
+
+def tags(group: GroupResult) -> list[str]:
+    return ["hidden"] * group.hidden + ["extra credit"] * group.extra
