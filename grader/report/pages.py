@@ -62,6 +62,7 @@ def _sides(difference: Difference) -> list[tuple[str, Markup]]:
     return sides
 
 
+@lru_cache(maxsize=256)  # both pages show it, and often other students' pages too
 def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
     message = wording.unsaid(case.message, said)
     difference = case.difference

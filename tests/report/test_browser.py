@@ -1,0 +1,126 @@
+"""The pages in real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+from report import made_up
+from report.made_up import MARKUP
+
+from grader.report.overview import index_page, summarise
+from grader.report.pages import staff_page, student_page
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+HOSTILE = made_up.filled_with(MARKUP + "W" * 100)
+CLASS = [made_up.result(), made_up.grader_error(), made_up.absent(), made_up.wrong(), HOSTILE]
+PAGES = {
+    "student": lambda: student_page(made_up.wrong()),
+    "kit": lambda: student_page(made_up.from_kit()),
+    "staff": lambda: staff_page(HOSTILE),
+    "class": lambda: index_page(list(map(summarise, CLASS)), title=MARKUP, skipped=[MARKUP]),
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page, and afterwards holds it to no request, dialog, error or breach of its policy."""
+    page = browser.new_page()
+    file = tmp_path / "page.html"
+    events = []
+    page.on("request", lambda request: events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", events.append)
+    page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
+
+    def open_page(html):
+        file.write_text(html, encoding="utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert events == [file.as_uri()]
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_accessible_in_light_and_dark_and_fits_a_phone(visit, name):
+    page = visit(PAGES[name]())
+    unfold(page)
+    backgrounds = set()
+    for scheme, width in (("light", 1200), ("dark", 320)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        found = Axe().run(page).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+
+
+@pytest.mark.parametrize("name", ["staff", "class"])
+def test_markup_stays_text(visit, name):
+    page = visit(PAGES[name]())
+    unfold(page)
+    assert page.locator("body img, body script").count() == 0
+    text = page.inner_text("body")
+    assert "<img src=x onerror=alert(1)></pre></script>[red]\\x1b[2J\\u202e\\ud800" in text
+    assert not {"\x1b", "\u202e"} & set(text)
+
+
+def test_passing_detail_is_folded_until_asked_for(visit):
+    page = visit(student_page(made_up.result()))
+    assert "Small lists" not in page.inner_text("main")
+    page.click("summary")
+    assert "Small lists" in page.inner_text("main")
+
+
+def test_a_large_class_can_be_sorted_and_searched(visit):
+    row = summarise(made_up.result())
+    rows = [replace(row, student=f"s{index}", score=index / 2) for index in range(5000)]
+    rows += [summarise(made_up.grader_error()), replace(row, student="x", name="Été")]
+    page = visit(index_page(rows, title="Lists"))
+
+    def shown():
+        return page.evaluate(
+            "[...document.querySelectorAll('tbody th')]"
+            ".filter(cell => cell.checkVisibility()).map(cell => cell.textContent)"
+        )
+
+    assert len(shown()) == 200
+    page.click("thead th:nth-child(4) button")
+    assert shown()[:3] == ["s0", "s1", "s2"]
+    page.click("thead th:nth-child(4) button")
+    assert shown()[:2] == ["s4999", "s4998"]
+    for query, found in (("ETE", ["x"]), ("error", ["unlucky"]), ("s4321", ["s4321"])):
+        page.fill("#search", query)
+        assert shown() == found
+    page.fill("#search", "s1")
+    page.click("#all")
+    assert len(shown()) == 1111

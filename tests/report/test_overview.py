@@ -1,0 +1,82 @@
+import pickle
+import re
+
+import msgspec
+from msgspec.structs import replace
+from report import made_up
+
+from grader.report.overview import Row, index_page, summarise
+from grader.result import Note
+
+
+def section(name, results, **options):
+    page = index_page([summarise(result) for result in results], title="Lists", **options)
+    return re.search(f'id="{name}">(.*?)</section>', page, re.DOTALL)[1]
+
+
+def test_a_row_is_small_and_survives_storage():
+    row = summarise(made_up.wrong(sources={"hw.py": "x" * 100_000}))
+    stored = msgspec.json.encode(row)
+    assert len(stored) < 600
+    assert msgspec.json.decode(stored, type=Row) == pickle.loads(pickle.dumps(row)) == row
+    assert row.marks == {"row_ok": 10, "legal": 0}
+
+
+def test_students_who_fail_alike_are_one_cluster_and_a_blamed_function_is_none():
+    results = [made_up.wrong("c", pattern="other"), made_up.wrong("a"), made_up.wrong("b")]
+    mistakes = section("mistakes", [*results, made_up.result(), made_up.unreadable()])
+    clusters = [re.findall(r"staff/(\w+)", item) for item in mistakes.split("<li>")[1:]]
+    assert clusters == [["a", "b"], ["c"]]
+    assert "row_ok" not in mistakes
+
+
+def test_a_blamed_function_without_credit_is_not_a_mistake_of_its_own():
+    row = summarise(made_up.result(functions={"f": made_up.failing(blamed_on="legal")}))
+    assert row.parts["f"].mistake is None
+
+
+def test_everything_doubtful_needs_a_look_and_grader_errors_lead():
+    results = [
+        made_up.absent(),
+        made_up.unreadable(),
+        made_up.grader_error(),
+        made_up.result("doubt", attention=("Two files could be it.",)),
+        made_up.result("syntax", notes=(Note("syntax", "Line 3 does not parse."),)),
+        made_up.result("other", {"f": made_up.function(score=0, signature="missing")}),
+        made_up.wrong(),
+    ]
+    look = section("look", results, skipped=["notes.txt belongs to nobody."])
+    students = ["unlucky", "binary", "doubt", "other", "syntax", "absent"]
+    assert re.findall(r"staff/(\w+)", look) == students
+    assert "notes.txt belongs to nobody." in look
+
+
+def test_a_group_is_flagged_only_when_nearly_everyone_fails_it():
+    wrong = [made_up.wrong(f"w{index}") for index in range(9)]
+    flag = "Nearly everyone fails “Small lists” (9 of the 10 who ran it)"
+    assert flag in section("look", [*wrong, made_up.result()])
+    assert "Nearly everyone" not in section("look", [*wrong[:3], made_up.result()])
+    assert "Nearly everyone" not in section("look", wrong[:1])
+
+
+def test_rates_and_the_histogram_leave_out_those_who_were_not_graded():
+    results = [made_up.result(), made_up.wrong(), made_up.absent(), made_up.grader_error()]
+    assert re.findall(r"\d/\d", section("rates", results)) == ["2/2"] * 3 + ["1/2"] * 3
+    bands = re.findall(r"From (\d+): ([1-9])", section("marks", results))
+    assert bands == [("10", "1"), ("20", "1")]
+
+
+def test_links_are_quoted():
+    assert 'href="staff/a%20%23%3F%25%C3%A9.html"' in section(
+        "students", [made_up.result("a #?%é")]
+    )
+
+
+def test_an_empty_class_and_a_bank_worth_nothing_still_get_a_page():
+    assert "Nothing does." in section("look", [])
+    assert "From 0: 1." in section("marks", [made_up.result(score=0, max_score=0)])
+
+
+def test_the_order_of_grading_does_not_change_the_page():
+    rows = [replace(summarise(made_up.wrong()), student=student) for student in "abc"]
+    assert index_page(rows, title="Lists") == index_page(rows[::-1], title="Lists")
