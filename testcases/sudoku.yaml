@@ -272,3 +272,24 @@ functions:
 verify:
   samples: ../submissions/sudoku
   trivial_share: 0
+  marks:
+    perfect: 100
+    terse: 100
+    course_template: 100
+    slow_but_right: 100
+    one_by_one: {isKingsTour: 22}
+    endless_search: {isKingsTour: 12}
+    repeated_blanks: {areLegalValues: 11}
+    trusts_types: {areLegalValues: 13}
+    sorts_values: {areLegalValues: 0}
+    syntax_error: {isLegalCol: 0}
+    blocks_down: {isLegalBlock: 1}
+    nine_only: {isLegalBlock: 4, isLegalSudoku: 5}
+    fourth_rule: {isLegalSudoku: 7}
+    skips_blocks: {isLegalSudoku: 5}
+    not_booleans: {isKingsTour: 0, isLegalSudoku: 6}
+    misnamed: {isKingsTour: 0, isLegalCol: 0}
+    no_helpers: {isLegalRow: 7, isLegalCol: 7, isLegalBlock: 12, isLegalSudoku: 14}
+    tour_wraps: 13
+    stubs: 0
+    empty: 0

@@ -116,11 +116,11 @@ def holding(rng: Random, size: int, value: object, places: Sequence[int]) -> tup
 
 def lengths(rng: Random) -> Lists:
     """Values that would be legal if only the length were."""
-    for size in (2, 3, 4, 5, 6, 8, 9, 10):
+    for size in (2, 3, 5, 6, 8, 10):
         yield ([0] * size,)
-        yield (list(range(1, size + 1)),)
-    for size in (7, 12, 15, 16, 17, 18, 24, 25, 26, 27, 32, 35, 36, 49, 50):
-        yield (legal_list(rng, size, rng.choice((0, size // 2))),)
+    for size in (*range(2, 11), 12, 15, 16, 17, 18, 24, 25, 26, 27, 32, 35, 36, 49, 50):
+        yield (legal_list(rng, size),)
+    yield ([1, 2, 3, 4, 0],)  # the filled places alone would be a legal list
 
 
 def repeats(rng: Random) -> Lists:
@@ -137,7 +137,7 @@ def repeats(rng: Random) -> Lists:
 def ranges(rng: Random) -> Lists:
     for size in (4, 9):
         yield (legal_list(rng, size),)
-        yield (legal_list(rng, size, 2),)
+        yield (legal_list(rng, size, 1),)
         for place, value in product(range(size), (size + 1, -1)):
             yield holding(rng, size, value, [place])
         for value in (size + 1, -1, -size, size + 2, size * size, 100):
@@ -151,7 +151,6 @@ def ranges(rng: Random) -> Lists:
 def non_integers(rng: Random) -> Lists:
     for size in (4, 9):
         yield (legal_list(rng, size),)
-        yield (legal_list(rng, size, 2),)
         for value, place in product((1.5, "1", None), (0, size // 2, size - 1)):
             yield holding(rng, size, value, [place])
     for other in (0.5, 2.5, "a", "", "0", None):

@@ -1,37 +1,32 @@
-# Made-up sample: areLegalValues forgets that blanks may repeat. Its callers are right, and keep their marks.
-import math
-
-
-def findNumber(board, number):
-    for row in range(len(board)):
-        for col in range(len(board)):
-            if board[row][col] == number:
-                return (row, col)
-    return None
+# Made-up sample: areLegalValues forgets that blanks may repeat. Its callers are right, and keep
+# their marks.
 
 
 def isKingsTour(board):
-    previous = None
-    for number in range(1, len(board) ** 2 + 1):
-        place = findNumber(board, number)
-        if place is None:
+    n = len(board)
+    flat = [value for row in board for value in row]
+    if set(flat) != set(range(1, n * n + 1)):
+        return False
+    for number in range(2, n * n + 1):
+        r1, c1 = divmod(flat.index(number - 1), n)
+        r2, c2 = divmod(flat.index(number), n)
+        if (r1 - r2) ** 2 + (c1 - c2) ** 2 > 2:
             return False
-        if previous is not None:
-            if abs(place[0] - previous[0]) > 1 or abs(place[1] - previous[1]) > 1:
-                return False
-        previous = place
     return True
 
 
-def areLegalValues(values):
-    n = round(math.sqrt(len(values)))
-    if n == 0 or n * n != len(values):
+def areLegalValues(L):
+    root = 1
+    while root * root < len(L):
+        root += 1
+    if root * root != len(L):
         return False
-    for value in values:
-        if type(value) != int or value < 0 or value > len(values):
+    for i in range(len(L)):
+        if not isinstance(L[i], int) or L[i] < 0 or L[i] > len(L):
             return False
-        if values.count(value) > 1:
-            return False
+        for j in range(i):
+            if L[i] == L[j]:
+                return False
     return True
 
 
@@ -47,14 +42,11 @@ def isLegalCol(board, col):
 
 
 def isLegalBlock(board, block):
-    n = round(math.sqrt(len(board)))
-    top = (block // n) * n
-    left = (block % n) * n
-    values = []
-    for row in range(top, top + n):
-        for col in range(left, left + n):
-            values.append(board[row][col])
-    return areLegalValues(values)
+    side = len(board)
+    n = int(side ** 0.5)
+    cells = [board[r][c] for r in range(side) for c in range(side)
+             if (r // n) * n + c // n == block]
+    return areLegalValues(cells)
 
 
 def isLegalSudoku(board):

@@ -1,0 +1,55 @@
+# Made-up sample: right throughout, with the extra credit. It rounds spread within the tolerance.
+
+
+class Account:
+    def __init__(self, name, cents=0):
+        self.owner = name
+        self.balance = cents
+        self.history = []
+
+    def deposit(self, cents):
+        self.history.append(cents)
+        self.balance += cents
+        return self.balance
+
+    def withdraw(self, cents):
+        if self.balance - cents < 0:
+            raise ValueError("insufficient funds")
+        return self.deposit(-cents)
+
+    def __lt__(self, other):
+        return other.balance > self.balance
+
+
+def digit_sum(n):
+    if n < 0:
+        return digit_sum(-n)
+    if n < 10:
+        return n
+    return n % 10 + digit_sum(n // 10)
+
+
+def spread(numbers):
+    mean = sum(numbers) / len(numbers)
+    total = 0
+    for number in numbers:
+        total += (number - mean) ** 2
+    return round((total / len(numbers)) ** 0.5, 4)
+
+
+def bill(items):
+    prices = {}
+    with open("prices.csv") as file:
+        for line in file.readlines()[1:]:
+            item, cents = line.split(",")
+            prices[item] = int(cents)
+    return sum(prices[item] for item in items)
+
+
+def number_lines(source, target):
+    count = 0
+    with open(source) as old, open(target, "w") as new:
+        for line in old:
+            count += 1
+            new.write(str(count) + ": " + line)
+    return count

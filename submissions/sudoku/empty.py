@@ -1,0 +1,1 @@
+# Made-up sample: nothing but a comment.

@@ -1,0 +1,25 @@
+"""The custom check of the sudoku_tools bank. It is published: students get this file."""
+
+from grader import Observed
+
+
+def is_another_solved_grid(seen: Observed) -> bool | str:
+    grid = seen.returned
+    if not (
+        isinstance(grid, list)
+        and len(grid) == 9
+        and all(isinstance(line, list) and len(line) == 9 for line in grid)
+        and all(type(value) is int for line in grid for value in line)
+    ):
+        return "the result is not a list of 9 lists of 9 integers"
+    units: dict[str, list[int]] = {}
+    for r, line in enumerate(grid):
+        for c, value in enumerate(line):
+            for name in (f"row {r}", f"column {c}", f"box {c // 3 * 3 + r // 3}"):
+                units.setdefault(name, []).append(value)
+    for name, values in units.items():
+        if set(values) != set(range(1, 10)):
+            return f"{name} of the result does not hold 1 to 9 once each: {values}"
+    if grid == seen.args[0]:
+        return "the result is the same as the grid that was given"
+    return True
