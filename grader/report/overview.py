@@ -95,6 +95,11 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
     names = function_names(rows)
     functions = [_rates(name, rows) for name in names]
     clusters = _clusters(rows)
+    mistakes: defaultdict[str, list[str]] = defaultdict(list)
+    for index, cluster in enumerate(clusters[:_CLUSTERS], 1):
+        for student in cluster.students:
+            mistakes[student].append(str(index))
+    suspects = {f.rate.name: [check for check in f.checks if check.suspect] for f in functions}
     urgency = {"grader_error": 0, "graded": 1, "no_submission": 2}
     body = render(
         "index",
@@ -104,7 +109,8 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
         histogram=_histogram(graded_marks(rows), summary.max_score),
         names=names,
         functions=[function for function in functions if function.rate.total],
-        suspects=[(f.rate.name, check) for f in functions for check in f.checks if check.suspect],
+        suspects={name: checks for name, checks in suspects.items() if checks},
+        mistakes={student: " ".join(numbers) for student, numbers in mistakes.items()},
         looks=sorted((row for row in rows if row.look), key=lambda row: urgency[row.status]),
         skipped=skipped,
         clusters=clusters[:_CLUSTERS],

@@ -144,17 +144,12 @@ def _heading(name: str, state: str, mark: str) -> Markup:
 
 def _page(result: Result, *, staff: bool) -> str:
     first = wording.first_to_fix(result)
-    links, folded = [], []
-    opened: list[tuple[int, str, Markup, Markup]] = []
-    for index, (name, function) in enumerate(
-        result.functions.items() if wording.ran(result) else ()
-    ):
-        state = wording.state(function)
-        heading = _heading(name, state, wording.function_mark(function))
-        links.append(heading)
-        if name == first:
-            opened.insert(0, (index, state, heading, _feedback(result, function)))
-        elif wording.has_feedback(function):
+    places = {name: index for index, name in enumerate(result.functions)}
+    links, opened, folded = {}, [], []
+    for name, function in wording.in_order(result):
+        index, state = places[name], wording.state(function)
+        links[index] = heading = _heading(name, state, wording.function_mark(function))
+        if name == first or wording.has_feedback(function):
             opened.append((index, state, heading, _feedback(result, function)))
         else:
             checks = _passing_checks(function.header, "ok", function.groups, function.rules)
@@ -165,7 +160,7 @@ def _page(result: Result, *, staff: bool) -> str:
         staff=render("staff", result=result) if staff else "",
         score=result.final_score,
         standing=None if first else wording.standing(result),
-        links=links,
+        links=[links[index] for index in sorted(links)],
         opened=opened,
         folded=folded,
         notes=[_note(note) for note in wording.general_notes(result)],

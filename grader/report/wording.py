@@ -92,11 +92,10 @@ def first_to_fix(result: Result) -> str | None:
 
 
 def in_order(result: Result) -> list[tuple[str, FunctionResult]]:
-    """The functions, with the one to fix first at the front."""
+    """The function to fix first, then the others that failed, then the rest."""
     first = first_to_fix(result)
-    return (
-        sorted(result.functions.items(), key=lambda item: item[0] != first) if ran(result) else []
-    )
+    functions = result.functions.items() if ran(result) else ()
+    return sorted(functions, key=lambda item: (item[0] != first, state(item[1]) != "failed"))
 
 
 def standing(result: Result) -> tuple[State, str, str]:
@@ -127,7 +126,8 @@ def standing(result: Result) -> tuple[State, str, str]:
 
 def general_notes(result: Result) -> list[Note]:
     """Notes on the files that neither the opening nor a function already gives."""
-    said = {note.message for _, function in in_order(result) for note in function.notes}
+    functions = result.functions.values() if ran(result) else ()
+    said = {note.message for function in functions for note in function.notes}
     problem = file_problem(result)
     return [note for note in result.notes if note is not problem and note.message not in said]
 

@@ -101,6 +101,13 @@ def test_passing_detail_is_folded_until_asked_for(visit):
     assert "Small lists" in page.inner_text("main")
 
 
+def test_a_large_cluster_leads_to_its_students_in_the_table(visit):
+    results = [made_up.wrong(f"s{index}", pattern=str(index < 13)) for index in range(20)]
+    page = visit(index_page(list(map(summarise, results)), title="Lists"))
+    page.click("text=and 1 more")
+    assert set(page.locator("tbody th").all_inner_texts()) == {f"s{index}" for index in range(13)}
+
+
 def test_a_large_class_can_be_sorted_and_searched(visit):
     row = summarise(made_up.result())
     rows = [replace(row, student=f"s{index}", score=index / 2) for index in range(5000)]

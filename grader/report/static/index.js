@@ -14,7 +14,8 @@ document.addEventListener("DOMContentLoaded", () => {
   const worded = headings.filter((heading) => heading.classList.contains("words")).length;
   const students = [...body.rows].map((row) => {
     const cells = [...row.cells].map((cell) => cell.textContent.trim());
-    return { row, cells, words: fold(cells.slice(0, worded).join(" ")) };
+    const mistakes = (row.dataset.m ?? "").split(" ").map((number) => `mistake:${number}`);
+    return { row, cells, mistakes, words: fold(cells.slice(0, worded).join(" ")) };
   });
 
   function count(matching) {
@@ -28,8 +29,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const terms = fold(search.value).split(/\s+/);
     const rows = document.createDocumentFragment();
     body.replaceChildren();
-    for (const { row, words } of students) {
-      if (terms.every((term) => words.includes(term))) rows.append(row);
+    for (const { row, mistakes, words } of students) {
+      if (terms.every((term) => words.includes(term) || mistakes.includes(term))) rows.append(row);
     }
     body.append(rows);
     count(body.rows.length);
@@ -49,6 +50,12 @@ document.addEventListener("DOMContentLoaded", () => {
 
   headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(column)));
   search.addEventListener("input", update);
+  for (const link of document.querySelectorAll("[data-search]")) {
+    link.addEventListener("click", () => {
+      search.value = link.dataset.search;
+      update();
+    });
+  }
   showAll.addEventListener("click", () => {
     root.classList.add("all");
     count(body.rows.length);
