@@ -1,0 +1,46 @@
+"""The start of a worker on the portable back end: no fork, signals or `resource`."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import faulthandler
+import os
+import sys
+from time import sleep
+
+from grader.worker import wire
+from grader.worker.serve import prepare, serve
+
+_BEAT = 0.05
+
+
+def _report_frames(stacks: int, parent: int) -> None:
+    """Keep the grader told where the code is, since it cannot ask with a signal."""
+    with contextlib.suppress(OSError, ValueError):
+        while True:
+            # Fires only if this thread is kept waiting, by a long call into C.
+            faulthandler.dump_traceback_later(3 * _BEAT, file=stacks)
+            sleep(_BEAT)
+            if os.getppid() != parent:
+                os._exit(1)
+            faulthandler.dump_traceback(stacks)
+
+
+def main() -> None:
+    sys.dont_write_bytecode = True
+    prepare()
+    channel = wire.Channel(os.dup(0), os.dup(1))
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        ctypes.windll.kernel32.SetErrorMode(0x8003)  # a crash opens no dialog
+        for descriptor in (channel.incoming, channel.outgoing):
+            msvcrt.setmode(descriptor, os.O_BINARY)
+    stacks = os.dup(2)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _thread.start_new_thread(_report_frames, (stacks, os.getppid()))
+    sleep(0.001)
+    serve(channel, os.getcwd(), stacks)

@@ -1,0 +1,58 @@
+"""A worker's life: take one submission, then load and run whatever the judge asks."""
+
+from __future__ import annotations
+
+import _thread
+import faulthandler
+import os
+import site
+import warnings
+from json import loads
+from typing import NoReturn
+
+from grader.worker import wire
+from grader.worker.runner import Runner
+
+_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",  # each thread would reserve memory and spend CPU time
+    "OMP_NUM_THREADS": "1",
+    "MPLBACKEND": "Agg",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+}
+
+
+def prepare() -> None:
+    """What every worker shares. A fork server does this once."""
+    kept = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    if os.name == "nt":  # extension modules find their DLLs through it
+        kept["PATH"] = os.environ.get("PATH", "")
+    os.environ.clear()
+    os.environ.update(_SETTINGS | kept)
+    site.setquit()
+    site.sethelper()
+    warnings.simplefilter("ignore")
+    _thread.stack_size(2 << 20)  # stacks count against the memory limit
+
+
+def serve(channel: wire.Channel, scratch: str, stacks: int) -> NoReturn:
+    """`stacks` is where Python writes its frames if it crashes."""
+    os.chdir(scratch)
+    for name in ("HOME", "TMPDIR") if os.name != "nt" else ("USERPROFILE", "TEMP"):
+        os.environ[name] = scratch
+    faulthandler.enable(stacks)
+    channel.send(wire.HELLO)
+    try:
+        runner = Runner(channel, scratch, loads(channel.receive()[1]))
+        while True:
+            kind, payload = channel.receive()
+            if kind == wire.LOAD:
+                runner.load(loads(payload))
+            else:
+                for line in payload.split(b"\n"):
+                    runner.run(line)
+    except MemoryError:
+        channel.send(wire.GIVE_UP, b'{"end":"memory"}')
+    except BaseException as error:
+        channel.post(wire.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})
+    os._exit(0)
