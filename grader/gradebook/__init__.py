@@ -1,0 +1,1 @@
+"""From saved results to the course's records: staff's adjustments, and files for the LMS."""

@@ -1,0 +1,63 @@
+"""Reading the folder that `grader grade` wrote."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import msgspec
+
+from grader.errors import InputError
+from grader.result import Result, from_json
+
+FORMAT = 1
+
+
+class Run(msgspec.Struct, frozen=True):
+    """What exports need of `run.json`."""
+
+    format: int
+    adjustments: str | None = None
+    complete: bool = False
+    students: tuple[str, ...] = ()
+
+
+def read_run(out: Path) -> Run | None:
+    """None where nothing has been graded into this folder."""
+    path = out / "run.json"
+    try:
+        run = msgspec.json.decode(path.read_bytes(), type=Run)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path}: this is damaged ({error}). Delete it, and run `grader grade` again."
+        ) from None
+    if run.format != FORMAT:
+        raise InputError(
+            f"{path}: this has format {run.format}, and this grader reads format {FORMAT}. "
+            "Upgrade the grader."
+        )
+    return run
+
+
+def finished_students(out: Path) -> tuple[str, ...]:
+    """The students of the last run, which must have ended."""
+    run = read_run(out)
+    if run is None:
+        inner = sorted(out.glob("*/run.json"))
+        advice = f"Did you mean {inner[0].parent}?" if inner else "Give the folder that it wrote."
+        raise InputError(f"{out}: `grader grade` has left no results here. {advice}")
+    if not run.complete:
+        raise InputError(
+            f"{out}: grading has not finished. Let it end, or run the same `grader grade` command "
+            "again, which carries on where it stopped."
+        )
+    return run.students
+
+
+def read_result(out: Path, student: str) -> Result:
+    path = out / "results" / f"{student}.json"
+    try:
+        return from_json(path.read_bytes(), str(path))
+    except FileNotFoundError:
+        raise InputError(f"{path}: this result is missing. Run `grader grade` again.") from None
