@@ -10,16 +10,18 @@ from grader.sandbox.paths import PACKAGE, import_path
 
 # What an interpreter may need in order to start. Workers clear even these.
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
+# This copy of the grader, whatever else is installed; but nothing else from the folder it is in.
 _START = (
-    "import sys; sys.path[:] = sys.argv[2:]; module = __import__(sys.argv[1], fromlist=['main']); "
-    "sys.path.pop(); del sys.argv[1:]; module.main()"
+    "import sys; _, name, home, *path = sys.argv; del sys.argv[1:]; sys.path[:] = [home]; "
+    "import grader; sys.path[:] = path; __import__(name, fromlist=['main']).main()"
 )
+NOISE_KEPT = 1 << 15
 
 
 def command(module: str) -> list[str]:
     # A virtual environment's python.exe only launches the real one, whose CPU time is wanted.
     python = getattr(sys, "_base_executable", "") if os.name == "nt" else ""
-    path = (*import_path(), os.path.dirname(PACKAGE))
+    path = (os.path.dirname(PACKAGE), *import_path())
     # Not -I, which would ignore PYTHONHASHSEED.
     return [python or sys.executable, "-S", "-s", "-X", "utf8", "-c", _START, module, *path]
 
@@ -45,6 +47,9 @@ class Process(Protocol):
     def cpu(self) -> float: ...
 
     def memory(self) -> int: ...
+
+    def unnamed(self) -> int:
+        """Bytes of disk held by files that are deleted but still in use."""
 
     def wants_cpu(self) -> bool:
         """Whether it is known to be running or queueing to run, and so not asleep."""

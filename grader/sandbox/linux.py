@@ -17,8 +17,6 @@ from collections.abc import Sequence
 from grader.errors import GraderError
 from grader.sandbox import launch, orders, paths
 
-_NOISE_KEPT = 1 << 15
-
 
 def obstacle() -> str | None:
     """Why workers cannot be confined here, if they cannot."""
@@ -42,7 +40,7 @@ class ForkServer:
             # In its own session it outlives Ctrl-C and a killed process group, and can tidy up.
             self._server = subprocess.Popen(
                 launch.command("grader.sandbox.forkserver"),
-                stdin=far,
+                stdin=far.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 env=launch.environment(),
@@ -88,6 +86,7 @@ class ForkServer:
 class _Forked:
     def __init__(self, server: ForkServer, memory: int, disk: int) -> None:
         self._server = server
+        self._disk = disk
         their_in, self._out = os.pipe()
         self._in, their_out = os.pipe()
         self._side, their_side = os.pipe()
@@ -131,7 +130,7 @@ class _Forked:
     def _drain_side(self) -> None:
         data = os.read(self._side, 1 << 16)
         self.noise += len(data)
-        self._tail = (self._tail + data)[-_NOISE_KEPT:]
+        self._tail = (self._tail + data)[-launch.NOISE_KEPT :]
         if not data:
             self._side_open = False
             self._poll.unregister(self._side)
@@ -164,6 +163,25 @@ class _Forked:
         lines = self._proc("status").splitlines()
         return sum(int(x.split()[1]) << 10 for x in lines if x.startswith((b"RssAn", b"RssSh")))
 
+    def unnamed(self) -> int:
+        # A file that is only mapped cannot be measured, so it counts as the largest possible.
+        within = os.fsencode(self.scratch) + b"/"
+        sizes = {
+            int(line.split()[4]): self._disk
+            for line in self._proc("maps").split(b"\n")
+            if line.endswith(b" (deleted)") and within in line
+        }
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{self._pid}/fd") as entries:
+            for entry in entries:
+                with contextlib.suppress(OSError):
+                    found = entry.stat()
+                    if found.st_nlink == 0:
+                        sizes[found.st_ino] = found.st_size
+        return sum(sizes.values())
+
+    def _dead(self) -> bool:
+        return self._proc("stat").rpartition(b") ")[2][:1] in (b"Z", b"")
+
     def wants_cpu(self) -> bool:
         try:
             threads = os.listdir(f"/proc/{self._pid}/task")[:200]
@@ -177,15 +195,21 @@ class _Forked:
             os.kill(self._pid, orders.WHERE)
         # It dies as soon as it next runs, unless it ignores the signal.
         spent, idle, deadline = self.cpu() + 0.05, 0, time.monotonic() + 10
-        while self._side_open and self.cpu() < spent and idle < 10 and time.monotonic() < deadline:
-            if select.select([self._side], [], [], 0.01)[0]:
+        side = select.poll()  # not select(), which fails on descriptors above 1023
+        side.register(self._side, select.POLLIN)
+        dead = False
+        while not dead and self.cpu() < spent and idle < 100 and time.monotonic() < deadline:
+            if not self._side_open:
+                time.sleep(0.001)
+            elif side.poll(1):
                 self._drain_side()
-            elif not self.wants_cpu():
-                idle += 1
+                continue
+            dead = self._dead() and not (self._side_open and side.poll(0))
+            idle += not self.wants_cpu()
         pid, self._pid = self._pid, 0
         self._server.order(orders.STOP, pid)
         status = self._server.reply()[0]
-        ours = status in (-orders.WHERE, -signal.SIGKILL)
+        ours = status == -orders.WHERE or (status == -signal.SIGKILL and not dead)
         return None if ours else status, self._tail.decode("ascii", "replace")
 
     def close(self) -> None:

@@ -3,38 +3,69 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import tempfile
 import threading
+from collections import deque
+from collections.abc import Callable
+from time import monotonic, sleep
 from typing import IO
 
 import psutil
 
-from grader.sandbox import launch
-from grader.worker.folder import empty
+from grader.sandbox import guardian, launch
 
-_NOISE_KEPT = 1 << 15
+# The lines in which a worker keeps reporting its frames. They are not the student's output.
+_FRAMES = re.compile(rb"^(?:  File |  \.\.\.|(?:Current t|T)hread 0x|Timeout \(|\r?$).*\n", re.M)
+_LAST_FRAME = re.compile(rb'  File "<string>", line 1 in <module>\r?\n|  \.\.\.\r?\n')
+_BUSY_SHARE = 0.05
 
 
 class Spawner:
     def __init__(self) -> None:
-        self._live: set[_Spawned] = set()
+        self._live: dict[int, _Spawned] = {}
+        self._guardian = None
+        if sys.platform != "win32":
+            self._guardian = subprocess.Popen(
+                launch.command("grader.sandbox.guardian"),
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=launch.environment(),
+                start_new_session=True,
+            )
+
+    def track(self, pid: int, process: _Spawned | None) -> None:
+        if process:
+            self._live[pid] = process
+        else:
+            del self._live[pid]
+        if self._guardian and self._guardian.stdin:
+            folders = {pid: process.scratch for pid, process in self._live.items()}
+            with contextlib.suppress(OSError, ValueError):
+                self._guardian.stdin.write(json.dumps(folders).encode() + b"\n")
 
     def spawn(self, memory: int, disk: int) -> launch.Process:
-        return _Spawned(self._live, memory)
+        return _Spawned(self, memory)
 
     def close(self) -> None:
-        for process in list(self._live):
+        for process in list(self._live.values()):
             process.close()
+        if self._guardian and self._guardian.returncode is None:
+            self._guardian.kill()
+            self._guardian.communicate()
 
 
 class _Spawned:
-    def __init__(self, live: set[_Spawned], memory: int) -> None:
+    def __init__(self, spawner: Spawner, memory: int) -> None:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
-        self.noise = 0
+        self.noise = self._heard = 0
         self._tail = b""
         self._cut_off = self._ended = False
         self._child = subprocess.Popen(
@@ -48,31 +79,31 @@ class _Spawned:
             start_new_session=True,  # so that Ctrl-C is not taken for the student's error
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._live = live
-        live.add(self)
+        self._spawner = spawner
         self._job = contextlib.ExitStack()
+        self._threads: list[threading.Thread] = []
+        self._samples: deque[tuple[float, float]] = deque(maxlen=50)
+        self._replies: queue.Queue[bytes] = queue.Queue(16)
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        spawner.track(self._child.pid, self)
         if sys.platform == "win32":
             from grader.sandbox.windows import job
 
             self._job.enter_context(job(self._child.pid, memory))
         self._process = psutil.Process(self._child.pid)
-        self._replies: queue.Queue[bytes] = queue.Queue(16)
-        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._threads = [
-            threading.Thread(target=self._pump, args=(work, pipe), daemon=True)
-            for work, pipe in (
-                (self._send, self._child.stdin),
-                (self._receive, self._child.stdout),
-                (self._listen, self._child.stderr),
-            )
-        ]
-        for thread in self._threads:
+        for task in (
+            (self._send, self._child.stdin),
+            (self._receive, self._child.stdout),
+            (self._listen, self._child.stderr),
+        ):
+            thread = threading.Thread(target=self._pump, args=task, daemon=True)
             thread.start()
+            self._threads.append(thread)
 
     @staticmethod
-    def _pump(work: object, pipe: IO[bytes]) -> None:
+    def _pump(work: Callable[[IO[bytes]], None], pipe: IO[bytes]) -> None:
         with contextlib.suppress(OSError), pipe:
-            work(pipe)  # type: ignore[operator]
+            work(pipe)
 
     def _send(self, pipe: IO[bytes]) -> None:
         while data := self._requests.get():
@@ -89,9 +120,16 @@ class _Spawned:
                     break
 
     def _listen(self, pipe: IO[bytes]) -> None:
+        line = b""
         while data := pipe.read(1 << 16):
-            self.noise += len(data)
-            self._tail = (self._tail + data)[-_NOISE_KEPT:]
+            self._tail = (self._tail + data)[-launch.NOISE_KEPT :]
+            self._heard += len(data)
+            data = line + data
+            cut = data.rfind(b"\n") + 1
+            if len(data) - cut > 2000:  # longer than any frame's line
+                cut = len(data)
+            line = data[cut:]
+            self.noise += len(_FRAMES.sub(b"", data[:cut]))
 
     def write(self, data: bytes) -> None:
         self._requests.put(data)
@@ -117,31 +155,57 @@ class _Spawned:
         except psutil.Error:
             return 0
 
+    def unnamed(self) -> int:
+        return 0
+
     def wants_cpu(self) -> bool:
-        try:  # only Linux tells a sleeping process from a queueing one
-            return sys.platform == "linux" and self._process.status() == psutil.STATUS_RUNNING
-        except psutil.Error:
-            return False
+        if psutil.LINUX:
+            with contextlib.suppress(psutil.Error):
+                return bool(self._process.status() == psutil.STATUS_RUNNING)
+        # Other systems do not tell a sleeping process from a queueing one, so its past must.
+        self._samples.append((monotonic(), self.cpu()))
+        (then, used_then), (now, used_now) = self._samples[0], self._samples[-1]
+        return used_now - used_then > _BUSY_SHARE * (now - then)
+
+    def _await_frames(self) -> None:
+        """Frames are reported several times a second; older ones may be of an earlier case."""
+        heard, deadline = self._heard, monotonic() + 1
+        while self._threads[-1].is_alive() and monotonic() < deadline:
+            fresh = self._heard - heard
+            if fresh > launch.NOISE_KEPT:
+                return
+            if fresh and _LAST_FRAME.search(self._tail[-fresh:]):
+                return
+            sleep(0.005)
 
     def stop(self) -> tuple[int | None, str]:
         status = None
         if self._cut_off:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 status = self._child.wait(1)
+        else:
+            self._await_frames()
         self.close()
-        return status, self._tail.decode("ascii", "replace").replace("\r\n", "\n")
+        return status, _last_report(self._tail.decode("ascii", "replace").replace("\r\n", "\n"))
 
     def close(self) -> None:
         if self._ended:
             return
         self._ended = True
+        guardian.end_family(self._child.pid)
         self._child.kill()
         self._job.close()
         self._child.wait()
         self._requests.put(b"")
         for thread in self._threads:
             thread.join(1)
-        with contextlib.suppress(OSError):
-            empty(self.scratch)
-            os.rmdir(self.scratch)
-        self._live.discard(self)
+        guardian.remove(self.scratch)
+        self._spawner.track(self._child.pid, None)
+
+
+def _last_report(text: str) -> str:
+    """The report of a crash, or else the last whole report of frames, as on Linux."""
+    if crash := re.search("Fatal Python error|Windows fatal exception", text):
+        return text[crash.start() :]
+    ends = [0, 0, *(found.end() for found in _LAST_FRAME.finditer(text.encode("ascii", "replace")))]
+    return text[ends[-2] : ends[-1] or None]

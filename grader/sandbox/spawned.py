@@ -15,15 +15,13 @@ from grader.worker.serve import prepare, serve
 _BEAT = 0.05
 
 
-def _report_frames(stacks: int, parent: int) -> None:
+def _report_frames(stacks: int) -> None:
     """Keep the grader told where the code is, since it cannot ask with a signal."""
     with contextlib.suppress(OSError, ValueError):
         while True:
             # Fires only if this thread is kept waiting, by a long call into C.
-            faulthandler.dump_traceback_later(3 * _BEAT, file=stacks)
+            faulthandler.dump_traceback_later(3 * _BEAT, repeat=True, file=stacks)
             sleep(_BEAT)
-            if os.getppid() != parent:
-                os._exit(1)
             faulthandler.dump_traceback(stacks)
 
 
@@ -41,6 +39,7 @@ def main() -> None:
     stacks = os.dup(2)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    _thread.start_new_thread(_report_frames, (stacks, os.getppid()))
-    sleep(0.001)
+    _thread.start_new_thread(_report_frames, (stacks,))
+    while len(sys._current_frames()) < 2:  # or it would be taken for one of the student's
+        sleep(0.001)
     serve(channel, os.getcwd(), stacks)

@@ -50,7 +50,7 @@ def _fits(folder: str, room: int) -> bool:
         pass  # it is being changed, and will be measured again
     except OSError:
         return os.name == "nt"  # unreadable or too deep to measure; on Windows, being deleted
-    return True
+    return room >= 0
 
 
 class Supervisor:
@@ -116,35 +116,37 @@ class Supervisor:
                 parts.append(data)
                 held += len(data)
             if monotonic() - self._ticked >= _TICK:
-                self._tick(silent=data is None)
+                self._tick(backlog=len(data or b"") >= _BLOCK)
         self._buffer, self._at = b"".join(parts), 0
 
-    def _tick(self, silent: bool) -> None:
+    def _tick(self, backlog: bool) -> None:
         process, now = self._process, monotonic()
         elapsed, self._ticked = now - self._ticked, now
         cpu = process.cpu()
+        # Before the clocks start, since these add up over steps that are too short to be timed.
+        if process.memory() > self._memory + _OWN_MEMORY:
+            raise self.stop("memory")
+        self.check_disk()
         if self._started is None:
             self._started, self._first_cpu, self._last_cpu, self._waited = now, cpu, cpu, 0.0
             return
-        # Only time asleep counts as waiting, so that a busy machine changes no verdict.
-        if silent and not process.wants_cpu():
+        # Only time asleep counts as waiting, so that a busy machine changes no verdict. With a
+        # backlog, the worker may be asleep only because its pipe is full.
+        if not backlog and not process.wants_cpu():
             self._waited += max(0.0, min(elapsed, 10 * _TICK) - (cpu - self._last_cpu))
         self._last_cpu = cpu
         if cpu - self._first_cpu > self._cpu:
             raise self.stop("timeout")
         if self._waited > self._wall:
             raise self.stop("waiting")
-        if process.memory() > self._memory + _OWN_MEMORY:
-            raise self.stop("memory")
-        if process.noise - self._noise > self._output + (1 << 20):  # frames are written there too
+        if process.noise - self._noise > self._output:
             raise self.stop("output_limit")
-        self.check_disk()
         if now - self._started > _STARVED + self._cpu + self._wall:
             self.close()
             raise GraderError("the machine is too busy to run a worker")
 
     def check_disk(self) -> None:
-        if not _fits(self._process.scratch, self._disk):
+        if not _fits(self._process.scratch, self._disk - self._process.unnamed()):
             raise self.stop("disk")
 
     def stop(self, end: str) -> Stopped:

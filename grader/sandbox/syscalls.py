@@ -14,8 +14,8 @@ from grader.sandbox.landlock import OWN_PID
 # Landlock decides which paths the file calls may touch. It does not cover chmod, chown, utime,
 # extended attributes or, before Linux 6.2, truncate, so those are absent here.
 _ALLOWED = """
-    read write readv writev pread64 pwrite64 lseek _llseek close close_range dup dup2 dup3 pipe pipe2
-    stat fstat lstat newfstatat statx stat64 fstat64 lstat64 fstatat64 statfs fstatfs access
+    read write readv writev pread64 pwrite64 lseek _llseek close close_range dup dup2 dup3 pipe
+    pipe2 stat fstat lstat newfstatat statx stat64 fstat64 lstat64 fstatat64 statfs fstatfs access
     faccessat faccessat2 readlink readlinkat getdents getdents64 getcwd chdir fchdir umask mkdir
     mkdirat rmdir unlink unlinkat rename renameat renameat2 ftruncate ftruncate64 fsync fdatasync
     sendfile brk mmap mmap2 munmap mremap mprotect madvise msync futex futex_time64 set_robust_list

@@ -25,7 +25,7 @@ _MAX_INT_BITS = 1_000_000
 _MAX_FRACTION_BITS = 20_000  # reducing a fraction takes quadratic time
 _MAX_COLLISIONS = 32  # keys of one hash, which make a set quadratic to build
 _SMALL = 2**63
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _OPAQUE = (type, type(sys), type(len), type(lambda: 0), type(json.JSONEncoder().encode))
 _TOO_LARGE = "is too large to check"
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
@@ -296,7 +296,7 @@ def children(value: Any) -> Iterable[Any]:
         return (*value.attributes, *value.attributes.values())
     if kind is Array:
         return (*value.shape, *value.items)
-    return value.items if kind is Items else ()  # type: ignore[no-any-return]
+    return value.items if kind is Items else ()
 
 
 def decode(text: str) -> Any:

@@ -47,6 +47,7 @@ class Runner:
         self._namespace: dict[str, Any] = {}
         self._spies: Spies | None = None
         self._file = ""
+        self._own_threads = len(sys._current_frames())
         self._parameters: list[str] = []
 
     def _give_up_on_input(self) -> None:
@@ -58,6 +59,10 @@ class Runner:
         frames = fold(reversed(stack), self._loader.files)
         self._channel.post(wire.GIVE_UP, {"end": "input", "frames": frames})
         _exit(0)
+
+    def _threads(self) -> int:
+        """The main thread and the student's."""
+        return len(sys._current_frames()) - self._own_threads + 1
 
     def _tidy(self) -> None:
         """Undo changes to the interpreter that would break the worker or another function."""
@@ -86,7 +91,7 @@ class Runner:
         self._tidy()
         found = probe(self._namespace, order["probe"]) if order["probe"] else {}
         self._console.flush()
-        self._channel.post(wire.LOADED, found | {"threads": len(sys._current_frames())})
+        self._channel.post(wire.LOADED, found | {"threads": self._threads()})
 
     def run(self, line: bytes) -> None:
         text = line.decode()
@@ -138,7 +143,7 @@ class Runner:
             if "argv" in options:
                 _close_files()
             outcome["files"] = {name: self._folder.read(name) for name in options["writes"]}
-        if len(sys._current_frames()) > 1:
+        if self._threads() > 1:
             outcome["threads"] = True
         self._channel.post(wire.OUTCOME, outcome)
 

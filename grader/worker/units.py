@@ -70,7 +70,8 @@ def _apart(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def compile_statement(statement: ast.stmt, file: str, flags: int) -> CodeType:
-    return compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True)
+    code: CodeType = compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True)
+    return code
 
 
 def first_line(statement: ast.stmt) -> int:
