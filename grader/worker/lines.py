@@ -15,6 +15,7 @@ _STRING_END = {
 # No bracket can hold these words, so one that is still open here was never closed.
 _NEVER_BRACKETED = re.compile(r"\s*(?:(?:async\s+)?def|class|return)\s")
 _DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def +\w+ *\(|class +\w+ *[(:])", re.MULTILINE)
+_FENCE = re.compile(r"""^["']{3}[ \t]*$""", re.MULTILINE)
 _INVISIBLE = "\0\x1a\u200b\u200c\u200d\u2060\ufeff"
 _MARGIN = re.compile(rf"[\s{_INVISIBLE}]*")
 _UNCLOSED = 100  # the cost of supposing that a triple quote was never closed
@@ -117,8 +118,8 @@ def _next_triple(code: str, at: int) -> int:
     return len(code)
 
 
-def _unclosed_quotes(code: str) -> set[int]:
-    """The triple quotes that were never closed.
+def _unclosed_quotes(code: str) -> dict[int, int]:
+    """The triple quotes that were never closed, and where the text of each is taken to end.
 
     One such quote turns the rest of the file inside out, and Python blames the last string.
     Each opening quote is either closed by the next or not, so the likeliest reading of the whole
@@ -145,11 +146,18 @@ def _unclosed_quotes(code: str) -> set[int]:
     for at in sorted(choices, reverse=True):
         totals = ((cost + best[to][0], to, unclosed) for cost, to, unclosed in choices[at])
         best[at] = min(totals, key=lambda total: total[0])
-    found, at = set(), first
+    found: dict[int, int] = {}
+    at, fence = first, None
     while at < len(code):
         _, following, unclosed = best[at]
         if unclosed:
-            found.add(at)
+            found[at] = _row_end(code, at)
+            if not _FENCE.match(code, at):
+                fence = None
+            elif fence is None or code[fence] != code[at]:
+                fence = at
+            else:  # old code, commented out in spite of its docstrings, must not come back
+                found[fence], fence = found[at], None
         at = following
     return found
 
@@ -172,7 +180,7 @@ def _doubt(code: str, row_start: int, start: int, end: int) -> int:
     return 5 if min(margins) < indent else 1
 
 
-def _masked(code: str, unclosed: set[int]) -> tuple[list[str], set[int]]:
+def _masked(code: str, unclosed: dict[int, int]) -> tuple[list[str], set[int]]:
     """The rows with comments gone and strings emptied, and the rows that start inside a string."""
     parts = []
     in_string: set[int] = set()
@@ -184,7 +192,7 @@ def _masked(code: str, unclosed: set[int]) -> tuple[list[str], set[int]]:
             at = found.end()
             continue
         if found.start() in unclosed:
-            at = _row_end(code, found.start())
+            at = unclosed[found.start()]
         else:
             at = _string_end(code, found.end(), found[0])[0]
         breaks = code.count("\n", found.start(), at)

@@ -258,7 +258,7 @@ class Meanings:
     def _stored(self, name: str, lineage: list[Scope]) -> Iterable[Meaning]:
         """The kinds of object that a class's methods keep in an attribute."""
         for node, scope in self.attributes.get(name, [])[:_MAX_MEANINGS]:
-            if scope.parent in lineage and not getattr(node, "value", True) is None:
+            if scope.parent in lineage and getattr(node, "value", True) is not None:
                 yield from (each for each in self.of(node, scope) if not isinstance(each, Value))
 
     def bases(self, cls: Scope) -> list[Meaning]:

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from grader.worker.lines import Line, logical_lines
-from grader.worker.pieces import Piece, defined, member_indent, split
+from grader.worker.pieces import Piece, defined_name, member_indent, split
 from grader.worker.syntax_errors import describe
 
 _REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
@@ -110,6 +110,10 @@ def _compile(statements: list[ast.stmt]) -> None:
     compile(ast.Module(statements, []), _NO_FILE, "exec", dont_inherit=True)
 
 
+def _renumbered(message: str, shift: int) -> str:
+    return re.sub(r"(?<=\bline )\d+", lambda number: str(int(number[0]) + shift), message)
+
+
 def _always_leaves(statement: ast.stmt) -> bool:
     """Whether no line added after this statement, or to its last function, could ever run."""
     pending = [statement.body[-1] if isinstance(statement, ast.ClassDef) else statement]
@@ -165,7 +169,7 @@ class _Recovery:
             statements = self._statements(piece, margin)
         except _REFUSALS as error:
             assigned = re.match(r"([^\W\d]\w*)\s*=(?!=)", piece.header.text)
-            (name,) = defined(piece.header) or (assigned[1] if assigned else "",)
+            name = defined_name(piece.header) or (assigned[1] if assigned else "")
             name = f"{owner}.{name}" if owner and name else name
             may_divide = piece.is_class and name.count(".") < _MAX_CLASS_DEPTH
             rest = self._class(piece, margin, name) if may_divide else []
@@ -225,14 +229,17 @@ class _Recovery:
         else:
             if isinstance(error, SyntaxError):
                 row = min(max((error.lineno or 1) - 1 + shift, first), end - 1)
+                while row > first and not self.rows[row].strip(" \t"):
+                    row -= 1
                 text = self.rows[row]
                 column = min(max(error.offset or 1, 1), len(text) + 1)
                 if isinstance(error, IndentationError) and text.strip():
                     column = len(text) - len(text.lstrip()) + 1
-                moved = shift + self.offset
-                message = re.sub(r"(?<=\bline )\d+", lambda n: str(int(n[0]) + moved), error.msg)
+                message = _renumbered(error.msg, shift + self.offset)
             elif isinstance(error, ValueError):
                 message = str(error)
+        while end - 1 > row and not self.rows[end - 1].strip():
+            end -= 1
         base = self.offset + 1
         explained = describe(message, self.rows[row])
         return Broken(first + base, end - 1 + base, name, row + base, column, explained)

@@ -31,7 +31,7 @@ class Piece:
         self.rejoined = False  # lines that slipped out have been put back
 
     def add(self, line: Line) -> None:
-        if self.header.text.startswith("@") and (line.text[:1] == "@" or defined(line)):
+        if self.header.text.startswith("@") and (line.text[:1] == "@" or defines(line)):
             self.header_at = len(self.lines)
         self.lines.append(line)
 
@@ -53,22 +53,25 @@ class Piece:
         return bool(re.match(r"class\b", self.header.text))
 
 
-def defined(line: Line) -> tuple[str] | None:
+def defines(line: Line) -> bool:
+    return defined_name(line) is not None
+
+
+def defined_name(line: Line) -> str | None:
     """The name in a def or class line, which may be empty; None for any other line."""
     if header := _HEADER.match(line.text):
-        return (header[2],)
+        return header[2]
     botched = _BOTCHED.match(line.text)
     if botched and not keyword.iskeyword(botched[1]) and botched[1] not in ("print", "exec"):
         is_soft = botched[1] in ("match", "case") or keyword.iskeyword(botched[2] or "")
-        return None if is_soft else (botched[2] or botched[1],)
+        return None if is_soft else botched[2] or botched[1]
     return None
 
 
 def member_indent(body: list[Line]) -> int:
     """The indentation that most members of a class have, since the first may be the odd one."""
-    votes = Counter([body[0].indent, *(line.indent for line in body if _METHOD.match(line.text))])
-    if defined(body[0]) and _METHOD.match(body[0].text):
-        votes[body[0].indent] -= 1
+    voters = [body[0], *(line for line in body[1:] if _METHOD.match(line.text))]
+    votes = Counter(line.indent for line in voters)
     return max(votes, key=lambda indent: (indent > 0, votes[indent], -indent))
 
 
@@ -101,7 +104,7 @@ def split(lines: list[Line], level: int, is_finished: Callable[[Piece], bool]) -
                 continue
             if _is_caller(piece, home, level):
                 owner = -1
-        if defined(piece.header) and (owner < 0 or piece.header.indent <= level):
+        if defines(piece.header) and (owner < 0 or piece.header.indent <= level):
             owner, finished = len(pieces), None
         pieces.append(piece)
     return pieces
@@ -109,13 +112,13 @@ def split(lines: list[Line], level: int, is_finished: Callable[[Piece], bool]) -
 
 def _starts_piece(line: Line, piece: Piece, level: int) -> bool:
     header, body_indent = piece.header, piece.body_indent
-    opens = line.text.startswith("@") or defined(line) is not None
+    opens = line.text.startswith("@") or defines(line)
     if header.text.startswith("@"):
         return not opens and line.indent <= level and not line.loose
     if _CLAUSE.match(line.text) or (line.loose and not _could_be_statement(line)):
         return False
-    in_definition = defined(header) is not None
-    if line.text.startswith((")", "]", "}")) and not in_definition:
+    in_definition = defines(header)
+    if line.text.startswith((")", "]", "}")) and (not in_definition or header.text.endswith("{")):
         return False
     if line.indent <= level:
         return True
@@ -129,6 +132,8 @@ def _starts_piece(line: Line, piece: Piece, level: int) -> bool:
         return False
     if piece.is_class:
         return opens and line.gap and 2 * line.indent < body_indent and not _is_member(line)
+    if header.indent == 0 and _METHOD.match(header.text) and _is_member(line):
+        return False  # the rest of a class, after a method that slipped out of it
     return opens or (in_definition and line.gap)
 
 
@@ -143,16 +148,16 @@ def _could_be_statement(line: Line) -> bool:
 
 
 def _has_stray_method(piece: Piece, level: int) -> bool:
-    if defined(piece.header) and not _METHOD.match(piece.header.text):
+    if defines(piece.header) and not _METHOD.match(piece.header.text):
         return False
     return any(line.indent > level and _METHOD.match(line.text) for line in piece.lines)
 
 
 def _is_caller(piece: Piece, home: Piece, level: int) -> bool:
     """Whether this is plainly top-level code, after which the definition cannot resume."""
-    if defined(piece.header) or piece.header.indent > level:
+    if defines(piece.header) or piece.header.indent > level:
         return False
-    (name,) = defined(home.header) or ("",)
+    name = defined_name(home.header)
     words = re.findall(r"\w+", piece.header.text)
     return "__name__" in words or (name in words and (piece.header.gap or home.is_class))
 
@@ -162,11 +167,11 @@ def _slipped(piece: Piece, pieces: list[Piece], owner: int, level: int) -> bool:
     header, body = piece.header, piece.body
     # Its block is followed by lines that are less indented, yet not back at its own level.
     resumes = any(header.indent < line.indent < body[0].indent for line in body)
-    if name := defined(header):
+    if (name := defined_name(header)) is not None:
         if not resumes or header.indent != level:
             return resumes
         used = (line for line in body if line.indent < body[0].indent)
-        return not piece.lines[0].gap and any(f"{name[0]}(" in line.text for line in used)
+        return not piece.lines[0].gap and any(f"{name}(" in line.text for line in used)
     if "__name__" in header.text:
         return False
     returns = _returns(piece)
@@ -186,7 +191,7 @@ def _slipped(piece: Piece, pieces: list[Piece], owner: int, level: int) -> bool:
 
 def _returns(piece: Piece) -> bool:
     for line in piece.lines:
-        if defined(line):
+        if defines(line):
             break
         if _RETURN.search(line.text):
             return True

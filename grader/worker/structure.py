@@ -230,6 +230,9 @@ class _Search:
             if isinstance(meaning, Outside):
                 for what in self.rules.against(meaning.path):
                     self.found.add(self._breach(what, node, scope, unit))
+                match node, meaning.path.split("."):  # s = list.sort, and later s(x)
+                    case ast.Name(), ["builtins", _, method] if method in self.rules.methods:
+                        self.found.add(self._breach(f"the method .{method}()", node, scope, unit))
             elif isinstance(meaning, Own | Value):
                 target = meaning.node if isinstance(meaning, Value) else meaning.scope.node
                 if isinstance(target, ast.Lambda) and not meaning.scope.name:
@@ -252,7 +255,7 @@ class _Search:
             line = node.end_lineno if isinstance(node, ast.Attribute) else None
             self.found.add(breach._replace(line=line or breach.line))
 
-    def _is_method(self, node: ast.AST, owners: list[Meaning], name: str) -> bool:
+    def _is_method(self, node: ast.AST, owners: Sequence[Meaning], name: str) -> bool:
         """Whether an attribute is surely a method that the student did not write."""
         is_theirs = name in self.meanings.attributes or any(
             name in cls.bindings for cls in self.meanings.classes

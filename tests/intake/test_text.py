@@ -1,0 +1,79 @@
+import importlib.util
+import io
+import random
+import zipfile
+
+import pytest
+
+from grader.intake.text import Text, read_text
+
+CODE = "name = 'Zoë’s café'\nprint(name)\n"
+
+
+def zipped(member, content=""):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(member, content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding",
+    "utf-8 utf-8-sig cp1252 utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be".split(),  # noqa: SIM905
+)
+def test_files_load_as_editors_save_them(encoding, newline):
+    data = (CODE.replace("\n", newline) + "\x1a").encode(encoding)
+    assert read_text("hw.py", data) == Text(CODE, CODE)
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "привет"), ("shift_jis", "日本語")])
+def test_a_coding_line_is_followed(encoding, word):
+    code = f"#!/usr/bin/python\n# -*- coding: {encoding} -*-\nx = '{word}'\n"
+    assert read_text("hw.py", code.encode(encoding)).code == code
+
+
+@pytest.mark.parametrize("saved", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "claimed", ["utf-8", "ascii", "latin-1", "utf-16", "utf-7", "punycode", "zlib", "cp037", "no"]
+)
+def test_a_wrong_coding_line_is_ignored(claimed, saved):
+    code = f"# coding: {claimed}\n{CODE}"
+    assert read_text("hw.py", code.encode(saved)).code == code
+
+
+def test_one_pasted_byte_does_not_garble_the_rest():
+    assert read_text("hw.py", CODE.encode() + b"# \x96").code == CODE + "# –"
+
+
+@pytest.mark.parametrize("code", ["x = 1\0\ny = 2\n", "x\n", "BM = 1\n", "{'a': 1}\n", "#\f\n"])
+def test_odd_source_is_still_source(code):
+    assert read_text("hw.py", code.encode()).code == code
+
+
+@pytest.mark.parametrize(
+    ("words", "data"),
+    [
+        ("empty", b""),
+        ("empty", " \r\n\t".encode("utf-16")),
+        ("binary", random.Random(1).randbytes(3000)),
+        ("binary", b"\x7fELF\2\1\1" + bytes(9) + b"\3\0>\0\1" * 40),
+        (".pyc", importlib.util.MAGIC_NUMBER + bytes(12) + b"\xe3"),
+        ("PDF", b"%PDF-1.7\n"),
+        ("Word", zipped("word/document.xml")),
+        ("OpenDocument", zipped("mimetype", "application/vnd.oasis.opendocument.text")),
+        ("Word", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
+        ("RTF", b"{\\rtf1\\ansi def f():"),
+        ("zip archive", zipped("hw.py")),
+        ("image", b"\x89PNG\r\n\x1a\n"),
+        ("image", b"\xff\xd8\xff\xe0"),
+        ("web page", b"\xef\xbb\xbf\n<!DOCTYPE html>"),
+        ("too large", b"x = 1\n" * 400_000),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_not_code_is_named_for_what_it_is(words, data):
+    text = read_text("hw.py", data)
+    assert text.code == ""
+    assert text.problem.startswith("hw.py ")
+    assert words in text.problem
