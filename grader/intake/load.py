@@ -22,7 +22,7 @@ MAX_FILES = 5_000
 MAX_ZIPS = 20
 MAX_NESTING = 3  # a student's zip, in a zip, in a zip
 
-_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+_ENVIRONMENT = ("pyvenv.cfg", "bin", "etc", "include", "lib", "lib64", "scripts", "share")
 
 
 class Attempt(Struct, frozen=True):
@@ -56,7 +56,8 @@ class Entry(Struct, frozen=True, kw_only=True):
                 attention=self.attention,
             )
         found = self._latest_answer()
-        origin = replace(found.origin, logins=self.origin.logins, members=self.origin.members)
+        when = found.origin
+        origin = replace(self.origin, entry=when.entry, submitted=when.submitted, late=when.late)
         return replace(found, origin=origin, attention=(*self.attention, *found.attention))
 
     def _latest_answer(self) -> Submission:
@@ -114,10 +115,12 @@ class _Reader:
         if path.count("/") >= nodes.MAX_DEPTH:
             raise Refused(f"is more than {nodes.MAX_DEPTH} folders deep")
         inside = nodes.children(folder)
-        if any(child.name in ("pyvenv.cfg", "conda-meta") for child in inside):
+        held = {child.name for child in inside}
+        if "conda-meta" in held:
+            return
+        if "pyvenv.cfg" in held:
             # `python -m venv .` puts the environment beside the student's own files.
-            inside = [child for child in inside if child.kind == "file" and not path.count("/")]
-            inside = [child for child in inside if child.name != "pyvenv.cfg"]
+            inside = [child for child in inside if child.name.lower() not in _ENVIRONMENT]
         for child in inside:
             if not nodes.litter(child):
                 self.add(child, path, nesting)
@@ -195,7 +198,7 @@ def _why_none(reader: _Reader) -> str:
         return "No Python file was found: what was handed in is empty."
     if any(map(names.is_code, paths)):
         return f"The main file is missing. Only these were found: {names.some(paths)}."
-    packed = any(path.lower().endswith(_OTHER_ARCHIVES) for path in paths)
+    packed = any(map(names.is_other_archive, paths))
     advice = " Only zip archives are opened." if packed else ""
     return f"No Python file or notebook was found, only {names.some(paths)}.{advice}"
 
@@ -333,11 +336,11 @@ def _neighbours(
     while unsearched:
         for module in sorted(imported(searchable(unsearched.pop()))):
             for name in (f"{module}.py", module):
-                node = by_name.pop(name, None) or Node(name, "file")
-                if not node.disk or (name == module and node.kind != "folder"):
+                source = by_name.pop(name, None)
+                if source is None or (name == module and source.kind != "folder"):
                     continue
                 if not any(path.partition("/")[0] == name for path in reader.found):
-                    reader.add(node)
+                    reader.add(source)
                 own = [p for p in reader.found if p.partition("/")[0] == name and p.endswith(".py")]
                 files.update(code := reader.read(own))
                 unsearched += code.values()

@@ -7,12 +7,13 @@ import unicodedata
 import zlib
 
 _LITTER = frozenset(
-    {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
+    {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db", "desktop.ini"}
 )
 _CODE = re.compile(r"(?:\.py)*\.(py|pyw|ipynb)(?:\.txt|\.json)?\Z", re.IGNORECASE)
 # What browsers, file managers and Canvas add to a name that is taken.
 _COPY = re.compile(
-    r"(?: ?\((\d{1,4})\)|-(\d{1,2})| (\d)|(?: -)? copy|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z",
+    r"(?: ?\((\d{1,4})\)|-(\d{1,2})| (\d)|(?: -)? copy"
+    r"|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z",
     re.IGNORECASE,
 )
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|[. ]\Z')
@@ -32,6 +33,10 @@ def is_code(name: str) -> bool:
 
 def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
+
+
+def is_other_archive(name: str) -> bool:
+    return name.lower().endswith((".rar", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz"))
 
 
 def base(path: str) -> str:
@@ -96,3 +101,21 @@ def some(names: list[str], most: int = 5) -> str:
     """A list for a sentence, cut short."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def shared_prefix(texts: list[str], separators: str) -> str:
+    """What all the texts begin with, up to and including the last separator in that."""
+    first, last = min(texts, default=""), max(texts, default="")
+    end = next((i for i, c in enumerate(first) if c != last[i]), len(first))
+    return first[: max(first.rfind(mark, 0, end) for mark in separators) + 1]
+
+
+def squashed(text: str) -> str:
+    """Letters and digits alone, in lower case and without the accents of Latin letters."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    # Vowel signs and voicing marks tell names apart in other scripts, so they stay.
+    return "".join(c for c in letters if c.isalnum() or (c > "\u036f" and _is_mark(c)))
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character).startswith("M")

@@ -175,7 +175,7 @@ def opened(file: Node, most: int) -> Node:
     if len(members) > most:
         raise Refused(f"holds more than the limit of {most:,} entries")
     placed = [_place(member, file, position) for position, member in enumerate(members)]
-    return Node(file.name, "folder", file.disk, inside=_tree(placed))
+    return Node(file.name, "folder", file.disk, inside=_tree(placed, file.disk))
 
 
 def _member_name(member: ZipInfo) -> str:
@@ -208,7 +208,7 @@ def _place(member: ZipInfo, archive: Node, position: int) -> _Placed:
     return parts[:-1], Node(parts[-1], "file", archive.disk, (*archive.members, position))
 
 
-def _tree(placed: list[_Placed]) -> tuple[Node, ...]:
+def _tree(placed: list[_Placed], disk: str) -> tuple[Node, ...]:
     here: list[Node] = []
     below: dict[str, list[_Placed]] = {}
     for folders, file in placed:
@@ -216,5 +216,5 @@ def _tree(placed: list[_Placed]) -> tuple[Node, ...]:
             below.setdefault(folders[0], []).append((folders[1:], file))
         elif file:
             here.append(file)
-    here += (Node(name, "folder", inside=_tree(rest)) for name, rest in below.items())
+    here += (Node(name, "folder", disk, inside=_tree(rest, disk)) for name, rest in below.items())
     return tuple(sorted(here, key=lambda node: node.name))

@@ -1,0 +1,50 @@
+"""What the grader needs to know about one LMS."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from grader.intake.choice import Wanted
+from grader.intake.nodes import Node
+from grader.intake.sheet import Sheet
+from grader.intake.table import Table
+from grader.submission import Origin
+
+
+class Listing(Struct, frozen=True):
+    """A folder or archive that may be a download."""
+
+    name: str
+    nodes: list[Node]  # without litter
+    wanted: Wanted
+    litter: tuple[str, ...] = ()
+
+
+class Claim(Struct, frozen=True):
+    """One item of a download that a platform recognises."""
+
+    node: Node
+    origin: Origin | None = None  # None for the platform's own receipts and indexes
+    file: str = ""  # the student's name for it; empty for a folder that the platform made
+    attempt: str = ""  # equal within one attempt, and greater for a later one
+    doubt: str = ""
+
+
+def name_and_id(origin: Origin) -> str:
+    last, comma, first = origin.name.partition(",")
+    words = re.split(r"[\s,]+", f"{first} {last}" if comma else last)
+    return "_".join(filter(None, (*words, origin.lms_id)))
+
+
+class Platform(Struct, frozen=True, kw_only=True):
+    name: str
+    claims: Callable[[Listing], list[Claim]]
+    student_id: Callable[[Origin], str] = name_and_id
+    sheet: Callable[[Table], Sheet | None] | None = None  # reads its gradebook file
+    feedback_name: Callable[[Origin], str | None] | None = None  # a report's, in a feedback zip
+    private_ids: bool = False  # its `lms_id` means nothing in anyone else's list
+    refuses_excess: bool = False  # it skips a mark above the maximum
+    marks_late: bool = False  # its downloads say who was late

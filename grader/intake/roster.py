@@ -1,0 +1,79 @@
+"""Adding what a roster knows to a class: names, logins, groups, and who sent nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.intake import names
+from grader.intake.choice import Wanted
+from grader.intake.lms import PLATFORMS, read_sheet
+from grader.intake.load import Entry
+from grader.intake.match import By, Index, Match, match
+from grader.intake.sheet import Person
+
+
+def with_roster(entries: list[Entry], path: Path, platform: str, wanted: Wanted) -> list[Entry]:
+    """The senders, then an entry for each person who is on the roster alone."""
+    listed = read_sheet(path).people
+    # A person may be listed once for each section. Only a name can belong to two people.
+    people = list({p.origin if p.origin.logins else p.row: p for p in listed}.values())
+    matches = match({entry.student: entry.origin for entry in entries}, Index(people))
+    owners = {row: student for student, found in matches.items() for row in found.rows}
+    suspects = {row: student for student, found in matches.items() for row in found.doubtful}
+    prefix = next((_prefix(entry) for entry in entries if _prefix(entry)), "")
+    forms = [_possible_ids(person, platform, prefix) for person in people]
+    votes = Counter(
+        position
+        for row, student in owners.items()
+        for position, form in enumerate(forms[row])
+        if form and names.folded(form) == names.folded(student)
+    )
+    absent = []
+    for row, person in enumerate(people):
+        if row in owners:
+            continue
+        usable = [position for position, form in enumerate(forms[row]) if form]
+        student = forms[row][max(usable, key=votes.__getitem__)] if usable else f"row_{row + 1}"
+        doubt = (f"This may be who sent {suspects[row]}.",) if row in suspects else ()
+        absent.append(Entry(student=student, origin=person.origin, wanted=wanted, attention=doubt))
+    return [*(_informed(e, matches[e.student], people, path) for e in entries), *absent]
+
+
+def _prefix(entry: Entry) -> str:
+    if entry.origin.platform != "repositories":
+        return ""
+    return entry.student.removesuffix(entry.origin.logins[0])
+
+
+def _possible_ids(person: Person, platform: str, prefix: str) -> list[str]:
+    """Each way to make an id from a row. The senders' ids show which one this class uses."""
+    origin = person.origin
+    keys = [*person.keys, *(key.partition("@")[0] for key in person.keys)]
+    forms = [key and prefix + key for key in keys]
+    if lms := PLATFORMS.get(platform):
+        own = origin.lms_id if origin.platform == platform else ""
+        styled = [key and lms.student_id(replace(origin, lms_id=key)) for key in (own, *keys)]
+        forms = styled + forms
+    words = origin.name.replace(",", " ").split()
+    by_name = ["_".join(words), "_".join(words).lower(), "".join(words).lower()]
+    return [form and names.safe_id(form) for form in (*forms, origin.name, *by_name)]
+
+
+def _informed(entry: Entry, found: Match, people: list[Person], path: Path) -> Entry:
+    origin = entry.origin
+    rows = [people[row].origin for row in found.rows]
+    if By.GROUP in found.rows.values() and not origin.members:
+        origin = replace(origin, members=tuple(rows))
+    elif len(rows) == 1 and not origin.members:
+        logins = tuple(dict.fromkeys((*origin.logins, *rows[0].logins)))
+        own = origin.name if origin.platform != "canvas" else ""  # Canvas runs the words together
+        origin = replace(origin, name=own or rows[0].name or origin.name, logins=logins)
+    if not origin.submitted and (time := max((row.submitted for row in rows), default="")):
+        latest, *earlier = entry.attempts
+        dated = replace(latest, origin=replace(latest.origin, submitted=time))
+        entry, origin = replace(entry, attempts=(dated, *earlier)), replace(origin, submitted=time)
+    doubts = [f"In the roster {path.name}, {entry.student} {what}." for what in found.problems]
+    return replace(entry, origin=origin, attention=(*entry.attention, *doubts))
