@@ -17,6 +17,7 @@ COMMANDS = {
     "grade": "grade",
     "check": "check",
     "explain": "check",
+    "export": "export",
     "kit": "kit",
     "doctor": "doctor",
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -113,14 +114,14 @@ def _sheet(table: Table) -> sheet.Sheet | None:
     )
 
 
-def _feedback_name(origin: Origin) -> str | None:
+def _feedback_names(origin: Origin, rows: Sequence[Origin] | None) -> list[str]:
     name = _parse(origin.entry.partition("/")[0])
     if name is None or not name.upload:
-        return None
+        return []
     # Canvas takes the first two numbers for the ids, so the name must not hold one.
     label = name.origin.name.replace("_", "")
     label = f"group{label}" if label.isdigit() else label
-    return f"{names.safe_id(label)}_{name.origin.lms_id}_{name.upload}_report.html"
+    return [f"{names.safe_id(label)}_{name.origin.lms_id}_{name.upload}_report.html"]
 
 
 PLATFORM = Platform(
@@ -128,6 +129,10 @@ PLATFORM = Platform(
     claims=_claims,
     student_id=_student_id,
     sheet=_sheet,
-    feedback_name=_feedback_name,
+    feedback_names=_feedback_names,
+    feedback_advice=(
+        'In Canvas, choose "Re-Upload Submissions". Canvas shows each report under the name of\n'
+        "the student's own file, so tell students to save it as report.html."
+    ),
     marks_late=True,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -70,19 +71,31 @@ def _sheet(table: Table) -> sheet.Sheet | None:
     )
 
 
-def _feedback_name(origin: Origin) -> str | None:
-    if not origin.lms_id:
-        return None
-    name = names.safe_id(origin.name).replace("_", " ").lstrip(".~ ") or "Participant"
+def _feedback_names(origin: Origin, rows: Sequence[Origin] | None) -> list[str]:
+    """One for each member of a group, whose own number would name some other participant."""
+    if rows is None:
+        rows = origin.members or [origin]
     older = "_" if "_assignsubmission_file_" in origin.entry else ""
-    return f"{name}_{origin.lms_id}_assignsubmission_file{older}/report.html"
+    return [
+        f"{_folder_name(person)}_{person.lms_id}_assignsubmission_file{older}/report.html"
+        for person in rows
+        if person.platform == "moodle" and person.lms_id
+    ]
+
+
+def _folder_name(person: Origin) -> str:
+    return names.safe_id(person.name).replace("_", " ").lstrip(".~ ") or "Participant"
 
 
 PLATFORM = Platform(
     name="moodle",
     claims=_claims,
     sheet=_sheet,
-    feedback_name=_feedback_name,
+    feedback_names=_feedback_names,
+    feedback_advice=(
+        'In Moodle, choose "Upload multiple feedback files in a zip".\n'
+        "For group work, give the grading worksheet as --gradebook too, so that members get theirs."
+    ),
     private_ids=True,
     refuses_excess=True,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -44,7 +44,9 @@ class Platform(Struct, frozen=True, kw_only=True):
     claims: Callable[[Listing], list[Claim]]
     student_id: Callable[[Origin], str] = name_and_id
     sheet: Callable[[Table], Sheet | None] | None = None  # reads its gradebook file
-    feedback_name: Callable[[Origin], str | None] | None = None  # a report's, in a feedback zip
+    # A report's names in a feedback zip, given the sender's rows of the gradebook if there is one.
+    feedback_names: Callable[[Origin, Sequence[Origin] | None], list[str]] | None = None
+    feedback_advice: str = ""
     private_ids: bool = False  # its `lms_id` means nothing in anyone else's list
     refuses_excess: bool = False  # it skips a mark above the maximum
     marks_late: bool = False  # its downloads say who was late

@@ -1,0 +1,146 @@
+"""`grader export`: files for the LMS and for similarity checkers, from saved results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from grader.errors import InputError
+from grader.files import write_atomically
+from grader.gradebook import feedback as archives
+from grader.gradebook import sources as folders
+from grader.gradebook.adjustments import Adjustments, adjustments_for, load_adjustments
+from grader.gradebook.fill import Remark, fill
+from grader.gradebook.placing import choose_column, place
+from grader.gradebook.run import finished_students, read_result
+from grader.intake.lms import PLATFORMS, read_sheet
+from grader.report.inert import one_line
+from grader.result import Result
+from grader.submission import Origin
+
+# These can run to the whole class, and ask nothing of staff.
+_ABRIDGED = (Remark.BY_NAME,)
+
+
+def export(
+    out: Annotated[Path, typer.Argument(metavar="OUT_DIR", help="What `grader grade` wrote.")],
+    gradebook: Annotated[
+        Path | None, typer.Option(help="A gradebook file from the LMS. A filled copy is written.")
+    ] = None,
+    to: Annotated[
+        Path | None, typer.Option(help="The filled copy. Default: upload.csv in OUT_DIR.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The column's title or id.")] = None,
+    scale: Annotated[
+        bool | None, typer.Option(help="Convert marks to the column's maximum, or do not.")
+    ] = None,
+    zero_missing: Annotated[
+        bool, typer.Option("--zero-missing", help="Put 0 in blank cells of no_submission students.")
+    ] = False,
+    feedback: Annotated[
+        Path | None, typer.Option(help="Write this zip of reports, for Moodle or Canvas.")
+    ] = None,
+    sources: Annotated[
+        Path | None, typer.Option(help="Write this folder of code, for MOSS or JPlag.")
+    ] = None,
+    adjustments: Annotated[
+        Path | None, typer.Option(help="The adjustments file. Default: the one used in grading.")
+    ] = None,
+) -> None:
+    """Fill in the LMS's gradebook file, and pack feedback or source code."""
+    if not (gradebook or feedback or sources):
+        raise InputError("Say what to export: --gradebook FILE, --feedback ZIP or --sources DIR.")
+    if not gradebook and (to or column or zero_missing or scale is not None):
+        raise InputError("--to, --column, --scale and --zero-missing need --gradebook FILE.")
+    run = _Run(out, adjustments)
+    if feedback:
+        archives.check_target(feedback)
+    if sources:
+        folders.check_target(sources)
+
+    # Nothing is written until all of it is known to be possible.
+    files: dict[Path, bytes] = {}
+    lines: list[str] = []
+    recipients: dict[str, list[Origin]] = {}
+    if gradebook:
+        to = to or out / f"upload{gradebook.suffix}"
+        _check_copy(to, gradebook, [run.adjustments_path, feedback, out / "grades.csv"])
+        sheet = read_sheet(gradebook)
+        chosen = choose_column(sheet, column, run.marks[0])
+        placing = place(sheet, run.marks, run.adjustments)
+        filled = fill(sheet, chosen, run.marks, placing, scale=scale, zero_missing=zero_missing)
+        files[to] = filled.content
+        lines.append(
+            f'Wrote {to}, with marks in "{chosen.title}" for {filled.marks:,} of '
+            f"{len(sheet.people):,} students."
+        )
+        for remark, items in filled.remarks.items():
+            lines += _listed(remark.value, items, 10 if remark in _ABRIDGED else len(items))
+        recipients = {
+            result.student: [sheet.people[row].origin for row in placing.rows[result.student]]
+            for result in run.marks
+            if result.origin.platform == sheet.platform
+        }
+    if feedback:
+        packed = archives.feedback(run.results(), recipients)
+        files[feedback] = packed.content
+        lines += ["", f"Wrote {feedback}, with {_count(packed.reports, 'report')}."]
+        for name in sorted(packed.platforms):
+            lines += PLATFORMS[name].feedback_advice.splitlines()
+        why = "No report, because the grader failed or the LMS would not know whose it is"
+        lines += _listed(why, packed.left_out, len(packed.left_out))
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    if sources:
+        written = folders.write_sources(run.results(), sources)
+        lines += ["", f"Wrote {sources}, with the code of {_count(written, 'student')}."]
+    if run.outdated:
+        lines += ["", f"The adjustments of {_count(run.outdated, 'student')} have changed."]
+        lines += ["This export has the new ones. Run `grader report` to update the pages too."]
+    print("\n".join(one_line(line, 1000) for line in lines).strip())
+
+
+class _Run:
+    """A finished run, under the adjustments as they are now."""
+
+    def __init__(self, out: Path, given: Path | None) -> None:
+        self._out = out
+        self._students = finished_students(out)
+        self.adjustments_path = path = adjustments_for(out, given)
+        self.adjustments = load_adjustments(path) if path else Adjustments()
+        # A large class's findings and code would not all fit in memory.
+        saved = [replace(result, functions={}, sources={}, notes=()) for result in self._saved()]
+        if not saved:
+            raise InputError(f"{out}: nobody has been graded here.")
+        graded = [result.student for result in saved if result.status == "graded"]
+        self.adjustments.check({result.student: result.origin for result in saved}, graded)
+        self.marks = [self.adjustments.apply(result) for result in saved]
+        self.outdated = sum(old != new for old, new in zip(saved, self.marks, strict=True))
+
+    def _saved(self) -> Iterator[Result]:
+        return (read_result(self._out, student) for student in self._students)
+
+    def results(self) -> Iterator[Result]:
+        return map(self.adjustments.apply, self._saved())
+
+
+def _check_copy(to: Path, gradebook: Path, others: Sequence[Path | None]) -> None:
+    for path in filter(None, (gradebook, *others)):
+        if to.resolve() == path.resolve() or (to.exists() and path.exists() and to.samefile(path)):
+            raise InputError(f"{to}: the filled copy would replace {path}. Name another with --to.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _listed(heading: str, items: Sequence[str], most: int) -> list[str]:
+    if not items:
+        return []
+    more = [f"  and {len(items) - most:,} more"] if len(items) > most else []
+    return ["", f"{heading}:", *(f"  {item}" for item in items[:most]), *more]

@@ -1,0 +1,148 @@
+"""Putting marks into an LMS's own gradebook file. Nothing else in it changes."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
+from enum import Enum
+
+from msgspec import Struct
+
+from grader.errors import InputError
+from grader.gradebook.placing import Placing, has_mark
+from grader.intake import names
+from grader.intake.lms import PLATFORMS
+from grader.intake.match import By
+from grader.intake.sheet import Column, Person, Sheet
+from grader.intake.table import Row, number, with_cells
+from grader.result import Result
+
+_EXCUSED = ("ex", "excused", "exempt", "exempted")
+
+
+class Remark(Enum):
+    """What staff should know before they upload, in the order in which they are told."""
+
+    UNMATCHED = 'Not matched, so not exported (give the row under "rows" in the adjustments file)'
+    ERROR = "Left as they were, because the grader failed (grade them again)"
+    UNUSABLE = "Left as they were, because what was sent could not be graded"
+    KEPT = "Left as they were, because they are excused or locked"
+    MISSING = "Left as they were, because no submission was matched to them"
+    REPLACED = "Marks that replace a different one"
+    CAPPED = "Lowered to the maximum, because the LMS would skip a higher mark"
+    ZEROED = "Given 0, because there was nothing to grade"
+    BY_NAME = "Matched by name alone"
+
+
+class Filled(Struct, frozen=True):
+    content: bytes
+    marks: int
+    remarks: dict[Remark, list[str]]
+
+
+def fill(
+    sheet: Sheet,
+    column: Column,
+    results: Sequence[Result],
+    placing: Placing,
+    *,
+    scale: bool | None = None,
+    zero_missing: bool = False,
+) -> Filled:
+    """`scale` must be given where the column's maximum is not the bank's."""
+    _check(sheet, results, placing, zero_missing)
+    owners = {row: result for result in results for row in placing.rows[result.student]}
+    platform = PLATFORMS.get(sheet.platform)
+    point = _decimal_mark(sheet, column)
+    remarks: dict[Remark, list[str]] = defaultdict(list, {Remark.UNMATCHED: placing.unmatched})
+    values: dict[Row, str] = {}
+    for position, person in enumerate(sheet.people):
+        result, old, who = owners.get(position), person.row.cell(column.index), _label(person)
+        if result is None:
+            remarks[Remark.MISSING].append(who)
+            continue
+        if why := _why_left(result, person, old, zero_missing):
+            remarks[why].append(who)
+            continue
+        maximum = person.maximum or column.maximum
+        mark = _scaled(result, maximum, scale, f'{sheet.table.path}: "{column.title}"')
+        most = number(maximum)
+        if platform and platform.refuses_excess and most and mark > most:
+            remarks[Remark.CAPPED].append(f"{who}: {_text(mark, point)} → {_text(most, point)}")
+            mark = most
+        new = _text(mark, point)
+        values[person.row] = new
+        if number(old) not in (None, mark) or (old and len(old) <= 2 and old[0].isalpha()):
+            remarks[Remark.REPLACED].append(f"{who}: {old} → {new}")
+        if not has_mark(result):
+            remarks[Remark.ZEROED].append(who)
+        elif placing.rows[result.student][position] == By.NAME:
+            remarks[Remark.BY_NAME].append(f"{result.student} is {who}")
+    told = {remark: remarks[remark] for remark in Remark if remarks[remark]}
+    return Filled(with_cells(sheet.table, column.index, values), len(values), told)
+
+
+def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missing: bool) -> None:
+    if not any(placing.rows.values()):
+        nameless = not any(person.origin.name for person in sheet.people)
+        advice = "Export it with students' names." if nameless else "Is it this course's?"
+        raise InputError(
+            f"{sheet.table.path}: no row fits any of the students who were graded "
+            f"({names.some([result.student for result in results], 3)}). {advice}"
+        )
+    if zero_missing and placing.unmatched:
+        raise InputError(
+            "--zero-missing could give 0 to someone who sent work, because "
+            f'{names.some(placing.unmatched, 3)}. Under "rows" in the adjustments file, give each '
+            "of them a row, or [] to leave them out."
+        )
+
+
+def _why_left(result: Result, person: Person, old: str, zero_missing: bool) -> Remark | None:
+    if result.final_score is None:
+        return Remark.ERROR
+    if person.locked or old.lower() in _EXCUSED:
+        return Remark.KEPT
+    if has_mark(result) or (zero_missing and old in ("", "-")):
+        return None
+    return Remark.UNUSABLE if result.origin.entry else Remark.MISSING
+
+
+def _label(person: Person) -> str:
+    origin = person.origin
+    key = origin.lms_id or next(iter(origin.logins), f"line {person.row.line}")
+    return f"{origin.name} ({key})" if origin.name else key
+
+
+def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> Decimal:
+    mark, ours = Decimal(str(result.final_score)), Decimal(str(result.max_score))
+    theirs = number(maximum)
+    if scale is False or theirs == ours or (scale is None and not re.search(r"\d", maximum)):
+        return mark
+    if not (theirs and ours):
+        raise InputError(
+            f"{column} has no maximum that marks can be scaled to. "
+            "Add --no-scale to export them as they are."
+        )
+    if scale is None:
+        raise InputError(
+            f"{column} is out of {maximum}, but the bank is out of {result.max_score}. Add --scale "
+            "to convert the marks, or --no-scale to export them as they are."
+        )
+    return (mark * theirs / ours).quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
+def _decimal_mark(sheet: Sheet, column: Column) -> str:
+    """The one that the file's own numbers use. Semicolons are the next best sign of a comma."""
+    columns = dict.fromkeys((column, *sheet.columns))
+    cells = [each.maximum for each in columns] + [person.maximum for person in sheet.people]
+    cells += (person.row.cell(each.index) for each in columns for person in sheet.people)
+    marks = (re.fullmatch(r"-?[\d., ]*\d([.,])(?:\d\d?|\d{4,})", cell) for cell in cells)
+    found = next(filter(None, marks), None)
+    return found[1] if found else "," if sheet.table.delimiter == ";" else "."
+
+
+def _text(mark: Decimal, point: str) -> str:
+    return f"{mark.normalize():f}".replace(".", point)

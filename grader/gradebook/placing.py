@@ -1,0 +1,103 @@
+"""Where in a gradebook the marks belong: the column, and each result's rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from grader.errors import InputError
+from grader.gradebook.adjustments import Adjustments
+from grader.intake import names
+from grader.intake.match import By, Index, match
+from grader.intake.sheet import Column, Sheet
+from grader.result import Result
+
+
+class Placing(Struct, frozen=True):
+    rows: dict[str, dict[int, By]]  # by student: positions in `Sheet.people`
+    unmatched: list[str]  # a sentence for each submission, or member of a group, without a row
+
+
+def has_mark(result: Result) -> bool:
+    """Whether there is a mark to record. Sending nothing is a zero only if staff say so."""
+    return result.status == "graded" or (result.score is not None and bool(result.adjustments))
+
+
+def place(sheet: Sheet, results: Sequence[Result], adjustments: Adjustments) -> Placing:
+    index = Index(sheet.people)
+    settled = _settled(sheet, index, results, adjustments)
+    senders = {
+        result.student: result.origin
+        for result in results
+        if result.status != "no_submission"
+        or result.origin.entry
+        or result.adjustments
+        or result.student in settled
+    }
+    found = match(senders, index, settled)
+    rows = {student: each.rows for student, each in found.items()}
+    # Someone whom only the roster knows may be in a group that sent work, so senders come first.
+    taken = {row for each in found.values() for row in (*each.rows, *each.doubtful)}
+    absent = {result.student: result.origin for result in results if result.student not in senders}
+    for student, each in match(absent, index).items():
+        rows[student] = {row: by for row, by in each.rows.items() if row not in taken}
+    return Placing(rows, [f"{s} {what}" for s, each in found.items() for what in each.problems])
+
+
+def _settled(
+    sheet: Sheet, index: Index, results: Sequence[Result], adjustments: Adjustments
+) -> dict[str, list[int]]:
+    settled: dict[str, list[int]] = {}
+    for result in results:
+        keys = adjustments.rows.get(names.folded(result.student))
+        if keys is None:
+            continue
+        settled[result.student] = []
+        for key, where in keys:
+            rows = index.by_key(key)
+            if len(rows) != 1:
+                fits = f"is on {index.lines(rows)}" if rows else "is no id, username or email"
+                raise InputError(f'{where}: "{key}" {fits} in {sheet.table.path}.')
+            settled[result.student] += rows
+    return settled
+
+
+def choose_column(sheet: Sheet, asked: str | None, result: Result) -> Column:
+    """The column that was asked for, else the only one, else the one named after the bank."""
+    path, columns = sheet.table.path, list(sheet.columns)
+    headings = sheet.header.cells if sheet.header else ()
+    if asked is None:
+        titles = {names.squashed(title) for title in (result.title, result.assignment) if title}
+        named = [column for column in columns if names.squashed(column.title) in titles]
+        fitting = columns if len(columns) == 1 else named
+    else:
+        fitting = _called(asked, columns, headings)
+        if not fitting and not (sheet.platform and columns):
+            free = [Column(index, heading) for index, heading in enumerate(headings)]
+            fitting = _called(asked, free, headings)
+    if len(fitting) == 1:
+        return fitting[0]
+    if not columns:
+        raise InputError(
+            f"{path}: no column for marks was found. Create the assignment in the LMS and download "
+            "the gradebook again, or give the heading of a column with --column."
+        )
+    choices = "".join(f"\n  {headings[column.index]}" for column in (fitting or columns)[:100])
+    problem = "there are several columns for marks"
+    if asked is not None:
+        problem = f'{"several columns are" if fitting else "no column for marks is"} "{asked}"'
+    raise InputError(f"{path}: {problem}. Name one of these with --column:{choices}")
+
+
+def _called(asked: str, columns: list[Column], headings: Sequence[str]) -> list[Column]:
+    # Punctuation stays: "Lab 1.1" is not "Lab 11".
+    def plain(text: str) -> str:
+        return "".join(names.folded(text).split())
+
+    def spellings(column: Column) -> list[str]:
+        heading = headings[column.index]
+        return [heading, column.title, *re.findall(r"[(|]\s*(\d+)\)?\Z", heading)]
+
+    return [column for column in columns if plain(asked) in map(plain, spellings(column))]
