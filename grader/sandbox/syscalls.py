@@ -67,6 +67,8 @@ def program() -> bytes:
     add("socketpair", (0, seccomp.EQ, socket.AF_UNIX), masked(1, 0xF, socket.SOCK_STREAM))
     for name in ("clone3", "openat2"):  # their flags cannot be inspected; the C library falls back
         add(name, action=seccomp.ERRNO(errno.ENOSYS))
+    for name in ("listxattr", "llistxattr", "flistxattr"):  # the error that `shutil.copy2` accepts
+        add(name, action=seccomp.ERRNO(errno.ENOTSUP))
     source, sink = os.pipe()
     with open(source, "rb") as reader:
         with open(sink, "wb") as writer:

@@ -25,6 +25,8 @@ _MAX_INT_BITS = 1_000_000
 _MAX_FRACTION_BITS = 20_000  # reducing a fraction takes quadratic time
 _MAX_COLLISIONS = 32  # keys of one hash, which make a set quadratic to build
 _SMALL = 2**63
+_CONTAINER = 16  # what a container counts as, in characters: it is slow to walk
+_CONSTANTS = {bool, type(None)}
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _OPAQUE = (type, type(sys), type(len), type(lambda: 0), type(json.JSONEncoder().encode))
 _TOO_LARGE = "is too large to check"
@@ -51,9 +53,17 @@ class _Encoder:
             raise Unusable(_TOO_LARGE)
 
     def each(self, items: Iterable[Any]) -> list[Any]:
+        # Refusing must be quick, or a value that is too large would look like a time-out.
         flat = list(islice(items, self.room // 2 + 1))
-        self.spend(2 * len(flat))
-        if set(map(type, flat)) == {int} and min(flat) > -_SMALL and max(flat) < _SMALL:
+        self.spend(2 * len(flat) + _CONTAINER)
+        kinds = set(map(type, flat))
+        if kinds == {int} and min(flat) > -_SMALL and max(flat) < _SMALL:
+            return flat
+        if kinds <= _CONSTANTS or (kinds == {float} and math.isfinite(sum(flat))):
+            self.spend(2 * len(flat))
+            return flat
+        if kinds == {str}:
+            self.spend(len(flat) + sum(map(len, flat)))
             return flat
         return [self.tree(item) for item in flat]
 
@@ -125,7 +135,7 @@ class _Encoder:
             if issubclass(kind, module.generic):
                 return self.tree(float(value) if kind is module.longdouble else value.item())
             if issubclass(kind, module.ndarray):
-                if value.size > self.room // 2:
+                if math.prod(max(1, n) for n in value.shape) > self.room // 2:
                     raise Unusable(_TOO_LARGE)
                 items = self.tree(value.tolist())
                 if self.loose or not value.shape:
@@ -221,7 +231,16 @@ def _decimal(text: str) -> Any:
 
 def _instance(content: list[Any]) -> Instance:
     kind, flat = _typed(content, str, list)
+    if set(map(type, flat[::2])) - {str}:
+        raise ValueError("malformed")
     return Instance(kind[:100], _dict(flat))
+
+
+def _array(content: list[Any]) -> Array:
+    dtype, shape, items = _typed(content, str, list, list)
+    if not shape or any(type(size) is not int or not 0 <= size <= MAX_TEXT for size in shape):
+        raise ValueError("malformed")
+    return Array(dtype[:100], shape, items)
 
 
 _Tags = dict[str, tuple[type, Callable[[Any], Any]]]
@@ -239,7 +258,7 @@ _TAGS: _Tags = {
     "decimal": (str, _decimal),
     "code": (str, Code),
     "items": (list, lambda content: Items(*_typed(content, str, list, bool))),
-    "array": (list, lambda content: Array(*_typed(content, str, list, list))),
+    "array": (list, _array),
     "instance": (list, _instance),
 }
 

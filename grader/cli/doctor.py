@@ -1,0 +1,38 @@
+"""`grader doctor`."""
+
+from __future__ import annotations
+
+import platform
+
+import typer
+
+from grader import __version__
+
+
+def doctor() -> None:
+    """Try each protection against student code on this machine, and say what holds.
+
+    The exit status is 0 if all of them hold, and 1 otherwise.
+    """
+    from grader.sandbox import backends, tries
+
+    system = f"{platform.system()} {platform.release()}"
+    print(f"grader {__version__}, Python {platform.python_version()}, {system}\n")
+    obstacle = backends.obstacle()
+    holds = obstacle is None
+    for claim, failure in tries.findings(backends.strongest()):
+        print(f"FAILS  {claim}: {failure}" if failure else f"holds  {claim}", flush=True)
+        holds &= not failure
+    if holds:
+        print("\nConfinement holds on this machine.")
+        return
+    if obstacle:
+        print(f"\nStudent code cannot be confined on this machine: {obstacle}.")
+    else:
+        print("\nConfinement does not fully hold on this machine.")
+    print(
+        "Checking your own code with `grader check` is fine. Grade other people's code on Linux "
+        "5.13 or later\n(a container, a virtual machine or WSL 2 will do), once this command "
+        "passes there."
+    )
+    raise typer.Exit(1)

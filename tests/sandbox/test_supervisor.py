@@ -1,0 +1,156 @@
+"""No bytes from a worker can crash, stall or bloat the reader of its replies."""
+
+import random
+import tracemalloc
+
+import pytest
+
+from grader.errors import GraderError
+from grader.sandbox import supervisor
+from grader.sandbox.supervisor import MAX_FRAME, Stopped, Supervisor
+from grader.sandbox.tries import attempt
+from grader.worker import wire
+
+HELLO = wire.frame(wire.HELLO, b"")
+KINDS = [wire.OUTCOME, wire.PRINTED, wire.LOADED, wire.ASK, wire.LEAVE]
+
+
+class Scripted:
+    """A back end, its only worker and their clock. Each read takes a hundredth of a second."""
+
+    noise = 0
+
+    def __init__(self, chunks, scratch, then=b"", busy=False):
+        self.chunks, self.then, self.busy = iter(chunks), then, busy
+        self.scratch = str(scratch)
+        self.now = 0.0
+        self.closed = False
+
+    def spawn(self, memory, disk):
+        return self
+
+    def read(self, timeout):
+        self.now += 0.011
+        return next(self.chunks, self.then)
+
+    def cpu(self):
+        return self.now * self.busy
+
+    def wants_cpu(self):
+        return bool(self.busy)
+
+    def memory(self):
+        return 0
+
+    unnamed = memory
+
+    def stop(self):
+        return None, ""
+
+    def close(self):
+        self.closed = True
+
+
+@pytest.fixture
+def read_all(tmp_path, monkeypatch):
+    def read(chunks, **behaviour):
+        worker = Scripted(chunks, tmp_path, **behaviour)
+        monkeypatch.setattr(supervisor, "monotonic", lambda: worker.now)
+        reader, frames = Supervisor(worker, 1 << 20, 1 << 20), []
+        reader.allow(1, 30, 1000)
+        with pytest.raises(Stopped) as stopped:
+            while True:
+                frames.append(reader.receive())
+        assert worker.closed
+        return frames, stopped.value.end
+
+    return read
+
+
+def cut(rng, data):
+    while data:
+        size = rng.choice([1, 2, 5, 7, 300])
+        yield data[:size]
+        data = data[size:]
+
+
+def some_frames(rng):
+    return [(rng.choice(KINDS), rng.randbytes(rng.randrange(200))) for _ in range(rng.randrange(6))]
+
+
+def test_frames_arrive_whole_however_they_are_cut(read_all):
+    rng = random.Random(1)
+    for _ in range(200):
+        frames = some_frames(rng)
+        data = HELLO + b"".join(wire.frame(*frame) for frame in frames)
+        assert read_all(cut(rng, data))[0] == frames
+
+
+def test_damaged_bytes_end_in_a_verdict_and_invent_nothing(read_all):
+    rng = random.Random(2)
+    for _ in range(1000):
+        data = bytearray(b"".join(wire.frame(*frame) for frame in some_frames(rng)))
+        for _ in range(rng.randrange(1, 4)):
+            at = rng.randrange(len(data) + 1)
+            data[at : at + rng.randrange(3)] = rng.randbytes(rng.randrange(6))
+        frames, end = read_all(cut(rng, HELLO + data))
+        assert end == "descriptors"
+        assert data.startswith(b"".join(wire.frame(*frame) for frame in frames))
+
+
+@pytest.mark.parametrize("then", [None, b"."], ids=["silence", "a trickle"])
+@pytest.mark.parametrize(("busy", "end"), [(1, "timeout"), (0, "waiting")])
+def test_a_frame_that_never_ends_meets_a_limit(read_all, then, busy, end):
+    start = HELLO + wire.HEADER.pack(wire.OUTCOME, MAX_FRAME)
+    assert read_all([start], then=then, busy=busy) == ([], end)
+
+
+def test_endless_empty_frames_meet_a_limit(read_all):
+    assert read_all([HELLO], then=wire.frame(wire.PRINTED, b""), busy=1)[1] == "timeout"
+
+
+def test_a_worker_that_gets_little_of_the_machine_still_times_out_on_cpu(read_all):
+    assert read_all([HELLO], then=None, busy=0.02)[1] == "timeout"
+
+
+def test_a_starved_worker_is_the_graders_fault_and_not_a_verdict(read_all, monkeypatch):
+    monkeypatch.setattr(supervisor, "_STARVED", 1)
+    with pytest.raises(GraderError, match="too busy"):
+        read_all([HELLO], then=None, busy=1e-9)
+
+
+@pytest.mark.parametrize("size", [MAX_FRAME + 1, 2**32 - 1])
+def test_an_enormous_frame_is_refused_unread(read_all, size):
+    tracemalloc.start()
+    try:
+        result = read_all([HELLO + wire.HEADER.pack(wire.OUTCOME, size)], then=bytes(1 << 16))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert result == ([], "descriptors")
+    assert peak < 1 << 20
+
+
+@pytest.mark.parametrize("first", [b"", b"junk!", wire.frame(wire.HELLO, b"no Landlock")])
+def test_a_worker_that_cannot_start_is_the_graders_fault(read_all, first):
+    with pytest.raises(GraderError, match="could not start"):
+        read_all([first])
+
+
+@pytest.mark.parametrize(
+    ("body", "end"),
+    [
+        ("os.kill(os.getpid(), 9)", "crash"),
+        ("os._exit(0)", "exit"),
+        ("import time\nwhile True: print(flush=True); time.sleep(0.005)", "waiting"),
+        ("import threading; threading.Event().wait()", "waiting"),
+        ("import signal; signal.signal(signal.SIGUSR2, signal.SIG_IGN)\nwhile 1: pass", "timeout"),
+        (
+            "import _thread; _thread.start_new_thread(sum, (range(10**12),))\n"
+            "os.read(os.pipe()[0], 1)",
+            "timeout",
+        ),
+    ],
+)
+def test_both_back_ends_name_an_odd_ending_alike(backend, body, end):
+    assert attempt(backend, body, 0.1)[0] == end
