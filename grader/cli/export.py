@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,7 @@ from grader.gradebook.fill import Remark, fill
 from grader.gradebook.placing import choose_column, place
 from grader.gradebook.run import finished_students, read_result
 from grader.intake.lms import PLATFORMS, read_sheet
+from grader.intake.sheet import Sheet
 from grader.report.inert import one_line
 from grader.result import Result
 from grader.submission import Origin
@@ -67,9 +69,10 @@ def export(
     lines: list[str] = []
     recipients: dict[str, list[Origin]] = {}
     if gradebook:
-        to = to or out / f"upload{gradebook.suffix}"
-        _check_copy(to, gradebook, [run.adjustments_path, feedback, out / "grades.csv"])
         sheet = read_sheet(gradebook)
+        to = _copy_path(sheet, to, out / f"upload{gradebook.suffix}")
+        if feedback and feedback.resolve() == to.resolve():
+            raise InputError(f"{to}: the filled copy and the feedback need different names.")
         chosen = choose_column(sheet, column, run.marks[0])
         placing = place(sheet, run.marks, run.adjustments)
         filled = fill(sheet, chosen, run.marks, placing, scale=scale, zero_missing=zero_missing)
@@ -111,7 +114,7 @@ class _Run:
     def __init__(self, out: Path, given: Path | None) -> None:
         self._out = out
         self._students = finished_students(out)
-        self.adjustments_path = path = adjustments_for(out, given)
+        path = adjustments_for(out, given)
         self.adjustments = load_adjustments(path) if path else Adjustments()
         # A large class's findings and code would not all fit in memory.
         saved = [replace(result, functions={}, sources={}, notes=()) for result in self._saved()]
@@ -129,10 +132,21 @@ class _Run:
         return map(self.adjustments.apply, self._saved())
 
 
-def _check_copy(to: Path, gradebook: Path, others: Sequence[Path | None]) -> None:
-    for path in filter(None, (gradebook, *others)):
-        if to.resolve() == path.resolve() or (to.exists() and path.exists() and to.samefile(path)):
-            raise InputError(f"{to}: the filled copy would replace {path}. Name another with --to.")
+def _copy_path(sheet: Sheet, asked: Path | None, usual: Path) -> Path:
+    """Where the filled copy goes. It replaces nothing but an earlier copy."""
+    to, original = asked or usual, sheet.table.path
+    if not to.exists():
+        return to
+    if to.samefile(original):
+        raise InputError(f"{to}: the filled copy would replace {original}. Name another with --to.")
+    with contextlib.suppress(InputError):
+        if to == usual or _kind(read_sheet(to)) == _kind(sheet):
+            return to
+    raise InputError(f"{to}: this exists, and is not such a gradebook. Name another with --to.")
+
+
+def _kind(sheet: Sheet) -> object:
+    return sheet.platform or (sheet.header and sheet.header.cells)
 
 
 def _count(number: int, noun: str) -> str:

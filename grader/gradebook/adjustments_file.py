@@ -53,7 +53,7 @@ class _File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def read(path: Path) -> Adjustments:
-    file, places = read_document(path, _File)
+    file, places = read_document(path, _File, FORMAT)
     return _Reader(file, places.at).adjustments()
 
 
@@ -74,9 +74,6 @@ class _Reader:
 
     def adjustments(self) -> Adjustments:
         file = self.file
-        with self.at("format"):
-            if file.format != FORMAT:
-                raise ValueError(f"this grader reads format {FORMAT}, not format {file.format}.")
         with self.at("timezone"):
             zone = times.zone(file.timezone) if file.timezone else None
         rows = {}

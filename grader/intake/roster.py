@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from grader.intake import names
 from grader.intake.choice import Wanted
 from grader.intake.lms import PLATFORMS, read_sheet
+from grader.intake.lms.platform import name_and_id
 from grader.intake.load import Entry
 from grader.intake.match import By, Index, Match, match
 from grader.intake.sheet import Person
+from grader.submission import Origin
 
 
 def with_roster(entries: list[Entry], path: Path, platform: str, wanted: Wanted) -> list[Entry]:
@@ -57,9 +59,11 @@ def _possible_ids(person: Person, platform: str, prefix: str) -> list[str]:
         own = origin.lms_id if origin.platform == platform else ""
         styled = [key and lms.student_id(replace(origin, lms_id=key)) for key in (own, *keys)]
         forms = styled + forms
-    words = origin.name.replace(",", " ").split()
-    by_name = ["_".join(words), "_".join(words).lower(), "".join(words).lower()]
-    return [form and names.safe_id(form) for form in (*forms, origin.name, *by_name)]
+    by_name = [
+        name_and_id(Origin(name=name)) for name in (origin.name, origin.name.replace(",", " "))
+    ]
+    by_name += [name.lower().replace("_", gap) for name in by_name for gap in ("_", "", " ")]
+    return [form and names.safe_id(form) for form in (*forms, *by_name)]
 
 
 def _informed(entry: Entry, found: Match, people: list[Person], path: Path) -> Entry:
