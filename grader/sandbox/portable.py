@@ -86,9 +86,11 @@ class _Spawned:
         self._replies: queue.Queue[bytes] = queue.Queue(16)
         self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         spawner.track(self._child.pid, self)
+        self._by_thread = False
         if sys.platform == "win32":
-            from grader.sandbox.windows import job
+            from grader.sandbox.windows import IS_WINE, job
 
+            self._by_thread = IS_WINE  # asked for another process's times, Wine gives the caller's
             self._job.enter_context(job(self._child.pid, memory))
         self._process = psutil.Process(self._child.pid)
         for task in (
@@ -144,6 +146,8 @@ class _Spawned:
 
     def cpu(self) -> float:
         try:
+            if self._by_thread:
+                return sum(t.user_time + t.system_time for t in self._process.threads())
             times = self._process.cpu_times()
         except psutil.Error:
             return 0.0

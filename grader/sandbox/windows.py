@@ -10,6 +10,8 @@ from collections.abc import Iterator
 
 assert sys.platform == "win32"
 
+IS_WINE = hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+
 _EXTENDED_LIMITS = 9
 _PROCESS_MEMORY, _KILL_ON_CLOSE = 0x100, 0x2000
 _SET_QUOTA, _TERMINATE = 0x100, 0x1
