@@ -15,6 +15,7 @@ MAX_FILES = 1000
 _TICK = 0.01
 _OWN_MEMORY = 32 << 20
 _BLOCK = 4096
+_DEEP = 100  # frames; Python reports no more of one thread
 _STARVED = 600  # seconds without enough CPU to reach any verdict
 _KINDS = frozenset(
     (
@@ -163,6 +164,9 @@ class Supervisor:
                 end = "crash"
             else:
                 end = "descriptors" if status in (None, wire.CUT_OFF) else "exit"
+        # With its recursion limit raised, Python runs out of stack or memory instead.
+        if end in ("crash", "memory") and stack.count("\n  File ") >= _DEEP:
+            end = "recursion"
         return Stopped(end, status, stack)
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import importlib
 import marshal
@@ -49,6 +50,7 @@ class Loader:
         self._units: dict[str, list[Unit]] = {}
         self._inner_imports: dict[str, dict[str, list[str]]] = {}
         self._imported: list[str] = []
+        self._builtins = dict(vars(builtins))
         self.skip: set[tuple[str, int]] = set()
         self.watch: Callable[[str, Namespace], None] | None = None
         if setup["compiled"]:
@@ -172,9 +174,18 @@ class Loader:
         if self.watch:
             self.watch(file, namespace)
 
+    def restore_builtins(self) -> None:
+        """The worker shares them with the student's code."""
+        current = builtins.__dict__
+        if current != self._builtins:
+            current.update(self._builtins)
+
     def _attempt(self, code: Any, namespace: Namespace) -> dict[str, Any] | None:
         try:
-            exec(code, namespace)
+            try:
+                exec(code, namespace)
+            finally:
+                self.restore_builtins()
         except BaseException as error:
             return describe(error, self.files)
         return None

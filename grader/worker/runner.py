@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import gc
 import io
 import sys
@@ -43,7 +42,6 @@ class Runner:
         self._console.open()
         self._loader = Loader(channel, self._console, setup)
         self._folder = Folder(scratch, setup["data"])
-        self._builtins = dict(vars(builtins))
         self._namespace: dict[str, Any] = {}
         self._spies: Spies | None = None
         self._file = ""
@@ -66,9 +64,7 @@ class Runner:
 
     def _tidy(self) -> None:
         """Undo changes to the interpreter that would break the worker or another function."""
-        current = builtins.__dict__
-        if current != self._builtins:
-            current.update(self._builtins)
+        self._loader.restore_builtins()
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
