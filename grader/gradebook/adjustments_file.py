@@ -171,7 +171,7 @@ def _amount(text: str) -> Amount:
 
 
 def _is_date(text: str) -> bool:
-    return re.match(r"\d+[-/.]\d+[-/.]", text) is not None
+    return re.search(r"\d{4}|\d[-/:]\d", text) is not None
 
 
 def _extension(text: str, zone: tzinfo | None) -> datetime | timedelta | None:

@@ -123,7 +123,7 @@ def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> De
         return mark
     if not (theirs and ours):
         raise InputError(
-            f"{column} has no maximum that marks can be scaled to. "
+            f"{column} has no maximum that marks can be scaled to (found: {maximum or 'none'}). "
             "Add --no-scale to export them as they are."
         )
     if scale is None:

@@ -104,6 +104,7 @@ class Index:
                 (By.ID, self._best(By.ID, keys)),
                 (By.LIKE_ID, self._best(By.LIKE_ID, _likenesses(keys, is_row=False))),
                 (By.NAME, self._best(By.NAME, _spellings(name))),
+                (By.NAME, [] if plain else self._best(By.ID, [squashed(name)])),
             )
             agreed = ((by, [r for r in rows if self._may_be(origin, r)]) for by, rows in tried)
             found = next((each for each in agreed if each[1]), (By.ID, []))

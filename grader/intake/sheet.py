@@ -66,8 +66,11 @@ def find_header(table: Table, *patterns: str) -> Row | None:
 
 
 def rows_below(table: Table, header: Row) -> list[Row]:
-    """The rows of data, without the repeated headings of lists that were pasted together."""
+    """The rows of data, without totals, or the repeated headings of lists pasted together."""
     rows = [row for row in table.rows if row.line > header.line and row.cells != header.cells]
+    rows = [row for row in rows if not _is_remark(row)]
+    while rows and _is_footer(rows[-1]):
+        rows.pop()
     for row in rows:
         if any(row.cells[len(header.cells) :]):
             raise InputError(
@@ -115,17 +118,22 @@ def plain_sheet(table: Table) -> Sheet:
     header = max(headed, key=lambda row: len(columns_named(row, known)), default=None)
     if header is None or (len(header.cells) == 1 and not columns_named(header, _LAST)):
         listed = [row for row in table.rows if header is None or row.line > header.line]
-        bare = [_bare(table, row) for row in listed if not row.cells[0].startswith("# ")]
+        bare = [_bare(table, row) for row in listed if not _is_remark(row)]
         return Sheet(table=table, header=header, people=tuple(bare))
-    rows = [row for row in rows_below(table, header) if not _is_footer(row)]
+    rows = rows_below(table, header)
     columns = [Column(i, header.cells[i]) for i in columns_named(header, _GRADE)]
     found = people(table, header, rows)
     return Sheet(table=table, header=header, people=tuple(found), columns=tuple(columns))
 
 
+def _is_remark(row: Row) -> bool:
+    return row.cells[0].startswith("# ") or not any(map(str.isalnum, "".join(row.cells)))
+
+
 def _is_footer(row: Row) -> bool:
-    first = next(filter(None, row.cells))
-    return first.startswith("# ") or squashed(first) in ("total", "totals", "average", "mean")
+    # A student whose surname is Mean has other words in their row.
+    words = [squashed(cell) for cell in row.cells if any(map(str.isalpha, cell))]
+    return len(words) == 1 and words[0] in ("total", "totals", "average", "mean")
 
 
 def _bare(table: Table, row: Row) -> Person:

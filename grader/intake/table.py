@@ -6,6 +6,7 @@ import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
@@ -56,7 +57,7 @@ def decode(data: bytes) -> Text:
     for bom, encoding in _BOMS:
         if data.startswith(bom):
             return Text(data[len(bom) :].decode(encoding), encoding, bom)
-    if b"\0" in data[:200]:
+    if data[:200].count(0) > len(data[:200]) / 10:
         little = data[1:200:2].count(0) >= data[0:200:2].count(0)
         encoding = "utf-16-le" if little else "utf-16-be"
         return Text(data.decode(encoding), encoding)
@@ -133,12 +134,12 @@ def _clean(cell: str) -> str:
 
 def number(cell: str) -> Decimal | None:
     """A cell's value, with a decimal point or comma. None if it is no number, or may be two."""
-    text = re.sub(r"[\s'’]", "", cell).replace("−", "-")
+    text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", cell)).replace("−", "-")
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):  # 1,000 is one or a thousand
         return None
     if re.fullmatch(r"[+-]?\d{1,3}(?:,\d{3})+\.\d+|[+-]?\d{1,3}(?:\.\d{3})+,\d+", text):
         text = re.sub(r"[.,](?=.*[.,])", "", text)
-    if re.fullmatch(r"[+-]?(?:\d{1,9}(?:[.,]\d{0,20})?|[.,]\d{1,20})", text):
+    if re.fullmatch(r"[+-]?(?:\d{1,9}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?:[eE][+-]0?\d)?", text):
         return Decimal(text.replace(",", "."))
     return None
 

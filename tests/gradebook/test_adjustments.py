@@ -147,6 +147,7 @@ def test_an_unknown_student_is_an_error_with_a_suggestion(load, typed):
         ("late: {due: lms, penalty: -5%, per: day}", "must not be negative"),
         ("late: {due: lms, penalty: 500%, per: day}", "more than 100%"),
         ("extensions: {ada: 2}", ":2:14: .*not a length of time"),
+        ("extensions: {ada: 4 Mar 2026}", "year first"),
         ("extensions: {ada: 1d, Ada: 2d}", "listed twice"),
         ("submitted: {ada: 2026-03-02}", "not a time"),
         ("adjustments: [{student: a, points: 1}]", '"reason" is missing'),

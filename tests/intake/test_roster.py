@@ -20,6 +20,7 @@ SAVED = {
     "title and blank rows": f"CS 101,\n,\n\n{ROSTER},\n\n",
     "protected zeros": ' Student ID , Name\n="00421","Okafor, Ada"\n\'00422, Zoë Li \n',
     "no heading": '00421,"Okafor, Ada"\n00422,Zoë Li\n',
+    "a total and a comment": f"{ROSTER}# checked\nTotal,2\n",
     "pasted twice": ROSTER.replace("00422", "id,name\n00422"),
 }
 
@@ -51,7 +52,14 @@ def test_a_roster_that_cannot_be_trusted_is_refused_with_its_line(tmp_path, cont
 
 @pytest.mark.parametrize(
     ("cell", "value"),
-    [("8,5", "8.5"), ("1,000.00", "1000"), ("1.000,5", "1000.5"), ("1,000", None), ("EX", None)],
+    [
+        ("8,5", "8.5"),
+        ("1,000.00", "1000"),
+        ("1.000,5", "1000.5"),
+        ("1,000", None),
+        ("1.00E+02", "100"),
+        ("EX", None),
+    ],
 )
 def test_a_number_is_read_with_either_decimal_mark_unless_it_is_ambiguous(cell, value):
     assert number(cell) == (value and Decimal(value))
@@ -82,6 +90,7 @@ def test_a_moodle_worksheet_supplies_the_times_that_the_download_lacks(tmp_path)
     ("sender", "roster", "absent"),
     [
         ("ada", "ada\nbo\n", "bo"),
+        ("ada", "surname,login\nO,ada\nMean,bo\n", "bo"),
         ("ada", "student\nada\nbo\n", "bo"),
         ("ADA", "name,email\nA O,ada@example.edu\nB N,bo@example.edu\n", "bo"),
         ("00421", "id,name\n421,A O\n422,B N\n", "422"),
@@ -97,6 +106,13 @@ def test_a_plain_roster_adds_only_those_who_sent_nothing(tmp_path, sender, roste
         absent: False,
     }
     assert not found[sender].attention
+
+
+@pytest.mark.parametrize("listed", ["4021", "okaforada", "okaforada_4021", "Ada Okafor"])
+def test_a_bare_list_may_name_a_canvas_student_in_any_way_that_the_download_does(tmp_path, listed):
+    path = save(tmp_path / "d.zip", {"okaforada_4021_88213_hw5.py": answer()})
+    found = loaded(path, roster=written(tmp_path / "r.txt", listed))
+    assert [each.attention for each in found.values()] == [()]
 
 
 def test_a_sender_who_is_not_on_the_roster_is_graded_and_needs_a_look(tmp_path):
