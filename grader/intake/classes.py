@@ -24,8 +24,9 @@ from grader.intake.downloads import (
 )
 from grader.intake.lms import repositories
 from grader.intake.lms.platform import Claim, Listing
-from grader.intake.load import MAX_FILE, Attempt, Entry, plain_entry
+from grader.intake.load import Attempt, Entry, plain_entry
 from grader.intake.nodes import Node, Refused
+from grader.intake.reader import MAX_FILE
 from grader.intake.roster import with_roster
 from grader.intake.search import defined, searchable
 from grader.submission import Origin

@@ -1,10 +1,10 @@
-"""Reading one student's files into a `Submission`, within limits."""
+"""From what one student sent to a `Submission`."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,17 +12,10 @@ from msgspec.structs import replace
 
 from grader.intake import names, nodes
 from grader.intake.choice import Choice, Wanted, choose, naming
-from grader.intake.nodes import MB, Node, Refused
+from grader.intake.nodes import Node, Refused
+from grader.intake.reader import Full, Reader
 from grader.intake.search import imported, searchable
 from grader.submission import Origin, Submission
-
-MAX_FILE = 20 * MB
-MAX_TOTAL = 50 * MB
-MAX_FILES = 5_000
-MAX_ZIPS = 20
-MAX_NESTING = 3  # a student's zip, in a zip, in a zip
-
-_ENVIRONMENT = ("pyvenv.cfg", "bin", "etc", "include", "lib", "lib64", "scripts", "share")
 
 
 class Attempt(Struct, frozen=True):
@@ -77,92 +70,9 @@ class Entry(Struct, frozen=True, kw_only=True):
         return replace(latest, choice=f"{latest.choice} This is the latest of {total} attempts.")
 
 
-class _Full(Exception):
-    """A submission is past a limit as a whole."""
-
-
-class _Reader:
-    """Lists and reads one attempt, and keeps count against the limits."""
-
-    def __init__(self) -> None:
-        self.found: dict[str, Node] = {}
-        self.problems: list[str] = []
-        self._data: dict[str, bytes | None] = {}
-        self._room = MAX_TOTAL
-        self._seen = 0
-        self._zips = 0
-
-    def add(self, node: Node, folder: str = "", nesting: int = 0) -> None:
-        self._seen += 1
-        if self._seen > MAX_FILES:
-            raise _Full(f"There are more than the limit of {MAX_FILES:,} files and folders.")
-        path = f"{folder}/{node.name}".strip("/") if folder else node.name
-        try:
-            if node.kind == "refused":
-                raise Refused(node.problem)
-            if node.kind == "folder":
-                self._add_folder(node, path, nesting)
-                return
-            if path in self.found:
-                self.problems.append(f"{path} was sent twice, and the later one is used.")
-            self.found[path] = node
-            if names.is_zip(node.name):
-                self._add_folder(self._open(node, nesting), path, nesting + 1)
-        except Refused as refusal:
-            self.problems.append(f"{path or 'The folder'} {refusal}.")
-
-    def _add_folder(self, folder: Node, path: str, nesting: int) -> None:
-        if path.count("/") >= nodes.MAX_DEPTH:
-            raise Refused(f"is more than {nodes.MAX_DEPTH} folders deep")
-        inside = nodes.children(folder)
-        held = {child.name for child in inside}
-        if "conda-meta" in held:
-            return
-        if "pyvenv.cfg" in held:
-            # `python -m venv .` puts the environment beside the student's own files.
-            inside = [child for child in inside if child.name.lower() not in _ENVIRONMENT]
-        for child in inside:
-            if not nodes.litter(child):
-                self.add(child, path, nesting)
-
-    def _open(self, archive: Node, nesting: int) -> Node:
-        self._zips += 1
-        if nesting >= MAX_NESTING:
-            raise Refused(f"is past the limit of {MAX_NESTING} archives within one another")
-        if self._zips > MAX_ZIPS:
-            raise Refused(f"is past the limit of {MAX_ZIPS} archives")
-        return nodes.opened(archive, nodes.MAX_STUDENT_MEMBERS)
-
-    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """The content of those that can be read. The others become problems, once."""
-        contents = {}
-        for path in paths:
-            if path not in self._data:
-                self._data[path] = self._read(path)
-            if (data := self._data[path]) is not None:
-                contents[path] = data
-        return contents
-
-    def _read(self, path: str) -> bytes | None:
-        try:
-            length = nodes.size(self.found[path])
-            if self._room < length <= MAX_FILE:
-                raise Refused(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
-            if length <= MAX_FILE:
-                self._room -= length
-            return nodes.read(self.found[path], MAX_FILE)
-        except Refused as refusal:
-            self.problems.append(f"{path} {refusal}.")
-            return None
-
-    def attention(self) -> tuple[str, ...]:
-        more = len(self.problems) - 5
-        return (*self.problems[:5], *([f"{more:,} more files were left out."] if more > 0 else []))
-
-
 def _load(student: str, attempt: Attempt, wanted: Wanted) -> tuple[Submission, bool]:
     """An attempt as a submission, and whether it looks like an answer to this assignment."""
-    reader = _Reader()
+    reader = Reader()
     origin = attempt.origin
 
     def nothing(why: str) -> tuple[Submission, bool]:
@@ -172,7 +82,7 @@ def _load(student: str, attempt: Attempt, wanted: Wanted) -> tuple[Submission, b
     try:
         for node in attempt.sent:
             reader.add(node)
-    except _Full as limit:
+    except Full as limit:
         return nothing(str(limit))
     maybe = [path for path in reader.found if names.is_code(path) or naming(path, wanted)]
     choice = choose(reader.read(sorted(maybe, key=lambda path: -naming(path, wanted))), wanted)
@@ -190,7 +100,7 @@ def _load(student: str, attempt: Attempt, wanted: Wanted) -> tuple[Submission, b
     return submission, choice.convincing
 
 
-def _why_none(reader: _Reader) -> str:
+def _why_none(reader: Reader) -> str:
     if reader.problems:
         return " ".join(("No Python file could be read.", *reader.attention()))
     paths = list(reader.found)
@@ -211,7 +121,7 @@ def _entry(attempt: Attempt, path: str) -> str:
     return next((f"{entry}/{path}" for node, entry in pairs if not node.name), path)
 
 
-def _gather(reader: _Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, bytes], str]:
+def _gather(reader: Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, bytes], str]:
     """The main file's folder tree, under the names that the code expects, and the main file."""
     main = names.base(choice.path)
     folder = choice.path[: -len(main)]
@@ -241,7 +151,7 @@ def _gather(reader: _Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, 
     return {main: code[choice.path], **_without_clashes(files, main)}, main
 
 
-def _others(reader: _Reader, main: str, folder: str, wanted: Wanted) -> dict[str, bytes]:
+def _others(reader: Reader, main: str, folder: str, wanted: Wanted) -> dict[str, bytes]:
     """The files that the bank names, wherever and however the student saved them."""
     found = {}
     for name in wanted.others:
@@ -315,17 +225,17 @@ def single(path: Path, wanted: Wanted) -> Submission:
     submission = plain_entry(node, wanted).load()
     if node.kind == "folder" or names.is_zip(node.name) or submission.main is None:
         return submission
-    reader = _Reader()
+    reader = Reader()
     try:
         beside = nodes.children(Node("", "folder", os.path.dirname(node.disk)))
         files = _neighbours(reader, [n for n in beside if n != node], submission, wanted)
-    except (Refused, _Full) as problem:
+    except (Refused, Full) as problem:
         return replace(submission, attention=(f"The files beside it were left out: {problem}",))
     return replace(submission, files={**files, **submission.files}, attention=reader.attention())
 
 
 def _neighbours(
-    reader: _Reader, beside: Sequence[Node], submission: Submission, wanted: Wanted
+    reader: Reader, beside: Sequence[Node], submission: Submission, wanted: Wanted
 ) -> dict[str, bytes]:
     for node in beside:
         if any(names.resembles(node.name, name.partition("/")[0]) for name in wanted.others):

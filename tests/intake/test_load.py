@@ -7,7 +7,7 @@ import pytest
 from intake.built import WANTED, answer, graded_code, loaded, marks, save, written, zipped
 
 from grader.errors import InputError
-from grader.intake import Wanted, discover, load, nodes, single
+from grader.intake import Wanted, discover, nodes, reader, single
 
 HALF = b"def area(r): ...\n"
 
@@ -79,7 +79,7 @@ REFUSED = {
     "leads out": lambda: zipped({"../hw5.py": answer()}),
     "leads out of its": lambda: zipped({"/tmp/hw5.py": answer(), "a\\..\\..\\hw5.py": answer()}),
     "symbolic link": lambda: zipped([(link("hw5.py"), "../bo/hw5.py")]),
-    "limit of 20 MB": lambda: zipped({"hw5.py": bytes(load.MAX_FILE + 1)}),
+    "limit of 20 MB": lambda: zipped({"hw5.py": bytes(reader.MAX_FILE + 1)}),
     "limit of 5,000 files": lambda: zipped({f"{n}.txt": "" for n in range(5001)}),
     "limit of 3 archives": lambda: nested(4),
     "limit of 20 archives": lambda: zipped({f"{n}.zip": zipped({}) for n in range(30)}),
@@ -129,7 +129,7 @@ def test_links_and_pipes_on_disk_are_not_followed(tmp_path):
 
 
 def test_the_total_limit_leaves_out_data_before_the_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(load, "MAX_TOTAL", 1000)
+    monkeypatch.setattr(reader, "MAX_TOTAL", 1000)
     found = one(tmp_path, {"a.txt": "x" * 600, "b.txt": "x" * 600, "hw5.py": answer()})
     assert list(found.files) == ["hw5.py", "a.txt"]
     assert "b.txt is past the limit" in found.attention[0]
