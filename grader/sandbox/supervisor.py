@@ -62,6 +62,8 @@ class Supervisor:
         self._buffer = b""
         self._at = 0
         self._greeted = False
+        self._slept = 0.0
+        self.used = 0.0  # seconds running or asleep in the worker's whole life, at the last tick
         self._ticked = monotonic()
         self.allow(60, 60, MAX_FRAME)
 
@@ -134,8 +136,10 @@ class Supervisor:
         # Only time asleep counts as waiting, so that a busy machine changes no verdict. With a
         # backlog, the worker may be asleep only because its pipe is full.
         if not backlog and not process.wants_cpu():
-            self._waited += max(0.0, min(elapsed, 10 * _TICK) - (cpu - self._last_cpu))
-        self._last_cpu = cpu
+            asleep = max(0.0, min(elapsed, 10 * _TICK) - (cpu - self._last_cpu))
+            self._waited += asleep
+            self._slept += asleep
+        self._last_cpu, self.used = cpu, cpu + self._slept
         if cpu - self._first_cpu > self._cpu:
             raise self.stop("timeout")
         if self._waited > self._wall:

@@ -14,6 +14,8 @@ def find(namespace: dict[str, Any], name: str) -> Any:
     found = namespace.get(first, _MISSING)
     for part in rest:
         found = getattr(found, part, _MISSING)
+        if found is getattr(object, part, _MISSING):  # every class has one, such as __lt__
+            found = _MISSING
     if found is _MISSING:
         raise LookupError(name)
     return found
