@@ -62,7 +62,7 @@ def _become_worker(
     except BaseException as error:
         channel.send(wire.HELLO, str(error).encode() or b"unknown error")
         os._exit(1)
-    serve(channel, scratch, noise)
+    serve(channel, scratch, noise, disk)
 
 
 class _Server:

@@ -52,7 +52,7 @@ class Spawner:
                 self._guardian.stdin.write(json.dumps(folders).encode() + b"\n")
 
     def spawn(self, memory: int, disk: int) -> launch.Process:
-        return _Spawned(self, memory)
+        return _Spawned(self, memory, disk)
 
     def close(self) -> None:
         for process in list(self._live.values()):
@@ -63,7 +63,7 @@ class Spawner:
 
 
 class _Spawned:
-    def __init__(self, spawner: Spawner, memory: int) -> None:
+    def __init__(self, spawner: Spawner, memory: int, disk: int) -> None:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
         self.noise = self._heard = 0
         self._tail = b""
@@ -74,7 +74,7 @@ class _Spawned:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=launch.environment(),
+            env=launch.environment() | {"DISK": str(disk)},
             cwd=self.scratch,
             start_new_session=True,  # so that Ctrl-C is not taken for the student's error
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

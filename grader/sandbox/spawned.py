@@ -40,6 +40,7 @@ def _report_frames(stacks: int, main: int) -> None:
 
 def main() -> None:
     sys.dont_write_bytecode = True
+    disk = int(os.environ["DISK"])
     prepare()
     channel = wire.Channel(os.dup(0), os.dup(1))
     if sys.platform == "win32":
@@ -55,4 +56,4 @@ def main() -> None:
     _thread.start_new_thread(_report_frames, (stacks, _thread.get_ident()))
     while len(sys._current_frames()) < 2:  # or it would be taken for one of the student's
         sleep(0.001)
-    serve(channel, os.getcwd(), stacks)
+    serve(channel, os.getcwd(), stacks, disk)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from time import monotonic
 
 from grader.errors import GraderError
 from grader.sandbox.launch import Backend
 from grader.worker import wire
+from grader.worker.folder import fits
 
 MAX_FRAME = 16 << 20
-MAX_FILES = 1000
 
 _TICK = 0.01
 _OWN_MEMORY = 32 << 20
 _BLOCK = 4096
-_DEEP = 100  # frames; Python reports no more of one thread
+_GRACE = 20  # ticks past a limit, for a worker that keeps sending
 _STARVED = 600  # seconds without enough CPU to reach any verdict
 _KINDS = frozenset(
     (
@@ -35,25 +34,6 @@ class Stopped(Exception):
         self.stack = stack
 
 
-def _fits(folder: str, room: int) -> bool:
-    count, waiting = 0, [folder]
-    try:
-        while waiting:
-            with os.scandir(waiting.pop()) as entries:
-                for entry in entries:
-                    count += 1
-                    room -= max(_BLOCK, entry.stat(follow_symlinks=False).st_size)
-                    if count > MAX_FILES or room < 0:
-                        return False
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(entry.path)
-    except (FileNotFoundError, NotADirectoryError):
-        pass  # it is being changed, and will be measured again
-    except OSError:
-        return os.name == "nt"  # unreadable or too deep to measure; on Windows, being deleted
-    return room >= 0
-
-
 class Supervisor:
     def __init__(self, backend: Backend, memory: int, disk: int) -> None:
         self._process = backend.spawn(memory, disk)
@@ -62,7 +42,9 @@ class Supervisor:
         self._buffer = b""
         self._at = 0
         self._greeted = False
-        self._slept = 0.0
+        self._slept = self._last_cpu = 0.0
+        self._overdue = 0
+        self._backlog = False
         self.used = 0.0  # seconds running or asleep in the worker's whole life, at the last tick
         self._ticked = monotonic()
         self.allow(60, 60, MAX_FRAME)
@@ -112,46 +94,54 @@ class Supervisor:
             return
         parts = [self._buffer[self._at :]]
         while held < size:
+            end = ""
+            if monotonic() - self._ticked >= _TICK:
+                end = self._tick()
+                self._overdue = self._overdue + 1 if end else 0
             data = self._process.read(_TICK)
+            # The worker runs ahead of us. Until all that it has sent is read, it may be a later
+            # step that is over the limit.
+            if end and (not data or self._overdue > _GRACE):
+                raise self.stop(end)
             if data == b"":
                 raise self.stop("")
+            self._backlog = len(data or b"") >= _BLOCK
             if data:
                 parts.append(data)
                 held += len(data)
-            if monotonic() - self._ticked >= _TICK:
-                self._tick(backlog=len(data or b"") >= _BLOCK)
         self._buffer, self._at = b"".join(parts), 0
 
-    def _tick(self, backlog: bool) -> None:
+    def _tick(self) -> str:
+        """Read the clocks. Gives the verdict of a limit that has been passed, if any has."""
         process, now = self._process, monotonic()
         elapsed, self._ticked = now - self._ticked, now
         cpu = process.cpu()
-        # Before the clocks start, since these add up over steps that are too short to be timed.
-        if process.memory() > self._memory + _OWN_MEMORY:
-            raise self.stop("memory")
-        self.check_disk()
         if self._started is None:
-            self._started, self._first_cpu, self._last_cpu, self._waited = now, cpu, cpu, 0.0
-            return
+            self._started, self._first_cpu, self._waited = now, cpu, 0.0
         # Only time asleep counts as waiting, so that a busy machine changes no verdict. With a
         # backlog, the worker may be asleep only because its pipe is full.
-        if not backlog and not process.wants_cpu():
+        elif not self._backlog and not process.wants_cpu():
             asleep = max(0.0, min(elapsed, 10 * _TICK) - (cpu - self._last_cpu))
             self._waited += asleep
             self._slept += asleep
         self._last_cpu, self.used = cpu, cpu + self._slept
-        if cpu - self._first_cpu > self._cpu:
-            raise self.stop("timeout")
-        if self._waited > self._wall:
-            raise self.stop("waiting")
-        if process.noise - self._noise > self._output:
-            raise self.stop("output_limit")
         if now - self._started > _STARVED + self._cpu + self._wall:
             self.close()
             raise GraderError("the machine is too busy to run a worker")
+        passed = {
+            "memory": process.memory() > self._memory + _OWN_MEMORY,
+            "disk": not self._fits(),
+            "output_limit": process.noise - self._noise > self._output,
+            "timeout": cpu - self._first_cpu > self._cpu,
+            "waiting": self._waited > self._wall,
+        }
+        return next((end for end, is_passed in passed.items() if is_passed), "")
+
+    def _fits(self) -> bool:
+        return fits(self._process.scratch, self._disk - self._process.unnamed())
 
     def check_disk(self) -> None:
-        if not _fits(self._process.scratch, self._disk - self._process.unnamed()):
+        if not self._fits():
             raise self.stop("disk")
 
     def stop(self, end: str) -> Stopped:
@@ -168,9 +158,6 @@ class Supervisor:
                 end = "crash"
             else:
                 end = "descriptors" if status in (None, wire.CUT_OFF) else "exit"
-        # With its recursion limit raised, Python runs out of stack or memory instead.
-        if end in ("crash", "memory") and stack.count("\n  File ") >= _DEEP:
-            end = "recursion"
         return Stopped(end, status, stack)
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 from binascii import a2b_base64
 from collections.abc import Callable
@@ -11,6 +12,29 @@ from typing import Any
 from grader.worker.codec import encode
 
 _MAX_FILE = 300_000
+_MAX_FILES = 1000
+_BLOCK = 4096
+
+
+def fits(folder: str, room: int) -> bool:
+    """Whether the folder is within the disk limit."""
+    count, waiting = 0, [folder]
+    try:
+        while waiting:
+            with os.scandir(waiting.pop()) as entries:
+                for entry in entries:
+                    count += 1
+                    room -= max(_BLOCK, entry.stat(follow_symlinks=False).st_size)
+                    if count > _MAX_FILES or room < 0:
+                        return False
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass  # it is being changed, and will be measured again
+    except OSError as error:
+        # Unreadable or too deep to measure. On Windows, a folder that is being deleted is too.
+        return os.name == "nt" or error.errno == errno.EMFILE
+    return room >= 0
 
 
 def empty(folder: str) -> None:

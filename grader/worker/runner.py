@@ -18,7 +18,7 @@ from grader.worker.codec import TAKE, Unusable, encode, revive
 from grader.worker.console import Console
 from grader.worker.effects import Depth, Snapshot, mutable_parts
 from grader.worker.failure import describe, fold
-from grader.worker.folder import Folder
+from grader.worker.folder import Folder, fits
 from grader.worker.loader import Loader
 from grader.worker.probe import find, probe, signature_of
 from grader.worker.spies import Spies
@@ -35,7 +35,10 @@ def _reseed(number: int) -> None:
 
 
 class Runner:
-    def __init__(self, channel: wire.Channel, scratch: str, setup: dict[str, Any]) -> None:
+    def __init__(
+        self, channel: wire.Channel, scratch: str, disk: int, setup: dict[str, Any]
+    ) -> None:
+        self._scratch, self._disk = scratch, disk
         self._channel = channel
         self._console = Console(channel)
         self._console.on_endless_input = self._give_up_on_input
@@ -133,6 +136,8 @@ class Runner:
         value = None
         self._console.flush()
         outcome["cpu"] = process_time() - started
+        if not fits(self._scratch, self._disk):  # the judge looks only now and then
+            outcome["end"] = "disk"
         if depth:
             outcome["depth"] = depth.deepest
         if options.get("writes"):

@@ -35,7 +35,7 @@ def prepare() -> None:
     _thread.stack_size(2 << 20)  # stacks count against the memory limit
 
 
-def serve(channel: wire.Channel, scratch: str, stacks: int) -> NoReturn:
+def serve(channel: wire.Channel, scratch: str, stacks: int, disk: int) -> NoReturn:
     """`stacks` is where Python writes its frames if it crashes."""
     os.chdir(scratch)
     for name in ("HOME", "TMPDIR") if os.name != "nt" else ("USERPROFILE", "TEMP"):
@@ -43,7 +43,7 @@ def serve(channel: wire.Channel, scratch: str, stacks: int) -> NoReturn:
     faulthandler.enable(stacks)
     channel.send(wire.HELLO)
     try:
-        runner = Runner(channel, scratch, loads(channel.receive()[1]))
+        runner = Runner(channel, scratch, disk, loads(channel.receive()[1]))
         while True:
             kind, payload = channel.receive()
             if kind == wire.LOAD:

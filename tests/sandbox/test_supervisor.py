@@ -31,7 +31,11 @@ class Scripted:
 
     def read(self, timeout):
         self.now += 0.011
-        return next(self.chunks, self.then)
+        chunk = next(self.chunks, self.then)
+        if isinstance(chunk, float):  # the reader is held up for so many seconds
+            self.now += chunk
+            return None
+        return chunk
 
     def cpu(self):
         return self.now * self.busy
@@ -111,6 +115,11 @@ def test_endless_empty_frames_meet_a_limit(read_all):
 
 def test_a_worker_that_gets_little_of_the_machine_still_times_out_on_cpu(read_all):
     assert read_all([HELLO], then=None, busy=0.02)[1] == "timeout"
+
+
+def test_a_step_that_has_ended_is_not_blamed_for_the_next_ones_time(read_all):
+    script = [HELLO, None, None, 5.0, wire.frame(wire.OUTCOME, b"{}")]
+    assert read_all(script, then=None, busy=1) == ([(wire.OUTCOME, b"{}")], "timeout")
 
 
 def test_a_starved_worker_is_the_graders_fault_and_not_a_verdict(read_all, monkeypatch):
