@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -216,7 +215,7 @@ class _Reader:
 
     def _record(self, node: MappingNode, kind: types.StructType, key: Key) -> Any:
         fields = {field.encode_name: field for field in kind.fields}
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in self.pairs(node, len(key)):
             field = fields.get(name.value)
             if field is None:
@@ -238,9 +237,6 @@ def _instead(word: str, allowed: Iterable[str]) -> str:
     return suggestion(word, names) or f"The choices here are: {', '.join(names)}."
 
 
-_type_of = cache(types.type_info)
-
-
 def read_document(path: Path, model: type[T], version: int = 1) -> tuple[T, Places]:
     """Raises `BankError`. A `format` key, if there is one, must be `version`."""
     root = compose(path)
@@ -252,4 +248,4 @@ def read_document(path: Path, model: type[T], version: int = 1) -> tuple[T, Plac
                 f"this grader reads format {version}, not {value.value}. "
                 "Correct the number, or upgrade the grader.",
             )
-    return reader.read(root, _type_of(model), ()), reader.places
+    return reader.read(root, types.type_info(model), ()), reader.places

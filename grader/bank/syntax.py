@@ -61,7 +61,7 @@ def compose(path: Path) -> Node:
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_NESTING:
+            if depth > _MAX_NESTING and event.start_mark:
                 place = Place(file, event.start_mark.line + 1, event.start_mark.column + 1)
                 raise BankError(place, f"this is nested more than {_MAX_NESTING} levels deep.")
         root: Node | None = yaml.compose(text, _Loader)

@@ -6,7 +6,6 @@ import importlib
 import io
 import os
 import sys
-from typing import Annotated
 
 from grader import __version__
 from grader.errors import GraderError, InputError
@@ -16,7 +15,8 @@ COMMANDS = {
     "init": "init",
     "grade": "grade",
     "check": "check",
-    "explain": "check",
+    "explain": "explain",
+    "report": "grade",
     "export": "export",
     "kit": "kit",
     "doctor": "doctor",
@@ -37,7 +37,7 @@ def _run(arguments: list[str]) -> None:
 
     @app.callback(invoke_without_command=True)
     def options(
-        version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+        version: bool = typer.Option(False, "--version", help="Print the version."),
     ) -> None:
         if version:
             print(f"grader {__version__}")
@@ -56,8 +56,19 @@ def _fail(message: str, status: int) -> None:
     sys.exit(status)
 
 
+def _fix_hashes() -> None:
+    """Start again with a fixed hash seed, so that a generator that reads a set repeats itself."""
+    arguments = sys.argv[1:]
+    has_bank = any(word.lower().endswith((".yaml", ".yml")) for word in arguments)
+    is_command = sys.orig_argv[-len(arguments) :] == arguments and "-c" not in sys.orig_argv
+    if has_bank and is_command and os.name == "posix" and os.environ.get("PYTHONHASHSEED") != "0":
+        environment = os.environ | {"PYTHONHASHSEED": "0"}
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
+
+
 def main() -> None:
     """Run a command, and turn every fault into a message and an exit status."""
+    _fix_hashes()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -69,6 +80,9 @@ def main() -> None:
         _fail(f"grader: {error}", 3)
     except KeyboardInterrupt:
         _fail("Stopped.", 130)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except Exception as error:
         if os.environ.get("GRADER_DEBUG"):
             raise

@@ -1,0 +1,312 @@
+"""A bank to a plan: every case drafted, answered by the reference and cross-checked."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from grader.bank import amounts, model
+from grader.bank.answers import Answers, changed_arguments
+from grader.bank.calls import Calls
+from grader.bank.document import Key, Places, read_document
+from grader.bank.drafts import Draft, Drafter, as_list
+from grader.bank.inputs import Inputs, Reference
+from grader.bank.reference import Disobeyed, ReferenceRun
+from grader.bank.rules import RuleRecorder
+from grader.bank.staff_code import StaffCode
+from grader.errors import BankError, InputError, Place
+from grader.intake.search import defined, searchable
+from grader.judge import signature
+from grader.judge.hooks import Hooks
+from grader.judge.outcome import Loaded, Outcome
+from grader.plan import STRICT, Function, Group, Helper, Limits, Module, Parameter, Plan, Staff
+from grader.sandbox import backends
+
+_BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
+
+
+class Compiled(NamedTuple):
+    """A plan, with what the tools that test a bank need besides."""
+
+    plan: Plan
+    path: Path
+    bank: model.Bank
+    places: Places
+    reference: Reference
+    staff: StaffCode
+    calls: Calls
+    published: tuple[Module, ...]
+
+    def drafter(self, name: str) -> Drafter:
+        return Drafter(self.plan.functions[name], self.calls, self.staff, self.places)
+
+
+def _stated_signature(name: str, text: str, place: Place) -> tuple[Parameter, ...]:
+    inside = re.sub(r"^\s*(?:def\s+)?[\w.]*\s*(?=\()|:\s*$", "", text)
+    try:
+        (definition,) = ast.parse(f"def f{inside if inside[:1] == '(' else f'({inside})'}: 0").body
+        assert isinstance(definition, ast.FunctionDef)
+    except (SyntaxError, ValueError, AssertionError):
+        raise BankError(place, "this is not a signature. Write it like (board, row=0).") from None
+    spec = definition.args
+    positional = [*spec.posonlyargs, *spec.args]
+    defaults = [None] * (len(positional) - len(spec.defaults)) + spec.defaults
+    parts = [
+        *((arg, signature.POSITIONAL, d) for arg, d in zip(positional, defaults, strict=True)),
+        (spec.vararg, signature.REST, None),
+        *(
+            (a, signature.KEYWORD, d)
+            for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
+        ),
+        (spec.kwarg, signature.OPTIONS, None),
+    ]
+    return tuple(Parameter(a.arg, kind, ast.unparse(d) if d else "") for a, kind, d in parts if a)
+
+
+def _outline(
+    name: str, bank: model.Bank, main: set[str | None], base: Limits, places: Places
+) -> Function:
+    """All that the bank says of a function, before anything has run."""
+    spec, key = bank.functions[name], ("functions", name)
+    is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))
+    if not spec.program and not is_name:
+        problem = f'"{name}" is not a function\'s name. Give the name alone, without brackets.'
+        raise BankError(places.at(*key), problem)
+    if not spec.groups:
+        raise BankError(places.at(*key, "groups"), f"{name} has no groups. Add one.")
+    if spec.program and spec.design:
+        raise BankError(places.at(*key, "design"), "design rules are for functions, not programs.")
+    return Function(
+        name=name,
+        file=None if spec.file in main else spec.file,
+        kind="program" if spec.program else "function",
+        exact_names=spec.exact_names,
+        forbid={kind: tuple(names) for kind, names in asdict(spec.forbid).items() if names},
+        new_object=spec.new_object,
+        compare=amounts.comparison(amounts.comparison(STRICT, bank.compare), spec.compare),
+        check=spec.check or "",
+        raises=tuple(as_list(spec.raises)),
+        valid=spec.valid or "",
+        shrink=spec.shrink or "",
+        explain=spec.explain or "",
+        limits=amounts.limits(base, spec.limits, places, key),
+        helpers={helper: Helper() for helper in _required(bank, name)},
+    )
+
+
+def _required(bank: model.Bank, name: str) -> list[str]:
+    """The helpers that its rules name, and those that their rules name in turn."""
+    found: list[str] = []
+    waiting = [name]
+    while waiting:
+        spec = bank.functions.get(waiting.pop(0))
+        named = [helper for rule in spec.design for helper in as_list(rule.calls)] if spec else []
+        new = [helper for helper in dict.fromkeys(named) if helper not in found]
+        found += new
+        waiting += new
+    return found
+
+
+def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
+    imports: dict[str, str] = {}
+    for file, data in provided.items():
+        module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        if file.endswith(".py") and all(part.isidentifier() for part in module.split(".")):
+            text = "\n".join(re.findall(r"(?m)^\S.*", searchable(data)))
+            imports |= {name: f"from {module} import {name}" for name in defined(text)}
+            imports[module.partition(".")[0]] = f"import {module.partition('.')[0]}"
+    return imports
+
+
+class _Compiler:
+    def __init__(
+        self, outline: Plan, bank: model.Bank, places: Places, run: ReferenceRun, staff: StaffCode
+    ) -> None:
+        self._outline = outline
+        self._bank = bank
+        self._places = places
+        self._run = run
+        self._staff = staff
+        self._hooks = Hooks(outline.modules)
+        course = _course_names(outline.provided)
+        self.calls = Calls(staff, run.names(), bank.functions, course)
+
+    def _signed(self, function: Function, loaded: Loaded, key: Key) -> Function:
+        if function.kind == "program":
+            return replace(function, header=function.file or self._outline.file or function.name)
+        parameters, stated = loaded.parameters, self._bank.functions[function.name].signature
+        if stated is not None:
+            place = self._places.at(*key, "signature")
+            parameters = _stated_signature(function.name, stated, place)
+            if problem := signature.misfit(parameters, loaded.parameters, function.exact_names):
+                own = signature.written(loaded.parameters)
+                raise BankError(place, f"the reference's {function.name}{own} {problem}.")
+        return replace(
+            function,
+            kind="class" if loaded.kind == "class" else "function",
+            parameters=parameters,
+            header=function.name + signature.written(parameters),
+        )
+
+    def _helper(self, name: str, owner: Function) -> Helper:
+        rules = [
+            (rule, ("functions", caller, "design", index, "calls"))
+            for caller, spec in self._bank.functions.items()
+            for index, rule in enumerate(spec.design)
+            if name in as_list(rule.calls)
+        ]
+        place = self._places.at(*rules[0][1])
+        if not name.isidentifier():
+            raise BankError(place, f'"{name}" is not the plain name of a function.')
+        graded = self._outline.functions.get(name)
+        file = graded.file if graded else owner.file
+        parameters = self._run.load(Function(name=name, file=file), place).parameters
+        is_fixed = parameters is not None and all(p.kind not in (2, 4) for p in parameters)
+        return Helper(
+            file=file,
+            parameters=tuple(p.name for p in parameters or ()) if is_fixed else None,
+            any_order=all(rule.order == "any" for rule, _ in rules),
+        )
+
+    def _outcomes(
+        self, spec: model.Function, drafts: list[list[Draft]]
+    ) -> list[list[list[Outcome]]]:
+        """By group and case. Like a student's, visible and hidden cases share no namespace."""
+        answers = {}
+        for hidden in (False, True):
+            mine = [
+                d
+                for g, ds in zip(spec.groups, drafts, strict=True)
+                if g.hidden == hidden
+                for d in ds
+            ]
+            answers[hidden] = iter(list(self._run.run([(d.request, len(d.stated)) for d in mine])))
+        return [
+            [outcomes for _, outcomes in zip(own, answers[group.hidden], strict=False)]
+            for group, own in zip(spec.groups, drafts, strict=True)
+        ]
+
+    def _with_effects(
+        self, function: Function, answered: list[tuple[Draft, list[Outcome]]], key: Key
+    ) -> Function:
+        """What the bank leaves open about output and arguments, the reference settles."""
+        spec = self._bank.functions[function.name]
+        prints = any(got.printed for _, outcomes in answered for got in outcomes)
+        changing = [outs[0] for draft, outs in answered if changed_arguments(draft, outs[0])]
+        in_place = any(got.value == "null" for got in changing)
+        if spec.arguments == "changed" and not changing and not answered[-1][1][-1].fatal:
+            problem = f"the reference's {function.name} changes no argument in any case."
+            raise Disobeyed(self._places.at(*key, "arguments"), problem)
+        return replace(
+            function,
+            output=spec.output == "compare" or (spec.output is None and (prints or spec.program)),
+            arguments=spec.arguments or ("changed" if in_place else "noted"),
+        )
+
+    def _groups(self, function: Function, key: Key) -> Function:
+        spec, at = self._bank.functions[function.name], self._places.at
+        drafter = Drafter(function, self.calls, self._staff, self._places)
+        names: set[str] = set()
+        drafts = []
+        for index, group in enumerate(spec.groups):
+            if group.name in names:
+                problem = f'{function.name} has two groups named "{group.name}". Rename one.'
+                raise BankError(at(*key, "groups", index, "name"), problem)
+            names.add(group.name)
+            drafts.append(drafter.group(group, (*key, "groups", index), self._bank.seed))
+        outcomes = self._outcomes(spec, drafts)
+        answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
+        function = self._with_effects(function, [pair for own in answered for pair in own], key)
+        answers = Answers(function, self._run, self.calls, self._hooks, self._places)
+        groups = tuple(
+            Group(
+                name=group.name,
+                points=amounts.points(group.points, at(*key, "groups", index, "points")),
+                cases=tuple(answers.case(*pair) for pair in answered[index]),
+                proportional=group.credit == "proportional",
+                extra=group.extra,
+                hidden=group.hidden,
+                reveal=group.reveal,
+                hint=group.hint,
+            )
+            for index, group in enumerate(spec.groups)
+        )
+        steps = sum(len(case.expected) for group in groups for case in group.cases)
+        return replace(
+            function, groups=groups, budget=function.limits.cpu * max(_BUDGET, steps / 4)
+        )
+
+    def function(self, function: Function) -> Function:
+        spec, key, at = (
+            self._bank.functions[function.name],
+            ("functions", function.name),
+            self._places.at,
+        )
+        for part in ("check", "valid", "shrink", "explain"):
+            self._staff.require(getattr(spec, part), at(*key, part))
+        helpers = {name: self._helper(name, function) for name in function.helpers}
+        loaded = self._run.load(function, at(*key))
+        function = self._groups(self._signed(replace(function, helpers=helpers), loaded, key), key)
+        recorder = RuleRecorder(function, self._run, self.calls, self._places)
+        recorder.check_forbidden(at(*key, "forbid"))
+        used = "".join(case.request for group in function.groups for case in group.cases)
+        return replace(
+            function,
+            rules=tuple(recorder.rule(r, (*key, "design", n)) for n, r in enumerate(spec.design)),
+            recursion=recorder.recursion(at(*key, "require")) if spec.require else None,
+            methods={name: p for name, p in loaded.methods.items() if f".{name}(" in used},
+        )
+
+
+def compile_bank(path: Path) -> Compiled:
+    if path.suffix.lower() in (".py", ".ipynb"):
+        raise InputError(f"{path}: this is code, not a bank. The bank or kit comes first.")
+    bank, places = read_document(path, model.Bank, model.FORMAT)
+    if not bank.functions:
+        raise BankError(places.at("functions"), "the bank has no functions. Add one.")
+    inputs = Inputs(path, bank, places)
+    provided = inputs.provided()
+    reference = inputs.reference(provided)
+    main = reference.paths[str(reference.submission.main)]
+    public = [(name, ("publish", n)) for n, name in enumerate(bank.publish)]
+    private = [(bank.support, ("support",))] if bank.support else []
+    beside = [main.parent, *{inputs.find(name).parent: 0 for name in bank.provide}]
+    modules = inputs.modules([*private, *public], beside)
+    for name in ("handout", "starter"):
+        if getattr(bank, name):
+            inputs.find(getattr(bank, name), name)
+    limits = amounts.limits(Limits(), bank.limits, places, ())
+    is_main = {None, bank.file, main.name}
+    named_main = any(spec.file == main.name for spec in bank.functions.values())
+    secret = {os.path.realpath(file) for file in (*inputs.used, path.parent, main.parent)}
+    outline = Plan(
+        assignment=path.stem,
+        title=bank.title,
+        file=bank.file or (main.name if named_main else None),
+        functions={name: _outline(name, bank, is_main, limits, places) for name in bank.functions},
+        provided=provided,
+        limits=limits,
+        strict=bank.load == "strict",
+        follow_through=bank.follow_through,
+        modules=modules,
+        staff=Staff(
+            reference=reference.submission, secret=tuple(sorted(secret)), bank=path.read_bytes()
+        ),
+    )
+    # The reference runs as students' code will, so that it cannot lean on what they are denied.
+    with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
+        staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
+        run = ReferenceRun(outline, reference, backend, places.at("reference"))
+        with closing(run.session):
+            compiler = _Compiler(outline, bank, places, run, staff)
+            functions = {name: compiler.function(f) for name, f in outline.functions.items()}
+    published = inputs.modules(public, beside)  # type: ignore[arg-type]
+    plan = replace(outline, functions=functions)
+    return Compiled(plan, path, bank, places, reference, staff, compiler.calls, published)

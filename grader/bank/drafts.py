@@ -1,0 +1,200 @@
+"""A group's cases, written or generated, as requests that the reference has yet to answer."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from grader.bank import amounts, model
+from grader.bank.calls import Calls, is_data
+from grader.bank.document import Key, Places
+from grader.bank.inputs import plain_name
+from grader.bank.staff_code import StaffCode
+from grader.errors import BankError, Place
+from grader.judge.words import clip, count
+from grader.plan import Comparison, Function, Request
+from grader.worker.codec import TAKE, Unusable
+from grader.worker.values import Code
+
+MAX_CASES = 10_000  # from one generator
+
+_SILENT = model.Stated()
+
+
+class Draft(NamedTuple):
+    request: str
+    stated: tuple[model.Stated, ...]  # one for each step
+    case: model.Case | None  # None for a generated call
+    compare: Comparison
+    check: str
+    raises: tuple[str, ...]
+    place: Place
+    key: Key  # of a written case, for the places of its parts
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class Drafter:
+    """For one function."""
+
+    def __init__(self, function: Function, calls: Calls, staff: StaffCode, places: Places) -> None:
+        self._function = function
+        self._calls = calls
+        self._staff = staff
+        self._places = places
+        self._uses: Counter[str] = Counter()
+
+    def _request(self, case: model.Case, key: Key) -> Request:
+        function, at = self._function, self._places.at
+        is_program = function.kind == "program"
+        for name in ("call", "steps") if is_program else ("args", "exits"):
+            if getattr(case, name) not in (None, []):
+                advice = 'Give it "input" and "args".' if is_program else 'Add "program: true".'
+                problem = (
+                    f"{function.name} is {'' if is_program else 'not '}a program, so its cases "
+                )
+                raise BankError(at(*key, name), f'{problem}cannot have "{name}". {advice}')
+        if is_program:
+            return Request("", [], {}, {"argv": case.args, "input": ""})
+        if (case.call is None) == (not case.steps):
+            raise BankError(at(*key), 'a case needs either "call" or "steps", and not both.')
+        if case.call is not None:
+            return self._calls.call(function.name, case.call, at(*key, "call"))
+        steps = [
+            (step if isinstance(step, str) else step.run, at(*key, "steps", index))
+            for index, step in enumerate(case.steps)
+        ]
+        return self._calls.scenario(steps, at(*key))
+
+    def _text(self, request: Request, compare: Comparison, place: Place) -> str:
+        if compare.take != TAKE:
+            request.options["take"] = compare.take
+        if self._function.new_object:
+            request.options["new"] = True
+        try:
+            text = request.text()
+        except Unusable as problem:
+            raise BankError(place, f"the input of a case {problem}.") from None
+        codes = sum(type(value) is Code for value in (*request.args, *request.kwargs.values()))
+        if not is_data(text) or text.count('{"code":') != codes:
+            raise BankError(
+                place,
+                "a case has an argument that is not plain data. Yield the call as text, or give "
+                'the whole argument as source, such as Code("lambda x: x + 1").',
+            )
+        return text
+
+    def written(self, case: str | model.Case, group: model.Group, key: Key) -> Draft:
+        case = model.Case(call=case) if isinstance(case, str) else case
+        function, place = self._function, self._places.at(*key)
+        request = self._request(case, key)
+        if case.input is not None:
+            lines = [case.input.removesuffix("\n")] if isinstance(case.input, str) else case.input
+            request.options["input"] = "".join(f"{line}\n" for line in lines) * (case.input != "")
+        if case.files or case.writes:
+            given, written = self._places.at(*key, "files"), self._places.at(*key, "writes")
+            request.options["files"] = {plain_name(n, given): t for n, t in case.files.items()}
+            request.options["writes"] = [plain_name(name, written) for name in case.writes]
+        compare = amounts.comparison(function.compare, group.compare)
+        compare = amounts.comparison(compare, case.compare)
+        stated = [step if isinstance(step, model.Step) else _SILENT for step in case.steps]
+        if any(getattr(case, name) != getattr(_SILENT, name) for name in _SILENT.__struct_fields__):
+            if stated and stated[-1] is not _SILENT:
+                raise BankError(
+                    place, "the last step and the case both state the outcome. Keep one."
+                )
+            stated[-1:] = [case]
+        check = self._staff.require(case.check, self._places.at(*key, "check"))
+        return Draft(
+            request=self._text(request, compare, place),
+            stated=tuple(stated) or (_SILENT,),
+            case=case,
+            compare=compare,
+            check=check or group.check or function.check,
+            raises=(*as_list(group.raises), *function.raises),
+            place=place,
+            key=key,
+        )
+
+    def _yielded(self, items: Iterable[Any], group: model.Group, key: Key) -> Iterator[Draft]:
+        function, place = self._function, self._places.at(*key)
+        compare = amounts.comparison(function.compare, group.compare)
+        raises, check = (*as_list(group.raises), *function.raises), group.check or function.check
+        for item in items:
+            if isinstance(item, tuple) and function.kind != "program":
+                request = self._calls.with_arguments(function.name, list(item), {}, place)
+                text = self._text(request, compare, place)
+                yield Draft(text, (_SILENT,), None, compare, check, raises, place, key)
+            elif isinstance(item, str | dict):
+                try:
+                    case = item if isinstance(item, str) else msgspec.convert(item, model.Case)
+                except msgspec.ValidationError as error:
+                    raise BankError(place, f"a generated case is not valid: {error}.") from None
+                yield self.written(case, group, key)
+            else:
+                wanted = 'a case such as {"input": ["3"]}'
+                if function.kind != "program":
+                    wanted = "a tuple of arguments; for one argument, yield (value,)"
+                raise BankError(
+                    place, f"the generator gave {clip(repr(item), 60)}. It must give {wanted}."
+                )
+
+    def generated(
+        self,
+        spec: model.Generate,
+        group: model.Group,
+        key: Key,
+        seed: object,
+        limit: int | None = None,
+    ) -> list[Draft]:
+        """The same `seed` gives the same cases. A `limit` takes the place of the bank's count."""
+        key = (*key, "with")
+        place = self._places.at(*key)
+        hook = self._staff.names[self._staff.require(spec.with_ or " ", place)]
+        # Two groups that share a generator get different cases, and renaming a group changes none.
+        self._uses[spec.with_] += 1
+        name = f"{seed}/{self._function.name}/{spec.with_}/{self._uses[spec.with_]}/{spec.seed}"
+
+        def draw() -> list[Draft]:
+            state = random.getstate()
+            random.seed(name + "/module")  # for a generator that forgets to use its `rng`
+            try:
+                items = hook(random.Random(name))
+                if isinstance(items, tuple) or not isinstance(items, Iterable):
+                    raise BankError(place, f"{spec.with_} must yield its cases, not return one.")
+                items = islice(items, limit or spec.count or MAX_CASES + 1)
+                return list(self._yielded(items, group, key))
+            finally:
+                random.setstate(state)
+
+        drafts = self._staff.run(draw, place, f"the generator {spec.with_}")
+        if len(drafts) > MAX_CASES:
+            problem = f'{spec.with_} yields more than {MAX_CASES:,} cases. Give it a "count".'
+            raise BankError(place, problem)
+        if not limit and len(drafts) < (spec.count or 1):
+            raise BankError(
+                place,
+                f"{spec.with_} ended after {count(len(drafts), 'case')}. Make it yield more"
+                + ", or lower or remove the count." * bool(spec.count)
+                + "." * (not spec.count),
+            )
+        return drafts
+
+    def group(self, group: model.Group, key: Key, seed: int) -> list[Draft]:
+        self._staff.require(group.check, self._places.at(*key, "check"))
+        drafts = [self.written(c, group, (*key, "cases", n)) for n, c in enumerate(group.cases)]
+        several = isinstance(group.generate, list)
+        for index, spec in enumerate(as_list(group.generate)):
+            drafts += self.generated(spec, group, (*key, "generate", *[index] * several), seed)
+        if not drafts:
+            raise BankError(
+                self._places.at(*key), 'this group has no cases. Add "cases" or "generate".'
+            )
+        return drafts

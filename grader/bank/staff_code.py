@@ -1,0 +1,78 @@
+"""Running a bank's own Python while the bank loads, so that its faults have a place."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from types import FrameType
+from typing import Any, TypeVar
+
+from grader.errors import BankError, InputError, Place
+from grader.judge import hooks
+from grader.judge.words import clip, suggestion
+from grader.plan import Module
+
+T = TypeVar("T")
+
+
+def _interrupt(thread: threading.Thread) -> None:
+    import ctypes
+
+    stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(hooks.TooSlow))
+
+
+class StaffCode:
+    def __init__(self, modules: tuple[Module, ...], place: Place) -> None:
+        self._paths = {module.path for module in modules}
+        self.names: dict[str, Any] = {}
+        if modules:
+            self.names = self.run(lambda: hooks.names_in(modules), place, "the support code")
+
+    def _where(self, frames: Iterable[tuple[FrameType, int]]) -> str:
+        """`frames` has the innermost first."""
+        own = ((f.f_code.co_filename, n) for f, n in frames if f.f_code.co_filename in self._paths)
+        return next((f" (at {file}:{line})" for file, line in own), "")
+
+    def run(self, action: Callable[[], T], place: Place, what: str) -> T:
+        """In a thread, which can be left behind if it hangs, on any system."""
+        values: list[T] = []
+        errors: list[BaseException] = []
+
+        def work() -> None:
+            try:
+                values.append(action())
+            except BaseException as error:
+                errors.append(error)
+
+        thread = threading.Thread(target=work, daemon=True)
+        with contextlib.redirect_stdout(sys.stderr):
+            thread.start()
+            thread.join(hooks.SECONDS)
+        if thread.is_alive():
+            frame = sys._current_frames().get(thread.ident or 0)
+            where = self._where(traceback.walk_stack(frame)) if frame else ""
+            _interrupt(thread)
+            raise BankError(
+                place,
+                f"{what} did not end within {hooks.SECONDS} seconds{where}. "
+                "Look for a loop that never ends.",
+            )
+        for error in errors:
+            if isinstance(error, InputError):
+                raise error
+            where = self._where(reversed(list(traceback.walk_tb(error.__traceback__))))
+            told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".")
+            raise BankError(place, f"{what} raised {told}{where}.")
+        return values[0]
+
+    def require(self, hook: str | None, place: Place) -> str:
+        """The hook's name, once it is known to be a function."""
+        if hook and not callable(self.names.get(hook)):
+            known = [name for name, value in self.names.items() if callable(value)]
+            advice = suggestion(hook, known) if self._paths else 'Name a file with "support:".'
+            raise BankError(place, f'the support file has no function "{hook}". {advice}'.strip())
+        return hook or ""

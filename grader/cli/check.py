@@ -1,0 +1,159 @@
+"""`grader check`: one submission, in the terminal."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader import intake
+from grader.bank import load_bank
+from grader.bank.kit import SUFFIX, kits_in
+from grader.batch import wanted
+from grader.cli import options
+from grader.errors import InputError
+from grader.files import write_atomically
+from grader.judge.grading import Judge
+from grader.plan import Plan
+from grader.report import wording
+from grader.report.terminal import print_result
+from grader.result import Result, to_json
+from grader.sandbox import backends
+
+_CODE = (".py", ".ipynb")
+
+
+def _kit_beside(file: Path | None) -> Path:
+    for folder in (Path(), *([file.parent] if file else [])):
+        if kits_in(folder):
+            return folder
+    raise InputError(
+        f"There is no kit in this folder (a file that ends in {SUFFIX}). Go to the folder that "
+        "holds it, or run: grader check KIT FILE"
+    )
+
+
+def _own_file(plan: Plan, bank: Path) -> Path:
+    """The file that the assignment names, or else the likeliest one in this folder."""
+    notebooks = any(Path().glob("*.ipynb"))
+    for folder in (Path(), *[bank] * bank.is_dir()) if plan.file and not notebooks else ():
+        if (folder / str(plan.file)).is_file():
+            return folder / str(plan.file)
+    if not any(path.suffix.lower() in _CODE for path in Path().iterdir()):
+        raise InputError(
+            f"There is no {plan.file or 'Python file'} in this folder. Save your work here, or "
+            "run: grader check KIT FILE"
+        )
+    return Path.cwd()
+
+
+def _tell_github(result: Result, file: Path, stream: object) -> None:
+    from grader.report import github
+
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(summary, "a", encoding="utf-8", errors="backslashreplace") as page:
+            page.write(github.job_summary(result))
+    path = (
+        file / (result.origin.entry.partition("/")[2] or result.file or "")
+        if file.is_dir()
+        else file
+    )
+    root = os.environ.get("GITHUB_WORKSPACE") or "."
+    inside = path.resolve().is_relative_to(Path(root).resolve())
+    for line in github.annotations(
+        result, Path(os.path.relpath(path, root) if inside else path).as_posix()
+    ):
+        print(line, file=stream)  # type: ignore[call-overload]
+
+
+def _status(result: Result) -> int:
+    if result.status == "grader_error":
+        return 3
+    states = map(wording.state, result.functions.values())
+    return int(not wording.ran(result) or any(state in ("failed", "blamed") for state in states))
+
+
+def _once(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path | None) -> int:
+    result = judge.grade(intake.single(file, wanted(judge.plan)), only=only)
+    if as_json:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(to_json(result))
+        sys.stdout.buffer.flush()
+    else:
+        print_result(result)
+    if html:
+        from grader.report.pages import student_page
+
+        html.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(html, student_page(result))
+        print(f"Open {html}", file=sys.stderr if as_json else sys.stdout)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _tell_github(result, file, sys.stderr if as_json else sys.stdout)
+    return _status(result)
+
+
+def _watch(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path | None) -> None:
+    from watchfiles import watch
+
+    folder = file if file.is_dir() else file.parent
+
+    def is_code(change: object, path: str) -> bool:
+        return path.lower().endswith(_CODE) or os.path.basename(path) == file.name
+
+    def run() -> None:
+        if sys.stdout.isatty() and not as_json:
+            print("\x1b[2J\x1b[H", end="")
+        try:
+            _once(judge, file, only, as_json, html)
+        except InputError as error:  # some editors remove a file in order to save it
+            options.say(str(error))
+        print(f"\nWatching {file}. Save to check again, or press Ctrl-C.", file=sys.stderr)
+
+    # The folder is watched, not the file, which an editor may replace. The first, empty, batch
+    # comes once the watch is in place, so that a save during the first run is not missed.
+    changes = watch(
+        folder,
+        watch_filter=is_code,
+        recursive=file.is_dir(),
+        yield_on_timeout=True,
+        rust_timeout=200,
+    )
+    for round_, changed in enumerate(changes):
+        if changed or not round_:
+            run()
+
+
+def check(
+    bank: Annotated[
+        Path | None,
+        typer.Argument(metavar="[KIT]", help="A kit or a bank. Default: the kit in this folder."),
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Your file, folder or zip. Default: the one here."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    only: options.Only = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again at every save.")] = False,
+) -> None:
+    """Check one submission, and say what to fix first."""
+    if bank and not file and bank.suffix.lower() in _CODE:
+        bank, file = None, bank
+    if html and html.suffix.lower() in (*_CODE, ".json", ".yaml", ".yml"):
+        raise InputError(f"--html {html} would replace that file. Give a name such as report.html.")
+    bank = bank or _kit_beside(file)
+    plan = load_bank(bank)
+    file = file or _own_file(plan, bank)
+    names = options.chosen(plan, only)
+    with closing(Judge(plan, backends.strongest())) as judge:
+        if watch:
+            _watch(judge, file, names, as_json, html)
+        else:
+            raise typer.Exit(_once(judge, file, names, as_json, html))

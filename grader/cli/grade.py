@@ -1,0 +1,110 @@
+"""`grader grade` and `grader report`."""
+
+from __future__ import annotations
+
+import errno
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli import options
+from grader.cli.options import IsolationChoice, say
+from grader.cli.progress import Progress
+from grader.errors import GraderError
+from grader.judge.words import count
+from grader.report.terminal import print_marks
+from grader.result import Mark
+from grader.runs.classes import Request, Summary, grade_class, render_again
+from grader.runs.clerk import Filed
+from grader.sandbox import backends
+
+Adjustments = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Manual changes, extensions and the late policy."),
+]
+_LISTED = 10
+
+
+def _mark(mark: Mark | None) -> str:
+    return "no mark" if mark is None else f"{mark:g}"
+
+
+def _print_moves(filed: list[Filed]) -> None:
+    moved = sorted((one.row.student, one.move) for one in filed if one.move)
+    if moved:
+        say(f"{count(len(moved), 'mark')} moved:")
+    for student, move in moved:
+        say(f"  {student}: {_mark(move.before)} -> {_mark(move.after)} ({move.why})")
+
+
+def _print_summary(summary: Summary, out: Path) -> None:
+    print_marks([one.row for one in summary.filed])
+    _print_moves(summary.filed)
+    for sentence in summary.skipped[:_LISTED]:
+        say(sentence)
+    if len(summary.skipped) > _LISTED:
+        say(f"The staff's page lists {len(summary.skipped) - _LISTED} more that were skipped.")
+    if names := summary.left_out:
+        some = ", ".join(names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
+        say(f"Not in this run, so not in grades.csv, though their results are kept: {some}")
+    say(f"Open {out / 'index.html'}")
+
+
+def grade(
+    bank: options.Bank,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Class folders, LMS downloads or single files."),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: reports/<assignment>.")
+    ] = None,
+    jobs: options.Jobs = None,
+    isolation: options.Isolation = IsolationChoice.sandbox,
+    roster: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="The class list, or the LMS's gradebook.")
+    ] = None,
+    adjustments: Adjustments = None,
+) -> None:
+    """Grade a class, and write its reports and grades.csv."""
+    backends.require(isolation.value)
+    plan = options.staff_plan(bank)
+    out = out or Path("reports", plan.assignment)
+    request = Request(paths, out, jobs, isolation.value, roster, adjustments)
+    seen: list[Filed] = []
+
+    def note(filed: Filed, total: int) -> None:
+        seen.append(filed)
+        progress.advance(total)
+
+    try:
+        with closing(Progress("Graded")) as progress:
+            summary = grade_class(plan, request, note)
+    except (KeyboardInterrupt, OSError) as error:
+        _print_moves(seen)  # the next run will find these results in place, and say nothing
+        if isinstance(error, KeyboardInterrupt):
+            say(f"{count(len(seen), 'result')} saved. The same command carries on from here.")
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise GraderError(
+                f"{error.filename or out}: {error.strerror}. Make room, and the same command "
+                "carries on from here."
+            ) from None
+        raise
+    if reused := sum(one.is_reused for one in summary.filed):
+        say(f"{len(summary.filed) - reused} graded now, and {reused} unchanged since the last run.")
+    _print_summary(summary, out)
+    if errors := [one.row.student for one in summary.filed if one.row.status == "grader_error"]:
+        raise GraderError(
+            f"{count(len(errors), 'submission')} could not be graded, such as {errors[0]}. The "
+            "staff's page says why, and the same command tries again."
+        )
+
+
+def report(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The --out of an earlier run.")],
+    adjustments: Adjustments = None,
+) -> None:
+    """Render every report again from the saved results. No student code runs."""
+    _print_summary(render_again(out, adjustments), out)

@@ -1,0 +1,58 @@
+"""`grader kit`: what students get."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.bank.compiler import compile_bank
+from grader.bank.packing import kit_files
+from grader.cli import options
+from grader.cli.options import say
+from grader.errors import InputError
+from grader.files import write_atomically
+from grader.plan import mark
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def kit(
+    bank: options.Bank,
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or a name ending in .zip.")],
+) -> None:
+    """Write the students' kit: the handout, a starter file and the visible cases."""
+    compiled = compile_bank(bank)
+    course, starters = kit_files(compiled)
+    if out.suffix.lower() == ".zip":
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(out, _zipped(course | starters))
+    elif out.is_file():
+        raise InputError(f"{out}: this is a file. Give a folder, or a name that ends in .zip.")
+    else:
+        for name, data in (course | starters).items():
+            path = out / name
+            if name in starters and path.exists() and path.read_bytes() != data:
+                say(
+                    f"Kept {path}, which differs from the starter. Remove it before you share this."
+                )
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, data)
+    groups = [group for function in compiled.plan.functions.values() for group in function.groups]
+    hidden = mark(sum((g.points for g in groups if g.hidden and not g.extra), Fraction()))
+    say(f"Wrote {out}: {', '.join(course | starters)}.")
+    say(f"{hidden} of {compiled.plan.max_score} points are in hidden groups, which it leaves out.")
+    say("In that folder, students run: grader check")

@@ -1,0 +1,255 @@
+"""A fault as a student reads it: what happened, where, and what to try."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from grader.judge import endings, show
+from grader.judge.compare import same
+from grader.judge.differences import argument_grids, difference, value_grids
+from grader.judge.faults import Fault, Finding
+from grader.judge.hooks import HookFailed, Hooks
+from grader.judge.remarks import why_undefined
+from grader.judge.sources import Sources
+from grader.judge.words import a, clip, count
+from grader.plan import Case, Comparison, Expected, Function, Request
+from grader.result import CaseResult, Difference
+from grader.support import Explanation
+from grader.worker.codec import Unusable, decode
+
+_INLINE = 90  # characters of a call or a value within a sentence
+_CALL = 100_000
+_PRINTED = 2000
+_RELAXED = Comparison(sequences="any", numbers="any")
+# A bank's reason says why the answer is what it is, which is no help with a crash.
+_REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
+
+
+def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
+    if case.explanation or not function.explain:
+        return case.explanation
+    request = Request.parse(case.request)
+    if "steps" in request.options or "argv" in request.options:
+        return None
+
+    def ask() -> Explanation | None:
+        said = hooks.function(function.explain)(*request.args, **request.kwargs)
+        said = Explanation(reason=said) if isinstance(said, str) else said
+        return msgspec.convert(msgspec.to_builtins(said), Explanation) if said else None
+
+    try:
+        return hooks.attempt(function.explain, ask)  # type: ignore[no-any-return]
+    except HookFailed:
+        return None
+
+
+def argument_names(function: Function, request: Request) -> list[str]:
+    names = [p.name for p in function.parameters or () if p.kind < 2]
+    names += [f"argument {n + 1}" for n in range(len(names), len(request.args))]
+    return [*names[: len(request.args)], *request.kwargs]
+
+
+def _short(value: Any) -> str:
+    return clip(show.steady(show.source(value)[:1000]), _INLINE)
+
+
+def should(function: Function, case: Case, wanted: Expected) -> str:
+    """Completes "it should ...", in the judge's own words."""
+    if wanted.raises:
+        return f"raise {wanted.raises}"
+    if case.check or wanted.pattern or function.kind == "program":
+        return "do what the assignment asks"
+    return f"return {_short(decode(wanted.value))}"
+
+
+def _near_miss(expected: Any, actual: Any) -> str:
+    if same(expected, actual, _RELAXED):
+        return " The values are right, but their types differ."
+    if type(expected) is str and same(expected, actual, Comparison(whitespace="ignore")):
+        return " Only the spaces or line ends differ."
+    if type(expected) is str and same(expected, actual, Comparison(case="ignore")):
+        return " Only the capitals differ."
+    if type(expected) in (list, tuple) and same(expected, actual, Comparison(order="any")):
+        return " The items are right, but their order is not."
+    if type(expected) in (list, tuple, set, dict) and len(expected) != len(actual) > 3:
+        return f" It has {count(len(actual), 'item')}, and should have {len(expected)}."
+    return ""
+
+
+def _wrong_value(found: Finding, verb: str, ought: str) -> str:
+    expected, actual = found.expected, found.actual
+    if found.subject == "check":
+        if found.verdict == "no_return":
+            return f"{verb} None. Does every path end with a return?"
+        if actual is None:
+            return "did not do what the assignment asks."
+        return f"{verb} {_short(actual)}, which is not a right answer."
+    if found.subject == "pattern":
+        return f"{verb} {_short(actual)}, which does not match the pattern {expected}"
+    ought = f"but should {ought} {_short(expected)}"
+    if found.verdict == "printed_instead":
+        return f"printed its answer and {verb} None, {ought}. Use return instead of print."
+    if found.verdict == "no_return":
+        return f"{verb} None, {ought}." + " Does every path end with a return?" * (verb != "gave")
+    if found.verdict == "wrong_type":
+        kinds = show.kind_of(actual), show.kind_of(expected)
+        return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]})."
+    remark = _near_miss(expected, actual) if type(expected) is type(actual) else ""
+    if max(len(_short(expected)), len(_short(actual))) >= _INLINE:
+        return f"{verb} the wrong {show.kind_of(actual).partition(' ')[2] or 'value'}.{remark}"
+    return f"{verb} {_short(actual)}, {ought}.{remark}"
+
+
+def _wrong_output(found: Finding) -> str:
+    if found.subject == "pattern":
+        return f"printed text that does not match the pattern {found.expected}"
+    if found.subject == "prompts":
+        return "asked with the wrong prompts."
+    if not found.actual:
+        return "printed nothing, but should print."
+    if not found.expected:
+        return "printed something, but should print nothing."
+    return "printed the wrong output." + _near_miss(found.expected, found.actual)
+
+
+def _wrong_exception(fault: Fault, wanted: Expected) -> str:
+    found, got = fault.finding, fault.outcome
+    if found.verdict == "missing_exception":
+        try:
+            did = f"returned {_short(decode(got.value))}"
+        except Unusable:
+            did = "ended"
+        return f"{did}, but should raise {wanted.raises}."
+    if found.subject == "pattern":
+        return f"raised {endings.exception(got)}, but the message must match {found.expected}"
+    if found.subject == "message":
+        return f"raised {wanted.raises} as it should, but with the wrong message."
+    return f"raised {endings.exception(got)}, but should raise {wanted.raises}."
+
+
+def _effect(found: Finding, names: list[str]) -> str:
+    if found.verdict == "wrong_exit":
+        return f"ended with exit status {found.actual}, but should end with {found.expected}."
+    if found.verdict == "not_new":
+        return (
+            "must return a new object, but its result is, or shares a part with, its argument. "
+            "Copy the inner lists too."
+        )
+    if found.verdict == "wrong_file":
+        if found.actual is None:
+            return f"did not write the file {found.subject}."
+        if found.expected is None:
+            return f"wrote the file {found.subject}, but should not."
+        remark = _near_miss(found.expected, found.actual) if type(found.actual) is str else ""
+        return f"left the wrong content in {found.subject}.{remark}"
+    name = names[int(found.subject)]
+    if found.verdict == "changed_argument":
+        return f"changed its argument {name}, but must leave it as it was. Work on a copy."
+    if found.detail:
+        return f"left its argument {name} as it was, but must change it in place."
+    return f"left its argument {name} as {_short(found.actual)}, not {_short(found.expected)}."
+
+
+def _ending(function: Function, request: Request, fault: Fault, sources: Sources) -> str:
+    end, got = fault.verdict, fault.outcome
+    if end == "input" and "input" in request.options:
+        return "asked for more input than it was given. Check when it stops reading."
+    if end == "unusable_value" and fault.finding.detail:
+        return f"returned a value that {fault.finding.detail}."
+    words = [endings.sentence(endings.happened(end, got, function.limits))]
+    frames = sources.lines(got.frames)
+    if frames and end in ("timeout", "waiting", "output_limit"):
+        words.append(f"It was running {frames[-1].label}.")
+    if got.error and got.error.name:
+        cause = why_undefined(sources, got.error.name, function.limits, strict=False)
+        words += [f"The cause: {cause.message}"] if cause else []
+    elif got.error and got.error.kind == "PermissionError":
+        words.append("Graded code may use only its own folder, and no network or other program.")
+    elif got.error and got.error.kind == "SyntaxError":
+        errors = (why_undefined(sources, "", function.limits, strict=False),)
+        words += [note.message for note in errors if note]
+    return " ".join(filter(None, (*words, endings.advice(end))))
+
+
+def _difference(found: Finding, names: list[str], how: Comparison) -> Difference | None:
+    subjects = {
+        "wrong_value": "returned value",
+        "wrong_type": "returned value",
+        "wrong_output": "prompts" if found.subject else "printed output",
+        "wrong_file": f"file {found.subject}" * (found.actual is not None),
+        "wrong_exception": "message" * (found.subject == "message"),
+    }
+    subject = subjects.get(found.verdict)
+    if found.verdict in ("changed_argument", "wrong_change"):
+        subject = f"{names[int(found.subject)]} after the call"
+    if not subject or (found.verdict != "wrong_file" and found.subject in ("pattern", "check")):
+        return None
+    loose, fold = how.whitespace != "exact", how.case == "ignore"
+    return difference(subject, found.expected, found.actual, loose=loose, fold=fold)
+
+
+class Describer:
+    def __init__(self, function: Function, sources: Sources, hooks: Hooks) -> None:
+        self._function = function
+        self._sources = sources
+        self._hooks = hooks
+
+    def _call(self, request: Request, step: int) -> tuple[str, str]:
+        """The code to paste, and a name for it that fits a sentence."""
+        function = self._function
+        last = show.last_step(function, request, step, self._sources.file_of(function.file))
+        call = clip("\n".join([*show.lead_up(request, step), last]), _CALL)
+        if len(last) <= _INLINE and "\n" not in last:
+            return call, last
+        return call, "The last step" if "steps" in request.options else function.name
+
+    def call(self, case: Case) -> str:
+        return self._call(Request.parse(case.request), len(case.expected) - 1)[0]
+
+    def unjudged(self, case: Case, verdict: Any) -> CaseResult:
+        return CaseResult(verdict, self.call(case))
+
+    def despite_helpers(self, case: Case, fault: Fault, helpers: str) -> CaseResult:
+        """For a worker that was lent answers, and so may not be quoted."""
+        call, subject = self._call(Request.parse(case.request), fault.step)
+        ought = should(self._function, case, case.expected[fault.step])
+        message = f"{subject} should {ought}, and would fail even with {a(f'right {helpers}')}."
+        return CaseResult(fault.verdict, call, message)
+
+    def failure(self, case: Case, fault: Fault, *, drawn: bool = True) -> CaseResult:
+        function, found, got = self._function, fault.finding, fault.outcome
+        request = Request.parse(case.request)
+        names = argument_names(function, request)
+        call, subject = self._call(request, fault.step)
+        verdict = found.verdict
+        if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
+            is_step = "steps" in request.options and not subject.endswith(")")
+            told = _wrong_value(found, *(("gave", "give") if is_step else ("returned", "return")))
+        elif verdict == "wrong_output":
+            told = _wrong_output(found)
+        elif verdict in ("missing_exception", "wrong_exception"):
+            told = _wrong_exception(fault, case.expected[fault.step])
+        elif verdict in ("wrong_exit", "wrong_file", "not_new", "changed_argument", "wrong_change"):
+            told = _effect(found, names)
+        else:
+            told = _ending(function, request, fault, self._sources)
+        said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
+        reason = said.reason if said and verdict in _REASONED else ""
+        grids = []
+        if drawn:
+            grids = argument_grids(names, request.args, said)
+            grids += value_grids(found.expected, found.actual)
+        return CaseResult(
+            verdict=verdict,
+            call=call,
+            message=f"{subject} {told}",
+            reason=clip(found.detail if found.subject == "check" else reason, 1000),
+            difference=_difference(found, names, case.compare),
+            grids=tuple(grids),
+            input=clip(request.options.get("input", ""), _PRINTED),
+            prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
+            printed=clip(show.steady(got.printed[: 2 * _PRINTED]), _PRINTED),
+            frames=self._sources.lines(got.frames),
+        )

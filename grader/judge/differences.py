@@ -1,0 +1,97 @@
+"""Expected against actual, and arguments, in forms that a report can draw."""
+
+from __future__ import annotations
+
+from os.path import commonprefix
+from typing import Any
+
+from grader.judge.show import source, steady
+from grader.judge.words import clip
+from grader.result import Difference, Grid
+from grader.support import Explanation
+from grader.worker.values import Array
+
+_BEFORE, _AFTER = 200, 400  # characters kept around the first difference
+_SIDE = 32
+
+
+def _first_difference(expected: str, actual: str, loose: bool, fold: bool) -> tuple[int, int]:
+    """Where they part, passing over whitespace or case if the bank does."""
+    ours = theirs = len(commonprefix([expected, actual]))  # noqa: RUF071
+    while (loose or fold) and ours < len(expected) and theirs < len(actual):
+        a, b = expected[ours], actual[theirs]
+        if a == b or (fold and a.casefold() == b.casefold()):
+            ours, theirs = ours + 1, theirs + 1
+        elif loose and a == "\n" and b in " \t":
+            theirs += 1
+        elif loose and b == "\n" and a in " \t":
+            ours += 1
+        else:
+            break
+    return ours, theirs
+
+
+def _around(text: str, at: int) -> tuple[str, int]:
+    start = max(0, at - _BEFORE)
+    kept = "…" * (start > 0) + text[start : at + _AFTER] + "…" * (len(text) > at + _AFTER)
+    return kept, at - start + (start > 0)
+
+
+def difference(
+    subject: str, expected: Any, actual: Any, *, loose: bool = False, fold: bool = False
+) -> Difference:
+    is_text = type(expected) is type(actual) is str
+    if not is_text:
+        expected, actual = source(expected), source(actual)
+    actual = steady(actual[: len(expected) * 2 + 2000])
+    ours, theirs = _first_difference(expected, actual, loose, fold)
+    (expected, ours), (actual, theirs) = _around(expected, ours), _around(actual, theirs)
+    return Difference(subject, expected, actual, ours, theirs, is_text)
+
+
+def _rows(value: Any, *, flat: bool = False) -> list[list[Any]] | None:
+    """The value's cells, if it is a rectangle that is small enough to draw."""
+    value = value.items if type(value) is Array else value
+    if type(value) not in (list, tuple) or not 0 < len(value) <= _SIDE:
+        return None
+    if not all(type(row) in (list, tuple) for row in value):
+        value = [value] if flat else []
+    if len({len(row) for row in value}) != 1 or not 0 < len(value[0]) <= _SIDE:
+        return None
+    scalars = (int, float, str, bool, type(None))
+    return value if all(type(cell) in scalars for row in value for cell in row) else None
+
+
+def _cells(rows: list[list[Any]], blank: Any = None) -> tuple[tuple[str, ...], ...]:
+    def shown(cell: Any) -> str:
+        if blank is not None and type(cell) is type(blank) and cell == blank:
+            return ""
+        return clip(cell if type(cell) is str and not cell.isdigit() else source(cell), 8)
+
+    return tuple(tuple(map(shown, row)) for row in rows)
+
+
+def argument_grids(names: list[str], args: list[Any], said: Explanation | None) -> list[Grid]:
+    grids = []
+    for index, (name, value) in enumerate(zip(names, args, strict=False)):
+        marks = said if said and said.argument == index else Explanation()
+        is_marked = bool(marks.marked or marks.region or marks.path)
+        rows = _rows(value, flat=is_marked)
+        if rows and (is_marked or min(len(rows), len(rows[0])) > 1):
+            drawn = (marks.block, marks.region, marks.marked, marks.path, marks.bad_step)
+            grids.append(Grid(name, _cells(rows, marks.blank), *drawn))
+    return grids[:2]
+
+
+def value_grids(expected: Any, actual: Any) -> list[Grid]:
+    ours, theirs = _rows(expected), _rows(actual)
+    if not ours or not theirs or min(len(ours), len(ours[0])) < 2:
+        return []
+    wrong = tuple(
+        (r, c)
+        for r, pair in enumerate(zip(ours, theirs, strict=False))
+        for c, (a, b) in enumerate(zip(*pair, strict=False))
+        if a != b
+    )
+    sides = (("expected", ours), ("actual", theirs))
+    return [Grid(title, _cells(rows), marked=wrong) for title, rows in sides]

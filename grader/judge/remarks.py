@@ -1,0 +1,69 @@
+"""Notes on a submission's files: syntax errors and skipped statements, and what they cost."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from grader.judge.endings import happened, sentence
+from grader.judge.outcome import Broken, Outcome
+from grader.judge.sources import Sources, Spot
+from grader.judge.words import count
+from grader.plan import Limits
+from grader.result import Line, Note
+
+_LISTED = 12
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:] if text.startswith(("line", "cell")) else text
+
+
+def syntax_note(sources: Sources, file: str, error: Broken) -> Note:
+    at = sources.line(file, error.line, column=error.column)
+    subject = f"{error.name} has" if error.name else "There is"
+    return Note("syntax", f"{subject} a syntax error on {at.label}. {error.message}", at)
+
+
+def _statement(sources: Sources, spot: Spot) -> Line:
+    assert sources.parsed is not None
+    return sources.line(spot[0], sources.parsed.units[spot[0]][spot[1]].first)
+
+
+def why_stopped(failure: Outcome, limits: Limits) -> str:
+    return happened(failure.end, failure, replace(limits, cpu=limits.load, wall=limits.load))
+
+
+def skipped_note(sources: Sources, spot: Spot, limits: Limits, *, strict: bool) -> Note:
+    failure, at = sources.failed[spot], _statement(sources, spot)
+    why = why_stopped(failure, limits)
+    inner = sources.lines(failure.frames)
+    if inner and inner[-1].function:
+        why += f" (at {inner[-1].label}, in {inner[-1].function})"
+    if strict:
+        return Note("skipped", sentence(f"The file does not load: {at.label} {why}"), at)
+    return Note("skipped", sentence(f"{_capital(at.label)} was skipped because it {why}"), at)
+
+
+def file_notes(sources: Sources, limits: Limits, *, strict: bool) -> list[Note]:
+    notes = [Note("advice", problem) for problem in sources.unreadable.values()]
+    notes += [syntax_note(sources, *found) for found in sources.broken()[:_LISTED]]
+    spots = sorted(spot for spot in sources.failed if spot[1] >= 0)
+    notes += [skipped_note(sources, spot, limits, strict=strict) for spot in spots[:_LISTED]]
+    if more := max(0, len(spots) - _LISTED) + max(0, len(sources.broken()) - _LISTED):
+        notes.append(Note("advice", f"{count(more, 'more statement')} could not be run."))
+    if sum(failure.fatal for failure in sources.failed.values()) >= 3:
+        message = "After three such statements, other calls at the top level are skipped too."
+        notes.append(Note("advice", message))
+    return list(dict.fromkeys(notes))
+
+
+def why_undefined(sources: Sources, name: str, limits: Limits, *, strict: bool) -> Note | None:
+    """The syntax error or the skipped statement that would have defined `name`."""
+    owner = name.partition(".")[0]
+    for file, error in reversed(sources.broken()):
+        if error.name in (name, owner):
+            return syntax_note(sources, file, error)
+    for file, index in sorted(sources.failed, reverse=True):
+        if index >= 0 and sources.parsed and owner in sources.parsed.units[file][index].names:
+            return skipped_note(sources, (file, index), limits, strict=strict)
+    return None

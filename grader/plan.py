@@ -1,0 +1,232 @@
+"""A bank made ready for the judge: every call, with what must come of it.
+
+A plan is plain data, so it can be saved as a kit and sent to other machines. Values in it are the
+codec's text, in which equal text means equal values.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from grader.submission import Submission
+from grader.support import Explanation
+from grader.worker.codec import TAKE, decode, encode
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Limits(Record, frozen=True, kw_only=True):
+    """Seconds and bytes."""
+
+    cpu: float = 1.0
+    wall: float = 3.0
+    load: float = 2.0
+    memory: int = 256 << 20
+    output: int = 4 << 20
+    disk: int = 16 << 20
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    tolerance: float | None = None
+    relative: float | None = None
+    order: str = "exact"
+    sequences: str = "exact"
+    numbers: str = "exact"
+    case: str = "exact"
+    whitespace: str = "exact"
+    message: str = "ignore"
+    prompts: str = "ignore"
+    take: int = TAKE
+
+
+STRICT = Comparison()
+
+
+class Request(NamedTuple):
+    """What a worker is asked to do. `grader.worker.runner` says what the options mean."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    options: dict[str, Any]
+
+    def text(self) -> str:
+        return encode(list(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Request:
+        return cls(*decode(text))
+
+
+class Expected(Record, frozen=True, kw_only=True):
+    """What one step must do. A field that is None is not compared."""
+
+    value: str = "null"
+    raises: str = ""
+    message: str | None = None
+    pattern: str | None = None  # for the message, the returned text, or else the printed text
+    printed: str | None = None
+    bare: str | None = None  # `printed` without the unfinished lines that led up to an input()
+    prompts: tuple[str, ...] | None = None
+    changed: dict[str, str] = {}  # arguments afterwards, by position
+    files: dict[str, str] = {}
+    status: int = 0
+
+
+class Case(Record, frozen=True, kw_only=True):
+    request: str
+    expected: tuple[Expected, ...]  # one for each step
+    compare: Comparison = STRICT
+    check: str = ""
+    explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
+
+
+class Group(Record, frozen=True, kw_only=True):
+    name: str
+    points: Fraction
+    cases: tuple[Case, ...] = ()  # none for a hidden group in a kit
+    proportional: bool = False
+    extra: bool = False
+    hidden: bool = False
+    reveal: bool = False
+    hint: str = ""
+
+
+class Parameter(Struct, frozen=True, array_like=True):
+    name: str
+    kind: int  # as in inspect.Parameter
+    default: str  # as source; empty if there is none
+
+
+class Helper(Record, frozen=True, kw_only=True):
+    """A function that another must use."""
+
+    file: str | None = None  # None for the main file
+    parameters: tuple[str, ...] | None = None  # None if it takes any number
+    any_order: bool = False
+
+
+class Need(Record, frozen=True, kw_only=True):
+    """One call that the reference made to a helper."""
+
+    helper: str
+    key: str
+    arguments: str
+    forced: Expected | None = None  # the outcome when this call is given the `obeys` value
+
+
+class Trace(Record, frozen=True, kw_only=True):
+    """A `during` call. Its request runs it as recorded, and then once for each forced need."""
+
+    request: str
+    expected: Expected
+    needs: tuple[Need, ...]
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    calls: tuple[str, ...]
+    points: Fraction
+    watched: dict[str, Helper]
+    traces: tuple[Trace, ...]
+    obeys: str | None = None
+    hint: str = ""
+
+
+class Probe(Record, frozen=True, kw_only=True):
+    """A case on which the reference recurses."""
+
+    request: str
+    steps: int
+    depth: int  # activations of one function at once that count as recursion here
+
+
+class Function(Record, frozen=True, kw_only=True):
+    name: str
+    header: str = ""
+    file: str | None = None  # None for the main file
+    kind: Literal["function", "class", "program"] = "function"
+    parameters: tuple[Parameter, ...] | None = None
+    exact_names: bool = False
+    methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use
+    groups: tuple[Group, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    helpers: dict[str, Helper] = {}  # required by its rules, or by theirs in turn
+    forbid: dict[str, tuple[str, ...]] = {}
+    recursion: tuple[Probe, ...] | None = None  # empty in a kit that cannot tell
+    arguments: Literal["unchanged", "changed", "free", "noted"] = "noted"
+    new_object: bool = False
+    output: bool = False
+    compare: Comparison = STRICT
+    check: str = ""
+    raises: tuple[str, ...] = ()
+    valid: str = ""
+    shrink: str = ""
+    explain: str = ""
+    limits: Limits = Limits()
+    budget: float = 0  # seconds for one run through all its cases
+
+    @property
+    def points(self) -> Fraction:
+        """Without extra credit."""
+        parts = [g.points for g in self.groups if not g.extra] + [r.points for r in self.rules]
+        return sum(parts, Fraction())
+
+
+class Module(Struct, frozen=True):
+    """A file of staff code."""
+
+    name: str
+    path: str
+    code: str
+    is_entry: bool  # named by the bank, and not merely imported
+
+
+class Staff(Record, frozen=True, kw_only=True):
+    """What a kit lacks."""
+
+    reference: Submission
+    secret: tuple[str, ...]  # paths that no worker may read
+    bank: bytes  # its text, by which a regrade tells what has changed
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    """What `load_bank` gives. Only `assignment`, `title` and `max_score` are public."""
+
+    assignment: str
+    title: str = ""
+    file: str | None = None
+    functions: dict[str, Function]
+    provided: dict[str, bytes] = {}
+    limits: Limits = Limits()
+    strict: bool = False
+    follow_through: bool = True
+    modules: tuple[Module, ...] = ()
+    staff: Staff | None = None
+
+    @property
+    def max_score(self) -> int | float:
+        return mark(sum((function.points for function in self.functions.values()), Fraction()))
+
+    @property
+    def other_files(self) -> tuple[str, ...]:
+        """Those that hold graded code, besides the main file."""
+        return tuple(dict.fromkeys(f.file for f in self.functions.values() if f.file))
+
+
+def mark(points: Fraction) -> int | float:
+    """The one rounding rule: sums are exact, and each is shown to two decimals, halves up."""
+    hundredths = (points.numerator * 200 + points.denominator) // (2 * points.denominator)
+    return hundredths // 100 if hundredths % 100 == 0 else hundredths / 100
+
+
+to_json = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def from_json(data: bytes | msgspec.Raw) -> Plan:
+    return msgspec.json.decode(data, type=Plan, dec_hook=lambda kind, text: kind(text))

@@ -1,0 +1,129 @@
+"""The output folder. Every file in it is replaced whole, and one run at a time may write."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from msgspec import Struct
+from msgspec.json import decode
+
+from grader.errors import InputError
+from grader.files import write_atomically
+from grader.report.rows import Row
+from grader.result import FORMAT, Result, from_json, to_json
+
+RUN_FORMAT = 1
+
+_PATIENCE = 30  # tenths of a second: the jobs of a killed run take a moment to follow it
+_PARTS = ("results", "students", "staff")
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def _take_lock(file: IO[bytes]) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The system frees the lock when the run ends, however it ends."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: this is a file, and the output needs a folder.")
+        for part in _PARTS:
+            (self.path / part).mkdir(parents=True, exist_ok=True)
+        with open(self.path / ".lock", "ab") as lock:
+            for _ in range(_PATIENCE):
+                with suppress(BlockingIOError, PermissionError):
+                    _take_lock(lock)
+                    break
+                time.sleep(0.1)
+            else:
+                raise InputError(
+                    f"{self.path}: another run is writing here. Wait for it, or use another --out."
+                )
+            for part in ("", *_PARTS):
+                for leftover in (self.path / part).glob("*.[0-9]*.partial"):
+                    leftover.unlink()
+            yield
+
+    def run(self) -> dict[str, Any]:
+        """What the last run recorded, if there was one."""
+        path = self.path / "run.json"
+        try:
+            record = json.loads(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return {}
+        if not isinstance(record, dict) or record.get("format") != RUN_FORMAT:
+            raise InputError(f"{path}: this grader reads format {RUN_FORMAT} only. Upgrade it.")
+        return record
+
+    def record(self, **fields: Any) -> None:
+        text = json.dumps({"format": RUN_FORMAT, **fields}, indent=1)
+        write_atomically(self.path / "run.json", text + "\n")
+
+    def students(self) -> list[str]:
+        return sorted(path.stem for path in (self.path / "results").glob("*.json"))
+
+    def _paths(self, student: str) -> list[str]:
+        names = (f"{student}.json", f"{student}.html", f"{student}.html")
+        return [os.path.join(self.path, *parts) for parts in zip(_PARTS, names, strict=True)]
+
+    def read(self, student: str) -> Result:
+        path = self._paths(student)[0]
+        with open(path, "rb") as file:
+            return from_json(file.read(), path)
+
+    def earlier(self, student: str) -> Result | None:
+        """None if it is absent or damaged. One from a later grader is refused, not replaced."""
+        try:
+            return self.read(student)
+        except FileNotFoundError:
+            return None
+        except InputError:
+            with suppress(ValueError), open(self._paths(student)[0], "rb") as file:
+                if decode(file.read(), type=_Versioned).format > FORMAT:
+                    raise
+            return None
+
+    def has_pages(self, student: str) -> bool:
+        """The result is written last, so a newer page is of a result that was never saved."""
+        try:
+            saved, *pages = (os.stat(path).st_mtime_ns for path in self._paths(student))
+        except FileNotFoundError:
+            return False
+        return max(pages) <= saved
+
+    def save(self, result: Result) -> None:
+        from grader.report.pages import staff_page, student_page
+
+        saved, student, staff = map(Path, self._paths(result.student))
+        write_atomically(student, student_page(result))
+        write_atomically(staff, staff_page(result))
+        write_atomically(saved, to_json(result))
+
+    def summarise(self, rows: Sequence[Row], title: str, skipped: Sequence[str]) -> None:
+        from grader.report.grades import grades_csv
+        from grader.report.overview import index_page
+
+        write_atomically(self.path / "grades.csv", grades_csv(rows))
+        write_atomically(self.path / "index.html", index_page(rows, title=title, skipped=skipped))
