@@ -33,7 +33,7 @@ def fits(folder: str, room: int) -> bool:
         pass  # it is being changed, and will be measured again
     except OSError as error:
         # Unreadable or too deep to measure. On Windows, a folder that is being deleted is too.
-        return os.name == "nt" or error.errno == errno.EMFILE
+        return os.name == "nt" or error.errno in (errno.EMFILE, errno.ENOMEM)
     return room >= 0
 
 

@@ -136,7 +136,8 @@ class Runner:
         value = None
         self._console.flush()
         outcome["cpu"] = process_time() - started
-        if not fits(self._scratch, self._disk):  # the judge looks only now and then
+        # The judge looks only now and then.
+        if outcome.get("end") != "memory" and not fits(self._scratch, self._disk):
             outcome["end"] = "disk"
         if depth:
             outcome["depth"] = depth.deepest
