@@ -31,12 +31,18 @@ _ABRIDGED = (Remark.BY_NAME,)
 def export(
     out: Annotated[Path, typer.Argument(metavar="OUT_DIR", help="What `grader grade` wrote.")],
     gradebook: Annotated[
-        Path | None, typer.Option(help="A gradebook file from the LMS. A filled copy is written.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A gradebook file from the LMS. A filled copy is written."
+        ),
     ] = None,
     to: Annotated[
-        Path | None, typer.Option(help="The filled copy. Default: upload.csv in OUT_DIR.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The filled copy. Default: upload.csv in OUT_DIR."),
     ] = None,
-    column: Annotated[str | None, typer.Option(help="The column's title or id.")] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column's title or id.")
+    ] = None,
     scale: Annotated[
         bool | None, typer.Option(help="Convert marks to the column's maximum, or do not.")
     ] = None,
@@ -44,13 +50,18 @@ def export(
         bool, typer.Option("--zero-missing", help="Put 0 in blank cells of no_submission students.")
     ] = False,
     feedback: Annotated[
-        Path | None, typer.Option(help="Write this zip of reports, for Moodle or Canvas.")
+        Path | None,
+        typer.Option(metavar="ZIP", help="Write this zip of reports, for Moodle or Canvas."),
     ] = None,
     sources: Annotated[
-        Path | None, typer.Option(help="Write this folder of code, for MOSS or JPlag.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write this folder of code, for MOSS or JPlag."),
     ] = None,
     adjustments: Annotated[
-        Path | None, typer.Option(help="The adjustments file. Default: the one used in grading.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The adjustments file. Default: the one used in grading."
+        ),
     ] = None,
 ) -> None:
     """Fill in the LMS's gradebook file, and pack feedback or source code."""

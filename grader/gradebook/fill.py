@@ -85,12 +85,13 @@ def fill(
 
 
 def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missing: bool) -> None:
-    if not any(placing.rows.values()):
+    marked = [result.student for result in results if has_mark(result)]
+    if placing.unmatched and not any(placing.rows[student] for student in marked):
         nameless = not any(person.origin.name for person in sheet.people)
-        advice = "Export it with students' names." if nameless else "Is it this course's?"
+        advice = "Export it with students' names" if nameless else "Check that it is this course's"
         raise InputError(
-            f"{sheet.table.path}: no row fits any of the students who were graded "
-            f"({names.some([result.student for result in results], 3)}). {advice}"
+            f"{sheet.table.path}: no mark has a row to go in ({names.some(placing.unmatched, 3)}). "
+            f'{advice}, or give students\' rows under "rows" in the adjustments file.'
         )
     if zero_missing and placing.unmatched:
         raise InputError(

@@ -67,9 +67,12 @@ class Index:
             named = set() if moodle.is_anonymous(origin.name) else _spellings(origin.name)
             # A column headed "Student" may hold ids.
             exact = keys or ({folded(origin.name)} if named and " " not in origin.name else set())
+            # Staff name a file that came by email after the student's id in grades.csv.
+            lms = PLATFORMS.get(origin.platform)
+            ours = {folded(lms.student_id(origin))} if lms and origin.lms_id else set()
             known: dict[By | str, set[str]] = {
                 origin.platform: {folded(origin.lms_id)},
-                By.ID: exact,
+                By.ID: exact | ours,
                 By.LIKE_ID: _likenesses(exact, is_row=True),
                 By.NAME: named,
                 By.GROUP: {squashed(person.group)},

@@ -25,6 +25,9 @@ def with_roster(entries: list[Entry], path: Path, platform: str, wanted: Wanted)
     matches = match({entry.student: entry.origin for entry in entries}, Index(people))
     owners = {row: student for student, found in matches.items() for row in found.rows}
     suspects = {row: student for student, found in matches.items() for row in found.doubtful}
+    # Two namesakes who both sent work cannot be told apart, but neither of them is absent.
+    rivals = Counter(frozenset(found.doubtful) for found in matches.values())
+    present = {row for rows, senders in rivals.items() if senders >= len(rows) for row in rows}
     prefix = next((_prefix(entry) for entry in entries if _prefix(entry)), "")
     forms = [_possible_ids(person, platform, prefix) for person in people]
     votes = Counter(
@@ -35,7 +38,7 @@ def with_roster(entries: list[Entry], path: Path, platform: str, wanted: Wanted)
     )
     absent = []
     for row, person in enumerate(people):
-        if row in owners:
+        if row in owners or row in present:
             continue
         usable = [position for position, form in enumerate(forms[row]) if form]
         student = forms[row][max(usable, key=votes.__getitem__)] if usable else f"row_{row + 1}"

@@ -99,7 +99,9 @@ def test_an_older_encoding_and_short_rows_are_kept(export):
     assert upload() == "id;name;mark\n00421;Ada;91,5\nzoë;Zoë;100".encode("cp1252")
 
 
-@pytest.mark.parametrize("sender", ["aokafor.py", "00421.py", "421.py", "AOkafor@example.edu.py"])
+@pytest.mark.parametrize(
+    "sender", ["okaforada_4021.py", "aokafor.py", "00421.py", "421.py", "AOkafor@example.edu.py"]
+)
 def test_a_plain_folder_is_matched_by_login_or_student_number(export, sender):
     graded({sender: answer("a")})
     export(book=gradebook("canvas"))
@@ -288,9 +290,9 @@ def test_what_cannot_be_exported_is_explained(export):
     assert "no results here" in export(book=book, status=2)
     graded(DOWNLOADS["canvas"], complete=False)
     assert "has not finished" in export(book=book, status=2)
-    graded({"cy.py": answer("a")})
+    graded({"cy.py": answer("a")}, roster=book)
     assert "Say what to export" in export(status=2)
-    assert "no row fits any" in export(book=book, status=2)
+    assert "no mark has a row to go in (cy fits no row)" in export(book=book, status=2)
     graded({"cy.py": answer("a")}, adjustments="rows: {cy: nobody}")
     assert 'adjustments.yaml:2:8: "nobody" is no id' in export(book=book, status=2)
     Path("out/results/cy.json").unlink()

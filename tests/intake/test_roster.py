@@ -127,7 +127,15 @@ def test_two_people_of_one_name_are_never_told_apart_by_guessing(tmp_path):
     found = loaded(save(tmp_path / "d.zip", DOWNLOADS["brightspace"]), roster=roster)
     assert "fits line 2 and line 3 equally well" in found["Ada_Okafor_70412"].attention[0]
     assert found["Ada_Okafor_70412"].origin.logins == ()
+    assert [student for student, each in found.items() if not each.main] == ["Ben_Novak_00424"]
     assert found["Zoë_李_70414"].origin.logins == ("00423", "zli")
+
+
+def test_when_one_of_two_namesakes_sent_work_both_need_a_look(tmp_path):
+    path = save(tmp_path / "d.zip", {"7-9 - Ada Okafor - Mar 2, 2026 915 PM/hw5.py": answer()})
+    found = loaded(path, roster=written(tmp_path / "r.csv", gradebook("brightspace")))
+    for student in ("Ada_Okafor_00421", "Ada_Okafor_00422"):
+        assert found[student].attention == ("This may be who sent Ada_Okafor_7.",)
 
 
 def test_a_canvas_id_is_not_taken_for_someone_elses_student_number(tmp_path):
