@@ -257,7 +257,7 @@ def small_sudokus(side: int, rng: Random) -> Iterator[tuple[Board]]:
 
 def sudokus_4(rng: Random) -> Iterator[tuple[Board]]:
     yield from small_sudokus(4, rng)
-    for a, b in combinations(product(range(4), repeat=2), 2):
+    for a, b in combinations(product(range(4), range(4)), 2):
         if len(units_of(4, a) & units_of(4, b)) == 1:
             yield (sparse(4, {a: 1, b: 1}),)
 

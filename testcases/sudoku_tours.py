@@ -17,7 +17,7 @@ Cases = Iterator[tuple[Board]]
 
 
 def cells(side: int) -> list[Cell]:
-    return list(product(range(side), repeat=2))
+    return list(product(range(side), range(side)))
 
 
 def touches(a: Cell, b: Cell) -> bool:
