@@ -1,4 +1,4 @@
-"""The command line. Each command is one function, in the module that `COMMANDS` names."""
+"""The command line. Each command is one Click command, in the module that `COMMANDS` names."""
 
 from __future__ import annotations
 
@@ -24,30 +24,34 @@ COMMANDS = {
 
 
 def _run(arguments: list[str]) -> None:
-    import typer
+    import click
 
-    app = typer.Typer(
-        help="Grade Python submissions against a reference solution and a YAML bank.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
+    class Commands(click.Group):
+        """Start-up time matters to `check`, so only the command that was asked for is imported."""
 
-    @app.callback(invoke_without_command=True)
-    def options(
-        version: bool = typer.Option(False, "--version", help="Print the version."),
-    ) -> None:
-        if version:
-            print(f"grader {__version__}")
-            raise typer.Exit
+        def list_commands(self, ctx: click.Context) -> list[str]:
+            return list(COMMANDS)
 
-    # Start-up time matters to `check`, so only the command that was asked for is imported.
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module = importlib.import_module(f"grader.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, name))
-    app(arguments, prog_name="grader")
+        def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+            if cmd_name not in COMMANDS:
+                return None
+            module = importlib.import_module(f"grader.cli.{COMMANDS[cmd_name]}")
+            command: click.Command = getattr(module, cmd_name)
+            return command
+
+    @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+    @click.version_option(__version__, message="grader %(version)s")
+    def app() -> None:
+        """Grade Python submissions against a reference solution and a YAML bank."""
+
+    try:
+        app.main(arguments, "grader", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    sys.exit(0)
 
 
 def _fail(message: str, status: int) -> None:

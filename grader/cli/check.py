@@ -6,15 +6,15 @@ import os
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from grader import intake
 from grader.bank import load_bank
 from grader.bank.kit import SUFFIX, kits_in
 from grader.batch import wanted
 from grader.cli import options
+from grader.cli.options import PATH
 from grader.errors import InputError
 from grader.files import write_atomically
 from grader.judge.grading import Judge
@@ -106,7 +106,7 @@ def _watch(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path 
 
     def run() -> None:
         if sys.stdout.isatty() and not as_json:
-            print("\x1b[2J\x1b[H", end="")
+            click.clear()
         try:
             _once(judge, file, only, as_json, html)
         except InputError as error:  # some editors remove a file in order to save it
@@ -127,23 +127,26 @@ def _watch(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path 
             run()
 
 
+@click.command()
+@click.argument("bank", metavar="[KIT]", type=PATH, required=False)
+@click.argument("file", type=PATH, required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@options.only
+@click.option("--html", type=PATH, metavar="FILE", help="Also write the report as a web page.")
+@click.option("--watch", is_flag=True, help="Check again at every save.")
 def check(
-    bank: Annotated[
-        Path | None,
-        typer.Argument(metavar="[KIT]", help="A kit or a bank. Default: the kit in this folder."),
-    ] = None,
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="Your file, folder or zip. Default: the one here."),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    only: options.Only = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the report as a web page.")
-    ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Check again at every save.")] = False,
+    bank: Path | None,
+    file: Path | None,
+    as_json: bool,
+    only: tuple[str, ...],
+    html: Path | None,
+    watch: bool,
 ) -> None:
-    """Check one submission, and say what to fix first."""
+    """Check one submission, and say what to fix first.
+
+    KIT is a kit or a bank, and FILE is your file, folder or zip. In a folder that holds both, you
+    can leave them out.
+    """
     if bank and not file and bank.suffix.lower() in _CODE:
         bank, file = None, bank
     if html and html.suffix.lower() in (*_CODE, ".json", ".yaml", ".yml"):
@@ -156,4 +159,4 @@ def check(
         if watch:
             _watch(judge, file, names, as_json, html)
         else:
-            raise typer.Exit(_once(judge, file, names, as_json, html))
+            sys.exit(_once(judge, file, names, as_json, html))

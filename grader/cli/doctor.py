@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import platform
+import sys
 
-import typer
+import click
 
 from grader import __version__
 
 
+@click.command()
 def doctor() -> None:
     """Try each protection against student code on this machine, and say what holds.
 
@@ -35,4 +37,4 @@ def doctor() -> None:
         "5.13 or later\n(a container, a virtual machine or WSL 2 will do), once this command "
         "passes there."
     )
-    raise typer.Exit(1)
+    sys.exit(1)

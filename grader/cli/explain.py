@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from grader import intake
 from grader.batch import wanted
 from grader.cli import options
-from grader.cli.options import IsolationChoice
+from grader.cli.options import PATH
 from grader.errors import InputError
 from grader.judge.grading import Judge
 from grader.judge.words import suggestion
 from grader.plan import Plan
 from grader.report.terminal import print_result
+from grader.result import Isolation
 from grader.submission import Submission
 
 
@@ -29,22 +30,22 @@ def _from_class(plan: Plan, path: Path, student: str) -> Submission:
     return entries[student].load()
 
 
+@click.command()
+@options.bank
+@click.argument("path", type=PATH)
+@click.argument("student", required=False)
+@options.only
+@options.isolation
 def explain(
-    bank: options.Bank,
-    path: Annotated[
-        Path,
-        typer.Argument(metavar="PATH", help="One student's file or folder, or a whole class."),
-    ],
-    student: Annotated[
-        str | None, typer.Argument(metavar="[STUDENT]", help="Their id, if PATH is a class.")
-    ] = None,
-    only: options.Only = None,
-    isolation: options.Isolation = IsolationChoice.sandbox,
+    bank: Path, path: Path, student: str | None, only: tuple[str, ...], isolation: Isolation
 ) -> None:
-    """Replay one student and show every case, hidden ones too."""
+    """Replay one student and show every case, hidden ones too.
+
+    PATH is their file or folder. Or it is the whole class, and STUDENT is their id.
+    """
     plan = options.staff_plan(bank)
     submission = _from_class(plan, path, student) if student else intake.single(path, wanted(plan))
-    with closing(Judge(plan, isolation.value, [os.path.realpath(path)])) as judge:
+    with closing(Judge(plan, isolation, [os.path.realpath(path)])) as judge:
         result = judge.grade(submission, only=options.chosen(plan, only), detail="every case")
     print_result(result, staff=True)
-    raise typer.Exit(3 if result.status == "grader_error" else 0)
+    sys.exit(3 if result.status == "grader_error" else 0)

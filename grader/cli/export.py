@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from msgspec.structs import replace
 
+from grader.cli import options
+from grader.cli.options import PATH
 from grader.errors import InputError
 from grader.files import write_atomically
 from grader.gradebook import feedback as archives
@@ -28,41 +29,34 @@ from grader.submission import Origin
 _ABRIDGED = (Remark.BY_NAME,)
 
 
+@click.command()
+@click.argument("out", metavar="OUT_DIR", type=PATH)
+@click.option(
+    "--gradebook", type=PATH, metavar="FILE", help="The LMS's gradebook file, to fill in."
+)
+@click.option(
+    "--to", type=PATH, metavar="FILE", help="The filled copy. Default: OUT_DIR/upload.csv."
+)
+@click.option("--column", metavar="NAME", help="The column's title or id.")
+@click.option("--scale/--no-scale", default=None, help="Convert marks to the column's maximum.")
+@click.option(
+    "--zero-missing", is_flag=True, help="Put 0 in blank cells of no_submission students."
+)
+@click.option(
+    "--feedback", type=PATH, metavar="ZIP", help="Write the reports, for Moodle or Canvas."
+)
+@click.option("--sources", type=PATH, metavar="DIR", help="Write the code, for MOSS or JPlag.")
+@options.adjustments
 def export(
-    out: Annotated[Path, typer.Argument(metavar="OUT_DIR", help="What `grader grade` wrote.")],
-    gradebook: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="A gradebook file from the LMS. A filled copy is written."
-        ),
-    ] = None,
-    to: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The filled copy. Default: upload.csv in OUT_DIR."),
-    ] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column's title or id.")
-    ] = None,
-    scale: Annotated[
-        bool | None, typer.Option(help="Convert marks to the column's maximum, or do not.")
-    ] = None,
-    zero_missing: Annotated[
-        bool, typer.Option("--zero-missing", help="Put 0 in blank cells of no_submission students.")
-    ] = False,
-    feedback: Annotated[
-        Path | None,
-        typer.Option(metavar="ZIP", help="Write this zip of reports, for Moodle or Canvas."),
-    ] = None,
-    sources: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Write this folder of code, for MOSS or JPlag."),
-    ] = None,
-    adjustments: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The adjustments file. Default: the one used in grading."
-        ),
-    ] = None,
+    out: Path,
+    gradebook: Path | None,
+    to: Path | None,
+    column: str | None,
+    scale: bool | None,
+    zero_missing: bool,
+    feedback: Path | None,
+    sources: Path | None,
+    adjustments: Path | None,
 ) -> None:
     """Fill in the LMS's gradebook file, and pack feedback or source code."""
     if not (gradebook or feedback or sources):

@@ -5,25 +5,20 @@ from __future__ import annotations
 import errno
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from grader.cli import options
-from grader.cli.options import IsolationChoice, say
+from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
 from grader.errors import GraderError
 from grader.judge.words import count
 from grader.report.terminal import print_marks
-from grader.result import Mark
+from grader.result import Isolation, Mark
 from grader.runs.classes import Request, Summary, grade_class, render_again
 from grader.runs.clerk import Filed
 from grader.sandbox import backends
 
-Adjustments = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Manual changes, extensions and the late policy."),
-]
 _LISTED = 10
 
 
@@ -52,27 +47,31 @@ def _print_summary(summary: Summary, out: Path) -> None:
     say(f"Open {out / 'index.html'}")
 
 
+@click.command()
+@options.bank
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, metavar="DIR", help="Default: reports/<assignment>.")
+@options.jobs
+@options.isolation
+@click.option("--roster", type=PATH, metavar="CSV", help="The class list, or the LMS's gradebook.")
+@options.adjustments
 def grade(
-    bank: options.Bank,
-    paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", help="Class folders, LMS downloads or single files."),
-    ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: reports/<assignment>.")
-    ] = None,
-    jobs: options.Jobs = None,
-    isolation: options.Isolation = IsolationChoice.sandbox,
-    roster: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="The class list, or the LMS's gradebook.")
-    ] = None,
-    adjustments: Adjustments = None,
+    bank: Path,
+    paths: tuple[Path, ...],
+    out: Path | None,
+    jobs: int | None,
+    isolation: Isolation,
+    roster: Path | None,
+    adjustments: Path | None,
 ) -> None:
-    """Grade a class, and write its reports and grades.csv."""
-    backends.require(isolation.value)
+    """Grade a class, and write its reports and grades.csv.
+
+    Each PATH is a folder with a file or folder for each student, an LMS download, or one file.
+    """
+    backends.require(isolation)
     plan = options.staff_plan(bank)
     out = out or Path("reports", plan.assignment)
-    request = Request(paths, out, jobs, isolation.value, roster, adjustments)
+    request = Request(paths, out, jobs, isolation, roster, adjustments)
     seen: list[Filed] = []
 
     def note(filed: Filed, total: int) -> None:
@@ -102,9 +101,12 @@ def grade(
         )
 
 
-def report(
-    out: Annotated[Path, typer.Argument(metavar="DIR", help="The --out of an earlier run.")],
-    adjustments: Adjustments = None,
-) -> None:
-    """Render every report again from the saved results. No student code runs."""
+@click.command()
+@click.argument("out", metavar="DIR", type=PATH)
+@options.adjustments
+def report(out: Path, adjustments: Path | None) -> None:
+    """Render every report again from the saved results.
+
+    DIR is the --out of an earlier run. No student code runs.
+    """
     _print_summary(render_again(out, adjustments), out)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 import grader
-from grader.cli.options import say
+from grader.cli.options import PATH, say
 from grader.errors import InputError
 
 _PARTS = ("handouts", "reference", "submissions", "testcases")
@@ -32,9 +31,9 @@ def _files() -> dict[str, Path]:
     return found | {name: package / "cli" / "templates" / own for name, own in _TEMPLATES.items()}
 
 
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if need be.")],
-) -> None:
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def init(folder: Path) -> None:
     """Make a course folder that holds the example assignments."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file, and a course needs a folder.")

@@ -6,14 +6,13 @@ import io
 import zipfile
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from grader.bank.compiler import compile_bank
 from grader.bank.packing import kit_files
 from grader.cli import options
-from grader.cli.options import say
+from grader.cli.options import PATH, say
 from grader.errors import InputError
 from grader.files import write_atomically
 from grader.plan import mark
@@ -29,10 +28,10 @@ def _zipped(files: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def kit(
-    bank: options.Bank,
-    out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or a name ending in .zip.")],
-) -> None:
+@click.command()
+@options.bank
+@click.option("--out", type=PATH, required=True, help="A folder, or a name that ends in .zip.")
+def kit(bank: Path, out: Path) -> None:
     """Write the students' kit: the handout, a starter file and the visible cases."""
     compiled = compile_bank(bank)
     course, starters = kit_files(compiled)

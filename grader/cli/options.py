@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from grader.bank import load_bank
 from grader.errors import InputError
@@ -14,25 +12,27 @@ from grader.judge.words import suggestion
 from grader.plan import Plan
 from grader.report.inert import one_line, without_commands
 
+PATH = click.Path(path_type=Path, readable=False)
 
-class IsolationChoice(str, Enum):
-    sandbox = "sandbox"
-    process = "process"
-
-
-Bank = Annotated[Path, typer.Argument(metavar="BANK", help="The YAML bank.")]
-Isolation = Annotated[
-    IsolationChoice,
-    typer.Option(help='"process" runs student code with limits, but unconfined.'),
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Default: one for each core."),
-]
-Only = Annotated[
-    list[str] | None,
-    typer.Option(metavar="FUNCTION", help="Check only this function. May be repeated."),
-]
+bank = click.argument("bank", type=PATH)
+isolation = click.option(
+    "--isolation",
+    type=click.Choice(["sandbox", "process"]),
+    default="sandbox",
+    help='"process" runs student code with limits, but unconfined.',
+)
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Default: one for each core."
+)
+only = click.option(
+    "--only", metavar="FUNCTION", multiple=True, help="Check only this function. May be repeated."
+)
+adjustments = click.option(
+    "--adjustments",
+    type=PATH,
+    metavar="FILE",
+    help="Manual changes, extensions and the late policy. Later runs remember it.",
+)
 
 
 def say(text: str = "") -> None:
@@ -47,9 +47,9 @@ def staff_plan(bank: Path) -> Plan:
     return plan
 
 
-def chosen(plan: Plan, only: list[str] | None) -> list[str]:
-    for name in only or ():
+def chosen(plan: Plan, only: tuple[str, ...]) -> list[str]:
+    for name in only:
         if name not in plan.functions:
             advice = suggestion(name, plan.functions) or f"It has {', '.join(plan.functions)}."
             raise InputError(f'--only: the assignment has no function "{name}". {advice}')
-    return only or []
+    return list(only)

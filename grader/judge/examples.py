@@ -11,7 +11,7 @@ from grader.judge.faults import Fault, assess
 from grader.judge.outcome import COSTLY
 from grader.judge.session import Session
 from grader.judge.sitting import Sitting
-from grader.judge.trial import Tally, Trial, jobs
+from grader.judge.trial import KEPT, Tally, Trial, jobs
 from grader.judge.words import listed
 from grader.plan import Case, Function
 from grader.result import CaseResult
@@ -66,8 +66,14 @@ class Examples:
         if fault.outcome.end in COSTLY:  # every further try would cost a whole limit
             return self.shown(case, fault, hidden=hidden, drawn=True), False
         session = sitting.sealed if hidden or self._lent else sitting.open
-        sitting.begin(session, function, self._lent)
-        if sitting.attempt(session, function, case) is None:
+        for other in dict.fromkeys((index, *list(tally.faults)[:KEPT])):
+            sitting.begin(session, function, self._lent)
+            if tally.faults[other].outcome.end not in COSTLY and (
+                alone := sitting.attempt(session, function, tally.group.cases[other])
+            ):
+                case, fault = tally.group.cases[other], alone
+                break
+        else:
             shown = self.shown(case, fault, hidden=hidden, drawn=True)
             return replace(shown, after=self._history(session, tally, index)), False
         for careful in (False, True) if sitting.plan.staff else ():

@@ -53,9 +53,22 @@ def _adjuster(
     return adjustments.apply, os.path.abspath(path)
 
 
+def _names_files(request: Request) -> bool:
+    return all(path.is_file() and path.suffix.lower() != ".zip" for path in request.paths)
+
+
+def _as_known(folder: Folder, entry: intake.Entry) -> intake.Entry:
+    """A file that replaces a student's work says nothing of who they are, or when they sent it."""
+    earlier = None if entry.origin.platform else folder.earlier(entry.student)
+    if earlier is None:
+        return entry
+    attempts = tuple(replace(attempt, origin=earlier.origin) for attempt in entry.attempts)
+    return replace(entry, origin=earlier.origin, attempts=attempts)
+
+
 def _kept(folder: Folder, request: Request, found: intake.Intake) -> list[Result]:
     """Naming single files regrades those students, and leaves the rest of the class in place."""
-    if found.platform or not all(p.is_file() and p.suffix.lower() != ".zip" for p in request.paths):
+    if not _names_files(request):
         return []
     present = {entry.student for entry in found.entries}
     others = (
@@ -88,12 +101,11 @@ def _graded(
 
 def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     found = intake.discover(request.paths, wanted(plan), request.roster)
-    if not found.entries:
-        where = ", ".join(map(str, request.paths))
-        raise InputError(" ".join((f"{where}: no submission was found.", *found.skipped[:3])))
     folder = Folder(request.out)
     if (other := folder.run().get("assignment", plan.assignment)) != plan.assignment:
         raise InputError(f'{request.out}: this holds the results of "{other}". Use another --out.')
+    if _names_files(request):
+        found = replace(found, entries=[_as_known(folder, entry) for entry in found.entries])
     kept = _kept(folder, request, found)
     origins = {result.student: result.origin for result in kept}
     origins |= {entry.student: entry.origin for entry in found.entries}
