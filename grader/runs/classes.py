@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -99,6 +99,21 @@ def _graded(
         yield from (filed for _, filed in finished)
 
 
+@contextmanager
+def _grading(
+    terms: Terms, request: Request, entries: list[intake.Entry]
+) -> Iterator[Generator[Filed, None, None]]:
+    """A cluster is reached first, so that one which is down leaves the folder as it was."""
+    if request.scheduler is None:
+        yield _graded(terms, request, entries)
+        return
+    from grader.cluster.client import connect
+    from grader.runs import remote
+
+    with connect(request.scheduler, terms.plan, terms.isolation) as cluster:
+        yield remote.graded(cluster, terms, entries, request.jobs)
+
+
 def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     found = intake.discover(request.paths, wanted(plan), request.roster)
     folder = Folder(request.out)
@@ -116,7 +131,7 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     secret = [os.path.realpath(path) for path in (*request.paths, request.out)]
     terms = Terms(plan, request.isolation, folder, inputs, secret, adjust)
     title = plan.title or plan.assignment
-    with folder.held():
+    with _grading(terms, request, found.entries) as grading, folder.held():
         record = partial(
             folder.record,
             assignment=plan.assignment,
@@ -127,7 +142,7 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
         )
         record(complete=False)
         filed = []
-        with closing(_graded(terms, request, found.entries)) as finished:
+        with closing(grading) as finished:
             for one in finished:
                 filed.append(one)
                 progress(one, len(found.entries))
