@@ -39,13 +39,13 @@ def require(isolation: Isolation) -> None:
         )
 
 
-def start(isolation: Isolation, secret: Sequence[str] = ()) -> Backend:
+def start(isolation: Isolation, secret: Sequence[str] = (), hash_seed: int = 0) -> Backend:
     """`secret` names files and folders that workers must not read, wherever they lie."""
     require(isolation)
     if _portable():
         from grader.sandbox.portable import Spawner
 
-        return Spawner()
+        return Spawner(hash_seed)
     from grader.sandbox.linux import ForkServer
 
-    return ForkServer(isolation == "sandbox", secret)
+    return ForkServer(isolation == "sandbox", secret, hash_seed)

@@ -26,10 +26,10 @@ def command(module: str) -> list[str]:
     return [python or sys.executable, "-S", "-s", "-X", "utf8", "-c", _START, module, *path]
 
 
-def environment() -> dict[str, str]:
+def environment(hash_seed: int = 0) -> dict[str, str]:
     names = (*_INHERITED, "PATH") if os.name == "nt" else _INHERITED
     inherited = {name: os.environ[name] for name in names if name in os.environ}
-    return inherited | {"PYTHONHASHSEED": "0", "MALLOC_ARENA_MAX": "1"}
+    return inherited | {"PYTHONHASHSEED": str(hash_seed), "MALLOC_ARENA_MAX": "1"}
 
 
 class Process(Protocol):

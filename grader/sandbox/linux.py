@@ -34,7 +34,7 @@ def obstacle() -> str | None:
 
 
 class ForkServer:
-    def __init__(self, confined: bool, secret: Sequence[str]) -> None:
+    def __init__(self, confined: bool, secret: Sequence[str], hash_seed: int = 0) -> None:
         self._link, far = socket.socketpair()
         with far:
             # In its own session it outlives Ctrl-C and a killed process group, and can tidy up.
@@ -43,7 +43,7 @@ class ForkServer:
                 stdin=far.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                env=launch.environment(),
+                env=launch.environment(hash_seed),
                 cwd="/",
                 start_new_session=True,
             )

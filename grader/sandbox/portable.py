@@ -27,7 +27,8 @@ _BUSY_SHARE = 0.05
 
 
 class Spawner:
-    def __init__(self) -> None:
+    def __init__(self, hash_seed: int = 0) -> None:
+        self.hash_seed = hash_seed
         self._live: dict[int, _Spawned] = {}
         self._guardian = None
         if sys.platform != "win32":
@@ -74,7 +75,7 @@ class _Spawned:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=launch.environment() | {"DISK": str(disk)},
+            env=launch.environment(spawner.hash_seed) | {"DISK": str(disk)},
             cwd=self.scratch,
             start_new_session=True,  # so that Ctrl-C is not taken for the student's error
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
