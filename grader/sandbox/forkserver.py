@@ -17,7 +17,7 @@ import socket
 import sys
 from typing import Any, NoReturn
 
-from grader.sandbox import landlock
+from grader.sandbox import landlock, users
 from grader.sandbox.orders import ORDER, REPLY, SPAWN, STOP, WHERE
 from grader.worker import wire
 from grader.worker.folder import empty, tolerate_metadata_calls
@@ -29,7 +29,7 @@ _COMMON = ("copy", "math", "string")  # imported once here, not once for each st
 
 
 def _become_worker(
-    pipes: list[int], scratch: str, rules: int, seccomp: bytes, memory: int, disk: int
+    pipes: list[int], scratch: str, rules: int, seccomp: bytes, memory: int, disk: int, user: int
 ) -> NoReturn:
     incoming, outgoing, noise = pipes
     channel = wire.Channel(incoming, outgoing)
@@ -49,7 +49,7 @@ def _become_worker(
             ceiling = resource.getrlimit(limit)[1]
             size = size if ceiling == resource.RLIM_INFINITY else min(size, ceiling)
             resource.setrlimit(limit, (size, size))
-        if seccomp:
+        if seccomp and not user:
             landlock.confine(rules, seccomp)
             tolerate_metadata_calls(scratch)
         low = 3
@@ -57,6 +57,8 @@ def _become_worker(
             os.closerange(low, kept)
             low = kept + 1
         os.closerange(low, 256)
+        if user:
+            users.become(user, scratch, seccomp)
         # Written from C, so it works inside a long C call too. Then the signal ends the worker.
         faulthandler.register(WHERE, noise, all_threads=True, chain=True)
     except BaseException as error:
@@ -70,6 +72,7 @@ class _Server:
         self._settings = settings
         self._seccomp = bytes.fromhex(settings["seccomp"])
         self._root = root
+        self._users = users.unused() if settings["apart"] else None
         self._rules: list[int] = []  # by slot: each has a folder and a ruleset, used in turn
         self._free: list[int] = []
         self.slots: dict[int, int] = {}  # by pid
@@ -83,16 +86,17 @@ class _Server:
         slot = len(self._rules)
         os.mkdir(self._scratch(slot), 0o700)
         allowed = self._settings["readable"], self._settings["listable"], self._scratch(slot)
-        self._rules.append(landlock.ruleset(*allowed) if self._seccomp else -1)
+        self._rules.append(landlock.ruleset(*allowed) if self._seccomp and not self._users else -1)
         return slot
 
     def spawn(self, pipes: list[int], memory: int, disk: int) -> tuple[int, int]:
         slot = self._slot()
+        user = next(self._users) if self._users else 0
         pid = os.fork()
         if pid == 0:
             try:
                 rules = self._rules[slot]
-                _become_worker(pipes, self._scratch(slot), rules, self._seccomp, memory, disk)
+                _become_worker(pipes, self._scratch(slot), rules, self._seccomp, memory, disk, user)
             finally:
                 os._exit(1)
         self.slots[pid] = slot

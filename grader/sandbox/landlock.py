@@ -74,11 +74,12 @@ def die_with_parent() -> None:
     _set(_PR_SET_PDEATHSIG, 9)
 
 
-def confine(rules: int, seccomp: bytes) -> None:
+def confine(rules: int | None, seccomp: bytes) -> None:
     """Irreversibly: no capabilities, only the files in `rules`, only the calls in `seccomp`."""
     _set(_PR_SET_NO_NEW_PRIVS, 1)
     header = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
     _checked(_capset(header, bytes(24)), "capset")
-    _checked(_syscall(_long(_RESTRICT_SELF), _long(rules), _long(0)), "Landlock")
+    if rules is not None:
+        _checked(_syscall(_long(_RESTRICT_SELF), _long(rules), _long(0)), "Landlock")
     program = seccomp.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid()))
     _set(_PR_SET_SECCOMP, 2, ctypes.byref(_Filter(len(program) // 8, program)))
