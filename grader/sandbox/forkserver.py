@@ -72,7 +72,7 @@ class _Server:
         self._settings = settings
         self._seccomp = bytes.fromhex(settings["seccomp"])
         self._root = root
-        self._users = users.unused() if settings["apart"] else None
+        self._users = users.unused() if settings.get("apart") else None
         self._rules: list[int] = []  # by slot: each has a folder and a ruleset, used in turn
         self._free: list[int] = []
         self.slots: dict[int, int] = {}  # by pid
