@@ -212,7 +212,12 @@ class Session:
                 depth -= 1
                 if payload:
                     failure = self._read(_outcomes, payload)
-                    failure.fatal = failure.end == "memory"
+                    if failure.end in ("memory", "disk"):  # what it took may still be held
+                        failure.fatal = True
+                        del entered[depth + 1 :]
+                        self.close()
+                        raise _Lost(failure)
+                    failure.fatal = False
                     self._own_failures.setdefault(entered[depth], failure)
                 if depth:
                     del entered[depth:]

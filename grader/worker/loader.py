@@ -52,6 +52,7 @@ class Loader:
         self._imported: list[str] = []
         self._builtins = dict(vars(builtins))
         self.skip: set[tuple[str, int]] = set()
+        self.fits: Callable[[], bool] = lambda: True  # whether the folder is within its limit
         self.watch: Callable[[str, Namespace], None] | None = None
         if setup["compiled"]:
             saved, self._inner_imports = marshal.loads(a2b_base64(setup["compiled"]))
@@ -166,6 +167,8 @@ class Loader:
                 if failure and import_failed and failure["error"]["name"]:
                     failure = self._without_annotations(file, unit, namespace, failure)
                 import_failed |= bool(failure) and unit.kind == "import"
+                if not (failure and failure["end"] == "memory") and not self.fits():
+                    failure = {"end": "disk"}
                 self._console.flush()
                 if failure:
                     self._channel.post(wire.LEAVE, failure)

@@ -38,12 +38,12 @@ class Runner:
     def __init__(
         self, channel: wire.Channel, scratch: str, disk: int, setup: dict[str, Any]
     ) -> None:
-        self._scratch, self._disk = scratch, disk
         self._channel = channel
         self._console = Console(channel)
         self._console.on_endless_input = self._give_up_on_input
         self._console.open()
         self._loader = Loader(channel, self._console, setup)
+        self._loader.fits = lambda: fits(scratch, disk)
         self._folder = Folder(scratch, setup["data"])
         self._namespace: dict[str, Any] = {}
         self._spies: Spies | None = None
@@ -137,7 +137,7 @@ class Runner:
         self._console.flush()
         outcome["cpu"] = process_time() - started
         # The judge looks only now and then.
-        if outcome.get("end") != "memory" and not fits(self._scratch, self._disk):
+        if outcome.get("end") != "memory" and not self._loader.fits():
             outcome["end"] = "disk"
         if depth:
             outcome["depth"] = depth.deepest
@@ -174,7 +174,8 @@ class Runner:
             self._tidy()
             if changed := before.changes():
                 outcome["changed"] = changed
-        if parts and not parts.keys().isdisjoint(mutable_parts(result)):
+        is_shallow = options.get("new") == "shallow"
+        if parts and parts.keys() & ({id(result)} if is_shallow else mutable_parts(result)):
             outcome["shares"] = True
         return result
 
