@@ -55,6 +55,7 @@ def _print_summary(summary: Summary, out: Path) -> None:
 @options.isolation
 @click.option("--roster", type=PATH, metavar="CSV", help="The class list, or the LMS's gradebook.")
 @options.adjustments
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(
     bank: Path,
     paths: tuple[Path, ...],
@@ -63,15 +64,17 @@ def grade(
     isolation: Isolation,
     roster: Path | None,
     adjustments: Path | None,
+    scheduler: str | None,
 ) -> None:
     """Grade a class, and write its reports and grades.csv.
 
     Each PATH is a folder with a file or folder for each student, an LMS download, or one file.
     """
-    backends.require(isolation)
+    if scheduler is None:  # otherwise no student code runs here
+        backends.require(isolation)
     plan = options.staff_plan(bank)
     out = out or Path("reports", plan.assignment)
-    request = Request(paths, out, jobs, isolation, roster, adjustments)
+    request = Request(paths, out, jobs, isolation, roster, adjustments, scheduler)
     seen: list[Filed] = []
 
     def note(filed: Filed, total: int) -> None:

@@ -34,7 +34,10 @@ def obstacle() -> str | None:
 
 
 class ForkServer:
-    def __init__(self, confined: bool, secret: Sequence[str], hash_seed: int = 0) -> None:
+    def __init__(
+        self, confined: bool, secret: Sequence[str], hash_seed: int = 0, *, apart: bool = False
+    ) -> None:
+        """With `apart`, workers that are not confined run as other users. That needs root."""
         self._link, far = socket.socketpair()
         with far:
             # In its own session it outlives Ctrl-C and a killed process group, and can tidy up.
@@ -56,6 +59,12 @@ class ForkServer:
 
             settings["seccomp"] = syscalls.program().hex()
             settings["readable"], settings["listable"] = paths.grants((*secret, folder))
+        elif apart:
+            from grader.sandbox import syscalls
+
+            settings["apart"] = True
+            with contextlib.suppress(ImportError, RuntimeError, OSError):
+                settings["seccomp"] = syscalls.program().hex()
         data = json.dumps(settings).encode()
         with contextlib.suppress(OSError):  # the first order will say why it died
             self._link.sendall(len(data).to_bytes(8, "big") + data)
