@@ -19,6 +19,7 @@ COMMANDS = {
     "report": "grade",
     "export": "export",
     "kit": "kit",
+    "bundle": "bundle",
     "doctor": "doctor",
 }
 
