@@ -12,7 +12,7 @@ from grader import __version__
 
 @click.command()
 def doctor() -> None:
-    """Try each protection against student code on this machine, and say what holds.
+    """Try each protection on this machine, and say what holds.
 
     The exit status is 0 if all of them hold, and 1 otherwise.
     """

@@ -58,7 +58,7 @@ def export(
     sources: Path | None,
     adjustments: Path | None,
 ) -> None:
-    """Fill in the LMS's gradebook file, and pack feedback or source code."""
+    """Fill in the LMS's gradebook, and pack feedback or code."""
     if not (gradebook or feedback or sources):
         raise InputError("Say what to export: --gradebook FILE, --feedback ZIP or --sources DIR.")
     if not gradebook and (to or column or zero_missing or scale is not None):

@@ -32,7 +32,7 @@ def _zipped(files: dict[str, bytes]) -> bytes:
 @options.bank
 @click.option("--out", type=PATH, required=True, help="A folder, or a name that ends in .zip.")
 def kit(bank: Path, out: Path) -> None:
-    """Write the students' kit: the handout, a starter file and the visible cases."""
+    """Write the students' kit: handout, starter and visible cases."""
     compiled = compile_bank(bank)
     course, starters = kit_files(compiled)
     if out.suffix.lower() == ".zip":

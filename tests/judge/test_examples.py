@@ -122,7 +122,10 @@ def test_a_failure_that_needs_earlier_calls_says_so(grade):
 
 
 def test_state_does_not_mislead_the_shrinker(grade):
-    code = "seen = set()\ndef top(ns):\n seen.update(ns[:-1])\n return max(seen) if ns[-1] < 26 else ns[0]"
+    code = (
+        "seen = set()\ndef top(ns):\n seen.update(ns[:-1])\n"
+        " return max(seen) if ns[-1] < 26 else ns[0]"
+    )
     call = grade(code).functions["top"].counterexample
     assert answer(code, call) != answer(REFERENCE, call)
 

@@ -16,7 +16,10 @@ functions:
     exact_names: true
     groups: [{name: A, points: 1, cases: [exact(1)]}]
 """
-WRAPS = "import functools\ndef deco(f):\n @functools.wraps(f)\n def inner({}): return f({})\n return inner\n"
+WRAPS = (
+    "import functools\ndef deco(f):\n @functools.wraps(f)\n"
+    " def inner({}): return f({})\n return inner\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +101,10 @@ def test_results_are_judged_strictly_and_explained(found, body, verdict, words):
 
 
 def test_a_traceback_has_the_students_frames_only_with_their_source(found):
-    code = "import json\ndef parse(text):\n    return json.loads(text)\ndef exact(count):\n    parse('{')"
+    code = (
+        "import json\ndef parse(text):\n    return json.loads(text)\n"
+        "def exact(count):\n    parse('{')"
+    )
     frames = found("exact", code).example.frames
     assert [(f.line, f.function, f.text.strip()) for f in frames] == [
         (5, "exact", "parse('{')"),

@@ -1,0 +1,188 @@
+"""Times the grader, whole, beside other tools on the same cases. Run it with `make bench`."""
+
+import argparse
+import csv
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import rivals
+import workloads
+
+from grader import load_bank
+from grader.judge import show
+from grader.plan import Request
+
+
+@contextmanager
+def cores(count):
+    """Holds this process and all that it starts to so many cores, for equal parallelism."""
+    process = psutil.Process()
+    allowed = process.cpu_affinity()
+    process.cpu_affinity(allowed[:count])
+    try:
+        yield
+    finally:
+        process.cpu_affinity(allowed)
+
+
+def timed(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def grader(*arguments, watch_memory=False):
+    """Seconds from start to exit, and the peak memory of all its processes together, in MB."""
+    started, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "grader", *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        while watch_memory and process.poll() is None:
+            with suppress(psutil.Error):
+                family = (process, *process.children(recursive=True))
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.25)
+        errors = process.communicate()[1]
+    if process.returncode:
+        sys.exit(f"grader failed: {errors.decode()}")
+    return time.perf_counter() - started, peak / 2**20
+
+
+def marks(out):
+    with open(out / "grades.csv", encoding="utf-8-sig", newline="") as file:
+        return [float(row["score"]) for row in csv.DictReader(file)]
+
+
+def row(work, figure):
+    print(f"| {work} | {figure} |", flush=True)
+
+
+class Bench:
+    def __init__(self, folder, sample):
+        self.folder = folder
+        self.sample = sample
+        self.cases = workloads.hundred_cases()
+        self.bank = workloads.write_bank(folder, self.cases)
+        self.runs = 0
+
+    def place(self):
+        self.runs += 1
+        return self.folder / str(self.runs)
+
+    def right(self, count):
+        return workloads.write_class(self.place(), ["perfect"] * count)
+
+    def grade_right(self, work, jobs, **options):
+        out = self.place()
+        measured = grader("grade", self.bank, work, "--out", out, "--jobs", jobs, **options)
+        if set(marks(out)) != {100}:
+            sys.exit("a right submission lost marks")
+        return measured
+
+    def each(self, kind, cases, files, all_pass=True):
+        """A rival's mean seconds for one file, after one run to warm its caches."""
+        rival = kind(self.place(), cases)
+        rival.passes(files[0])
+        passed = []
+        seconds = timed(lambda: passed.extend(map(rival.passes, files)))
+        if max(passed) != len(cases) or (all_pass and min(passed) != len(cases)):
+            sys.exit(f"{kind.name} did not pass the right submissions: {passed}")
+        return seconds / len(files)
+
+    def spine(self):
+        work = self.right(300)
+        files = sorted(work.iterdir())[: self.sample]
+        with cores(1):
+            ours = self.grade_right(work, 1)[0] / 300
+            row("300 right submissions, 100 cases, one core", f"{ours * 1000:.1f} ms each")
+            for kind in (rivals.Pytest, rivals.GradescopeUtils, rivals.Check50):
+                theirs = self.each(kind, self.cases, files)
+                figure = f"{theirs * 1000:.0f} ms each: {theirs / ours:.1f}× ours"
+                row(f"The same with {kind.name} ({len(files)} of them)", figure)
+
+    def check(self):
+        kit, file = self.place(), workloads.SAMPLES / "perfect.py"
+        grader("kit", workloads.SUDOKU, "--out", kit)
+        rival = rivals.Pytest(self.place(), self.cases)
+        pairs = [
+            (grader("check", kit, file)[0], timed(lambda: rival.passes(file))) for _ in range(15)
+        ]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        figure = f"{ours * 1000:.0f} ms; pytest with 100 cases takes {theirs / ours:.2f}× as long"
+        row("`grader check` with the Sudoku kit, a new process, median of 15", figure)
+
+    def mixed(self):
+        work, out = workloads.write_class(self.place(), workloads.mixed(1000), 500), self.place()
+        command = ("grade", workloads.SUDOKU, work, "--out", out, "--jobs", 2)
+        with cores(2):
+            first = grader(*command)[0]
+            before = marks(out)
+            again = grader(*command)[0]
+        if marks(out) != before or before.count(100) != 480:
+            sys.exit("the marks of the mixed class are not as expected")
+        title = "1,000 files of 500 lines, half wrong, 2% hanging, full Sudoku bank, two cores"
+        row(title, f"{1000 / first:.1f} a second")
+        plan = load_bank(workloads.SUDOKU)
+        cases = [
+            (show.invocation(*Request.parse(case.request)[:2]), case.expected[0].value == "true")
+            for function in plan.functions.values()
+            for group in function.groups
+            for case in group.cases
+        ]
+        # pytest has no limit on a group, so the hanging files are left out, in its favour.
+        pairs = zip(sorted(work.iterdir()), workloads.mixed(1000), strict=True)
+        files = [file for file, kind in pairs if kind not in workloads.HANGING][: self.sample]
+        with cores(1):
+            theirs = self.each(rivals.Pytest, cases, files, all_pass=False) / 2
+        figure = f"{1 / theirs:.2f} a second on two cores: {theirs * 1000 / first:.0f}× our time"
+        row(f"The same {len(cases):,} cases with pytest ({len(files)} files, none hanging)", figure)
+        row("The same batch again, unchanged", f"{again:.1f} s: {first / again:.0f}× faster")
+
+    def scale(self):
+        with cores(2):
+            small = self.grade_right(self.right(1000), 2, watch_memory=True)[0]
+            large, peak = self.grade_right(self.right(10_000), 2, watch_memory=True)
+        figure = f"{large / small:.1f}× the time; {peak:.0f} MB at the peak, all processes"
+        row("10,000 right submissions against 1,000, 100 cases", figure)
+
+    def jobs(self):
+        work = workloads.write_class(self.place(), workloads.mixed(200), 500)
+
+        def seconds(jobs, allowed):
+            with cores(allowed):
+                return grader("grade", workloads.SUDOKU, work, "--out", self.place(), "-j", jobs)[0]
+
+        two, pinned, free = seconds(2, 2), seconds(1, 1), seconds(1, 2)
+        figure = (
+            f"{pinned / two:.2f}× one job on one core; {free / two:.2f}× one job free to use both"
+        )
+        row("Two jobs against one, 200 of the mixed files", figure)
+
+
+def main():
+    parts = ["spine", "check", "mixed", "scale", "jobs"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
+    parser.add_argument("--sample", type=int, default=30, help="files that each other tool runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    if sys.platform != "linux":
+        parser.error("the benchmark times the sandbox, which needs Linux")
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Work | Result |\n|---|---|")
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        bench = Bench(Path(folder), arguments.sample)
+        for part in arguments.parts or parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()
