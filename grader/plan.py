@@ -160,7 +160,7 @@ class Function(Record, frozen=True, kw_only=True):
     forbid: dict[str, tuple[str, ...]] = {}
     recursion: tuple[Probe, ...] | None = None  # empty in a kit that cannot tell
     arguments: Literal["unchanged", "changed", "free", "noted"] = "noted"
-    new_object: bool = False
+    new_object: bool | Literal["shallow"] = False
     output: bool = False
     compare: Comparison = STRICT
     check: str = ""

@@ -23,7 +23,7 @@ from grader.judge.outcome import Outcome
 from grader.judge.words import clip
 from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
 from grader.worker.codec import Unusable, decode, encode
-from grader.worker.values import Array, Items
+from grader.worker.values import Array, Instance, Items
 
 
 def stated_value(value: Any, calls: Calls, place: Place) -> Any:
@@ -58,6 +58,10 @@ def _yaml_advice(stated: Any, actual: Any) -> str:
     if same(actual, stated, Comparison(sequences="any", numbers="any")):
         return f'To state those types, write !py "{_shown(actual)}"'
     return "Correct the bank or the reference."
+
+
+def _is_function(value: str) -> bool:
+    return value == encode(Instance("function", {}))
 
 
 def changed_arguments(draft: Draft, got: Outcome) -> bool:
@@ -112,6 +116,8 @@ class Answers:
             advice = (
                 f'Fix the reference or the case or, if it is meant, add "raises: {got.error.kind}".'
             )
+            if re.search(r"\(\) (missing \d|takes \w+ .*given|got )", got.error.message):
+                advice = "Check the call's arguments."
         elif got.end == "raised" and stated:
             advice = f"The bank says {stated}: correct one of them."
         elif got.end in ("timeout", "waiting", "memory", "output_limit", "disk"):
@@ -203,6 +209,10 @@ class Answers:
             broke = 'changes its argument, but the bank says "arguments: unchanged"'
         elif function.new_object and outcomes[-1].shares:
             broke = 'shares part of its result with an argument, but the bank says "new_object"'
+            broke += ' (to allow shared inner parts, say "shallow")' * (function.new_object is True)
+        elif not draft.check and _is_function(outcomes[-1].value):
+            broke = "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
+            raise BankError(draft.place, f"for {self._call(draft, -1)}, the reference {broke}.")
         elif draft.check and (fault := assess(function, case, outcomes, self._hooks)):
             why = (
                 self._hooks.doubts.get(draft.check)

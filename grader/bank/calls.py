@@ -69,6 +69,8 @@ def parse(source: str, place: Place, mode: str = "eval") -> Any:
             advice = 'If it holds " #", which starts a YAML comment, put it all in quotes.'
         elif mode == "eval" and re.match(r"\s*(\w+ *=[^=]|import |from |for |if )", source):
             advice = 'A statement belongs in a list of "steps".'
+        elif mode == "eval" and re.search(r"^\s*(assert|>>>) |\) *(->|=>|=|returns) ", source):
+            advice = 'Write the call alone, or state its answer as in "f(2) == 4".'
         problem = f"{clip(source.strip(), 80)} does not parse as Python ({why}). {advice}"
         raise BankError(place, problem) from None
 
@@ -80,13 +82,18 @@ class Calls:
         own: Collection[str],
         graded: Collection[str],
         provided: dict[str, str],
+        private: Collection[str] = (),
     ) -> None:
-        """`own` are the reference's names. `provided` has the import for each of the course's."""
+        """`own` are the reference's names, of which students lack the `private` ones.
+
+        `provided` has the import for each of the course's names.
+        """
         self._staff = staff
         self._graded = {name.partition(".")[0] for name in graded}
         self._imports = _GIVEN | provided
         self._provided = provided
         self._own = self._graded | {n for n in own if n not in staff.names and n not in provided}
+        self._private = self._own.intersection(private) - self._graded
 
     def _check_names(self, names: list[str], place: Place) -> None:
         known = {*self._own, *self._staff.names, *self._imports, *vars(builtins)}
@@ -199,6 +206,12 @@ class Calls:
             return Code(source)
 
         args, kwargs = [*map(ready, args)], {key: ready(value) for key, value in kwargs.items()}
+        for variable in sorted(self._private.intersection(free_names(trees))):
+            raise BankError(
+                place,
+                f"{variable} is a variable of the reference, and a student's file need not have "
+                "it. Define it in the support file, or put it in a starter file.",
+            )
         return Request(name, args, kwargs, self._context(trees, place) if trees else {})
 
     def scenario(self, steps: list[tuple[str, Place]], place: Place) -> Request:
@@ -208,12 +221,21 @@ class Calls:
             self._check_names([name for name in free_names([tree]) if name in free], at)
         return Request("", [], {}, {"steps": list(sources), **self._context(list(trees), place)})
 
+    def equation(self, function: str, source: str, place: Place) -> tuple[str, str]:
+        """The two sides of `function(...) == answer`. Any other source has no second side."""
+        match parse(source, place).body if "==" in source else None:
+            case ast.Compare(left=ast.Call() as call, ops=[ast.Eq()], comparators=[answer]):
+                if ast.unparse(call.func) == function and not self._needs_worker(answer):
+                    return ast.unparse(call), ast.unparse(answer)
+        return source, ""
+
     def call(self, function: str, source: str, place: Place) -> Request:
         """A direct call; or any other expression that uses the function, as a single step."""
         tree = parse(source, place).body
         if not (isinstance(tree, ast.Call) and ast.unparse(tree.func) == function):
             names, owner = free_names([tree]), function.partition(".")[0]
             if owner not in names:
+                self._check_names(names, place)
                 raise BankError(
                     place,
                     f"{clip(source.strip(), 60)} is listed under {function}, but does not call it. "
@@ -227,9 +249,8 @@ class Calls:
             value = self._data(node, place)
             return value[0] if value else Code(ast.unparse(node))
 
-        if any(isinstance(a, ast.Starred) for a in tree.args) or None in (
-            k.arg for k in tree.keywords
-        ):
+        is_unpacked = any(isinstance(node, ast.Starred) for node in tree.args)
+        if is_unpacked or any(keyword.arg is None for keyword in tree.keywords):
             return self.scenario([(source, place)], place)
         kwargs = {str(keyword.arg): argument(keyword.value) for keyword in tree.keywords}
         return self.with_arguments(function, [*map(argument, tree.args)], kwargs, place)

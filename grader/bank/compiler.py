@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-import keyword
 import os
 import re
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from grader.bank import amounts, model
 from grader.bank.answers import Answers, changed_arguments
@@ -18,15 +16,16 @@ from grader.bank.calls import Calls
 from grader.bank.document import Key, Places, read_document
 from grader.bank.drafts import Draft, Drafter, as_list
 from grader.bank.inputs import Inputs, Reference
+from grader.bank.outline import outline_of, stated_signature
 from grader.bank.reference import Disobeyed, ReferenceRun
 from grader.bank.rules import RuleRecorder
 from grader.bank.staff_code import StaffCode
-from grader.errors import BankError, InputError, Place
+from grader.errors import BankError, InputError
 from grader.intake.search import defined, searchable
 from grader.judge import signature
 from grader.judge.hooks import Hooks
 from grader.judge.outcome import Loaded, Outcome
-from grader.plan import STRICT, Function, Group, Helper, Limits, Module, Parameter, Plan, Staff
+from grader.plan import Function, Group, Helper, Limits, Module, Plan, Request, Staff
 from grader.sandbox import backends
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
@@ -48,72 +47,6 @@ class Compiled(NamedTuple):
         return Drafter(self.plan.functions[name], self.calls, self.staff, self.places)
 
 
-def _stated_signature(name: str, text: str, place: Place) -> tuple[Parameter, ...]:
-    inside = re.sub(r"^\s*(?:def\s+)?[\w.]*\s*(?=\()|:\s*$", "", text)
-    try:
-        (definition,) = ast.parse(f"def f{inside if inside[:1] == '(' else f'({inside})'}: 0").body
-        assert isinstance(definition, ast.FunctionDef)
-    except (SyntaxError, ValueError, AssertionError):
-        raise BankError(place, "this is not a signature. Write it like (board, row=0).") from None
-    spec = definition.args
-    positional = [*spec.posonlyargs, *spec.args]
-    defaults = [None] * (len(positional) - len(spec.defaults)) + spec.defaults
-    parts = [
-        *((arg, signature.POSITIONAL, d) for arg, d in zip(positional, defaults, strict=True)),
-        (spec.vararg, signature.REST, None),
-        *(
-            (a, signature.KEYWORD, d)
-            for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
-        ),
-        (spec.kwarg, signature.OPTIONS, None),
-    ]
-    return tuple(Parameter(a.arg, kind, ast.unparse(d) if d else "") for a, kind, d in parts if a)
-
-
-def _outline(
-    name: str, bank: model.Bank, main: set[str | None], base: Limits, places: Places
-) -> Function:
-    """All that the bank says of a function, before anything has run."""
-    spec, key = bank.functions[name], ("functions", name)
-    is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))
-    if not spec.program and not is_name:
-        problem = f'"{name}" is not a function\'s name. Give the name alone, without brackets.'
-        raise BankError(places.at(*key), problem)
-    if not spec.groups:
-        raise BankError(places.at(*key, "groups"), f"{name} has no groups. Add one.")
-    if spec.program and spec.design:
-        raise BankError(places.at(*key, "design"), "design rules are for functions, not programs.")
-    return Function(
-        name=name,
-        file=None if spec.file in main else spec.file,
-        kind="program" if spec.program else "function",
-        exact_names=spec.exact_names,
-        forbid={kind: tuple(names) for kind, names in asdict(spec.forbid).items() if names},
-        new_object=spec.new_object,
-        compare=amounts.comparison(amounts.comparison(STRICT, bank.compare), spec.compare),
-        check=spec.check or "",
-        raises=tuple(as_list(spec.raises)),
-        valid=spec.valid or "",
-        shrink=spec.shrink or "",
-        explain=spec.explain or "",
-        limits=amounts.limits(base, spec.limits, places, key),
-        helpers={helper: Helper() for helper in _required(bank, name)},
-    )
-
-
-def _required(bank: model.Bank, name: str) -> list[str]:
-    """The helpers that its rules name, and those that their rules name in turn."""
-    found: list[str] = []
-    waiting = [name]
-    while waiting:
-        spec = bank.functions.get(waiting.pop(0))
-        named = [helper for rule in spec.design for helper in as_list(rule.calls)] if spec else []
-        new = [helper for helper in dict.fromkeys(named) if helper not in found]
-        found += new
-        waiting += new
-    return found
-
-
 def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
     imports: dict[str, str] = {}
     for file, data in provided.items():
@@ -127,7 +60,13 @@ def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
 
 class _Compiler:
     def __init__(
-        self, outline: Plan, bank: model.Bank, places: Places, run: ReferenceRun, staff: StaffCode
+        self,
+        outline: Plan,
+        bank: model.Bank,
+        places: Places,
+        run: ReferenceRun,
+        staff: StaffCode,
+        starter: str,
     ) -> None:
         self._outline = outline
         self._bank = bank
@@ -136,7 +75,8 @@ class _Compiler:
         self._staff = staff
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
-        self.calls = Calls(staff, run.names(), bank.functions, course)
+        private = run.names("other") - set(re.findall(r"\w+", starter))
+        self.calls = Calls(staff, run.names(), bank.functions, course, private)
 
     def _signed(self, function: Function, loaded: Loaded, key: Key) -> Function:
         if function.kind == "program":
@@ -144,7 +84,7 @@ class _Compiler:
         parameters, stated = loaded.parameters, self._bank.functions[function.name].signature
         if stated is not None:
             place = self._places.at(*key, "signature")
-            parameters = _stated_signature(function.name, stated, place)
+            parameters = stated_signature(stated, place)
             if problem := signature.misfit(parameters, loaded.parameters, function.exact_names):
                 own = signature.written(loaded.parameters)
                 raise BankError(place, f"the reference's {function.name}{own} {problem}.")
@@ -201,6 +141,14 @@ class _Compiler:
         prints = any(got.printed for _, outcomes in answered for got in outcomes)
         changing = [outs[0] for draft, outs in answered if changed_arguments(draft, outs[0])]
         in_place = any(got.value == "null" for got in changing)
+        for part in ("arguments", "new_object"):
+            is_set = getattr(spec, part) not in (None, False, "free")
+            if is_set and not any(Request.parse(draft.request).name for draft, _ in answered):
+                problem = (
+                    f'"{part}" is checked on plain calls, and {function.name} has none. In a '
+                    "scenario, add a step that looks at the argument."
+                )
+                raise BankError(self._places.at(*key, part), problem)
         if spec.arguments == "changed" and not changing and not answered[-1][1][-1].fatal:
             problem = f"the reference's {function.name} changes no argument in any case."
             raise Disobeyed(self._places.at(*key, "arguments"), problem)
@@ -279,9 +227,11 @@ def compile_bank(path: Path) -> Compiled:
     private = [(bank.support, ("support",))] if bank.support else []
     beside = [main.parent, *{inputs.find(name).parent: 0 for name in bank.provide}]
     modules = inputs.modules([*private, *public], beside)
-    for name in ("handout", "starter"):
-        if getattr(bank, name):
-            inputs.find(getattr(bank, name), name)
+    given = {
+        name: inputs.read(inputs.find(getattr(bank, name), name), (name,))
+        for name in ("handout", "starter")
+        if getattr(bank, name)
+    }
     limits = amounts.limits(Limits(), bank.limits, places, ())
     is_main = {None, bank.file, main.name}
     named_main = any(spec.file == main.name for spec in bank.functions.values())
@@ -290,7 +240,7 @@ def compile_bank(path: Path) -> Compiled:
         assignment=path.stem,
         title=bank.title,
         file=bank.file or (main.name if named_main else None),
-        functions={name: _outline(name, bank, is_main, limits, places) for name in bank.functions},
+        functions={n: outline_of(n, bank, is_main, limits, places) for n in bank.functions},
         provided=provided,
         limits=limits,
         strict=bank.load == "strict",
@@ -300,12 +250,13 @@ def compile_bank(path: Path) -> Compiled:
             reference=reference.submission, secret=tuple(sorted(secret)), bank=path.read_bytes()
         ),
     )
+    starter = searchable(given.get("starter", b""))
     # The reference runs as students' code will, so that it cannot lean on what they are denied.
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
         with closing(run.session):
-            compiler = _Compiler(outline, bank, places, run, staff)
+            compiler = _Compiler(outline, bank, places, run, staff, starter)
             functions = {name: compiler.function(f) for name, f in outline.functions.items()}
     published = inputs.modules(public, beside)  # type: ignore[arg-type]
     plan = replace(outline, functions=functions)

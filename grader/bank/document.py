@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -16,9 +16,9 @@ import yaml
 from msgspec import inspect as types
 from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from grader.bank import keys
 from grader.bank.syntax import QUOTE, compose
 from grader.errors import BankError, Place
-from grader.judge.words import suggestion
 
 T = TypeVar("T")
 Key = tuple[str | int, ...]
@@ -73,8 +73,9 @@ def _is_cut(source: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, root: types.Type) -> None:
         self.places = Places(file)
+        self._root = root
         self._constructor = yaml.constructor.SafeConstructor()
         self._room = _MAX_NODES
 
@@ -128,6 +129,9 @@ class _Reader:
             return {self.data(k, depth + 1): self.data(v, depth + 1) for k, v in pairs}
         if node.tag in (f"{_TAG}timestamp", f"{_TAG}value"):
             return node.value
+        is_plain = isinstance(node, ScalarNode) and not node.style
+        if is_plain and re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+", node.value):
+            return float(node.value)  # YAML 1.1 alone takes 1e-3 for text
         try:
             return self._constructor.construct_object(node)
         except (yaml.YAMLError, ValueError, KeyError):
@@ -148,7 +152,7 @@ class _Reader:
             if node.tag == f"{_TAG}null" and not (node.value and types.StrType in by_type):
                 self.refuse(node, f"{name} has no value here. Give it one, or remove it.")
             if is_python and in_flow and not node.style and _is_cut(node.value):
-                self.refuse(node, f"inside [ ] or {{ }}, YAML cuts a call at its comma; {QUOTE}")
+                self.refuse(node, f"a bracket here is not closed. If it is, later on, {QUOTE}")
             for value in self._scalar(node, by_type, name):
                 return value
             if types.ListType in by_type and types.StructType not in by_type:
@@ -158,7 +162,7 @@ class _Reader:
             return [self.read(part, item, (*key, n), flow) for n, part in enumerate(node.value)]
         elif isinstance(node, MappingNode):
             if is_python and node.value and re.search(r"[(\[= ]", str(node.value[0][0].value)):
-                self.refuse(node, f'YAML takes the ": " in this Python for a key; {QUOTE}')
+                self.refuse(node, _colon_advice(str(node.value[0][0].value)))
             if types.StructType in by_type:
                 return self._record(node, by_type[types.StructType], key)
             if types.DictType in by_type:
@@ -172,6 +176,11 @@ class _Reader:
             return f'{name} must be {wanted}, not "{node.value[:60]}".{advice}'
         if isinstance(node, MappingNode) and types.ListType in by_type:
             return f'{name} must be a list: start each item with "- ".'
+        if isinstance(node, SequenceNode) and types.DictType in by_type:
+            return f'{name} must be names with values, not a list. Write "name:" without a dash.'
+        if isinstance(node, SequenceNode) and types.StructType in by_type and not is_python:
+            known = ", ".join(field.encode_name for field in by_type[types.StructType].fields)
+            return f"{name} must be keys with values, not a list. The keys are: {known}."
         found = "a list" if isinstance(node, SequenceNode) else "keys with values"
         advice = f" If it is text, {QUOTE}" if is_python or types.StrType in by_type else ""
         return f"{name} must be {wanted or 'one word'}, not {found}.{advice}"
@@ -193,7 +202,7 @@ class _Reader:
             if text in allowed:
                 yield allowed[text]
             if types.StrType not in by_type and types.ListType not in by_type:
-                self.refuse(node, f'{name} cannot be "{text[:60]}". {_instead(text, allowed)}')
+                self.refuse(node, f'{name} cannot be "{text[:60]}". {keys.instead(text, allowed)}')
         if types.StrType in by_type:
             yield text
 
@@ -219,8 +228,8 @@ class _Reader:
         for name, value in self.pairs(node, len(key)):
             field = fields.get(name.value)
             if field is None:
-                advice = _instead(name.value, fields)
-                if node.flow_style and value.value == "" and values:
+                advice = keys.advice(name.value, kind, self._root)
+                if node.flow_style and value.value == "" and values and ":" not in name.value:
                     advice = "Inside { }, text that holds a comma needs quotes."
                 self.refuse(name, f'unknown key "{name.value[:60]}". {advice}')
             inner = (*key, name.value)
@@ -232,15 +241,17 @@ class _Reader:
         return kind.cls(**values)
 
 
-def _instead(word: str, allowed: Iterable[str]) -> str:
-    names = list(allowed)
-    return suggestion(word, names) or f"The choices here are: {', '.join(names)}."
+def _colon_advice(before: str) -> str:
+    if re.fullmatch(r"[\w.]+\(.*\)", before):
+        return f"to state an answer, write {{call: {before[:60]}, returns: ...}}."
+    return f'YAML takes the ": " in this Python for a key; {QUOTE}'
 
 
 def read_document(path: Path, model: type[T], version: int = 1) -> tuple[T, Places]:
     """Raises `BankError`. A `format` key, if there is one, must be `version`."""
     root = compose(path)
-    reader = _Reader(str(path))
+    kind = types.type_info(model)
+    reader = _Reader(str(path), kind)
     for name, value in root.value if isinstance(root, MappingNode) else ():
         if name.value == "format" and str(value.value).isdigit() and value.value != str(version):
             reader.refuse(
@@ -248,4 +259,4 @@ def read_document(path: Path, model: type[T], version: int = 1) -> tuple[T, Plac
                 f"this grader reads format {version}, not {value.value}. "
                 "Correct the number, or upgrade the grader.",
             )
-    return reader.read(root, types.type_info(model), ()), reader.places
+    return reader.read(root, kind, ()), reader.places

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import random
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,17 +14,18 @@ import msgspec
 
 from grader.bank import amounts, model
 from grader.bank.calls import Calls, is_data
-from grader.bank.document import Key, Places
+from grader.bank.document import Key, Places, Python
 from grader.bank.inputs import plain_name
 from grader.bank.staff_code import StaffCode
 from grader.errors import BankError, Place
-from grader.judge.words import clip, count
+from grader.judge.words import clip
 from grader.plan import Comparison, Function, Request
 from grader.worker.codec import TAKE, Unusable
 from grader.worker.values import Code
 
 MAX_CASES = 10_000  # from one generator
 
+_RESTARTS = 10  # in a row that bring no new case
 _SILENT = model.Stated()
 
 
@@ -41,6 +44,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def stream(seed: object, function: str, generator: str, use: int = 1, own_seed: int = 0) -> str:
+    """What seeds a generator. Each use gets other cases, and renaming a group changes none."""
+    return f"{seed}/{function}/{generator}/{use}/{own_seed}"
+
+
 class Drafter:
     """For one function."""
 
@@ -56,7 +64,8 @@ class Drafter:
         is_program = function.kind == "program"
         for name in ("call", "steps") if is_program else ("args", "exits"):
             if getattr(case, name) not in (None, []):
-                advice = 'Give it "input" and "args".' if is_program else 'Add "program: true".'
+                advice = f'Write "call: {function.name}(...)", or add "program: true".'
+                advice = 'Give it "input" and "args".' if is_program else advice
                 problem = (
                     f"{function.name} is {'' if is_program else 'not '}a program, so its cases "
                 )
@@ -71,13 +80,26 @@ class Drafter:
             (step if isinstance(step, str) else step.run, at(*key, "steps", index))
             for index, step in enumerate(case.steps)
         ]
-        return self._calls.scenario(steps, at(*key))
+        request = self._calls.scenario(steps, at(*key))
+        if not request.options["uses"]:
+            problem = f"these steps never use {function.name}, so they check nothing."
+            raise BankError(at(*key, "steps"), problem)
+        return request
+
+    def _case(self, case: str | model.Case, place: Place) -> model.Case:
+        """`f(2) == 4` states an answer. Run as it stands, it would only compare two Booleans."""
+        case = model.Case(call=case) if isinstance(case, str) else case
+        if case.call and case.returns is msgspec.UNSET and self._function.kind == "function":
+            call, answer = self._calls.equation(self._function.name, case.call, place)
+            if answer:
+                return msgspec.structs.replace(case, call=call, returns=Python(answer))
+        return case
 
     def _text(self, request: Request, compare: Comparison, place: Place) -> str:
         if compare.take != TAKE:
             request.options["take"] = compare.take
         if self._function.new_object:
-            request.options["new"] = True
+            request.options["new"] = self._function.new_object
         try:
             text = request.text()
         except Unusable as problem:
@@ -92,8 +114,8 @@ class Drafter:
         return text
 
     def written(self, case: str | model.Case, group: model.Group, key: Key) -> Draft:
-        case = model.Case(call=case) if isinstance(case, str) else case
         function, place = self._function, self._places.at(*key)
+        case = self._case(case, place)
         request = self._request(case, key)
         if case.input is not None:
             lines = [case.input.removesuffix("\n")] if isinstance(case.input, str) else case.input
@@ -123,6 +145,24 @@ class Drafter:
             key=key,
         )
 
+    def _is_case(self, item: Any) -> bool:
+        """As against a lone string or dict argument, yielded without its tuple."""
+        if self._function.kind == "program":
+            return isinstance(item, dict)
+        if isinstance(item, dict):
+            return "call" in item or "steps" in item
+        owner = re.escape(self._function.name.partition(".")[0])
+        return isinstance(item, str) and bool(re.search(rf"\b{owner}\b", item))
+
+    def _draw(
+        self, start: Callable[[], Any], most: int, group: model.Group, key: Key
+    ) -> list[Draft]:
+        items = start()
+        if isinstance(items, tuple | str | dict) or not isinstance(items, Iterable):
+            problem = "a generator must yield its cases. Use yield in place of return."
+            raise BankError(self._places.at(*key), problem)
+        return list(self._yielded(islice(items, most), group, key))
+
     def _yielded(self, items: Iterable[Any], group: model.Group, key: Key) -> Iterator[Draft]:
         function, place = self._function, self._places.at(*key)
         compare = amounts.comparison(function.compare, group.compare)
@@ -132,7 +172,7 @@ class Drafter:
                 request = self._calls.with_arguments(function.name, list(item), {}, place)
                 text = self._text(request, compare, place)
                 yield Draft(text, (_SILENT,), None, compare, check, raises, place, key)
-            elif isinstance(item, str | dict):
+            elif self._is_case(item):
                 try:
                     case = item if isinstance(item, str) else msgspec.convert(item, model.Case)
                 except msgspec.ValidationError as error:
@@ -158,19 +198,23 @@ class Drafter:
         key = (*key, "with")
         place = self._places.at(*key)
         hook = self._staff.names[self._staff.require(spec.with_ or " ", place)]
-        # Two groups that share a generator get different cases, and renaming a group changes none.
         self._uses[spec.with_] += 1
-        name = f"{seed}/{self._function.name}/{spec.with_}/{self._uses[spec.with_]}/{spec.seed}"
+        name = stream(seed, self._function.name, spec.with_, self._uses[spec.with_], spec.seed)
+        start = partial(hook, random.Random(name))
 
         def draw() -> list[Draft]:
             state = random.getstate()
             random.seed(name + "/module")  # for a generator that forgets to use its `rng`
             try:
-                items = hook(random.Random(name))
-                if isinstance(items, tuple) or not isinstance(items, Iterable):
-                    raise BankError(place, f"{spec.with_} must yield its cases, not return one.")
-                items = islice(items, limit or spec.count or MAX_CASES + 1)
-                return list(self._yielded(items, group, key))
+                drafts = self._draw(start, limit or spec.count or MAX_CASES + 1, group, key)
+                # One that ends early is started again, for as long as that brings new cases.
+                known, idle = {draft.request for draft in drafts}, 0
+                while not limit and 0 < len(drafts) < (spec.count or 0) and idle < _RESTARTS:
+                    more = self._draw(start, spec.count or 0, group, key)
+                    new = {draft.request: draft for draft in more if draft.request not in known}
+                    drafts, idle = [*drafts, *new.values()], 0 if new else idle + 1
+                    known.update(new)
+                return drafts[: limit or spec.count]
             finally:
                 random.setstate(state)
 
@@ -178,13 +222,8 @@ class Drafter:
         if len(drafts) > MAX_CASES:
             problem = f'{spec.with_} yields more than {MAX_CASES:,} cases. Give it a "count".'
             raise BankError(place, problem)
-        if not limit and len(drafts) < (spec.count or 1):
-            raise BankError(
-                place,
-                f"{spec.with_} ended after {count(len(drafts), 'case')}. Make it yield more"
-                + ", or lower or remove the count." * bool(spec.count)
-                + "." * (not spec.count),
-            )
+        if not limit and not drafts:
+            raise BankError(place, f"{spec.with_} yields no case. Make it yield at least one.")
         return drafts
 
     def group(self, group: model.Group, key: Key, seed: int) -> list[Draft]:

@@ -142,7 +142,7 @@ class Function(Spec, frozen=True, kw_only=True):
     forbid: Forbid = Forbid()
     require: Literal["recursion"] | None = None
     arguments: Literal["unchanged", "changed", "free"] | None = None
-    new_object: bool = False  # the result shares no list, dict or set with the arguments
+    new_object: bool | Literal["shallow"] = False  # the result shares nothing with the arguments
     output: Literal["compare", "ignore"] | None = None  # default: compare if the reference prints
     compare: Compare = Compare()
     check: Hook | None = None

@@ -38,11 +38,12 @@ class ReferenceRun:
     def place(self, file: str, line: int, column: int = 1) -> Place:
         return Place(str(self._paths.get(file, file)), line, column or 1)
 
-    def names(self) -> set[str]:
-        """What it defines at the top level."""
+    def names(self, kind: str = "") -> set[str]:
+        """What it defines at the top level, in statements of any kind or of this one."""
         assert self.sources.parsed is not None
         units = (unit for units in self.sources.parsed.units.values() for unit in units)
-        return {name for unit in units if unit.kind != "import" for name in unit.names}
+        chosen = (unit for unit in units if unit.kind != "import" and kind in ("", unit.kind))
+        return {name for unit in chosen for name in unit.names}
 
     def where(self, outcome: Outcome) -> str:
         places = (self.place(file, line) for file, line, _, _ in reversed(outcome.frames))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import re
 from pathlib import Path
 
 import yaml
-from yaml.nodes import Node
+from yaml.nodes import MappingNode, Node, ScalarNode
 
+from grader.bank.masking import masked, unmasked
 from grader.errors import BankError, InputError, Place
 
 MAX_MB = 5
@@ -49,13 +51,31 @@ def _advice(error: yaml.MarkedYAMLError, line: str) -> str:
         return "A quote is not closed."
     if "alias" in problem or "alias" in (error.context or ""):
         return f"An alias needs an earlier &anchor. If this is text, {QUOTE}"
-    if "(" in line or line.count(": ") > 1:
+    if "another document" in problem:
+        return 'A file holds one document: remove this "---".'
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "This is the mark of a merge conflict."
+    if re.match(r"""\s*(- +)?(\w+: +)?(["'\[]).*["'\]] *[^\s#,\]}]""", line):
+        return f"If this is one piece of text or Python that starts with a quote or [, {QUOTE}"
+    if line.count("(") != line.count(")") or re.search(r": [^{\[]*: ", line):
         return f"If a call or a text here holds a colon, a comma or a bracket, {QUOTE}"
     return "Check the indentation, and the colons, dashes and brackets, here and just above."
 
 
+def _restore(root: Node) -> None:
+    waiting, seen = [root], set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ScalarNode):
+            node.value = unmasked(node.value)
+        elif id(node) not in seen:  # an alias may lead back to it
+            seen.add(id(node))
+            is_mapping = isinstance(node, MappingNode)
+            waiting += [part for pair in node.value for part in pair] if is_mapping else node.value
+
+
 def compose(path: Path) -> Node:
-    text, file = _text(path), str(path)
+    text, file = masked(_text(path)), str(path)
     try:
         depth = 0
         for event in yaml.parse(text, _Loader):
@@ -79,4 +99,5 @@ def compose(path: Path) -> Node:
         raise BankError(place, problem) from None
     if root is None:
         raise BankError(Place(file), "the file is empty.")
+    _restore(root)
     return root
