@@ -31,7 +31,7 @@ def normal(text: str, how: Comparison) -> str:
     return text
 
 
-def _items(value: Any) -> Sequence[Any] | None:
+def items_of(value: Any) -> Sequence[Any] | None:
     kind = type(value)
     if kind is list or kind is tuple:
         return value  # type: ignore[no-any-return]
@@ -48,7 +48,7 @@ def same_kind(expected: Any, actual: Any, how: Comparison) -> bool:
         inexact = how.tolerance is not None or how.relative is not None
         return (wanted, got) == (float, int) or (inexact and (wanted, got) == (int, float))
     if how.sequences == "any":
-        if _items(expected) is not None and _items(actual) is not None:
+        if items_of(expected) is not None and items_of(actual) is not None:
             return True
         if {wanted, got} in ({set, frozenset}, {bytes, bytearray}):
             return True
@@ -82,7 +82,7 @@ def _sort_key(value: Any, how: Comparison) -> tuple[Any, ...]:
         return 0, value
     if type(value) is str:
         return 1, normal(value, how)
-    if (items := _items(value)) is not None:
+    if (items := items_of(value)) is not None:
         keys = [_sort_key(item, how) for item in items]
         return 2, sorted(keys) if how.order == "any-nested" else keys
     return 3, encode(value)
@@ -145,7 +145,7 @@ def same(expected: Any, actual: Any, how: Comparison) -> bool:
     inner = replace(how, order="exact") if how.order == "any" else how
     if kind is set or kind is frozenset:
         return _unordered(list(expected), list(actual), inner)
-    ours, theirs = _items(expected), _items(actual)
+    ours, theirs = items_of(expected), items_of(actual)
     if ours is None or theirs is None:
         return bool(expected == actual)
     if getattr(expected, "more", False) != getattr(actual, "more", False):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from numbers import Number
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.judge import endings, show
-from grader.judge.compare import same
+from grader.judge.compare import items_of, same
 from grader.judge.differences import argument_grids, difference, value_grids
 from grader.judge.faults import Fault, Finding
 from grader.judge.hooks import HookFailed, Hooks
+from grader.judge.mismatch import mismatch
 from grader.judge.remarks import why_undefined
 from grader.judge.sources import Sources
-from grader.judge.words import a, clip, count
-from grader.plan import Case, Comparison, Expected, Function, Request
+from grader.judge.words import a, clip
+from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
 from grader.result import CaseResult, Difference
 from grader.support import Explanation
 from grader.worker.codec import Unusable, decode
@@ -22,7 +25,6 @@ from grader.worker.codec import Unusable, decode
 _INLINE = 90  # characters of a call or a value within a sentence
 _CALL = 100_000
 _PRINTED = 2000
-_RELAXED = Comparison(sequences="any", numbers="any")
 # A bank's reason says why the answer is what it is, which is no help with a crash.
 _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
 
@@ -64,21 +66,31 @@ def should(function: Function, case: Case, wanted: Expected) -> str:
     return f"return {_short(decode(wanted.value))}"
 
 
-def _near_miss(expected: Any, actual: Any) -> str:
-    if same(expected, actual, _RELAXED):
-        return " The values are right, but their types differ."
-    if type(expected) is str and same(expected, actual, Comparison(whitespace="ignore")):
+def _remark(expected: Any, actual: Any, how: Comparison) -> str:
+    """What is nearly right, or else the first thing that is wrong."""
+    is_text = type(expected) is type(actual) is str
+    if same(expected, actual, replace(how, sequences="any", numbers="any")):
+        found = mismatch(expected, actual, how)
+        return f" The values are right, but their types differ. {found.told}".rstrip()
+    if is_text and same(expected, actual, replace(how, whitespace="ignore")):
         return " Only the spaces or line ends differ."
-    if type(expected) is str and same(expected, actual, Comparison(case="ignore")):
+    if is_text and same(expected, actual, replace(how, case="ignore")):
         return " Only the capitals differ."
-    if type(expected) in (list, tuple) and same(expected, actual, Comparison(order="any")):
+    if items_of(expected) and same(expected, actual, replace(how, order="any")):
         return " The items are right, but their order is not."
-    if type(expected) in (list, tuple, set, dict) and len(expected) != len(actual) > 3:
-        return f" It has {count(len(actual), 'item')}, and should have {len(expected)}."
-    return ""
+    return f" {mismatch(expected, actual, how).told}".rstrip()
 
 
-def _wrong_value(found: Finding, verb: str, ought: str) -> str:
+def _leeway(expected: Any, how: Comparison) -> str:
+    if items_of(expected) and how.order != "exact":
+        return ", in any order"
+    margins = [f"{how.tolerance:g}"] if how.tolerance else []
+    margins += [f"{how.relative * 100:g}%"] if how.relative else []
+    is_number = type(expected) is not bool and isinstance(expected, Number)
+    return f", give or take {' or '.join(margins)}" if margins and is_number else ""
+
+
+def _wrong_value(found: Finding, how: Comparison, verb: str, ought: str) -> str:
     expected, actual = found.expected, found.actual
     if found.subject == "check":
         if found.verdict == "no_return":
@@ -96,22 +108,24 @@ def _wrong_value(found: Finding, verb: str, ought: str) -> str:
     if found.verdict == "wrong_type":
         kinds = show.kind_of(actual), show.kind_of(expected)
         return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]})."
-    remark = _near_miss(expected, actual) if type(expected) is type(actual) else ""
+    remark = _remark(expected, actual, how)
     if max(len(_short(expected)), len(_short(actual))) >= _INLINE:
         return f"{verb} the wrong {show.kind_of(actual).partition(' ')[2] or 'value'}.{remark}"
-    return f"{verb} {_short(actual)}, {ought}.{remark}"
+    return f"{verb} {_short(actual)}, {ought}{_leeway(expected, how)}.{remark}"
 
 
-def _wrong_output(found: Finding) -> str:
+def _wrong_output(found: Finding, how: Comparison, returned: bool) -> str:
     if found.subject == "pattern":
         return f"printed text that does not match the pattern {found.expected}"
     if found.subject == "prompts":
         return "asked with the wrong prompts."
+    if not found.actual and returned:
+        return "returned its answer, but should print it. Use print instead of return."
     if not found.actual:
-        return "printed nothing, but should print."
+        return "printed nothing, but should print its answer."
     if not found.expected:
         return "printed something, but should print nothing."
-    return "printed the wrong output." + _near_miss(found.expected, found.actual)
+    return "printed the wrong output." + _remark(found.expected, found.actual, how)
 
 
 def _wrong_exception(fault: Fault, wanted: Expected) -> str:
@@ -129,20 +143,24 @@ def _wrong_exception(fault: Fault, wanted: Expected) -> str:
     return f"raised {endings.exception(got)}, but should raise {wanted.raises}."
 
 
-def _effect(found: Finding, names: list[str]) -> str:
+def _effect(function: Function, found: Finding, names: list[str], how: Comparison) -> str:
     if found.verdict == "wrong_exit":
         return f"ended with exit status {found.actual}, but should end with {found.expected}."
+    if found.verdict == "not_new" and function.new_object == "shallow":
+        return "must return a new object, but it returned its own argument. Work on a copy."
     if found.verdict == "not_new":
         return (
             "must return a new object, but its result is, or shares a part with, its argument. "
-            "Copy the inner lists too."
+            "Return a copy, and copy any lists inside it too."
         )
     if found.verdict == "wrong_file":
         if found.actual is None:
             return f"did not write the file {found.subject}."
         if found.expected is None:
             return f"wrote the file {found.subject}, but should not."
-        remark = _near_miss(found.expected, found.actual) if type(found.actual) is str else ""
+        remark = _remark(found.expected, found.actual, how)
+        if not found.actual:
+            return f"left {found.subject} empty. Is anything written to it, and is it closed?"
         return f"left the wrong content in {found.subject}.{remark}"
     name = names[int(found.subject)]
     if found.verdict == "changed_argument":
@@ -186,8 +204,8 @@ def _difference(found: Finding, names: list[str], how: Comparison) -> Difference
         subject = f"{names[int(found.subject)]} after the call"
     if not subject or (found.verdict != "wrong_file" and found.subject in ("pattern", "check")):
         return None
-    loose, fold = how.whitespace != "exact", how.case == "ignore"
-    return difference(subject, found.expected, found.actual, loose=loose, fold=fold)
+    how = STRICT if found.verdict == "changed_argument" else how
+    return difference(subject, found.expected, found.actual, how)
 
 
 class Describer:
@@ -223,16 +241,17 @@ class Describer:
         request = Request.parse(case.request)
         names = argument_names(function, request)
         call, subject = self._call(request, fault.step)
-        verdict = found.verdict
+        verdict, how = found.verdict, case.compare
         if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
             is_step = "steps" in request.options and not subject.endswith(")")
-            told = _wrong_value(found, *(("gave", "give") if is_step else ("returned", "return")))
+            verbs = ("gave", "give") if is_step else ("returned", "return")
+            told = _wrong_value(found, how, *verbs)
         elif verdict == "wrong_output":
-            told = _wrong_output(found)
+            told = _wrong_output(found, how, found.detail == "returned")
         elif verdict in ("missing_exception", "wrong_exception"):
             told = _wrong_exception(fault, case.expected[fault.step])
         elif verdict in ("wrong_exit", "wrong_file", "not_new", "changed_argument", "wrong_change"):
-            told = _effect(found, names)
+            told = _effect(function, found, names, how)
         else:
             told = _ending(function, request, fault, self._sources)
         said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
@@ -240,7 +259,7 @@ class Describer:
         grids = []
         if drawn:
             grids = argument_grids(names, request.args, said)
-            grids += value_grids(found.expected, found.actual)
+            grids += value_grids(found.expected, found.actual, how)
         return CaseResult(
             verdict=verdict,
             call=call,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
 from typing import Any
 
+from grader.judge.compare import same
+from grader.judge.mismatch import mismatch, parting
 from grader.judge.show import source, steady
 from grader.judge.words import clip
+from grader.plan import STRICT, Comparison
 from grader.result import Difference, Grid
 from grader.support import Explanation
 from grader.worker.values import Array
@@ -15,36 +17,20 @@ _BEFORE, _AFTER = 200, 400  # characters kept around the first difference
 _SIDE = 32
 
 
-def _first_difference(expected: str, actual: str, loose: bool, fold: bool) -> tuple[int, int]:
-    """Where they part, passing over whitespace or case if the bank does."""
-    ours = theirs = len(commonprefix([expected, actual]))  # noqa: RUF071
-    while (loose or fold) and ours < len(expected) and theirs < len(actual):
-        a, b = expected[ours], actual[theirs]
-        if a == b or (fold and a.casefold() == b.casefold()):
-            ours, theirs = ours + 1, theirs + 1
-        elif loose and a == "\n" and b in " \t":
-            theirs += 1
-        elif loose and b == "\n" and a in " \t":
-            ours += 1
-        else:
-            break
-    return ours, theirs
-
-
 def _around(text: str, at: int) -> tuple[str, int]:
     start = max(0, at - _BEFORE)
     kept = "…" * (start > 0) + text[start : at + _AFTER] + "…" * (len(text) > at + _AFTER)
     return kept, at - start + (start > 0)
 
 
-def difference(
-    subject: str, expected: Any, actual: Any, *, loose: bool = False, fold: bool = False
-) -> Difference:
+def difference(subject: str, expected: Any, actual: Any, how: Comparison = STRICT) -> Difference:
     is_text = type(expected) is type(actual) is str
+    found = None if is_text else mismatch(expected, actual, how)
     if not is_text:
         expected, actual = source(expected), source(actual)
     actual = steady(actual[: len(expected) * 2 + 2000])
-    ours, theirs = _first_difference(expected, actual, loose, fold)
+    ours, theirs = (found.expected_at, found.actual_at) if found else parting(expected, actual, how)
+    theirs = min(theirs, len(actual))
     (expected, ours), (actual, theirs) = _around(expected, ours), _around(actual, theirs)
     return Difference(subject, expected, actual, ours, theirs, is_text)
 
@@ -83,15 +69,15 @@ def argument_grids(names: list[str], args: list[Any], said: Explanation | None) 
     return grids[:2]
 
 
-def value_grids(expected: Any, actual: Any) -> list[Grid]:
+def value_grids(expected: Any, actual: Any, how: Comparison = STRICT) -> list[Grid]:
     ours, theirs = _rows(expected), _rows(actual)
-    if not ours or not theirs or min(len(ours), len(ours[0])) < 2:
+    if how.order != "exact" or not ours or not theirs or min(len(ours), len(ours[0])) < 2:
         return []
     wrong = tuple(
         (r, c)
         for r, pair in enumerate(zip(ours, theirs, strict=False))
         for c, (a, b) in enumerate(zip(*pair, strict=False))
-        if a != b
+        if not same(a, b, how)
     )
     sides = (("expected", ours), ("actual", theirs))
     return [Grid(title, _cells(rows), marked=wrong) for title, rows in sides]

@@ -180,6 +180,12 @@ def _findings(
     if case.check and step == len(case.expected) - 1 and not wanted.raises:
         yield from _checked(case, wanted, got, hooks)
     else:
+        # Returning what should be printed, or changed in place, is best told as just that.
+        if wanted.value == "null" and got.value not in ("", "null") and not wanted.raises:
+            if wanted.printed and not got.printed:
+                yield Finding("wrong_output", "", wanted.printed, "", "returned")
+            if function.arguments == "changed":
+                yield from changes(case, wanted, got, how)
         if not wanted.raises and function.kind != "program":
             yield from _value(wanted, got, how, hooks)
         yield from _output(wanted, got, how, hooks)
