@@ -143,8 +143,8 @@ def main() -> None:
         return
     settings = json.loads(link.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL))
     root = settings["root"]
-    os.mkdir(root, 0o700)
     server = _Server(settings, root)
+    os.mkdir(root, 0o700)
     gc.freeze()  # or a worker's first collection would copy every shared page
     try:
         _answer(server, link)
