@@ -70,7 +70,7 @@ def _grade(root: Path, isolation: Isolation) -> None:
         "python": platform.python_version(),
     }
     seconds = monotonic() - started
-    write_atomically(out, results_json(result, plan.file, settings.hidden, record, seconds))
+    write_atomically(out, results_json(plan, result, settings.hidden, record, seconds))
     print(", ".join(f"{key}: {value}" for key, value in record.items()))
     print_result(result, staff=True)
 

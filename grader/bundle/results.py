@@ -15,6 +15,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.bundle.manifest import Visibility
+from grader.plan import Plan
 from grader.report import wording
 from grader.report.inert import clip, inert, one_line
 from grader.report.text import function_text, note_lines, plain
@@ -85,7 +86,7 @@ def _hidden_test(name: str, function: FunctionResult, group: GroupResult, first:
     )
 
 
-def _tests(result: Result, views: Mapping[str, FunctionResult]) -> Iterator[_Test]:
+def _tests(plan: Plan, result: Result, views: Mapping[str, FunctionResult]) -> Iterator[_Test]:
     for name, function in result.functions.items():
         view, helper = views[name], function.blamed_on
         if helper in views and wording.state(views[helper]) == "failed":
@@ -93,9 +94,9 @@ def _tests(result: Result, views: Mapping[str, FunctionResult]) -> Iterator[_Tes
         passed = wording.state(view) != "failed"
         yield _Test(name, view.score, view.max_score, passed, _body(name, view))
         hidden = [group for group in function.groups if group.hidden]
-        first = min(
-            (g for g in hidden if g.status == "failed"), key=lambda g: g.extra, default=None
-        )
+        revealing = {group.name for group in plan.functions[name].groups if group.reveal}
+        failed = [group for group in hidden if group.status == "failed" and group.name in revealing]
+        first = min(failed, key=lambda group: group.extra, default=None)
         yield from (_hidden_test(name, function, group, group is first) for group in hidden)
 
 
@@ -143,20 +144,20 @@ def _opening(
 
 
 def results_json(
+    plan: Plan,
     result: Result,
-    file: str | None,
     hidden: Visibility,
     record: Mapping[str, object],
     seconds: float,
 ) -> str:
-    """`file` is the name that the bank asks for. A grader error has no such form."""
+    """A grader error has no such form."""
     result = for_student(result)
     if wording.ran(result):
         views = {name: _visible(function) for name, function in result.functions.items()}
-        tests = _settled(list(_tests(result, views)), result)
-        output = "\n\n".join(_opening(result, views, file, hidden))
+        tests = _settled(list(_tests(plan, result, views)), result)
+        output = "\n\n".join(_opening(result, views, plan.file, hidden))
     else:
-        output = f"{wording.standing(result)[2]} Upload {file or 'your Python file'} again."
+        output = f"{wording.standing(result)[2]} Upload {plan.file or 'your Python file'} again."
         tests = [_Test("Your file", 0, result.max_score, False, output)]
     document = {
         "score": result.score,
