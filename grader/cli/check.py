@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -51,12 +52,35 @@ def _own_file(plan: Plan, bank: Path) -> Path:
     return Path.cwd()
 
 
+def _in_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def _add_to_summary(markdown: str) -> None:
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(summary, "a", encoding="utf-8", errors="backslashreplace") as page:
+            page.write(markdown)
+
+
+@contextmanager
+def _refusals_on_github() -> Iterator[None]:
+    """Otherwise the run's page would show only an exit status."""
+    try:
+        yield
+    except InputError as error:
+        if _in_actions():
+            from grader.report import github
+
+            markdown, annotation = github.refusal(str(error))
+            _add_to_summary(markdown)
+            print(annotation, file=sys.stderr)
+        raise
+
+
 def _tell_github(result: Result, file: Path, stream: object) -> None:
     from grader.report import github
 
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(summary, "a", encoding="utf-8", errors="backslashreplace") as page:
-            page.write(github.job_summary(result))
+    _add_to_summary(github.job_summary(result))
     path = (
         file / (result.origin.entry.partition("/")[2] or result.file or "")
         if file.is_dir()
@@ -81,7 +105,8 @@ def _once(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path |
     result = judge.grade(intake.single(file, wanted(judge.plan)), only=only)
     if as_json:
         sys.stdout.flush()
-        sys.stdout.buffer.write(to_json(result))
+        # A runner obeys "##[" anywhere in a line. The escape reads back as the same JSON.
+        sys.stdout.buffer.write(to_json(result).replace(b"##[", b"##\\u005b"))
         sys.stdout.buffer.flush()
     else:
         print_result(result)
@@ -91,7 +116,7 @@ def _once(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path |
         html.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(html, student_page(result))
         print(f"Open {html}", file=sys.stderr if as_json else sys.stdout)
-    if os.environ.get("GITHUB_ACTIONS") == "true":
+    if _in_actions():
         _tell_github(result, file, sys.stderr if as_json else sys.stdout)
     return _status(result)
 
@@ -134,6 +159,7 @@ def _watch(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path 
 @options.only
 @click.option("--html", type=PATH, metavar="FILE", help="Also write the report as a web page.")
 @click.option("--watch", is_flag=True, help="Check again at every save.")
+@_refusals_on_github()
 def check(
     bank: Path | None,
     file: Path | None,

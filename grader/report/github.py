@@ -76,6 +76,14 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
+def refusal(message: str) -> tuple[str, str]:
+    """The job summary and the annotation for a check that could not start."""
+    return (
+        f"## Nothing was checked\n\n{_block(message)}\n",
+        f"::error title=Check::{_data(message)}",
+    )
+
+
 def annotations(result: Result, path: str) -> list[str]:
     """Workflow commands, most useful first. `path` is the main file's, within the repository."""
     result = for_student(result)
