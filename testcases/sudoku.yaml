@@ -284,7 +284,7 @@ verify:
     sorts_values: {areLegalValues: 0}
     syntax_error: {isLegalCol: 0}
     blocks_down: {isLegalBlock: 1}
-    nine_only: {isLegalBlock: 4, isLegalSudoku: 5}
+    nine_only: {isLegalBlock: 4, isLegalSudoku: 11}
     fourth_rule: {isLegalSudoku: 7}
     skips_blocks: {isLegalSudoku: 5}
     not_booleans: {isKingsTour: 0, isLegalSudoku: 6}

@@ -178,7 +178,14 @@ functions:
       - name: Another solved grid
         points: 8
         hint: Use moves that keep a grid solved, and make sure that no seed leaves it as it was.
-        cases: ["scramble(CANONICAL, 1)", "scramble(IRREGULAR, 1)"]
+        cases:
+          - scramble(CANONICAL, 1)
+          - scramble(IRREGULAR, 1)
+          # One fixed solved grid would pass every other case.
+          - steps:
+              - once = scramble(CANONICAL, 1)
+              - (once, scramble(once, 1))
+            check: is_scrambled_again
         generate: {with: scrambles}
 
   format_grid:
@@ -245,3 +252,8 @@ verify:
     shares_rows: {mirror: 3, relabel: 0, swap_bands: 0}
     unlucky_scramble: {transpose: 0, scramble: 0, format_grid: 0}
     half_done: 16
+  waive:
+    - mutant: "row: list(grid[i]) -> grid[i]"
+      reason: The handout does not ask for a copy of the row.
+    - mutant: "swap_stacks: swap_bands(transpose(grid), a, b) -> swap_bands(transpose(grid), b, a)"
+      reason: Swapping a with b is swapping b with a.

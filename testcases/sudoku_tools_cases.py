@@ -21,12 +21,12 @@ from sudoku_boards import (
     unit,
     values_at,
 )
-from sudoku_tools_checks import is_another_solved_grid
+from sudoku_tools_checks import is_another_solved_grid, is_scrambled_again
 
 from grader import Explanation
 
 # Imported for the bank alone.
-__all__ = ["is_another_solved_grid"]
+__all__ = ["is_another_solved_grid", "is_scrambled_again"]
 
 DIGITS = list(range(1, 10))
 UNITS = list(product(("row", "column", "box"), range(9)))

@@ -1,10 +1,9 @@
-"""The custom check of the sudoku_tools bank. It is published: students get this file."""
+"""The custom checks of the sudoku_tools bank. They are published: students get this file."""
 
 from grader import Observed
 
 
-def is_another_solved_grid(seen: Observed) -> bool | str:
-    grid = seen.returned
+def _is_another(given: object, grid: object) -> bool | str:
     if not (
         isinstance(grid, list)
         and len(grid) == 9
@@ -20,6 +19,15 @@ def is_another_solved_grid(seen: Observed) -> bool | str:
     for name, values in units.items():
         if set(values) != set(range(1, 10)):
             return f"{name} of the result does not hold 1 to 9 once each: {values}"
-    if grid == seen.args[0]:
+    if grid == given:
         return "the result is the same as the grid that was given"
     return True
+
+
+def is_another_solved_grid(seen: Observed) -> bool | str:
+    return _is_another(seen.args[0], seen.returned)
+
+
+def is_scrambled_again(seen: Observed) -> bool | str:
+    """For a pair: a grid, and what scramble made of it."""
+    return _is_another(*seen.returned)

@@ -18,6 +18,8 @@ COMMANDS = {
     "explain": "explain",
     "report": "grade",
     "export": "export",
+    "verify": "verify",
+    "audit": "audit",
     "kit": "kit",
     "bundle": "bundle",
     "doctor": "doctor",

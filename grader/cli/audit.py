@@ -1,0 +1,73 @@
+"""`grader audit`: wrong work that the bank paid in full."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+from textwrap import indent
+
+import click
+
+from grader.bank.compiler import Compiled
+from grader.cli import options
+from grader.cli.options import say
+from grader.cli.progress import Progress
+from grader.errors import GraderError
+from grader.judge.words import count
+from grader.result import Isolation
+from grader.sandbox import backends
+from grader.verify.audit import Findings, audit_class
+from grader.verify.checks import safe
+from grader.verify.proposals import pasteable
+from grader.verify.verification import compile_staff_bank
+
+
+def _print(compiled: Compiled, findings: Findings) -> None:
+    if not findings.tried:
+        say(f'{findings.function}: not audited, as no new input was found. Add a "generate".')
+        return
+    say(
+        f"{findings.function}: {len(findings.found)} of {findings.full} with full marks failed, "
+        f"on {count(findings.tried, 'new input')}"
+    )
+    for one in findings.found:
+        say(f"  {one.student}: {one.message}")
+    for proposal, students in findings.cases:
+        say()
+        say(f"  To expose {', '.join(students)}:")
+        print(indent(safe(pasteable(compiled, proposal)), "  "))
+    if findings.found:
+        say()
+
+
+@click.command()
+@options.bank
+@click.argument("paths", metavar="PATH...", type=options.PATH, nargs=-1, required=True)
+@options.jobs
+@options.isolation
+def audit(bank: Path, paths: tuple[Path, ...], jobs: int | None, isolation: Isolation) -> None:
+    """Try new inputs on work that earned full marks.
+
+    Lists what disagrees with the reference, and the fewest new cases that would expose it all.
+    It changes no mark and writes no file. Each PATH is as for `grader grade`.
+    """
+    backends.require(isolation)
+    compiled = compile_staff_bank(bank)
+    with closing(Progress("Audited")) as progress:
+        done = audit_class(compiled, paths, isolation, jobs, progress.advance)
+    for findings in done.functions:
+        _print(compiled, findings)
+    for sentence in done.skipped:
+        say(sentence)
+    wrong = sum(bool(student.found) for student in done.students)
+    cases = sum(len(findings.cases) for findings in done.functions)
+    say(
+        f"Full marks for wrong work: {wrong} of {count(len(done.students), 'submission')}. "
+        + f"{count(cases, 'new case')} to add. " * bool(cases)
+        + "No mark was changed."
+    )
+    if lost := [student for student in done.students if student.error]:
+        raise GraderError(
+            f"{count(len(lost), 'submission')} could not be audited, such as {lost[0].student}: "
+            f"{lost[0].error}"
+        )

@@ -1,0 +1,150 @@
+"""New inputs, tried on the functions that earned full marks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from grader import intake, pool
+from grader.bank.compiler import Compiled
+from grader.batch import wanted
+from grader.errors import GraderError, InputError
+from grader.judge.grading import Judge, helpers_first
+from grader.judge.sitting import Sitting
+from grader.plan import Function, Plan
+from grader.report import wording
+from grader.result import Isolation, Result
+from grader.verify.cover import fewest
+from grader.verify.hunt import CONFIRMATIONS, confirmed, failing
+from grader.verify.proposals import Proposal, proposals_for
+
+
+class Disagreement(NamedTuple):
+    student: str
+    function: str
+    message: str
+    exposed_by: frozenset[int]  # positions among the function's proposals
+
+
+class Audited(NamedTuple):
+    student: str
+    full: tuple[str, ...] = ()  # the functions that earned full marks
+    found: tuple[Disagreement, ...] = ()
+    error: str = ""
+
+
+class Findings(NamedTuple):
+    """For one function."""
+
+    function: str
+    tried: int  # new inputs
+    full: int  # students
+    found: list[Disagreement]
+    cases: list[tuple[Proposal, list[str]]]  # the fewest, with the students whom each exposes
+
+
+class Audit(NamedTuple):
+    students: list[Audited]
+    functions: list[Findings]
+    skipped: list[str]
+
+
+class _Auditor:
+    def __init__(
+        self, plan: Plan, isolation: Isolation, secret: list[str], new: dict[str, list[Proposal]]
+    ) -> None:
+        self._judge = Judge(plan, isolation, secret)
+        self._new = new
+
+    def _disagreement(
+        self, sitting: Sitting, function: Function, result: Result, lent: list[str]
+    ) -> Disagreement | None:
+        groups, new = result.functions[function.name].groups, self._new[function.name]
+        # Extra credit that was not earned is not asked about.
+        places = [n for n, p in enumerate(new) if groups[p.group].status == "passed"]
+        cases = [new[place].case for place in places]
+        failed = [places[n] for n in failing(sitting, function, cases, lent)]
+        if not failed:
+            return None
+        found = partial(Disagreement, result.student, function.name)
+        if message := confirmed(sitting, function, new[failed[0]].case, lent):
+            return found(message, frozenset(failed))
+        for place in islice(failed, 1, CONFIRMATIONS):
+            if message := confirmed(sitting, function, new[place].case, lent):
+                return found(message, frozenset([place]))
+        return found("It fails only after other calls, or by chance.", frozenset())
+
+    def __call__(self, entry: intake.Entry) -> Audited:
+        plan, submission = self._judge.plan, entry.load()
+        result = self._judge.grade(submission, detail="marks")
+        marks = result.functions.items()
+        full = [name for name, got in marks if wording.state(got) != "failed"]
+        if result.status != "graded" or not full:
+            return Audited(entry.student, error=result.error)
+        found = []
+        wrong = {
+            name
+            for name, got in marks
+            if got.signature != "ok"
+            or any(wording.fell_short(g) and not g.extra for g in got.groups)
+        }
+        try:
+            with closing(Sitting(self._judge.bench, submission)) as sitting:
+                for function in (f for f in helpers_first(plan, full) if f.name in full):
+                    # One mistake is reported once, in the helper that holds it.
+                    lent = [
+                        name
+                        for name in function.helpers
+                        if name in wrong and function.name not in plan.functions[name].helpers
+                    ]
+                    if one := self._disagreement(sitting, function, result, lent):
+                        found.append(one)
+                        wrong.add(function.name)
+        except GraderError as error:
+            self._judge.close()
+            return self.lost(entry, str(error))
+        return Audited(entry.student, tuple(full), tuple(found))
+
+    def lost(self, entry: intake.Entry, why: str) -> Audited:
+        return Audited(entry.student, error=why)
+
+    def close(self) -> None:
+        self._judge.close()
+
+
+def _findings(students: list[Audited], new: dict[str, list[Proposal]]) -> Iterator[Findings]:
+    for name, proposals in new.items():
+        found = [one for student in students for one in student.found if one.function == name]
+        exposed = [{d.student for d in found if n in d.exposed_by} for n in range(len(proposals))]
+        cases = [(proposals[n], sorted(exposed[n])) for n in fewest(exposed)]
+        full = sum(name in student.full for student in students)
+        yield Findings(name, len(proposals), full, found, cases)
+
+
+def audit_class(
+    compiled: Compiled,
+    paths: Sequence[Path],
+    isolation: Isolation,
+    jobs: int | None = None,
+    progress: Callable[[int], None] = lambda total: None,
+) -> Audit:
+    plan = compiled.plan
+    found = intake.discover(paths, wanted(plan))
+    if not found.entries:
+        where = ", ".join(map(str, paths))
+        raise InputError(" ".join((f"{where}: no submission was found.", *found.skipped[:3])))
+    with closing(Judge(plan, isolation)) as judge:
+        new = {name: proposals_for(compiled, name, judge.bench.backend) for name in plan.functions}
+    make = partial(_Auditor, plan, isolation, [os.path.realpath(path) for path in paths], new)
+    students, total = [], len(found.entries)
+    with closing(pool.share(make, found.entries, min(jobs or pool.cores(), total))) as finished:
+        for _, student in finished:
+            students.append(student)
+            progress(total)
+    students.sort(key=lambda student: student.student)
+    return Audit(students, list(_findings(students, new)), found.skipped)

@@ -1,0 +1,38 @@
+"""What a check of a bank finds, and how that is written out."""
+
+from __future__ import annotations
+
+from textwrap import indent
+from typing import Any, NamedTuple
+
+import yaml
+
+from grader.errors import Place
+from grader.report.inert import inert, without_commands
+
+
+class Check(NamedTuple):
+    name: str
+    summary: str
+    problems: tuple[str, ...] = ()  # any of these fails it
+    notes: tuple[str, ...] = ()
+    is_skipped: bool = False
+
+
+def at(place: Place, message: str) -> str:
+    return f"{place.file}:{place.line}: {message}"
+
+
+def as_yaml(data: Any) -> str:
+    """Text to paste into a bank, set in from the margin. No line is folded or cut."""
+    text = yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=1 << 30)
+    return indent(text.rstrip("\n"), "  ")
+
+
+def safe(text: str) -> str:
+    """For a terminal or a log."""
+    return without_commands(inert(text))
+
+
+def details(check: Check) -> str:
+    return safe("\n\n".join((*check.problems, *check.notes)))

@@ -1,0 +1,156 @@
+"""Whether a bank makes the same cases, and its reference the same answers, every time."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.bank.compiler import Compiled, compile_bank
+from grader.errors import BankError, GraderError, InputError
+from grader.judge.describe import Describer
+from grader.judge.faults import assess
+from grader.judge.session import Session
+from grader.judge.sitting import Bench
+from grader.judge.sources import Sources
+from grader.judge.trial import jobs
+from grader.plan import Case, Function, Plan, Request
+from grader.result import Isolation
+from grader.sandbox import backends
+from grader.verify.checks import Check, at
+
+Requests = dict[str, list[list[str]]]  # by function and group
+
+_HASH_SEEDS = (1, 2, 3)
+_RELOAD = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from grader.verify.repeatable import print_requests; print_requests(sys.argv[1])"
+)
+
+
+def _requests(plan: Plan) -> Requests:
+    return {
+        name: [[case.request for case in group.cases] for group in function.groups]
+        for name, function in plan.functions.items()
+    }
+
+
+def print_requests(path: str) -> None:
+    """What a new process makes of the bank: its requests, or why it does not load."""
+    try:
+        print(json.dumps(_requests(compile_bank(Path(path)).plan)))
+    except InputError as error:
+        print(json.dumps(str(error)))
+
+
+def _reloaded(compiled: Compiled, hash_seed: int) -> Requests | str:
+    done = subprocess.run(
+        [sys.executable, "-c", _RELOAD, str(compiled.path), *sys.path],
+        env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    if done.returncode:
+        why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise GraderError(f"the bank could not be loaded in a second process ({why})")
+    found: Requests | str = json.loads(done.stdout.splitlines()[-1])
+    return found
+
+
+def _redrafted(compiled: Compiled) -> Requests | str:
+    """In this process, where the support file's variables are as the first load left them."""
+    found: Requests = {}
+    try:
+        for name, spec in compiled.bank.functions.items():
+            drafter, seed = compiled.drafter(name), compiled.bank.seed
+            found[name] = [
+                [d.request for d in drafter.group(group, ("functions", name, "groups", n), seed)]
+                for n, group in enumerate(spec.groups)
+            ]
+    except BankError as error:
+        return str(error)
+    return found
+
+
+def _unsteady_cases(compiled: Compiled) -> Iterator[str]:
+    first = _requests(compiled.plan)
+    loads = [(_redrafted(compiled), "global state, the time, or randomness that is not its rng")]
+    loads += [
+        (
+            _reloaded(compiled, seed),
+            "the order of a set, the time, or randomness that is not its rng",
+        )
+        for seed in _HASH_SEEDS[:2]
+    ]
+    told = set()
+    for again, causes in loads:
+        if isinstance(again, str):
+            yield f"{again}\nThis happens only on a second load. Look for {causes}."
+            return
+        for name, groups in first.items():
+            for index, (ours, theirs) in enumerate(zip(groups, again[name], strict=True)):
+                if ours != theirs and (name, index) not in told:
+                    told.add((name, index))
+                    title = compiled.plan.functions[name].groups[index].name
+                    yield at(
+                        compiled.places.at("functions", name, "groups", index, "generate"),
+                        f'{name}\'s group "{title}" gets other cases on a second load, so it is '
+                        f"not repeatable. In the code that makes them, look for {causes}.",
+                    )
+
+
+def _reseeded(case: Case) -> Case:
+    request = Request.parse(case.request)
+    return replace(case, request=request._replace(options=request.options | {"seed": 7}).text())
+
+
+def _disagreement(bench: Bench, sources: Sources, function: Function, cases: list[Case]) -> str:
+    """How the reference, in a new worker, first departs from its own recorded answers."""
+    with closing(Session(bench.backend, sources, bench.plan.limits)) as session:
+        session.begin(function)
+        with closing(session.run(jobs(cases))) as answers:
+            for case, outcomes in zip(cases, answers, strict=True):
+                if fault := assess(function, case, outcomes, bench.hooks):
+                    describer = Describer(function, sources, bench.hooks)
+                    return describer.failure(case, fault, drawn=False).message
+    return ""
+
+
+def _unsteady_answers(compiled: Compiled, bench: Bench, isolation: Isolation) -> Iterator[str]:
+    plan = compiled.plan
+    assert plan.staff is not None
+    sources = Sources(plan, plan.staff.reference)
+    steady = {name: [c for g in f.groups for c in g.cases] for name, f in plan.functions.items()}
+
+    def again(bench: Bench, name: str, cases: list[Case], how: str, advice: str) -> Iterator[str]:
+        if name in steady and (said := _disagreement(bench, sources, plan.functions[name], cases)):
+            del steady[name]
+            problem = f"the reference's {name} is not repeatable. {how}:\n  {said}\n{advice}"
+            yield at(compiled.places.at("functions", name), problem)
+
+    for name, cases in list(steady.items()):
+        advice = "Look for global state, a mutable default, the time or unseeded randomness."
+        yield from again(bench, name, [*cases[::-1], *cases], "Run again in another order", advice)
+        # A program's case has no way to set a seed, so it may rely on the one that workers set.
+        if plan.functions[name].kind != "program":
+            advice = 'Only the very same draws would pass. Take a seed as input, or use a "check".'
+            reseeded = [*map(_reseeded, cases)]
+            yield from again(bench, name, reseeded, "With `random` seeded otherwise", advice)
+    for seed in _HASH_SEEDS:
+        with closing(Bench(plan, backends.start(isolation, plan.staff.secret, seed))) as other:
+            for name, cases in list(steady.items()):
+                advice = 'It depends on the order of a set. Sort it, or compare with "order: any".'
+                yield from again(other, name, cases, "With another hash seed", advice)
+
+
+def check_repeatable(compiled: Compiled, bench: Bench, isolation: Isolation) -> Check:
+    problems = (*_unsteady_answers(compiled, bench, isolation), *_unsteady_cases(compiled))
+    summary = "a second load differs" if problems else "the same cases and answers on every load"
+    return Check("repeatable", summary, problems)

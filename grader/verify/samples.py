@@ -1,0 +1,119 @@
+"""Whether each sample submission earns the marks that the bank records for it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import yaml
+
+from grader import intake, pool
+from grader.bank.compiler import Compiled
+from grader.bank.inputs import Inputs
+from grader.batch import wanted
+from grader.errors import BankError, GraderError
+from grader.judge.grading import Judge
+from grader.judge.words import count, suggestion
+from grader.plan import Plan
+from grader.result import Isolation, Result
+from grader.verify.checks import Check, at
+from grader.verify.trivial import marked
+
+Marks = float | dict[str, float]
+_ROUNDING = 0.005
+
+
+class _Marker:
+    def __init__(self, plan: Plan, isolation: Isolation, folder: Path) -> None:
+        self._judge = Judge(plan, isolation, [os.path.realpath(folder)])
+
+    def __call__(self, entry: intake.Entry) -> Result:
+        return marked(self._judge, entry.load())
+
+    def lost(self, entry: intake.Entry, why: str) -> Result:
+        raise GraderError(f"the sample {entry.student} could not be graded: {why}")
+
+    def close(self) -> None:
+        self._judge.close()
+
+
+def _to_paste(result: Result, like: Marks | None) -> str:
+    """By function where that is no longer, since it also holds where the marks are lost."""
+    short = {name: f.score for name, f in result.functions.items() if f.score < f.max_score}
+    is_total = not short or not result.score or isinstance(like, int | float)
+    marks = {result.student: result.score if is_total else short}
+    style = False if is_total else None
+    text = yaml.safe_dump(
+        marks, allow_unicode=True, sort_keys=False, default_flow_style=style, width=1 << 30
+    )
+    return f"  {text.strip()}"
+
+
+def _differences(result: Result, recorded: Marks) -> Iterator[str]:
+    if not isinstance(recorded, dict):
+        if abs((result.score or 0) - recorded) > _ROUNDING:
+            yield f"{result.score:g} in all, not {recorded:g}"
+        return
+    for name, function in result.functions.items():
+        # Extra credit counts only where the function is listed.
+        score = function.score if name in recorded else min(function.score, function.max_score)
+        if abs(score - (due := recorded.get(name, function.max_score))) > _ROUNDING:
+            yield f"{function.score:g} for {name}, not {due:g}"
+
+
+class Samples:
+    def __init__(self, compiled: Compiled, isolation: Isolation, jobs: int) -> None:
+        self._compiled = compiled
+        self._isolation = isolation
+        self._jobs = jobs
+        self._marks = compiled.bank.verify.marks
+        self._entries: dict[str, intake.Entry] = {}
+        self._folder = Path()
+        if named := compiled.bank.verify.samples:
+            inputs = Inputs(compiled.path, compiled.bank, compiled.places)
+            self._folder = inputs.find(named, "verify", "samples")
+            found = intake.discover([self._folder], wanted(compiled.plan))
+            self._entries = {entry.student: entry for entry in found.entries}
+        for sample, marks in self._marks.items():
+            for name in marks if isinstance(marks, dict) else ():
+                if name not in compiled.plan.functions:
+                    advice = suggestion(name, compiled.plan.functions)
+                    place = compiled.places.at("verify", "marks", sample, name)
+                    raise BankError(place, f'the bank has no function "{name}". {advice}'.strip())
+
+    @property
+    def unrecorded(self) -> list[str]:
+        return [name for name in self._entries if name not in self._marks]
+
+    def _problem(self, name: str, result: Result | None) -> str:
+        place, recorded = self._compiled.places.at("verify", "marks", name), self._marks.get(name)
+        if result is None:
+            advice = suggestion(name, self.unrecorded) or "Remove its marks, or add the file."
+            if not self._compiled.bank.verify.samples:
+                advice = 'Name the folder that holds it with "samples" under "verify".'
+            return at(place, f'there is no sample "{name}". {advice}')
+        if recorded is None:
+            problem = (
+                f'the sample {name} has no recorded marks. If these are right, add to "marks":'
+            )
+        elif moved := "; ".join(_differences(result, recorded)):
+            problem = f"the sample {name} earns {moved}. If that is right, record:"
+        else:
+            return ""
+        return at(place, f"{problem}\n{_to_paste(result, recorded)}")
+
+    def check(self, names: list[str] | None = None) -> Check:
+        """By default, every sample and every recorded mark."""
+        names = [*self._marks, *self.unrecorded] if names is None else names
+        entries = [self._entries[name] for name in names if name in self._entries]
+        make = partial(_Marker, self._compiled.plan, self._isolation, self._folder)
+        with closing(pool.share(make, entries, min(self._jobs, len(entries)))) as finished:
+            results = {result.student: result for _, result in finished}
+        problems = tuple(filter(None, (self._problem(name, results.get(name)) for name in names)))
+        summary = f"{len(names) - len(problems)} of {count(len(names), 'sample')} as recorded"
+        if not names:
+            return Check("samples", "there are none", is_skipped=True)
+        return Check("samples", summary, problems)
