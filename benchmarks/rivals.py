@@ -68,7 +68,8 @@ class GradescopeUtils(Rival):
         )
         self.write(
             "tests/test_hw.py",
-            "import unittest, hw5\nfrom gradescope_utils.autograder_utils.decorators import weight\n"
+            "import unittest, hw5\n"
+            "from gradescope_utils.autograder_utils.decorators import weight\n"
             f"class Cases(unittest.TestCase):\n{methods}",
         )
 

@@ -21,7 +21,7 @@ from grader.sandbox import landlock, users
 from grader.sandbox.orders import ORDER, REPLY, SPAWN, STOP, WHERE
 from grader.worker import wire
 from grader.worker.folder import empty, tolerate_metadata_calls
-from grader.worker.serve import prepare, serve
+from grader.worker.serve import prepare, serve, warm_up
 
 _OWN_MEMORY = 16 << 20  # the interpreter's, on top of the bank's limit
 _MAPPED_FILES = 2 << 30  # address space for shared libraries
@@ -133,6 +133,7 @@ def _answer(server: _Server, link: socket.socket) -> None:
 def main() -> None:
     sys.dont_write_bytecode = True
     prepare()
+    warm_up()
     for name in _COMMON:
         __import__(name)
     signal.signal(WHERE, signal.SIG_DFL)

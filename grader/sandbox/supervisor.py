@@ -12,6 +12,8 @@ from grader.worker.folder import fits
 MAX_FRAME = 16 << 20
 
 _TICK = 0.01
+_MEASURE = 0.03  # seconds between looks at memory and disk, which cost far more than the clocks
+_HEADER = wire.HEADER.size
 _OWN_MEMORY = 32 << 20
 _BLOCK = 4096
 _GRACE = 20  # ticks past a limit, for a worker that keeps sending
@@ -46,7 +48,7 @@ class Supervisor:
         self._overdue = 0
         self._backlog = False
         self.used = 0.0  # seconds running or asleep in the worker's whole life, at the last tick
-        self._ticked = monotonic()
+        self._ticked = self._measured = monotonic()
         self.allow(60, 60, MAX_FRAME)
 
     def allow(self, cpu: float, wall: float, output: int) -> None:
@@ -79,19 +81,19 @@ class Supervisor:
         return self._frame()
 
     def _frame(self) -> tuple[bytes, bytes]:
-        self._fill(wire.HEADER.size)
+        if len(self._buffer) - self._at < _HEADER:
+            self._fill(_HEADER)
         kind, size = wire.HEADER.unpack_from(self._buffer, self._at)
         if kind not in _KINDS or size > MAX_FRAME:
             raise self.stop("descriptors")
-        self._at += wire.HEADER.size
-        self._fill(size)
+        self._at += _HEADER
+        if len(self._buffer) - self._at < size:
+            self._fill(size)
         self._at += size
         return kind, self._buffer[self._at - size : self._at]
 
     def _fill(self, size: int) -> None:
         held = len(self._buffer) - self._at
-        if held >= size:
-            return
         parts = [self._buffer[self._at :]]
         while held < size:
             end = ""
@@ -128,9 +130,12 @@ class Supervisor:
         if now - self._started > _STARVED + self._cpu + self._wall:
             self.close()
             raise GraderError("the machine is too busy to run a worker")
+        is_due = now - self._measured >= _MEASURE or self._overdue > 0
+        if is_due:
+            self._measured = now
         passed = {
-            "memory": process.memory() > self._memory + _OWN_MEMORY,
-            "disk": not self._fits(),
+            "memory": is_due and process.memory() > self._memory + _OWN_MEMORY,
+            "disk": is_due and not self._fits(),
             "output_limit": process.noise - self._noise > self._output,
             "timeout": cpu - self._first_cpu > self._cpu,
             "waiting": self._waited > self._wall,

@@ -87,6 +87,14 @@ class Console:
 
     def open(self, text: str | None = None) -> None:
         """Undo whatever earlier code did to the streams, and offer `text` as input."""
+        self._refusals = 0
+        out, err, empty = self._out, self._err, self._empty
+        try:
+            is_as_left = sys.stdout is out and sys.stderr is err and sys.stdin is empty
+            if is_as_left and text is None and not (out.closed or err.closed or empty.closed):
+                return
+        except (AttributeError, ValueError):
+            pass
         if not _usable(self._out):
             self._out = _text(io.BufferedWriter(_Sink(self._channel, wire.PRINTED, 1)))
         if not _usable(self._err):
@@ -95,7 +103,6 @@ class Console:
             self._empty = _text(io.BufferedReader(_NoInput(self)))
         sys.stdout = sys.__stdout__ = self._out  # type: ignore[misc]
         sys.stderr = sys.__stderr__ = self._err  # type: ignore[misc]
-        self._refusals = 0
         sys.stdin = self._empty if text is None else self._feed(text.encode())
 
     def _feed(self, data: bytes) -> Any:

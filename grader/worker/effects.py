@@ -6,7 +6,7 @@ import inspect
 import marshal
 import sys
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from types import FrameType
 from typing import Any
 
@@ -15,35 +15,48 @@ from grader.worker.codec import Unusable, encode
 _PLAIN = (int, float, str, bool, bytes, type(None))
 
 
-def _fingerprint(value: Any) -> object:
-    if type(value) in _PLAIN:
+def _marshalled(value: Any) -> bytes | None:
+    try:
+        return marshal.dumps(value, 2)  # many times faster than `encode`
+    except ValueError:
         return None
-    if type(value) is list:
-        try:
-            return marshal.dumps(value, 2)  # many times faster than `encode`
-        except ValueError:
-            pass
+
+
+def _encoded(value: Any) -> str:
     try:
         return encode(value, 0)
     except Unusable:
-        return b""
+        return '{"instance":["enormous or circular",[]]}'
 
 
-class Snapshot:
-    def __init__(self, values: Sequence[Any]) -> None:
+class Arguments:
+    """A call's arguments, from just before it is made. `new` is the request's option."""
+
+    def __init__(self, values: list[Any], new: object = None) -> None:
         self._values = values
-        self._before = [_fingerprint(value) for value in values]
+        self._before = _marshalled(values) or [*map(_encoded, values)]
+        self._is_shallow = new == "shallow"
+        self._parts = mutable_parts(values) if new else {}
 
     def changes(self) -> dict[str, str]:
         """By position, the values that may have changed. The judge decides whether they did."""
-        changed = {}
-        for index, value in enumerate(self._values):
-            if _fingerprint(value) != self._before[index]:
-                try:
-                    changed[str(index)] = encode(value, 0)
-                except Unusable:
-                    changed[str(index)] = '{"instance":["enormous or circular",[]]}'
-        return changed
+        values = self._values
+        if isinstance(self._before, list):
+            kept = [_encoded(now) == old for now, old in zip(values, self._before, strict=True)]
+        elif _marshalled(values) == self._before:
+            return {}
+        else:
+            pairs = zip(values, marshal.loads(self._before), strict=True)
+            kept = [_marshalled(now) == _marshalled(old) for now, old in pairs]
+        return {str(n): _encoded(value) for n, value in enumerate(values) if not kept[n]}
+
+    def report(self, outcome: dict[str, Any]) -> None:
+        if changed := self.changes():
+            outcome["changed"] = changed
+
+    def are_shared_by(self, result: Any) -> bool:
+        own = {id(result)} if self._is_shallow else mutable_parts(result)
+        return not self._parts.keys().isdisjoint(own)
 
 
 def copy_into(target: Any, content: Any) -> None:
@@ -84,11 +97,12 @@ class Depth:
         self._active: Counter[int] = Counter()
         self.deepest = 0
 
-    def __enter__(self) -> None:
+    def start(self) -> None:
         sys.setprofile(self._event)
 
-    def __exit__(self, *details: object) -> None:
+    def stop(self) -> int:
         sys.setprofile(None)
+        return self.deepest
 
     def _event(self, frame: FrameType, event: str, argument: Any) -> None:
         code = frame.f_code

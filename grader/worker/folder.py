@@ -81,18 +81,29 @@ def tolerate_metadata_calls(folder: str) -> None:
 class Folder:
     def __init__(self, path: str, data: dict[str, str]) -> None:
         self._path = path
+        self._when_empty: tuple[int, int] | None = None
         self._data = {name: a2b_base64(content) for name, content in data.items()}
 
     def reset(self, given: dict[str, str], absent: list[str]) -> None:
         os.chdir(self._path)
         with contextlib.suppress(OSError):
             empty(self._path)
+            found = os.stat(self._path)
+            self._when_empty = found.st_mtime_ns, found.st_nlink
         files = {name: data for name, data in self._data.items() if name not in absent}
         for name, data in (files | {name: text.encode() for name, text in given.items()}).items():
             with contextlib.suppress(OSError):  # a student's own file names may clash
                 os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
                 with open(name, "wb") as file:
                     file.write(data)
+
+    def is_in_use(self) -> bool:
+        """Whether anything has been put there. Much quicker to tell than how much."""
+        try:
+            found = os.stat(self._path)
+        except OSError:
+            return True
+        return (found.st_mtime_ns, found.st_nlink) != self._when_empty
 
     def read(self, name: str) -> str:
         try:

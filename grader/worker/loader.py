@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import gc
 import importlib
 import marshal
 import os
@@ -59,7 +60,9 @@ class Loader:
             self._units = {file: [Unit(*unit) for unit in found] for file, found in saved.items()}
             channel.post(wire.PARSED, {})
         else:
+            gc.disable()  # a syntax tree is many objects, and none of them is garbage
             channel.post(wire.PARSED, self._compile(setup["rules"]))
+            gc.enable()
         if any("tkinter" in code or "turtle" in code for code in self.files.values()):
             forbid_windows()
         sys.meta_path.insert(0, self)

@@ -7,7 +7,7 @@ import io
 import sys
 from binascii import crc32
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from os import _exit
 from random import seed
 from time import process_time
@@ -16,7 +16,7 @@ from typing import Any
 from grader.worker import wire
 from grader.worker.codec import TAKE, Unusable, encode, revive
 from grader.worker.console import Console
-from grader.worker.effects import Depth, Snapshot, mutable_parts
+from grader.worker.effects import Arguments, Depth
 from grader.worker.failure import describe, fold
 from grader.worker.folder import Folder, fits
 from grader.worker.loader import Loader
@@ -25,6 +25,8 @@ from grader.worker.spies import Spies
 from grader.worker.values import Code
 
 Outcome = dict[str, Any]
+_BRIEF = 0.001  # seconds: too short to reach any limit
+_COMMON = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
 
 
@@ -50,6 +52,11 @@ class Runner:
         self._file = ""
         self._own_threads = len(sys._current_frames())
         self._parameters: list[str] = []
+        self._arguments: Arguments | None = None  # of the call that is running
+        self._is_listing_calls = False
+        # Seeding takes as long as a small case does. Any other use is still seeded at each load.
+        texts = (*setup["files"].values(), *setup["provided"].values())
+        self._may_be_random = any("random" in text for text in texts)
 
     def _give_up_on_input(self) -> None:
         stack, frame = [], sys._getframe()
@@ -95,59 +102,77 @@ class Runner:
     def run(self, line: bytes) -> None:
         text = line.decode()
         try:
-            request = revive(text)
+            head, args, kwargs, options = revive(text)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
             self._channel.post(wire.GIVE_UP, describe(error, ()))
             _exit(0)
-        head, args, kwargs, options = request
         if "files" in options:
             self._folder.reset(options["files"], options["writes"])
         self._console.open(options.get("input"))
-        _reseed(options.get("seed", 0) or crc32(line))
+        if self._may_be_random or "random" in text:
+            _reseed(crc32(line))
         if "forces" in options:
             self._trace(text, options)
         elif "steps" in options:
             self._scenario(options)
         elif "argv" in options:
             sys.argv = [self._file, *options["argv"]]
-            self._step(options, lambda outcome: self._loader.run_program(self._file))
+            self._step(options, self._loader.run_program, self._file)
         else:
             if self._spies:
                 self._spies.begin(head, {})
-            self._step(options, lambda outcome: self._call(head, args, kwargs, options, outcome))
+            self._step(options, self._call, head, args, kwargs, options)
 
-    def _step(self, options: dict[str, Any], action: Callable[[Outcome], Any]) -> None:
+    def _step(self, options: dict[str, Any], action: Callable[..., Any], *args: Any) -> None:
         outcome: Outcome = {}
         depth = Depth(self._loader.files) if "depth" in options else None
+        self._arguments = None
         started = process_time()
         try:
-            with depth or nullcontext():
-                try:
-                    value = action(outcome)
-                finally:
-                    self._tidy()
-                outcome["value"] = encode(value, options.get("take", TAKE))
+            try:
+                if depth:
+                    depth.start()
+                value = action(*args)
+            finally:
+                self._tidy()
+                if self._arguments:
+                    self._arguments.report(outcome)
+            if self._arguments and "new" in options and self._arguments.are_shared_by(value):
+                outcome["shares"] = True
+            outcome["value"] = encode(value, options.get("take", TAKE))
         except Unusable as problem:
             outcome.update(end="unusable_value", detail=str(problem))
         except BaseException as error:
             outcome.update(describe(error, self._loader.files))
             if outcome["end"] == "breakpoint":
                 sys.settrace(None)
-        value = None
-        self._console.flush()
-        outcome["cpu"] = process_time() - started
-        # The judge looks only now and then.
-        if outcome.get("end") != "memory" and not self._loader.fits():
-            outcome["end"] = "disk"
+        value = self._arguments = None
         if depth:
-            outcome["depth"] = depth.deepest
+            outcome["depth"] = depth.stop()
+        self._console.flush()
+        cpu = process_time() - started
+        if cpu > _BRIEF:
+            outcome["cpu"] = cpu
+        # The judge looks only now and then.
+        may_be_full = cpu > _BRIEF or self._folder.is_in_use()
+        if may_be_full and outcome.get("end") != "memory" and not self._loader.fits():
+            outcome["end"] = "disk"
+        if options:
+            self._add_extras(options, outcome)
+        if len(sys._current_frames()) > self._own_threads:
+            outcome["threads"] = True
+        if len(outcome) == 1 and (common := _COMMON.get(outcome.get("value", ""))):
+            self._channel.send(wire.OUTCOME, common)
+        else:
+            self._channel.post(wire.OUTCOME, outcome)
+
+    def _add_extras(self, options: dict[str, Any], outcome: Outcome) -> None:
         if options.get("writes"):
             if "argv" in options:
                 _close_files()
             outcome["files"] = {name: self._folder.read(name) for name in options["writes"]}
-        if self._threads() > 1:
-            outcome["threads"] = True
-        self._channel.post(wire.OUTCOME, outcome)
+        if self._spies and self._is_listing_calls:
+            outcome["calls"] = list(self._spies.calls.values())
 
     def _scope(self, options: dict[str, Any]) -> dict[str, Any]:
         """Only the names that the case uses: a student's own `list` or `sum` must not leak in."""
@@ -156,28 +181,17 @@ class Runner:
         exec(options.get("setup", ""), scope)
         return scope
 
-    def _call(self, name: str, args: Any, kwargs: Any, options: Any, outcome: Outcome) -> Any:
+    def _call(self, name: str, args: Any, kwargs: Any, options: Any) -> Any:
         try:
-            target = find(self._namespace, name)
+            target = self._namespace[name] if "." not in name else find(self._namespace, name)
         except LookupError:
             raise NameError(f"name {name!r} is not defined", name=name) from None
         if "uses" in options:
             scope = self._scope(options)
             args = [eval(a.source, scope) if type(a) is Code else a for a in args]
             kwargs = {k: eval(a.source, scope) if type(a) is Code else a for k, a in kwargs.items()}
-        values = [*args, *kwargs.values()]
-        before = Snapshot(values)
-        parts = mutable_parts(values) if "new" in options else None
-        try:
-            result = target(*args, **(self._renamed(target, kwargs) if kwargs else kwargs))
-        finally:
-            self._tidy()
-            if changed := before.changes():
-                outcome["changed"] = changed
-        is_shallow = options.get("new") == "shallow"
-        if parts and parts.keys() & ({id(result)} if is_shallow else mutable_parts(result)):
-            outcome["shares"] = True
-        return result
+        self._arguments = Arguments([*args, *kwargs.values()], options.get("new"))
+        return target(*args, **self._renamed(target, kwargs)) if kwargs else target(*args)
 
     def _renamed(self, target: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
         """Keywords as the student spells them: renaming a parameter is allowed."""
@@ -202,7 +216,7 @@ class Runner:
             return eval(code, scope)
 
         for source in options["steps"]:
-            self._step(options, lambda outcome, source=source: perform(source))  # type: ignore[misc]
+            self._step(options, perform, source)
 
     def _trace(self, text: str, options: dict[str, Any]) -> None:
         """One run for each of "forces": -1 as recorded, or else with that answer replaced."""
@@ -212,22 +226,18 @@ class Runner:
         recorded = None if table is None else {(h, key): answer for h, key, answer in table}
         call = text[: options["call_length"]] + "0]"
 
-        def traced(outcome: Outcome, force: int) -> Any:
+        for force in options["forces"]:
             answers = recorded
             if recorded is not None and force >= 0:
                 answers = recorded | {tuple(table[force][:2]): {"value": options["obeys"]}}
             head, args, kwargs, _ = revive(call)
             spies.begin(head, answers)
-            try:
-                return self._call(head, args, kwargs, options, outcome)
-            finally:
-                if force < 0:
-                    outcome["calls"] = list(spies.calls.values())
-
-        for force in options["forces"]:
             self._console.open(options.get("input"))
-            _reseed(options["seed"])
-            self._step(options, lambda outcome, force=force: traced(outcome, force))  # type: ignore[misc]
+            if self._may_be_random:
+                _reseed(options["seed"])
+            self._is_listing_calls = force < 0
+            self._step(options, self._call, head, args, kwargs, options)
+        self._is_listing_calls = False
 
 
 def _close_files() -> None:

@@ -10,7 +10,9 @@ import warnings
 from json import loads
 from typing import NoReturn
 
-from grader.worker import wire
+from grader.worker import units, wire
+from grader.worker.codec import dumps, encode, revive
+from grader.worker.probe import probe
 from grader.worker.runner import Runner
 
 _SETTINGS = {
@@ -33,6 +35,16 @@ def prepare() -> None:
     site.sethelper()
     warnings.simplefilter("ignore")
     _thread.stack_size(2 << 20)  # stacks count against the memory limit
+
+
+def warm_up() -> None:
+    """Do once, before forking, what Python would otherwise set up anew in every worker."""
+    namespace: dict[str, object] = {}
+    for unit in units.build("import math\ndef f(a, b=1):\n    return [a]\n", "warm", ())[0]:
+        exec(unit.code or "", namespace)
+    for _ in range(10):  # enough for the interpreter to specialise the code
+        encode(revive(dumps([[1], {"tuple": ["a", 0.5]}])))
+        dumps(probe(namespace, "f"))
 
 
 def serve(channel: wire.Channel, scratch: str, stacks: int, disk: int) -> NoReturn:

@@ -18,7 +18,7 @@ from typing import Any
 
 from grader.worker import wire
 from grader.worker.codec import Unusable, dumps, encode, revive
-from grader.worker.effects import Snapshot, copy_into
+from grader.worker.effects import Arguments, copy_into
 from grader.worker.probe import signature_of
 
 _MAX_CALLS = 5000
@@ -180,7 +180,7 @@ class Spies:
     def _record(self, record: dict[str, Any], values: list[Any], own: Callable[[], Any]) -> Any:
         record["direct"] = record.get("direct", False) or self._depth == 0
         record["arguments"] = encode(values, 0)
-        before = Snapshot(values)
+        before = Arguments(values)
         self._depth += 1
         try:
             result = own()

@@ -47,7 +47,7 @@ class Channel:
         self.lock = RLock()  # student threads print too
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        data = frame(kind, payload)
+        data = HEADER.pack(kind, len(payload)) + payload
         with self.lock:
             try:
                 while data:
