@@ -13,6 +13,7 @@ from grader.errors import GraderError, InputError
 # In the order of `grader --help`.
 COMMANDS = {
     "init": "init",
+    "new": "new",
     "grade": "grade",
     "check": "check",
     "explain": "explain",
@@ -22,6 +23,7 @@ COMMANDS = {
     "audit": "audit",
     "kit": "kit",
     "bundle": "bundle",
+    "schema": "schema",
     "doctor": "doctor",
 }
 

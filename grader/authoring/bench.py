@@ -1,0 +1,79 @@
+"""Trying candidate cases on the reference, which runs only in a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from grader.bank import model
+from grader.bank.calls import Calls
+from grader.bank.document import Places
+from grader.bank.inputs import Inputs
+from grader.bank.reference import ReferenceRun
+from grader.bank.staff_code import StaffCode
+from grader.errors import BankError, Place
+from grader.judge import endings
+from grader.judge.outcome import Loaded, Outcome
+from grader.plan import Function, Limits, Plan, Request
+from grader.sandbox import backends
+
+# A fifth of the usual limit, so that whatever is kept leaves a slower student room.
+_LIMITS = Limits(cpu=0.2, wall=1)
+
+
+class Bench:
+    def __init__(self, run: ReferenceRun, place: Place) -> None:
+        self._run = run
+        self.place = place
+        self.calls = Calls(StaffCode((), place), run.names(), (), {}, run.names("other"))
+        self.code = run.sources.texts[run.sources.main].code
+        self.problem = ""  # the last thing that went wrong
+
+    def load(self, name: str, *, is_program: bool = False) -> Loaded:
+        function = Function(name=name, kind="program" if is_program else "function", limits=_LIMITS)
+        if (
+            is_program
+        ):  # its top level is meant to read input, and may have failed to for a function
+            self._run.sources.failed.clear()
+        return self._run.load(function, self.place)
+
+    def steps(self, sources: Sequence[str]) -> list[Outcome]:
+        """An outcome for each, or none at all if they cannot be run."""
+        try:
+            request = self.calls.scenario([(source, self.place) for source in sources], self.place)
+        except BankError as error:
+            self.problem = error.problem
+            return []
+        (outcomes,) = self._run.run([(request.text(), len(sources))])
+        self.allows(outcomes[-1])
+        return outcomes if len(outcomes) == len(sources) else []
+
+    def allows(self, got: Outcome, raises: Sequence[str] = ()) -> bool:
+        if got.end == "returned" or (
+            got.end == "raised" and got.error and got.error.kind in raises
+        ):
+            return True
+        self.problem = f"the reference {endings.happened(got.end, got, _LIMITS)}"
+        return False
+
+    def answers(self, requests: Sequence[Request], raises: Sequence[str] = ()) -> list[Outcome]:
+        """Up to the first that is no answer, which comes last."""
+        found = []
+        with closing(self._run.run([(request.text(), 1) for request in requests])) as outcomes:
+            for (got,) in outcomes:
+                found.append(got)
+                if not self.allows(got, raises):
+                    break
+        return found
+
+
+@contextmanager
+def bench_for(path: Path) -> Iterator[Bench]:
+    bank = model.Bank(format=model.FORMAT, reference=path.name, functions={})
+    reference = Inputs(path, bank, Places(str(path))).reference({})
+    plan, place = Plan(assignment=path.stem, functions={}), Place(str(path))
+    with closing(backends.start(backends.strongest(), [str(path.resolve().parent)])) as backend:
+        run = ReferenceRun(plan, reference, backend, place)
+        with closing(run.session):
+            yield Bench(run, place)

@@ -1,0 +1,241 @@
+"""Cases for a function, class or program: only those that the reference is seen to answer."""
+
+from __future__ import annotations
+
+import ast
+import doctest
+import random
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from grader.authoring.bench import Bench
+from grader.authoring.inputs import SCALES, Scale, drawn, is_known, readings
+from grader.authoring.sketch import GENERATED, Group, Sketch, Step, item, scalar, scenario, stated
+from grader.authoring.survey import Target
+from grader.bank.calls import is_data
+from grader.bank.drafts import stream
+from grader.judge import show, signature
+from grader.judge.compare import same
+from grader.judge.outcome import Outcome
+from grader.judge.words import clip
+from grader.plan import STRICT, Request
+from grader.worker.codec import decode, encode
+from grader.worker.values import Code, Instance
+
+_WRITTEN = 3  # examples, where there are no doctests
+_TRIED = 3 * GENERATED
+_OPERATORS = {
+    "__str__": "str({})",
+    "__repr__": "repr({})",
+    "__len__": "len({})",
+    "__iter__": "list({})",
+    "__getitem__": "{}[{}]",
+    "__contains__": "{1} in {0}",
+    "__eq__": "{} == {}",
+    "__lt__": "{} < {}",
+    "__add__": "{} + {}",
+    "__sub__": "{} - {}",
+    "__mul__": "{} * {}",
+}
+_TYPED = (["3", "4", "5"], ["10", "2", "7"], ["Ada", "2", "1"], ["red", "green", "blue"])
+_LAST_LINES = ("", "0", "q", "quit", "done")
+
+
+def _draw(kinds: Sequence[str], scale: Scale, rng: random.Random) -> list[Any]:
+    """The source is this package's own, and none of it is the reference's."""
+    return [eval(str(drawn(kind, scale)), {"rng": rng, "Code": Code}) for kind in kinds]
+
+
+def _statement(example: doctest.Example, got: Outcome) -> Step | None:
+    """What a doctest says of the outcome. None if the reference does otherwise."""
+    if example.exc_msg:
+        kind = example.exc_msg.partition(":")[0].strip().rpartition(".")[2]
+        return {"raises": kind} if got.error and kind in got.error.types else None
+    if got.end != "returned":
+        return None
+    if got.printed:
+        return {"prints": scalar(got.printed)} if got.printed == example.want else {}
+    try:
+        value = ast.literal_eval(example.want.strip())
+    except (ValueError, SyntaxError, TypeError):
+        return {}
+    if not is_data(got.value) or "..." in example.want:
+        return {}
+    return {"returns": stated(value)} if same(decode(got.value), value, STRICT) else None
+
+
+def _is_expression(source: str) -> bool:
+    try:
+        return bool(ast.parse(source, mode="eval"))
+    except SyntaxError:
+        return False
+
+
+def _doctests(bench: Bench, target: Target, notes: list[str]) -> Iterator[tuple[str, ...]]:
+    for examples in target.doctests:
+        is_apart = all(_is_expression(e.source) and target.name in e.source for e in examples)
+        for run in [(example,) for example in examples] if is_apart else [examples]:
+            sources = [example.source.strip() for example in run]
+            said = [*map(_statement, run, bench.steps(sources))]
+            if not said or None in said:
+                first = sources[said.index(None)] if said else sources[0]
+                why = "the reference does not agree with it." if said else bench.problem
+                notes.append(f"the doctest {clip(first, 60)} is left out: {why}")
+            elif is_apart:
+                yield item({"call": scalar(sources[0]), **(said[0] or {})})
+            else:
+                pairs = zip(sources, said, strict=True)
+                yield scenario([{"run": scalar(source), **(s or {})} for source, s in pairs])
+
+
+def _generated(bench: Bench, target: Target) -> tuple[Sketch, list[list[Any]]] | None:
+    """The likeliest types, on the widest scale, for which every input gets an answer."""
+    sketch, dull, problem = Sketch(target.name), None, ""
+    for kinds in readings(target.parameters):
+        for scale in SCALES:
+            rng = random.Random(stream(0, target.name, sketch.generator_name))
+            inputs = [_draw(kinds, scale, rng) for _ in range(_TRIED if kinds else 1)]
+            requests = [bench.calls.with_arguments(target.name, a, {}, bench.place) for a in inputs]
+            answers = bench.answers(requests, target.raises)
+            returned = [got for got in answers if got.end == "returned"]
+            if not bench.allows(answers[-1], target.raises):
+                error = answers[-1].error
+                if error and error.kind in ("TypeError", "AttributeError") and not returned:
+                    break  # no other scale will help
+                continue
+            if len(returned) * 4 < len(answers):
+                bench.problem = "the reference refuses nearly every simple input"
+                continue
+            names = (parameter.name for parameter in target.parameters)
+            found = sketch._replace(
+                generator=tuple(zip(names, (str(drawn(k, scale)) for k in kinds), strict=False)),
+                raises=tuple(dict.fromkeys(got.error.kind for got in answers if got.error)),
+            )
+            # Those that the hidden group will not draw, and first one for each kind of answer.
+            spare = list(zip(answers, inputs, strict=True))[GENERATED * bool(kinds) :]
+            by_answer = {(g.value, g.printed, str(g.changed)): args for g, args in reversed(spare)}
+            examples = [*by_answer.values(), *(args for _, args in spare)]
+            if len(by_answer) > 1:
+                return found, examples
+            dull = dull or (found, examples)
+        if dull:
+            return dull
+        problem = problem or bench.problem
+    bench.problem = problem  # that of the likeliest types
+    return None
+
+
+def _function(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sketch:
+    found = _generated(bench, target)
+    if found is None:
+        notes += [f"add a generator. On simple inputs, {bench.problem}."] * bool(written.cases)
+        return Sketch(target.name, groups=(written,) * bool(written.cases))
+    sketch, examples = found
+    guessed = [p.name for p in target.parameters[: len(sketch.generator)] if not is_known(p)]
+    if guessed:
+        notes.append(f"check the generator, which guesses the type of {', '.join(guessed)}.")
+    calls = dict.fromkeys(show.invocation(target.name, args) for args in examples)
+    cases = written.cases or tuple(item({"call": scalar(c)}) for c in list(calls)[:_WRITTEN])
+    return sketch._replace(groups=(written._replace(cases=cases),))
+
+
+def _working(bench: Bench, before: list[str], form: str, target: Target, *own: str) -> str | None:
+    """`form`, filled in with arguments for which it works. `own` are tried before any guess."""
+    rng = random.Random(target.name)
+    guesses = (
+        ", ".join(map(show.source, _draw(kinds, scale, rng)))
+        for kinds in readings(target.parameters)
+        for scale in (SCALES[2], SCALES[2], SCALES[3])
+    )
+    problem = ""
+    for arguments in (*own, *guesses):
+        step = form.replace("{}", arguments)
+        outcomes = bench.steps([*before, step])
+        if outcomes and all(got.end == "returned" for got in outcomes):
+            return step
+        bench.problem = problem = problem or bench.problem
+    return None
+
+
+def _class(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sketch:
+    groups = [written] * bool(written.cases)
+    name = "it" if target.name[0].islower() else target.name.lower() + "1"
+    made = _working(bench, [], f"{name} = {target.name}({{}})", target)
+    if made is None:
+        return Sketch(target.name, groups=tuple(groups))
+    steps, got = [made], bench.steps([made, name])[-1]
+    state = decode(got.value) if got.end == "returned" else None
+    attributes = state.attributes if type(state) is Instance else {}
+    looks = [f"{name}.{key}" for key, value in attributes.items() if is_data(encode(value))]
+
+    def add(title: str) -> None:
+        case = scenario([{"run": scalar(step)} for step in (*steps, *looks)])
+        groups.append(Group(title, 1, (case,)))
+
+    add(f"A new {target.name}")
+    for method in target.methods or ():
+        if method.name in _OPERATORS:
+            form = _OPERATORS[method.name].format(name, "{}")
+        elif not method.name.startswith("_"):
+            form = f"{name}.{method.name}({{}})"
+        else:
+            continue
+        takes_own = [
+            p.name == "other" or target.name in p.annotation for p in method.parameters
+        ] == [True]
+        if step := _working(bench, steps, form, method, *[made.partition(" = ")[2]] * takes_own):
+            steps.append(step)
+            add(method.name)
+            steps[-1:] = [f"_ = {step}"] * (method.name not in _OPERATORS)
+        else:
+            notes.append(f"write cases for {method.name}. On simple inputs, {bench.problem}.")
+    return Sketch(target.name, groups=tuple(groups))
+
+
+def placeholder(name: str, header: str, why: str) -> Sketch:
+    """It checks only that the name is there, with the right signature."""
+    group = Group("Is defined", 1, (item({"call": f"callable({name})"}),))
+    return Sketch(name, header, groups=(group,), notes=(f"write its cases. {why}",))
+
+
+def sketch_of(bench: Bench, target: Target, graded: Sequence[str]) -> Sketch:
+    parameters = bench.load(target.name).parameters
+    is_told = parameters is not None and all(p.default != "..." for p in parameters)
+    header = signature.written(parameters) if is_told else ""
+    notes: list[str] = []
+    written = Group("Examples", 2, tuple(_doctests(bench, target, notes)))
+    sketch = (_function if target.methods is None else _class)(bench, target, written, notes)
+    if not sketch.groups:
+        sketch = placeholder(target.name, header, f"On simple inputs, {bench.problem}.")
+        return sketch._replace(notes=(*notes, *sketch.notes))
+    return sketch._replace(
+        signature=header,
+        helpers=tuple(name for name in target.calls if name in graded and name != target.name),
+        is_recursive=target.name in target.calls,
+        notes=tuple(notes),
+    )
+
+
+def program(bench: Bench, name: str) -> Sketch | None:
+    """With as many of some likely lines as it reads."""
+    bench.load(name, is_program=True)
+    cases: dict[tuple[str, ...], None] = {}
+    for words in _TYPED:
+        for args, last in (*(([], last) for last in _LAST_LINES), (words[:2], ""), (words[:1], "")):
+            lines = [*words, *[last] * 9]
+            options = {"argv": args, "input": "".join(f"{line}\n" for line in lines)}
+            (got,) = bench.answers([Request("", [], {}, options)])
+            if got.end in ("returned", "exit") and got.printed and not got.status:
+                is_read = got.prompts or got.printed != _silent(bench, args)
+                typed = lines[: len(got.prompts) or None] if is_read else []
+                fields = {"args": args, "input": typed}
+                cases[item({key: show.source(v) for key, v in fields.items() if v})] = None
+                break
+    note = "give it inputs that mean something."
+    groups = (Group("Examples", 2, tuple(cases)),)
+    return Sketch(name, is_program=True, groups=groups, notes=(note,)) if cases else None
+
+
+def _silent(bench: Bench, args: list[str]) -> str:
+    """What the program prints when nothing is typed."""
+    return bench.answers([Request("", [], {}, {"argv": args, "input": ""})])[0].printed

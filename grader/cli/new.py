@@ -1,0 +1,48 @@
+"""`grader new`: a first bank, drafted from a solution."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from grader.authoring.draft import draft, support_of
+from grader.cli.options import PATH, say
+from grader.errors import InputError
+
+
+def _usual_place(reference: Path) -> Path:
+    """In a course folder, among its banks. Anywhere else, beside the reference."""
+    is_course = reference.absolute().parent.name == "reference"
+    folder = reference.parent / ".." / "testcases" if is_course else reference.parent
+    return Path(os.path.normpath(folder / f"{reference.stem}.yaml"))
+
+
+@click.command()
+@click.argument("reference", type=PATH, metavar="REFERENCE.py")
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="BANK.yaml",
+    help="Default: in testcases/ if the solution is in reference/, or else beside it.",
+)
+def new(reference: Path, out: Path | None) -> None:
+    """Draft a bank from a solution. No file is overwritten."""
+    bank = out or _usual_place(reference)
+    if bank.is_dir() or not bank.suffix:
+        bank /= f"{reference.stem}.yaml"
+    if bank.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"--out {bank}: a bank's name ends in .yaml.")
+    for path in filter(os.path.lexists, (bank, support_of(bank))):
+        raise InputError(f"{path} exists already. Move it away, or name another bank with --out.")
+    drafted = draft(reference, bank)
+    bank.parent.mkdir(parents=True, exist_ok=True)
+    for path, text in drafted.files.items():
+        with open(path, "x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+        say(f"Wrote {path}")
+    for note in drafted.notes:
+        say(f"To do: {note}")
+    say(f"The reference earns {drafted.points} of {drafted.points}. Read the draft, and then run:")
+    say(f"  grader verify {bank}")
