@@ -29,6 +29,17 @@ from grader.plan import Function, Group, Helper, Limits, Module, Plan, Request, 
 from grader.sandbox import backends
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
+_OPERATORS = {
+    **{name: (f"{name}(",) for name in ("len", "repr", "hash", "iter", "next", "abs", "bool")},
+    "str": ("str(", "print("),
+    "eq": (" == ", " != "),
+    "lt": (" < ",),
+    "le": (" <= ",),
+    "add": (" + ",),
+    "sub": (" - ",),
+    "mul": (" * ",),
+    "truediv": (" / ",),
+}
 
 
 class Compiled(NamedTuple):
@@ -45,6 +56,11 @@ class Compiled(NamedTuple):
 
     def drafter(self, name: str) -> Drafter:
         return Drafter(self.plan.functions[name], self.calls, self.staff, self.places)
+
+
+def _is_used(method: str, steps: str) -> bool:
+    signs = _OPERATORS.get(method.strip("_"), ()) if method.startswith("__") else ()
+    return any(sign in steps for sign in (f".{method}(", *signs))
 
 
 def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
@@ -204,12 +220,14 @@ class _Compiler:
         function = self._groups(self._signed(replace(function, helpers=helpers), loaded, key), key)
         recorder = RuleRecorder(function, self._run, self.calls, self._places)
         recorder.check_forbidden(at(*key, "forbid"))
-        used = "".join(case.request for group in function.groups for case in group.cases)
+        cases = (case for g in function.groups for case in g.cases if loaded.methods)
+        steps = (s for case in cases for s in Request.parse(case.request).options.get("steps", ()))
+        used = "\n".join(steps)
         return replace(
             function,
             rules=tuple(recorder.rule(r, (*key, "design", n)) for n, r in enumerate(spec.design)),
             recursion=recorder.recursion(at(*key, "require")) if spec.require else None,
-            methods={name: p for name, p in loaded.methods.items() if f".{name}(" in used},
+            methods={name: p for name, p in loaded.methods.items() if _is_used(name, used)},
         )
 
 

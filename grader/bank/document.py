@@ -173,6 +173,9 @@ class _Reader:
         wanted = " or ".join(dict.fromkeys(_NAMES[kind] for kind in by_type if kind in _NAMES))
         if isinstance(node, ScalarNode):
             advice = " Put a space after each colon." * (":" in node.value)
+            fields = by_type[types.StructType].fields if types.StructType in by_type else ()
+            if len(needed := [f.encode_name for f in fields if f.required]) == 1 and not advice:
+                advice = f" Write {{{needed[0]}: {node.value[:60]}}}."
             return f'{name} must be {wanted}, not "{node.value[:60]}".{advice}'
         if isinstance(node, MappingNode) and types.ListType in by_type:
             return f'{name} must be a list: start each item with "- ".'

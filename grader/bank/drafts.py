@@ -44,6 +44,16 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _as_case(fields: dict[str, Any]) -> model.Case:
+    """As in YAML, a number that is typed or put on a command line is its text."""
+    typed = {
+        name: [str(line) if type(line) in (int, float) else line for line in lines]
+        for name, lines in fields.items()
+        if name in ("input", "args") and isinstance(lines, list | tuple)
+    }
+    return msgspec.convert(fields | typed, model.Case)
+
+
 def stream(seed: object, function: str, generator: str, use: int = 1, own_seed: int = 0) -> str:
     """What seeds a generator. Each use gets other cases, and renaming a group changes none."""
     return f"{seed}/{function}/{generator}/{use}/{own_seed}"
@@ -174,7 +184,7 @@ class Drafter:
                 yield Draft(text, (_SILENT,), None, compare, check, raises, place, key)
             elif self._is_case(item):
                 try:
-                    case = item if isinstance(item, str) else msgspec.convert(item, model.Case)
+                    case = item if isinstance(item, str) else _as_case(item)
                 except msgspec.ValidationError as error:
                     raise BankError(place, f"a generated case is not valid: {error}.") from None
                 yield self.written(case, group, key)

@@ -22,16 +22,18 @@ _MAX_LINES = 200  # of one call
 _BETWEEN = re.compile(
     r"""\s+|[-?]+(?=\s)|[\[\]{},:]|\#.*|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|[&*!][^\s,\[\]{}]*"""
 )
+# Python that has a colon outside any bracket, and is a whole list item.
+_STATEMENT = re.compile(r"(?<=- )(?=.*: )(?:for |while |if |with |def |[\w, ]+ = )[^\n#]*$", re.M)
 _PLAIN = re.compile(r"(?:[^\n(\[{}\],:#]|:(?!\s)|(?<!\s)#)*")
 _PYTHON = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[()\[\]{}]|\n *""")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
-def _parses(brackets: str) -> bool:
+def _parses(source: str) -> bool:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            ast.parse("f" * (brackets[0] == "(") + brackets.replace("\n", " "), mode="eval")
+            ast.parse("f" * (source[0] == "(") + source.replace("\n", " "))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
@@ -68,6 +70,9 @@ def masked(text: str) -> str:
             at = between.end()
             continue
         is_python = False
+        if (statement := _STATEMENT.match(text, at)) and _parses(statement[0]):
+            parts += [text[done:at], statement[0].translate(_MASK)]
+            done = at = statement.end()
         while (plain := _PLAIN.match(text, at)) and text[(at := plain.end()) : at + 1] in _CLOSING:
             end = _closed_at(text, at)
             if end is None:

@@ -65,7 +65,7 @@ class StaffCode:
             if isinstance(error, InputError):
                 raise error
             where = self._where(reversed(list(traceback.walk_tb(error.__traceback__))))
-            told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".")
+            told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".: ")
             raise BankError(place, f"{what} raised {told}{where}.")
         return values[0]
 
