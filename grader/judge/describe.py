@@ -21,10 +21,15 @@ from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
 from grader.result import CaseResult, Difference
 from grader.support import Explanation
 from grader.worker.codec import Unusable, decode
+from grader.worker.values import Instance
 
 _INLINE = 90  # characters of a call or a value within a sentence
 _CALL = 100_000
 _PRINTED = 2000
+_CONVERSIONS = {
+    ("an iterator", "a list"): " Wrap it in list(...).",
+    ("a list", "an iterator"): " Use yield to give one item at a time.",
+}
 # A bank's reason says why the answer is what it is, which is no help with a crash.
 _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
 
@@ -107,7 +112,8 @@ def _wrong_value(found: Finding, how: Comparison, verb: str, ought: str) -> str:
         return f"{verb} None, {ought}." + " Does every path end with a return?" * (verb != "gave")
     if found.verdict == "wrong_type":
         kinds = show.kind_of(actual), show.kind_of(expected)
-        return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]})."
+        advice = _CONVERSIONS.get(kinds, "")
+        return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]}).{advice}"
     remark = _remark(expected, actual, how)
     if max(len(_short(expected)), len(_short(actual))) >= _INLINE:
         return f"{verb} the wrong {show.kind_of(actual).partition(' ')[2] or 'value'}.{remark}"
@@ -132,9 +138,12 @@ def _wrong_exception(fault: Fault, wanted: Expected) -> str:
     found, got = fault.finding, fault.outcome
     if found.verdict == "missing_exception":
         try:
-            did = f"returned {_short(decode(got.value))}"
+            value = decode(got.value)
         except Unusable:
-            did = "ended"
+            return f"ended, but should raise {wanted.raises}."
+        if type(value) is Instance and value.kind == wanted.raises:
+            return f"returned {a(wanted.raises)}. Use raise instead of return."
+        did = f"returned {_short(value)}"
         return f"{did}, but should raise {wanted.raises}."
     if found.subject == "pattern":
         return f"raised {endings.exception(got)}, but the message must match {found.expected}"
@@ -186,9 +195,28 @@ def _ending(function: Function, request: Request, fault: Fault, sources: Sources
     elif got.error and got.error.kind == "PermissionError":
         words.append("Graded code may use only its own folder, and no network or other program.")
     elif got.error and got.error.kind == "SyntaxError":
-        errors = (why_undefined(sources, "", function.limits, strict=False),)
-        words += [note.message for note in errors if note]
+        cause = why_undefined(sources, "", function.limits, strict=False)
+        words = ["could not run.", cause.message] if cause else words
     return " ".join(filter(None, (*words, endings.advice(end))))
+
+
+def _postscript(function: Function, fault: Fault, wanted: Expected) -> str:
+    found, got = fault.finding, fault.outcome
+    if found.subject == "pattern" and found.verdict == "wrong_value":
+        return f" (one right answer is {_short(decode(wanted.value))})."
+    if found.subject == "pattern" and found.verdict == "wrong_output" and wanted.printed:
+        return f" (one right output is {_short(wanted.bare or wanted.printed)})."
+    if found.verdict == "wrong_value" and wanted.value == "null" and not found.subject:
+        return " Its job is to change its argument in place." * (function.arguments == "changed")
+    if (
+        found.verdict == "wrong_output"
+        and not found.subject
+        and found.expected
+        and "" in got.prompts
+    ):
+        is_longer: bool = found.actual.count("\n") > found.expected.count("\n")
+        return " If a line is a prompt, give it to input(...) and do not print it." * is_longer
+    return ""
 
 
 def _difference(found: Finding, names: list[str], how: Comparison) -> Difference | None:
@@ -201,7 +229,7 @@ def _difference(found: Finding, names: list[str], how: Comparison) -> Difference
     }
     subject = subjects.get(found.verdict)
     if found.verdict in ("changed_argument", "wrong_change"):
-        subject = f"{names[int(found.subject)]} after the call"
+        subject = f"the argument {names[int(found.subject)]} after the call"
     if not subject or (found.verdict != "wrong_file" and found.subject in ("pattern", "check")):
         return None
     how = STRICT if found.verdict == "changed_argument" else how
@@ -220,7 +248,7 @@ class Describer:
         last = show.last_step(function, request, step, self._sources.file_of(function.file))
         call = clip("\n".join([*show.lead_up(request, step), last]), _CALL)
         if len(last) <= _INLINE and "\n" not in last:
-            return call, last
+            return call, last.removeprefix("_ = ")
         return call, "The last step" if "steps" in request.options else function.name
 
     def call(self, case: Case) -> str:
@@ -254,6 +282,7 @@ class Describer:
             told = _effect(function, found, names, how)
         else:
             told = _ending(function, request, fault, self._sources)
+        told += _postscript(function, fault, case.expected[fault.step])
         said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
         reason = said.reason if said and verdict in _REASONED else ""
         grids = []

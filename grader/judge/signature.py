@@ -69,7 +69,13 @@ def mismatch(function: Function, loaded: Loaded) -> str:
             f"called. Does a line such as {name} = ... replace your definition?"
         )
     if problem := misfit(function.parameters, loaded.parameters, function.exact_names):
-        return f"{name}{written(loaded.parameters)} {problem}. Define it as {function.header}."
+        advice = f"Define it as {function.header}."
+        if function.kind == "class":
+            own = (Parameter("self", POSITIONAL, ""), *(function.parameters or ()))
+            near = nearest("__init__", loaded.methods) if "__init__" not in loaded.methods else None
+            advice = f"Give it __init__{written(own)}."
+            advice += f" Did you mean __init__ where you wrote {near}?" * bool(near)
+        return f"{name}{written(loaded.parameters)} {problem}. {advice}"
     return ""
 
 

@@ -164,7 +164,11 @@ class Simplifier:
                 text = case.request
             found = None
             is_new = text not in seen and text not in self.hidden and size(text) < limit
-            if is_new and self._domain.allows(args, request.kwargs):
+            if (
+                is_new
+                and _names_same_files(request, args)
+                and self._domain.allows(args, request.kwargs)
+            ):
                 found = self._oracle.case(self._function, text, case)
                 if self._oracle.stalled:
                     return
@@ -173,6 +177,12 @@ class Simplifier:
                 yield found
             elif (wasted := wasted + 1) % _PER_ATTEMPT == 0:
                 yield None
+
+
+def _names_same_files(request: Request, args: list[Any]) -> bool:
+    files = [*request.options.get("files", ()), *request.options.get("writes", ())]
+    pairs = zip(request.args, args, strict=False)
+    return all(old == new for old, new in pairs if old in files)
 
 
 def _is_alike(answer: Expected, wanted: Expected) -> bool:
