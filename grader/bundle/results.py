@@ -88,7 +88,7 @@ def _hidden_test(name: str, function: FunctionResult, group: GroupResult, first:
 
 def _tests(plan: Plan, result: Result, views: Mapping[str, FunctionResult]) -> Iterator[_Test]:
     for name, function in result.functions.items():
-        view, helper = views[name], function.blamed_on
+        view, helper = views[name], function.blamed_on or ""
         if helper in views and wording.state(views[helper]) == "failed":
             view = replace(view, summary=f"{name} relies on {helper}, which fails: fix that first.")
         passed = wording.state(view) != "failed"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import platform
 import queue
 import re
@@ -119,10 +120,11 @@ class Cluster(Generic[Tag]):
                 kind, answer = future.result()
             except KilledWorker:
                 kind, answer = "lost", "one node after another died while grading it"
-            except (ImportError, AttributeError, TypeError) as error:
+            except (ImportError, AttributeError, TypeError, RuntimeError) as error:
                 self._survey()  # which names the node, if it is a node that lacks the grader
+                cause = str(error).partition(". ")[0]
                 raise InputError(
-                    f"The cluster cannot run this grader ({error}). Install the same one on the "
+                    f"The cluster cannot run this grader ({cause}). Install the same one on the "
                     "scheduler and on every node."
                 ) from None
             if kind == "unfit":
@@ -152,14 +154,32 @@ def _admit(name: str, answer: object) -> None:
         raise InputError(f"The node {name} {answer}")
 
 
-def _reach(distributed: Any, address: str) -> Any:
+def _security(distributed: Any, address: str) -> Any:
+    """Checked here, since a client that fails on it hangs for a while as it is thrown away."""
+    setting = "Dask's configuration (distributed.comm.tls)"
     try:
-        return distributed.Client(address, timeout=PATIENCE, set_as_default=False, name="grader")
+        security = distributed.Security()
+        has_tls = security.get_connection_args("client")["ssl_context"] is not None
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"The certificates in {setting} cannot be used: {error}.") from None
+    if address.startswith("tls:") and not has_tls:
+        raise InputError(f"{address} needs certificates. Name yours in {setting}.")
+    if security.require_encryption and not address.startswith("tls:"):
+        raise InputError(f"{address}: {setting} requires an address that begins with tls://.")
+    return security
+
+
+def _reach(distributed: Any, address: str) -> Any:
+    security = _security(distributed, address)
+    try:
+        return distributed.Client(
+            address, timeout=PATIENCE, security=security, set_as_default=False, name="grader"
+        )
     except Exception as error:
         cause = str(error.__cause__ or error).rpartition(">: ")[2].rstrip(".")
         advice = "Check that `dask scheduler` is running there, and that its port is open to you."
         if address.startswith("tls:"):
-            advice += " Dask's configuration must name your certificates (distributed.comm.tls)."
+            advice += " Its certificate and yours must come from the same authority."
         raise InputError(
             f"The scheduler at {address} cannot be reached ({cause or 'no answer'}). {advice}"
         ) from None
@@ -181,9 +201,9 @@ def connect(address: str, plan: Plan, isolation: Isolation) -> Iterator[Cluster[
         ) from None
     with ExitStack() as stack:
         # Dask logs tracebacks for faults that are put into words here.
-        for logger in map(logging.getLogger, ("distributed", "tornado")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL + 1)
+        if not os.environ.get("GRADER_DEBUG"):
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable()
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed")
         stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": PATIENCE}))

@@ -1,5 +1,6 @@
 """The zip is unpacked as Gradescope does it, and run by its own entry script."""
 
+import compileall
 import json
 import os
 import re
@@ -33,6 +34,7 @@ BANK = """
     support: cases.py
     file: hw.py
     provide: [data]
+    limits: {cpu: 200ms}
     functions:
       double:
         groups:
@@ -64,13 +66,20 @@ def archive(tmp_path_factory):
     return course / "hw-gradescope.zip"
 
 
+@pytest.fixture(scope="module")
+def unpacked(archive):
+    with zipfile.ZipFile(archive) as bundle:
+        bundle.extractall(archive.with_suffix(""))
+    compileall.compile_dir(archive.with_suffix("") / "grader", quiet=2)  # once, for speed
+    return archive.with_suffix("")
+
+
 @pytest.fixture
-def root(archive):
+def root(unpacked):
     """Not under pytest's folder, which is closed to other users already."""
     folder = Path(tempfile.mkdtemp(suffix=" auto grader")).resolve()
     folder.chmod(0o755)
-    with zipfile.ZipFile(archive) as bundle:
-        bundle.extractall(folder / "source")
+    shutil.copytree(unpacked, folder / "source")
     shutil.copy(folder / "source" / "run_autograder", folder)
     (folder / "run_autograder").chmod(0o755)
     write(folder, {"submission_metadata.json": "{}", "results/stdout": "", "open.txt": "open"})
