@@ -34,6 +34,13 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+def run_unhurried() -> None:
+    """Let a worker finish its batch, where waking its judge for each reply would interrupt it."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _leave(number: int, frame: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.exit(1)
@@ -51,6 +58,7 @@ def _serve(make: Callable[[], Helper[Any, Any]], link: Any) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every job; the parent decides
     signal.signal(signal.SIGTERM, _leave)
+    run_unhurried()
     with closing(make()) as helper, suppress(EOFError, BrokenPipeError):
         while message := link.recv():
             try:

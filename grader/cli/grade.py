@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from grader import pool
 from grader.cli import options
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
@@ -72,6 +73,7 @@ def grade(
     """
     if scheduler is None:  # otherwise no student code runs here
         backends.require(isolation)
+    pool.run_unhurried()
     plan = options.staff_plan(bank)
     out = out or Path("reports", plan.assignment)
     request = Request(paths, out, jobs, isolation, roster, adjustments, scheduler)

@@ -148,9 +148,12 @@ class DesignCheck:
         if rule.watched != self._watched:
             self._session.begin(function, rule.watched, self._aliases)
             self._watched = rule.watched
-        runs = [(trace, self._run(trace)) for trace in rule.traces]
-        for trace, outcomes in runs:
-            if not outcomes[0].fatal and self._missing(trace, outcomes[0]):
+        runs = []
+        for trace in rule.traces:
+            runs.append((trace, outcomes := self._run(trace)))
+            if outcomes[0].fatal:
+                break
+            if self._missing(trace, outcomes[0]):
                 outcomes[0] = self._alone(trace, 0)
         called = {call.helper for _, outcomes in runs for call in outcomes[0].calls}
         ended = [

@@ -138,12 +138,15 @@ def _run_cases(sitting: Sitting, function: Function, culprits: list[str], keep_a
         return Marked(function, own)
     if not may_lend:
         return Marked(function, own, suspect=culprits[0] if plan.follow_through else None)
-    sitting.begin(sealed, function, culprits)
+    sitting.begin(sealed, function, culprits, in_bulk=True)
     lent = run_trial(function, sealed, sealed, hooks, first_failure=not hasty, keep_all=keep_all)
-    if hasty and lent.failed():
+    is_void = sitting.bench.oracle.has_refused
+    if hasty and (is_void or lent.failed()):
         open_.begin(function)
         sealed.begin(function)
         own = run_trial(function, open_, sealed, hooks, keep_all=keep_all)
+    if is_void:
+        return Marked(function, own)
     is_blameless = not lent.failed() or (own.failed(extra=False) and not lent.failed(extra=False))
     blamed_on = _root(sitting, function, own, culprits) if is_blameless else None
     verdicts = [[tally.verdicts for tally in trial.tallies] for trial in (own, lent)]

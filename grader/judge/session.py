@@ -81,6 +81,7 @@ class Session:
         watched: dict[str, Helper] | None = None,
         aliases: dict[str, str] | None = None,
         lender: Lender | None = None,
+        foreseen: str = "",
     ) -> None:
         """Whatever runs next does so in a fresh namespace, with these helpers watched."""
         if self._has_threads:
@@ -91,6 +92,7 @@ class Session:
             "program": function.kind == "program",
             "parameters": [p.name for p in function.parameters or () if p.kind not in (2, 4)],
             "lend": lender is not None,
+            "foreseen": foreseen,
             "helpers": {
                 name: {
                     "file": self._sources.file_of(helper.file),

@@ -66,13 +66,17 @@ class Sitting:
         with closing(Session(self.bench.backend, self.sources, self.plan.limits)) as session:
             yield session
 
-    def begin(self, session: Session, function: Function, lent: list[str]) -> None:
+    def begin(
+        self, session: Session, function: Function, lent: list[str], *, in_bulk: bool = False
+    ) -> None:
         """Start the function afresh, with these helpers answered by the reference."""
         if not lent:
             session.begin(function)
             return
         watched = {name: function.helpers[name] for name in lent}
-        session.begin(function, watched, self.aliases, self.bench.oracle.lender(lent))
+        oracle = self.bench.oracle
+        foreseen = oracle.foreseen(function, lent) if in_bulk else ""
+        session.begin(function, watched, self.aliases, oracle.lender(lent), foreseen)
 
     def attempt(self, session: Session, function: Function, case: Case) -> Fault | None:
         outcomes = session.run_one(case.request, len(case.expected))

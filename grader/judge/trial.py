@@ -129,6 +129,8 @@ def _run_group(
     keep_all: bool,
 ) -> None:
     group, costly = tally.group, 0
+    # Stopping a live worker would cost more than the rest of its cases do.
+    is_settled = first_failure or not group.proportional
     with closing(session.run(jobs(group.cases))) as answers:
         for case, outcomes in zip(group.cases, answers, strict=False):
             got = outcomes[-1]
@@ -137,7 +139,7 @@ def _run_group(
             elif fault := assess(function, case, outcomes, hooks):
                 tally.fail(fault, keep_all)
                 costly += got.end in COSTLY
-                if first_failure or (costly == 2 if group.proportional else got.fatal):
+                if (costly == 2 and group.proportional) or (got.fatal and is_settled):
                     return
             else:
                 tally.verdicts.append("passed")

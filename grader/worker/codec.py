@@ -284,7 +284,7 @@ def _live_instance(content: list[Any]) -> Any:
     raise Unusable(f"is a {content[0]} object, not plain data")
 
 
-def _reader(tags: _Tags) -> Callable[[str], Any]:
+def _reader(tags: _Tags) -> json.JSONDecoder:
     def untag(tagged: dict[str, Any]) -> Any:
         ((tag, content),) = tagged.items()
         kind, build = tags[tag]
@@ -292,16 +292,20 @@ def _reader(tags: _Tags) -> Callable[[str], Any]:
             raise ValueError("malformed")
         return build(content)
 
-    return json.JSONDecoder(object_hook=untag).decode
+    return json.JSONDecoder(object_hook=untag)
 
 
-_read = _reader(_TAGS)
-revive = _reader(
+_read = _reader(_TAGS).decode
+_revive = _reader(
     _TAGS
     | {"items": (list, _live_items), "array": (list, _live_array)}
     | {"instance": (list, _live_instance)}
-)
-"""Trusted text to real objects, for passing to the code under test."""
+).raw_decode
+
+
+def revive(text: str) -> Any:
+    """Trusted text to real objects, for passing to the code under test."""
+    return _revive(text)[0]
 
 
 def children(value: Any) -> Iterable[Any]:

@@ -15,7 +15,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.worker import units, wire
+from grader.worker import shortcut, units, wire
 from grader.worker.console import Console, forbid_windows
 from grader.worker.failure import describe
 from grader.worker.parse import Broken, parse
@@ -69,11 +69,14 @@ class Loader:
 
     def _compile(self, rules: dict[str, dict[str, Any]]) -> dict[str, Any]:
         """Everything that can be known without running: no student code can have forged it."""
-        broken, trees = {}, {}
+        broken: dict[str, list[Broken]] = {}
+        trees = {}
         for file, code in self.files.items():
-            self._units[file], broken[file], trees[file] = units.build(
-                code, file, self._cells.get(file, ())
-            )
+            cells = self._cells.get(file, ())
+            if not rules and not cells and (quick := shortcut.build(code, file)):
+                (self._units[file], trees[file]), broken[file] = quick, []
+            else:
+                self._units[file], broken[file], trees[file] = units.build(code, file, cells)
             self._inner_imports[file] = units.inner_imports(code, trees[file])
         saved = {file: [tuple(unit) for unit in found] for file, found in self._units.items()}
         return {
@@ -155,7 +158,7 @@ class Loader:
     def _execute(self, file: str, namespace: Namespace) -> None:
         import_failed = False
         for index, unit in enumerate(self._units[file]):
-            if self.watch:
+            if self.watch and unit.kind != "safe":  # a safe one can bind no alias
                 self.watch(file, namespace)
             if unit.code is None:
                 # The broken definition was meant to replace an earlier one, often the starter's

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import gc
 import io
+import marshal
 import sys
-from binascii import crc32
+from binascii import a2b_base64, crc32
 from collections.abc import Callable
 from contextlib import suppress
 from os import _exit
@@ -25,6 +26,7 @@ from grader.worker.spies import Spies
 from grader.worker.values import Code
 
 Outcome = dict[str, Any]
+_PLAIN = ',{"dict":[]},{"dict":[]}]'  # how most requests end: no keywords, and no options
 _BRIEF = 0.001  # seconds: too short to reach any limit
 _COMMON = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
@@ -45,8 +47,9 @@ class Runner:
         self._console.on_endless_input = self._give_up_on_input
         self._console.open()
         self._loader = Loader(channel, self._console, setup)
-        self._loader.fits = lambda: fits(scratch, disk)
+        self._fits: Callable[[], bool] = lambda: fits(scratch, disk)
         self._folder = Folder(scratch, setup["data"])
+        self._loader.fits = lambda: not self._folder.is_in_use() or self._fits()
         self._namespace: dict[str, Any] = {}
         self._spies: Spies | None = None
         self._file = ""
@@ -87,6 +90,8 @@ class Runner:
         if order["helpers"]:
             self._spies = Spies(self._channel, order["helpers"], loader.files, order["lend"])
             loader.watch = self._spies.watch
+            if order.get("foreseen"):
+                self._spies.lent = marshal.loads(a2b_base64(order["foreseen"]))
         sys.setrecursionlimit(_RECURSION_LIMIT)
         sys.argv = [self._file]
         self._folder.reset({}, [])
@@ -101,8 +106,13 @@ class Runner:
 
     def run(self, line: bytes) -> None:
         text = line.decode()
+        kwargs: dict[str, Any]
+        options: dict[str, Any]
         try:
-            head, args, kwargs, options = revive(text)
+            if text.endswith(_PLAIN):
+                (head, args), kwargs, options = revive(text[: -len(_PLAIN)] + "]"), {}, {}
+            else:
+                head, args, kwargs, options = revive(text)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
             self._channel.post(wire.GIVE_UP, describe(error, ()))
             _exit(0)
@@ -155,7 +165,7 @@ class Runner:
             outcome["cpu"] = cpu
         # The judge looks only now and then.
         may_be_full = cpu > _BRIEF or self._folder.is_in_use()
-        if may_be_full and outcome.get("end") != "memory" and not self._loader.fits():
+        if may_be_full and outcome.get("end") != "memory" and not self._fits():
             outcome["end"] = "disk"
         if options:
             self._add_extras(options, outcome)

@@ -10,7 +10,7 @@ import warnings
 from json import loads
 from typing import NoReturn
 
-from grader.worker import units, wire
+from grader.worker import shortcut, wire
 from grader.worker.codec import dumps, encode, revive
 from grader.worker.probe import probe
 from grader.worker.runner import Runner
@@ -40,7 +40,7 @@ def prepare() -> None:
 def warm_up() -> None:
     """Do once, before forking, what Python would otherwise set up anew in every worker."""
     namespace: dict[str, object] = {}
-    for unit in units.build("import math\ndef f(a, b=1):\n    return [a]\n", "warm", ())[0]:
+    for unit in (shortcut.build("import math\ndef f(a, b=1):\n    return [a]", "w") or [[]])[0]:
         exec(unit.code or "", namespace)
     for _ in range(10):  # enough for the interpreter to specialise the code
         encode(revive(dumps([[1], {"tuple": ["a", 0.5]}])))

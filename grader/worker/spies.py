@@ -11,7 +11,7 @@ import builtins
 import inspect
 import marshal
 from collections.abc import Callable, Container
-from functools import cache
+from functools import cache, partial
 from json import loads
 from types import CodeType, FunctionType
 from typing import Any
@@ -23,7 +23,9 @@ from grader.worker.probe import signature_of
 
 _MAX_CALLS = 5000
 _MAX_TRACE = 1_000_000
+_MEMORY = 4_000_000  # bytes for remembering calls; they count against the student's limit
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+Quick = tuple[str, bytes]  # a helper, and its arguments marshalled
 Answer = dict[str, Any]  # "value" or "raises"; and "changed", the arguments afterwards
 
 
@@ -68,8 +70,9 @@ class Spies:
         self._files = files
         self._lend = lend
         self._watched: dict[str, Any] = {}
-        self._keys: dict[tuple[str, bytes], str] = {}
-        self._lent: dict[tuple[str, bytes], Answer] = {}
+        self._keys: dict[Quick | None, str] = {}
+        self.lent: dict[Quick | None, Answer] = {}
+        self._room = _MEMORY
         self._depth = 0
         self._size = 0
         self._active = False
@@ -129,53 +132,55 @@ class Spies:
         by_name = set(rest) == set(kwargs)
         return [*args, *((kwargs[name] for name in rest) if by_name else kwargs.values())]
 
-    def _key(self, helper: str, values: list[Any]) -> str:
-        def make() -> str:
-            text = encode(values, 0, loose=True)
-            if not self._helpers[helper]["any_order"]:
-                return text
-            return dumps([sorted(v, key=dumps) if type(v) is list else v for v in loads(text)])
-
-        return _remembered(self._keys, helper, values, make)  # type: ignore[no-any-return]
+    def _key(self, helper: str, values: list[Any], quick: Quick | None) -> str:
+        key = encode(values, 0, loose=True)
+        if self._helpers[helper]["any_order"]:
+            key = dumps([sorted(v, key=dumps) if type(v) is list else v for v in loads(key)])
+        self._keep(self._keys, quick, key)
+        return key
 
     def call(self, helper: str, original: Any, args: Any, kwargs: Any) -> Any:
-        def own() -> Any:
-            if original is None:
-                raise NameError(f"name {helper!r} is not defined", name=helper)
-            return original(*args, **kwargs)
-
+        values = None
         if helper == self._entry:  # a function that must call itself
             self._entry = ""
-            return own()
-        values = self._bind(helper, original, args, kwargs) if self._active else None
+        elif self._active:
+            values = self._bind(helper, original, args, kwargs)
         if values is None:
-            return own()
+            return _own(helper, original, args, kwargs)
+        try:
+            quick: Quick | None = helper, marshal.dumps(values, 2)
+        except ValueError:
+            quick = None
         try:
             if self._lend:
-                return _replay(self._borrow(helper, values), values)
-            key = self._key(helper, values)
+                answer = self.lent.get(quick) or self._borrow(helper, values, quick)
+                return _replay(answer, values)
+            key = self._keys.get(quick) or self._key(helper, values, quick)
         except Unusable:
-            return own()
+            return _own(helper, original, args, kwargs)
         record = self.calls.get((helper, key))
         if record is None and len(self.calls) < _MAX_CALLS and self._size < _MAX_TRACE:
             record = self.calls[helper, key] = {"helper": helper, "key": key}
             self._size += len(key)
         if self._answers is None:
-            return self._record(record or {}, values, own)
-        answer = self._answers.get((helper, key))
-        return _replay(answer, values) if answer else own()
+            return self._record(record or {}, values, partial(_own, helper, original, args, kwargs))
+        recorded = self._answers.get((helper, key))
+        return _replay(recorded, values) if recorded else _own(helper, original, args, kwargs)
 
-    def _borrow(self, helper: str, values: list[Any]) -> Answer:
-        def ask() -> Any:
-            text = encode(values, 0)
-            if '{"instance":' in text or '["iterator",' in text:
-                raise Unusable("cannot be copied")
-            return self._channel.ask([helper, text])
-
-        answer: Answer | None = _remembered(self._lent, helper, values, ask)
+    def _borrow(self, helper: str, values: list[Any], quick: Quick | None) -> Answer:
+        text = encode(values, 0)
+        if '{"instance":' in text or '["iterator",' in text:
+            raise Unusable("cannot be copied")
+        answer: Answer | None = self._channel.ask([helper, text])
         if answer is None:
             raise Unanswered
+        self._keep(self.lent, quick, answer)
         return answer
+
+    def _keep(self, memory: dict[Quick | None, Any], quick: Quick | None, found: Any) -> None:
+        if quick and self._room > 0:
+            self._room -= len(quick[1]) + 300
+            memory[quick] = found
 
     def _record(self, record: dict[str, Any], values: list[Any], own: Callable[[], Any]) -> Any:
         record["direct"] = record.get("direct", False) or self._depth == 0
@@ -200,21 +205,17 @@ class Spies:
         return result
 
 
-def _remembered(memory: dict[Any, Any], helper: str, values: Any, make: Callable[[], Any]) -> Any:
-    try:
-        key = helper, marshal.dumps(values, 2)
-    except ValueError:
-        return make()
-    if key not in memory:
-        if len(memory) >= _MAX_CALLS:
-            memory.clear()
-        memory[key] = make()
-    return memory[key]
+def _own(helper: str, original: Any, args: Any, kwargs: Any) -> Any:
+    if original is None:
+        raise NameError(f"name {helper!r} is not defined", name=helper)
+    return original(*args, **kwargs)
 
 
 def _replay(answer: Answer, values: list[Any]) -> Any:
-    for index, text in answer.get("changed", {}).items():
-        copy_into(values[int(index)], revive(text))
-    if answer.get("raises"):
+    if "raises" in answer:
         raise getattr(builtins, answer["raises"], Exception)(answer.get("message", ""))
-    return revive(answer["value"])
+    if changed := answer.get("changed"):
+        for index, text in changed.items():
+            copy_into(values[int(index)], revive(text))
+    text = answer["value"]
+    return text == "true" if text in ("true", "false") else revive(text)

@@ -41,7 +41,10 @@ def _kind(statement: ast.stmt) -> str:
         return "definition"
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return "import"
-    if isinstance(statement, ast.Expr) and _is_constant(statement.value):
+    is_to_name = isinstance(statement, ast.Assign) and set(map(type, statement.targets)) == {
+        ast.Name
+    }
+    if (is_to_name or isinstance(statement, ast.Expr)) and _is_constant(statement.value):  # type: ignore[attr-defined]
         return "safe"
     return "call" if isinstance(statement, ast.Expr | ast.Assert) else "other"
 
