@@ -26,7 +26,7 @@ class Bench:
     def __init__(self, run: ReferenceRun, place: Place) -> None:
         self._run = run
         self.place = place
-        self.calls = Calls(StaffCode((), place), run.names(), (), {}, run.names("other"))
+        self.calls = Calls(StaffCode((), place), run.names(), (), {}, run.variables())
         self.code = run.sources.texts[run.sources.main].code
         self.problem = ""  # the last thing that went wrong
 

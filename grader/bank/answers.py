@@ -60,8 +60,20 @@ def _yaml_advice(stated: Any, actual: Any) -> str:
     return "Correct the bank or the reference."
 
 
-def _is_function(value: str) -> bool:
-    return value == encode(Instance("function", {}))
+def _why_opaque(function: Function, draft: Draft, outcomes: list[Outcome]) -> str:
+    """Why any object of the right kind would pass, where that is all that a case looks at."""
+    got = outcomes[-1]
+    if draft.check or len(outcomes) > 1 or not got.value.startswith('{"instance":'):
+        return ""
+    value: Instance = decode(got.value)
+    if value.kind == "function":
+        return "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
+    if value.kind == "coroutine":
+        return "returns a coroutine. Write the case as steps that use asyncio.run"
+    if value.attributes or value.kind in (function.name, "class") or got.printed or got.changed:
+        return ""
+    kind = show.kind_of(value)
+    return f'returns {kind} with no public attribute to compare. Look into it with "steps"'
 
 
 def changed_arguments(draft: Draft, got: Outcome) -> bool:
@@ -137,7 +149,7 @@ class Answers:
             if type(actual) in (Items, Array)
             else draft.compare
         )
-        if not same(actual, stated, how):
+        if not same(actual, stated, how) and (stated, actual) != ("None", None):
             problem = f"the bank says {_shown(stated)}, but the reference returns {_shown(actual)}."
             self._refuse(draft, step, "returns", f"{problem} {_yaml_advice(stated, actual)}")
 
@@ -167,7 +179,8 @@ class Answers:
         message = got.error.message if got.error else ""
         said = stated.raises if isinstance(stated.raises, model.Raises) else model.Raises(type="")
         if said.message is not None:
-            self._same_text(draft, step, "raises", said.message, message)
+            is_quoted = raises == "KeyError" and message == repr(said.message)
+            self._same_text(draft, step, "raises", message if is_quoted else said.message, message)
             expected = replace(expected, message=message)
         if (pattern := said.matches or stated.matches) is not None:
             is_returned = got.value.startswith('"')
@@ -210,9 +223,8 @@ class Answers:
         elif function.new_object and outcomes[-1].shares:
             broke = 'shares part of its result with an argument, but the bank says "new_object"'
             broke += ' (to allow shared inner parts, say "shallow")' * (function.new_object is True)
-        elif not draft.check and _is_function(outcomes[-1].value):
-            broke = "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
-            raise BankError(draft.place, f"for {self._call(draft, -1)}, the reference {broke}.")
+        elif opaque := _why_opaque(function, draft, outcomes):
+            raise Disobeyed(draft.place, f"for {self._call(draft, 0)}, the reference {opaque}.")
         elif draft.check and (fault := assess(function, case, outcomes, self._hooks)):
             why = (
                 self._hooks.doubts.get(draft.check)

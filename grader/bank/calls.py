@@ -99,8 +99,9 @@ class Calls:
         known = {*self._own, *self._staff.names, *self._imports, *vars(builtins)}
         for name in names:
             if name not in known:
+                public = (other for other in known if not other.startswith("__"))
                 python = {"true": "True", "false": "False", "null": "None"}.get(name)
-                advice = f"In Python, write {python}." if python else suggestion(name, known)
+                advice = f"In Python, write {python}." if python else suggestion(name, public)
                 advice = advice or "Define it in the support file or, if it is text, quote it."
                 raise BankError(place, f'the name "{name}" is not defined. {advice}')
 

@@ -91,7 +91,7 @@ class _Compiler:
         self._staff = staff
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
-        private = run.names("other") - set(re.findall(r"\w+", starter))
+        private = run.variables() - set(re.findall(r"\w+", starter))
         self.calls = Calls(staff, run.names(), bank.functions, course, private)
 
     def _signed(self, function: Function, loaded: Loaded, key: Key) -> Function:
@@ -174,6 +174,13 @@ class _Compiler:
             arguments=spec.arguments or ("changed" if in_place else "noted"),
         )
 
+    def _check_hooks(self, function: Function, requests: list[Request], key: Key) -> None:
+        for part in ("valid", "shrink", "explain"):
+            for request in requests if (hook := getattr(function, part)) else ():
+                if request.name and not request.kwargs:
+                    place = self._places.at(*key, part)
+                    self._staff.require_arguments(hook, len(request.args), place)
+
     def _groups(self, function: Function, key: Key) -> Function:
         spec, at = self._bank.functions[function.name], self._places.at
         drafter = Drafter(function, self.calls, self._staff, self._places)
@@ -185,6 +192,7 @@ class _Compiler:
                 raise BankError(at(*key, "groups", index, "name"), problem)
             names.add(group.name)
             drafts.append(drafter.group(group, (*key, "groups", index), self._bank.seed))
+        self._check_hooks(function, [Request.parse(own[0].request) for own in drafts], key)
         outcomes = self._outcomes(spec, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
         function = self._with_effects(function, [pair for own in answered for pair in own], key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
@@ -38,12 +39,16 @@ class ReferenceRun:
     def place(self, file: str, line: int, column: int = 1) -> Place:
         return Place(str(self._paths.get(file, file)), line, column or 1)
 
-    def names(self, kind: str = "") -> set[str]:
-        """What it defines at the top level, in statements of any kind or of this one."""
+    def names(self) -> set[str]:
+        """What it defines at the top level."""
         assert self.sources.parsed is not None
         units = (unit for units in self.sources.parsed.units.values() for unit in units)
-        chosen = (unit for unit in units if unit.kind != "import" and kind in ("", unit.kind))
-        return {name for unit in chosen for name in unit.names}
+        return {name for unit in units if unit.kind != "import" for name in unit.names}
+
+    def variables(self) -> set[str]:
+        """Those of its names that are not functions or classes."""
+        code = "\n".join(text.code for text in self.sources.texts.values())
+        return self.names() - set(re.findall(r"\b(?:def|class)\s+(\w+)", code))
 
     def where(self, outcome: Outcome) -> str:
         places = (self.place(file, line) for file, line, _, _ in reversed(outcome.frames))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import sys
 import threading
 import traceback
@@ -68,6 +69,16 @@ class StaffCode:
             told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".: ")
             raise BankError(place, f"{what} raised {told}{where}.")
         return values[0]
+
+    def require_arguments(self, hook: str, count: int, place: Place) -> None:
+        """A hook that cannot be called would otherwise show only once a student fails."""
+        try:
+            inspect.signature(self.names[hook]).bind(*range(count))
+        except TypeError:
+            problem = f"{hook} must take the function's own arguments, and a case has {count}."
+            raise BankError(place, problem) from None
+        except ValueError:  # a built-in that does not tell
+            return
 
     def require(self, hook: str | None, place: Place) -> str:
         """The hook's name, once it is known to be a function."""

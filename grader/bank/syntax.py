@@ -39,12 +39,15 @@ def _text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _advice(error: yaml.MarkedYAMLError, line: str) -> str:
+def _advice(error: yaml.MarkedYAMLError, line: str, above: str) -> str:
     problem = error.problem or ""
     if "\t" in line:
         return "This line holds a tab, and YAML needs spaces."
-    if "\xa0" in line:
-        return "This line holds a no-break space. Retype it as an ordinary one."
+    if "\xa0" in line + above:
+        which = "This line" if "\xa0" in line else "The line above"
+        return f"{which} holds a no-break space. Retype it as an ordinary one."
+    if line.startswith("```"):
+        return "This line is Markdown. Remove it."
     if "escape" in problem:
         return "Use single quotes around text that holds a backslash."
     if "quoted scalar" in (error.context or ""):
@@ -89,8 +92,8 @@ def compose(path: Path) -> Node:
         unclosed = any(w in (error.context or "") for w in ("quoted scalar", "simple key"))
         mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
         assert mark is not None
-        line = [*text.split("\n"), ""][mark.line]
-        problem = f"this is not valid YAML ({error.problem}). {_advice(error, line)}"
+        above, line = ["", *text.split("\n"), ""][mark.line : mark.line + 2]
+        problem = f"this is not valid YAML ({error.problem}). {_advice(error, line, above)}"
         raise BankError(Place(file, mark.line + 1, mark.column + 1), problem) from None
     except yaml.reader.ReaderError as error:
         before = text[: max(0, text.find(chr(error.character)))]

@@ -156,8 +156,15 @@ def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterat
         input=request.options.get("input", ""),
         files={name: decode(got.files.get(name, "null")) for name in wanted.files},
     )
+
+    def ask() -> Any:
+        try:
+            return hooks.function(case.check)(seen)
+        except AssertionError as refusal:
+            return str(refusal)
+
     try:
-        answer = hooks.call(case.check, seen)
+        answer = hooks.attempt(case.check, ask)
     except HookFailed:
         answer = "it is not of the kind that the assignment asks for"
     # Points need a positive answer. NumPy's own True has no other name here.

@@ -150,6 +150,8 @@ class Runner:
             if self._arguments and "new" in options and self._arguments.are_shared_by(value):
                 outcome["shares"] = True
             outcome["value"] = encode(value, options.get("take", TAKE))
+            if self._arguments and outcome["value"].startswith('{"items":'):
+                self._arguments.report(outcome)  # a generator runs only while it is drawn from
         except Unusable as problem:
             outcome.update(end="unusable_value", detail=str(problem))
         except BaseException as error:

@@ -139,8 +139,9 @@ def test_generated_cases_depend_on_the_seeds_and_not_on_a_groups_name(tmp_path):
 
 def test_a_stated_answer_may_be_yaml_python_or_an_equation(tmp_path):
     stated = "{call: echo(0.001), returns: 1e-3}, {call: echo((1, 2)), returns: !py (1, 2)}"
-    found = arguments(tmp_path, {"A": f"cases: [{stated}, echo([3]) == [3]]"})
-    assert found == [[0.001, (1, 2), [3]]]
+    none = "{call: echo(None), returns: None}"
+    found = arguments(tmp_path, {"A": f"cases: [{stated}, echo([3]) == [3], {none}]"})
+    assert found == [[0.001, (1, 2), [3], None]]
 
 
 def test_yaml_anchors_share_a_groups_keys(tmp_path):

@@ -23,7 +23,7 @@ SIDE = 4
 def area(width, height):
     while width == 99: pass
     if width == 98: return lambda: 0
-    if width == 97: return 1, 2
+    if width == 97: return (1, 2) if height else object()
     if width == 96: return "no"
     if width == 95: return int(input())
     return width * height // (width - 1)
@@ -103,6 +103,8 @@ MISTAKES = [
     group('hint: §"Multiply', "A quote is not closed."),
     group('hint: "Multiply" §them', "put it in quotes."),
     group("hint: *Multiply§*", "put it in quotes."),
+    ("format: 1\nreference:", "format:\xa01\nreference§:", "The line above holds a no-break"),
+    ("format: 1", "§```yaml\nformat: 1", "This line is Markdown."),
     top("title: One\n§---", 'remove this "---"'),
     case("§area(2, 3): 6", "write {call: area(2, 3), returns: ...}"),
     case("§[area(2, n) for n in (1, 2)]", "put it in quotes."),
@@ -149,6 +151,8 @@ MISTAKES = [
     case("§area(1, 3)", "raised ZeroDivisionError: integer division or modulo by zero (at solu"),
     case("§area(99, 3)", "the reference ran out of time"),
     case("§area(98, 3)", "returns a function, and those cannot be compared."),
+    case("§area(97, 0)", "with no public attribute to compare."),
+    function("valid: §never", "never must take the function's own arguments, and a case has 2."),
     case("§area(95, 3)", 'Give the case an "input".'),
     group("generate: {with: §brokn}", 'no function "brokn". Did you mean "broken"?'),
     group("generate: {with: §broken}", "by zero (at cases.py:1)"),

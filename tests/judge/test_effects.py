@@ -12,6 +12,10 @@ def take_last(numbers):
 def median(numbers):
     return sorted(numbers)[len(numbers) // 2]
 
+def cycle(numbers):
+    while True:
+        yield from numbers
+
 def largest(numbers):
     return max(numbers)
 
@@ -52,6 +56,9 @@ functions:
   median:
     arguments: unchanged
     groups: [{name: All, points: 1, cases: [median([3, 1, 2]), median(numbers=[5, 4, 9])]}]
+  cycle:
+    arguments: unchanged
+    groups: [{name: All, points: 1, cases: [cycle([1, 2, 3])]}]
   largest:
     groups: [{name: All, points: 1, cases: [largest([3, 1, 2])]}]
   copy:
@@ -87,6 +94,7 @@ publish: [checks.py]
 CHECKS = """
 def divides(seen):
     (n,) = seen.args
+    assert seen.returned != n, "it must be smaller"
     return (1 < seen.returned < n and n % seen.returned == 0) or f"it does not divide {n}"
 """
 SHOUT = "def shout(a, b):\n    "
@@ -138,6 +146,8 @@ def test_an_honest_way_to_the_same_effect_is_accepted(lesson, code):
         ),
         ("def take_last(xs): return xs[-1]", "must change it in place."),
         ("def median(xs): xs.sort(); return xs[1]", "changed its argument numbers, but must leave"),
+        ("def cycle(xs):\n    while 1: xs.append(xs.pop(0)); yield xs[-1]", "changed its argument"),
+        ("def factor(n): return n", "Why: it must be smaller"),
         ("def copy(grid): return grid", "must return a new object"),
         ("def copy(grid): return grid[:]", "copy any lists inside it too."),
         ("def by_length(rows): rows.sort(key=len); return rows", "it returned its own argument."),
