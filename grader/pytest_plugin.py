@@ -51,6 +51,12 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     )
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    named = config.option.grader_submission
+    if named is not None and not os.path.exists(config.invocation_params.dir / named):
+        raise pytest.UsageError(f"--submission: there is no file {named}.")
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not is_bank(file_path):
         return None

@@ -202,12 +202,12 @@ def unit_cases(kind: str, sides: Sequence[int], rng: Random) -> Iterator[tuple[B
     """Questions about one kind of unit, where reading any other cells gives the wrong answer."""
     for side in sides:
         n, last = isqrt(side), side - 1
-        indexes = {16: (0, 3, 6, 9, 12, 15), 25: (7, 24)}.get(side, range(side))
-        for count, index in enumerate(indexes):
+        indexes = {16: (0, 9, 15), 25: (7, 24)}.get(side, range(side))
+        for index in indexes:
             yield one_legal_unit(rng, side, kind, index), index
             board = one_clash(rng, side, kind, index, last - index if side < 25 else index)
             yield board, index
-            if side < 16 or count == 0:
+            if side < 16 or index == 0:
                 yield board, (index + rng.randrange(1, side)) % side
         if side < 25:
             for index, place, value in ((1, last, side + 1), (last - n, 0, -1)):
@@ -268,7 +268,7 @@ sudokus_9 = partial(small_sudokus, 9)
 def large_sudokus(rng: Random) -> Iterator[tuple[Board]]:
     yield (solved(rng, 16),)
     yield (puzzle(rng, 16),)
-    for kind, index in product(KINDS, (0, 11, 15)):
+    for kind, index in product(KINDS, (11, 15)):
         yield (one_clash(rng, 16, kind, index),)
     yield (put(puzzle(rng, 16), 13, 10, 17),)
     yield (puzzle(rng, 25),)

@@ -18,7 +18,7 @@ from grader.result import Isolation
 from grader.sandbox import backends
 from grader.verify.audit import Findings, audit_class
 from grader.verify.checks import safe
-from grader.verify.proposals import pasteable
+from grader.verify.pasting import pasteable
 from grader.verify.verification import compile_staff_bank
 
 

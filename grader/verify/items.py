@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,10 +88,12 @@ class BankFile(pytest.File):
         self._verification: Verification | None = None
         self._grading: tuple[Judge, Submission] | None = None
         self._results: dict[str, Result] = {}
-        self._open = ExitStack()
 
     def teardown(self) -> None:
-        self._open.close()
+        if self._verification:
+            self._verification.close()
+        if self._grading:
+            self._grading[0].close()
 
     def _located(self) -> Path:
         """Short, for messages, unless some test has changed the working folder."""
@@ -111,7 +112,7 @@ class BankFile(pytest.File):
 
     def _verify(self, check: Callable[[Verification], Check]) -> None:
         self._verification = self._verification or Verification(self._compiled())
-        found = check(self._open.enter_context(closing(self._verification)))
+        found = check(self._verification)
         if found.problems:
             raise _Failure(f"{found.summary}\n\n{details(found)}")
         if found.is_skipped:
@@ -143,7 +144,6 @@ class BankFile(pytest.File):
             self._grading = Judge(plan, backends.strongest()), submission
         if name not in self._results:
             judge, submission = self._grading
-            self._open.callback(judge.close)
             self._results[name] = judge.grade(submission, only=[name])
         return self._results[name]
 

@@ -79,9 +79,31 @@ def _is_tie_free(node: ast.Compare, parents: Sequence[ast.AST]) -> bool:
     return any(pair == sides or pair in signs for pair in ends)
 
 
+def _is_base_case(node: ast.AST, parents: Sequence[ast.AST]) -> bool:
+    """As in `if n <= 1: return 1`. A narrower one is as good, or fails every case that recurses."""
+    match parents[-2:]:
+        case [ast.FunctionDef(name) as function, ast.If(test, [ast.Return()])] if test is node:
+            is_below = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Lt | ast.LtE)
+            calls = (callee(call) for call in ast.walk(function) if isinstance(call, ast.Call))
+            return is_below and name in calls
+    return False
+
+
+def _may_be_lowered(node: ast.Constant, parents: Sequence[ast.AST]) -> bool:
+    match parents[-3:]:
+        case [*_, ast.List() | ast.Tuple() | ast.Set() | ast.Dict()]:
+            return False  # one change shows whether an entry of a table is used
+        case [ast.For(), ast.Subscript(), ast.Slice(lower=lower)] if lower is node:
+            return False  # `for x in xs[1:]` follows `best = xs[0]`
+        case [*_, ast.Compare(comparators=[bound]) as test] if bound is node:
+            return not _is_base_case(test, parents[:-1])
+    return True
+
+
 def _comparisons(node: ast.Compare, parents: Sequence[ast.AST]) -> Iterator[ast.AST]:
     for index, op in enumerate(node.ops):
-        if type(op) in _BOUNDARY and not _is_tie_free(node, parents):
+        is_narrowed = isinstance(op, ast.LtE) and _is_base_case(node, parents)
+        if type(op) in _BOUNDARY and not (is_narrowed or _is_tie_free(node, parents)):
             yield _with(node, ops=_put(node.ops, index, _BOUNDARY[type(op)]()))
         yield _with(node, ops=_put(node.ops, index, _OPPOSITE[type(op)]()))
     if len(node.ops) > 1:
@@ -89,16 +111,17 @@ def _comparisons(node: ast.Compare, parents: Sequence[ast.AST]) -> Iterator[ast.
         yield ast.Compare(node.left, node.ops[:-1], node.comparators[:-1])
 
 
-def _constants(value: object, parent: ast.AST) -> Iterator[ast.AST]:
+def _constants(node: ast.Constant, parents: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    value = node.value
     if isinstance(value, bool):
         yield ast.Constant(not value)
     elif isinstance(value, float) and 0 < value < 1e-3:
         yield ast.Constant(1.0)  # a tolerance
     elif isinstance(value, int | float) and value + 1 != value:
         yield _number(value + 1)
-        if not isinstance(parent, ast.List | ast.Tuple | ast.Set | ast.Dict):
+        if _may_be_lowered(node, parents):
             yield _number(value - 1)
-    elif isinstance(value, str) and not isinstance(parent, ast.JoinedStr):
+    elif isinstance(value, str) and not isinstance(parents[-1], ast.JoinedStr):
         body = value.rstrip()
         yield ast.Constant(body[:-1] + value[len(body) :] if body else "x")
 
@@ -129,10 +152,12 @@ def _calls(node: ast.Call, parent: ast.AST) -> Iterator[ast.AST]:
         yield _with(node, args=[*args[:n], args[n + 1], args[n], *args[n + 2 :]])
     if isinstance(parent, ast.Expr | ast.Raise) or name in _CONVERSIONS:
         return
+    inner = args[:1] if len(args) == 1 or name == "round" else args * (name in ("min", "max"))
     if isinstance(node.func, ast.Attribute) and not args and name != "keys":
-        yield node.func.value
-    elif len(args) == 1 or name in ("round", "min", "max"):
-        yield from args[:1] if name == "round" else args
+        inner = [node.func.value]
+    # `s = s` would only repeat the mutant that drops the statement.
+    targets = [ast.unparse(target) for target in getattr(parent, "targets", ())]
+    yield from (part for part in inner if ast.unparse(part) not in targets)
 
 
 def expressions(node: ast.expr, parents: Sequence[ast.AST]) -> Iterator[ast.AST]:
@@ -146,6 +171,8 @@ def expressions(node: ast.expr, parents: Sequence[ast.AST]) -> Iterator[ast.AST]
     match node:
         case ast.Compare():
             yield from _comparisons(node, parents)
+        case ast.BinOp(ast.Name(left), ast.Mult(), ast.Name(right)) if left == right:
+            yield _with(node, op=ast.Sub())  # a sum would do as well in `while d * d <= n`
         case ast.BinOp():
             yield from (_with(node, op=op()) for op in _ARITHMETIC.get(type(node.op), ()))
         case ast.BoolOp():
@@ -156,7 +183,7 @@ def expressions(node: ast.expr, parents: Sequence[ast.AST]) -> Iterator[ast.AST]
         case ast.UnaryOp(op=ast.Not() | ast.USub() | ast.Invert()):
             yield node.operand
         case ast.Constant():
-            yield from _constants(node.value, parent)
+            yield from _constants(node, parents)
         case ast.Call():
             yield from _calls(node, parent)
         case ast.Subscript(value=ast.Subscript() as inner):
@@ -178,7 +205,7 @@ def statements(node: ast.stmt) -> Iterator[ast.AST]:
             yield from (ast.Pass(), ast.Break())
         case ast.Expr(value=ast.Call(func=ast.Attribute(attr="close" | "flush"))):
             pass
-        case ast.Expr() | ast.Assign() | ast.AnnAssign() | ast.Raise() | ast.Delete() | ast.Break():
+        case ast.Expr() | ast.Assign() | ast.AnnAssign() | ast.Raise() | ast.Delete():
             yield ast.Pass()
-        case ast.Assert():
+        case ast.Assert() | ast.Break():
             yield ast.Pass()

@@ -11,7 +11,6 @@ from itertools import chain, islice
 from random import Random
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -27,7 +26,6 @@ from grader.judge.hooks import Hooks
 from grader.judge.simpler import size, smaller
 from grader.plan import Case, Request
 from grader.sandbox.launch import Backend
-from grader.verify.checks import as_yaml
 from grader.verify.code import ReferenceCode
 from grader.verify.nearby import Editor, landmarks
 from grader.verify.room import ROOM
@@ -46,28 +44,6 @@ class Proposal(NamedTuple):
     group: int  # whose terms it is judged on
     written: model.Case
     case: Case
-
-
-def pasteable(compiled: Compiled, proposal: Proposal) -> str:
-    """Where it goes, and then its YAML."""
-
-    def plain(spec: Any) -> Any:
-        if isinstance(spec, list):
-            return [*map(plain, spec)]
-        if not isinstance(spec, model.Spec):
-            return spec
-        needed = {f.name: "" for f in msgspec.structs.fields(spec) if f.required}
-        blank = type(spec)(**needed)
-        names = sorted(spec.__struct_fields__, key=model.Stated.__struct_fields__.__contains__)
-        return {n: plain(getattr(spec, n)) for n in names if getattr(spec, n) != getattr(blank, n)}
-
-    data = plain(proposal.written)
-    place = compiled.places.at("functions", proposal.function, "groups", proposal.group)
-    name = compiled.plan.functions[proposal.function].groups[proposal.group].name
-    return (
-        f'Add to the cases of {proposal.function}\'s group "{name}" ({place.file}:{place.line}):\n'
-        + as_yaml([data["call"] if list(data) == ["call"] else data])
-    )
 
 
 def _is_exact(draft: Draft) -> bool:
@@ -93,43 +69,74 @@ class _Proposer:
         self._compiled = compiled
         self._function = function = compiled.plan.functions[name]
         self._groups = compiled.bank.functions[name].groups
+        self._paying = [n for n, group in enumerate(function.groups) if group.points]
         self._drafter = compiled.drafter(name)
         self._rng = Random(name)
         self._editor = Editor(self._rng, constants)
-        self._domain = Domain(function, hooks)
-        # `valid` allows what extra credit asks for, and required work must not be held to that.
-        required = tuple(group for group in function.groups if not group.extra)
-        self._required = self._domain
-        if required != function.groups:
-            self._required = Domain(replace(function, groups=required, valid=""), hooks)
         # A case that earns nothing may yet be the one that a paying group lacks.
         self._known = {c.request for g in function.groups if g.points for c in g.cases}
+        self._tried: set[str] = set()
+        self._drawn = list(self._draws())
+        self._domains = self._domains_with_draws(hooks)
         self.found: list[tuple[int, Draft]] = []
 
     def _key(self, index: int) -> tuple[str | int, ...]:
         return "functions", self._function.name, "groups", index
 
-    def _allows(self, index: int, request: Request) -> bool:
-        domains = {self._domain, self._domain if self._groups[index].extra else self._required}
-        copies = (Request.parse(request.text()) for _ in domains)  # a hook may change its arguments
-        return all(d.allows(r.args, r.kwargs) for d, r in zip(domains, copies, strict=True))
+    def _draws(self) -> Iterator[tuple[int, Draft]]:
+        specs = [(n, spec) for n in self._paying for spec in as_list(self._groups[n].generate)]
+        for index, spec in specs:
+            drafts: dict[str, Draft] = {}
+            group, key, share = self._groups[index], self._key(index), _DRAWN // len(specs) + 1
+            # A generator may walk through a list before it draws, so its own count comes on top.
+            limit = share + len(self._function.groups[index].cases)
+            for round_ in range(_ROUNDS):
+                if len(drafts) < share:
+                    with suppress(BankError):  # it need only work for the bank's own seed and count
+                        new = self._drafter.generated(spec, group, key, f"fresh {round_}", limit)
+                        drafts |= {d.request: d for d in new if d.request not in self._known}
+            for draft in self._rng.sample([*drafts.values()], min(share, len(drafts))):
+                yield index, draft
 
-    def _offer(self, index: int, case: model.Case) -> None:
+    def _domains_with_draws(self, hooks: Hooks) -> list[Domain]:
+        """That of every group, and then that of the required ones if it is narrower.
+
+        Whatever a generator yields could be in the bank, so it shows what the inputs are like too.
+        """
+        groups = []
+        for index, group in enumerate(self._function.groups):
+            drawn = [Case(request=d.request, expected=()) for n, d in self._drawn if n == index]
+            groups.append(replace(group, cases=(*group.cases, *drawn)))
+        domains = [Domain(replace(self._function, groups=tuple(groups)), hooks)]
+        # `valid` allows what extra credit asks for, and required work must not be held to that.
+        if len(required := tuple(group for group in groups if not group.extra)) < len(groups):
+            domains.append(Domain(replace(self._function, groups=required, valid=""), hooks))
+        return domains
+
+    def _allows(self, index: int, request: Request) -> bool:
+        """The bank's hook may change the request's arguments, so it comes last."""
+        domains = self._domains[:1] if self._groups[index].extra else self._domains[::-1]
+        return all(domain.allows(request.args, request.kwargs) for domain in domains)
+
+    def _offer(self, index: int, case: model.Case, request: Request | None = None) -> None:
+        """A plain call comes with its `request`, a copy that the bank's `valid` may spoil."""
+        if repr(case) in self._tried:
+            return
+        self._tried.add(repr(case))
+        if request and request.name and not self._allows(index, request):
+            return
         with suppress(BankError):
             draft = self._drafter.written(case, self._groups[index], self._key(index))
             if draft.request not in self._known:
                 self._known.add(draft.request)
-                request = Request.parse(draft.request)
-                if not request.name or self._allows(index, request):
-                    self.found.append((index, draft))
+                self.found.append((index, draft))
 
     def _offer_call(self, index: int, seed: Draft, values: list[Any]) -> None:
         request = Request.parse(seed.request)
         args, named = values[: len(request.args)], values[len(request.args) :]
         kwargs = dict(zip(request.kwargs, named, strict=True))
-        if self._allows(index, request._replace(args=args, kwargs=kwargs)):
-            call = show.invocation(request.name, args, kwargs)
-            self._offer(index, replace(self._unstated(seed), call=call))
+        case = replace(self._unstated(seed), call=show.invocation(request.name, args, kwargs))
+        self._offer(index, case, Request.parse(request._replace(args=args, kwargs=kwargs).text()))
 
     def _unstated(self, seed: Draft) -> model.Case:
         case = seed.case or model.Case()
@@ -147,33 +154,18 @@ class _Proposer:
             writes=list(case.writes),
         )
 
-    def _draw(self) -> None:
-        specs = [
-            (n, s) for n, g in enumerate(self._groups) if _pays(g) for s in as_list(g.generate)
-        ]
-        for index, spec in specs:
-            drafts: dict[str, Draft] = {}
-            group, key, share = self._groups[index], self._key(index), _DRAWN // len(specs) + 1
-            # A generator may walk through a list before it draws, so its own count comes on top.
-            limit = share + len(self._function.groups[index].cases)
-            for round_ in range(_ROUNDS):
-                if len(drafts) < share:
-                    with suppress(BankError):  # it need only work for the bank's own seed and count
-                        new = self._drafter.generated(spec, group, key, f"fresh {round_}", limit)
-                        drafts |= {d.request: d for d in new if d.request not in self._known}
-            for draft in self._rng.sample([*drafts.values()], min(share, len(drafts))):
-                self._offer(index, _as_case(draft))
-
     def _vary(self, index: int, seed: Draft) -> None:
         request, editor = Request.parse(seed.request), self._editor
         if request.name and "writes" not in request.options:
             values = editor.arguments([*request.args, *request.kwargs.values()])
             self._offer_call(index, seed, values)
-        if seed.case is None or self._function.valid:  # which can judge only arguments
+        # `valid` judges arguments, so it cannot vouch for other steps or other typed input.
+        if seed.case is None or self._function.valid:
             return
         case = self._unstated(seed)
         if typed := request.options.get("input"):
-            self._offer(index, replace(case, input=editor.lines(typed.split("\n")[:-1])))
+            case = replace(case, input=editor.lines(typed.split("\n")[:-1]))
+            self._offer(index, case, Request.parse(seed.request))
         elif case.steps:
             lines = editor.lines([s if isinstance(s, str) else s.run for s in case.steps])
             pairs = zip(case.steps, lines, strict=True)
@@ -189,16 +181,17 @@ class _Proposer:
 
     def propose(self) -> None:
         drafter, seed = self._compiled.drafter(self._function.name), self._compiled.bank.seed
-        paying = [n for n, group in enumerate(self._groups) if _pays(group)]
+        paying = self._paying
         seeds: dict[int, list[Draft]] = {}
         for index, group in enumerate(self._groups):
             drafts = drafter.group(group, self._key(index), seed)
             for draft in drafts if paying and index not in paying else ():
-                self._offer(paying[0], _as_case(draft))
+                self._offer(paying[0], _as_case(draft), Request.parse(draft.request))
             if index in paying and (exact := [*filter(_is_exact, drafts)]):
                 seeds[index] = sorted(exact, key=lambda draft: len(draft.request))
                 self._shrink(index, seeds[index][0])
-        self._draw()
+        for index, draft in self._drawn:
+            self._offer(index, _as_case(draft), Request.parse(draft.request))
         wanted, rng = len(self.found) + _NEARBY, self._rng
         for _ in range(_NEARBY * _TRIES if seeds else 0):
             if len(self.found) >= wanted:
@@ -208,10 +201,6 @@ class _Proposer:
             # Mostly the small ones, which make cases that a person can read.
             self._vary(index, seeds[index][int(rng.random() ** 2 * len(seeds[index]))])
             seeds[index] += [draft for _, draft in self.found[before:] if rng.random() < 0.2]
-
-
-def _pays(group: model.Group) -> bool:
-    return group.points not in (0, "0")
 
 
 def _answered(

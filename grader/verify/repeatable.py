@@ -88,6 +88,7 @@ def _unsteady_cases(compiled: Compiled) -> Iterator[str]:
             "the order of a set, the time, or randomness that is not its rng",
         )
         for seed in _HASH_SEEDS[:2]
+        if compiled.plan.modules
     ]
     told = set()
     for again, causes in loads:

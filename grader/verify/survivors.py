@@ -12,7 +12,7 @@ from grader.verify.checks import Check, as_yaml, at
 from grader.verify.code import ReferenceCode
 from grader.verify.mutants import Mutant, id_key
 from grader.verify.mutation import Fate
-from grader.verify.proposals import pasteable
+from grader.verify.pasting import pasteable
 
 _WHY = {
     "": "this mutant earns full marks",

@@ -1,0 +1,83 @@
+import re
+from itertools import combinations
+from random import Random
+from textwrap import indent
+
+from course import ISOLATION, make_bank, run, write
+
+from grader import grade_many, load_bank
+from grader.verify.cover import fewest
+
+REFERENCE = "def odd(n):\n    return n % 2 == 1\ndef both(n):\n    return odd(n) and n > 0\n"
+SUPPORT = """
+    def numbers(rng):
+        yield from ((n,) for n in range(12))
+    def allowed(n):
+        return 0 <= n < 12
+"""
+BANK = """
+    functions:
+      both:
+        valid: allowed
+        design: [{calls: odd}]
+        groups: [{name: all, points: 1, cases: [both(1), both(2), both(5)]}]
+      odd:
+        valid: allowed
+        groups:
+          - name: all
+            points: 1
+            generate: {with: numbers, count: 3}
+            cases:
+              - odd(1)
+"""
+
+
+def wrong_on(*numbers):
+    return REFERENCE.replace("n % 2 == 1", f"(n % 2 == 1) != (n in {numbers})")
+
+
+def test_audit_finds_paid_wrong_work_and_the_fewest_cases_that_expose_it(tmp_path):
+    path = make_bank(tmp_path / "bank", REFERENCE, BANK, SUPPORT)
+    students = {
+        "right.py": REFERENCE,
+        "outside.py": wrong_on(-1, 12),
+        "charged.py": wrong_on(1, 3),
+        "first.py": wrong_on(3, 7),
+        "second.py": wrong_on(4, 7),
+        "third.py": wrong_on(9),
+    }
+    folder = write(tmp_path / "class", students)
+    before = sorted(tmp_path.rglob("*"))
+    done = run("audit", path, folder, "--jobs", 2, "--isolation", ISOLATION, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert sorted(tmp_path.rglob("*")) == before
+    assert "both: 0 of 6 with full marks failed" in done.stdout
+    assert "odd: 3 of 5 with full marks failed" in done.stdout
+    assert "third: odd(9) returned False, but should return True." in done.stdout
+    assert "To expose first, second:" in done.stdout
+    cases = re.findall(r"- odd.*", done.stdout)
+    assert cases == ["- odd(7)", "- odd(9)"]
+
+    with path.open("a", encoding="utf-8") as file:
+        file.write(indent("\n".join(cases), " " * 10))
+    results = grade_many(load_bank(path), folder.iterdir(), jobs=1, isolation=ISOLATION)
+    assert {result.student for result in results if result.score == 2} == {"right", "outside"}
+
+
+def test_audit_refuses_a_class_with_nobody_in_it(tmp_path):
+    path = make_bank(tmp_path / "bank", REFERENCE, BANK, SUPPORT)
+    (tmp_path / "class").mkdir()
+    done = run("audit", path, tmp_path / "class", "--isolation", ISOLATION)
+    assert done.returncode == 2
+    assert "no submission" in done.stderr
+
+
+def test_the_cover_is_as_small_as_any():
+    rng = Random(0)
+    greedy_trap = [{1, 2, 4, 5}, {1, 2, 3}, {4, 5, 6}]
+    drawn = [[set(rng.sample(range(9), rng.randint(0, 4))) for _ in range(8)] for _ in range(100)]
+    for sets in (greedy_trap, [], [set()], *drawn):
+        chosen, everything = [sets[n] for n in fewest(sets)], set().union(*sets)
+        assert set().union(*chosen) == everything
+        smaller = combinations(sets, len(chosen) - 1) if chosen else ()
+        assert all(set().union(*some) != everything for some in smaller)
