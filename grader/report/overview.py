@@ -73,7 +73,8 @@ def _clusters(rows: Sequence[Row]) -> list[Cluster]:
         outcomes = zip(part.checks.split("\n"), part.outcomes, strict=False)
         failing = [check for check, letter in outcomes if letter == "f"]
         clusters.append(Cluster(name, example, students, failing))
-    return sorted(clusters, key=lambda cluster: -len(cluster.students))
+    # A function that could not be run at all teaches less than one that gives wrong answers.
+    return sorted(clusters, key=lambda cluster: (not cluster.failing, -len(cluster.students)))
 
 
 def _histogram(marks: Sequence[Mark], top: Mark) -> list[tuple[str, int]]:
