@@ -171,11 +171,10 @@ def _advice(function: Function, marked: Marked) -> list[Note]:
             found = None
         if found and found.verdict == "changed_argument":
             name = argument_names(function, Request.parse(case.request))[int(found.subject)]
-            message = (
-                f"{function.name} changes its argument {name}. That costs nothing here, but a "
-                "caller would not expect it."
-            )
-            notes.append(Note("advice", message))
+            effect = "That costs nothing here, but a caller would not expect it."
+            if marked.trial.failed():
+                effect = "That is allowed here, but it may be why it goes wrong."
+            notes.append(Note("advice", f"{function.name} changes its argument {name}. {effect}"))
     return notes
 
 

@@ -93,6 +93,7 @@ class Session:
             "parameters": [p.name for p in function.parameters or () if p.kind not in (2, 4)],
             "lend": lender is not None,
             "foreseen": foreseen,
+            "patience": function.limits.load,
             "helpers": {
                 name: {
                     "file": self._sources.file_of(helper.file),

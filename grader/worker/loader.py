@@ -18,6 +18,7 @@ from typing import Any
 from grader.worker import shortcut, units, wire
 from grader.worker.console import Console, forbid_windows
 from grader.worker.failure import describe
+from grader.worker.naps import Naps
 from grader.worker.parse import Broken, parse
 from grader.worker.structure import breaches
 from grader.worker.units import Unit
@@ -52,6 +53,8 @@ class Loader:
         self._inner_imports: dict[str, dict[str, list[str]]] = {}
         self._imported: list[str] = []
         self._builtins = dict(vars(builtins))
+        self._naps = Naps()
+        self.patience: float | None = None  # seconds of sleep for one statement, during a load
         self.skip: set[tuple[str, int]] = set()
         self.fits: Callable[[], bool] = lambda: True  # whether the folder is within its limit
         self.watch: Callable[[str, Namespace], None] | None = None
@@ -191,9 +194,11 @@ class Loader:
 
     def _attempt(self, code: Any, namespace: Namespace) -> dict[str, Any] | None:
         try:
+            outer, self._naps.room = self._naps.room, self.patience
             try:
                 exec(code, namespace)
             finally:
+                self._naps.room = outer
                 self.restore_builtins()
         except BaseException as error:
             return describe(error, self.files)

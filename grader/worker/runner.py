@@ -97,7 +97,9 @@ class Runner:
         self._folder.reset({}, [])
         self._console.open()
         _reseed(0)
+        loader.patience = order.get("patience")
         self._namespace = {} if order["program"] else loader.load(self._file)
+        loader.patience = None
         loader.preload(self._file, order["program"])
         self._tidy()
         found = probe(self._namespace, order["probe"]) if order["probe"] else {}
