@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -65,24 +67,32 @@ def _fail(message: str, status: int) -> None:
     sys.exit(status)
 
 
-def _fix_hashes() -> None:
-    """Start again with a fixed hash seed, so that a generator that reads a set repeats itself."""
-    arguments = sys.argv[1:]
+def _prepare(arguments: list[str]) -> None:
+    """What only a process that exists for this one command may do."""
     has_bank = any(word.lower().endswith((".yaml", ".yml")) for word in arguments)
-    is_command = sys.orig_argv[-len(arguments) :] == arguments and "-c" not in sys.orig_argv
-    if has_bank and is_command and os.name == "posix" and os.environ.get("PYTHONHASHSEED") != "0":
+    if has_bank and os.name == "posix" and os.environ.get("PYTHONHASHSEED") != "0":
+        # Start again with a fixed seed, so that a generator that reads a set repeats itself.
         environment = os.environ | {"PYTHONHASHSEED": "0"}
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
+    # Imports make many objects that last, and collecting among them, then and at exit, is wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    if arguments[0] in ("check", "grade") and sys.platform == "linux":
+        from grader.sandbox.starter import start_early
+
+        start_early()
 
 
 def main() -> None:
     """Run a command, and turn every fault into a message and an exit status."""
-    _fix_hashes()
+    arguments = sys.argv[1:]
+    if sys.orig_argv[-len(arguments) :] == arguments and "-c" not in sys.orig_argv:
+        _prepare(arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _run(sys.argv[1:])
+        _run(arguments)
     except InputError as error:
         _fail(str(error), 2)
     except GraderError as error:

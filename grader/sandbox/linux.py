@@ -9,13 +9,12 @@ import select
 import signal
 import socket
 import struct
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
 
 from grader.errors import GraderError
-from grader.sandbox import launch, orders, paths
+from grader.sandbox import launch, orders, paths, starter
 
 
 def obstacle() -> str | None:
@@ -38,18 +37,7 @@ class ForkServer:
         self, confined: bool, secret: Sequence[str], hash_seed: int = 0, *, apart: bool = False
     ) -> None:
         """With `apart`, workers that are not confined run as other users. That needs root."""
-        self._link, far = socket.socketpair()
-        with far:
-            # In its own session it outlives Ctrl-C and a killed process group, and can tidy up.
-            self._server = subprocess.Popen(
-                launch.command("grader.sandbox.forkserver"),
-                stdin=far.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                env=launch.environment(hash_seed),
-                cwd="/",
-                start_new_session=True,
-            )
+        self._link, self._server = starter.take(hash_seed)
         folder = os.path.realpath(tempfile.gettempdir())
         self.root = os.path.join(folder, f"grader-{os.urandom(8).hex()}")
         settings: dict[str, object] = {"root": self.root, "seccomp": ""}
