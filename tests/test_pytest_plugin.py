@@ -64,7 +64,7 @@ def test_a_banks_checks_are_items_and_a_broken_bank_stops_no_other(tmp_path):
 def test_a_submission_gets_an_item_for_each_group_and_rule(tmp_path):
     make_bank(tmp_path / "testcases", REFERENCE, BANK)
     code = "def passes(s):\n    return s > 61\ndef fails(s):\n    return s < 60\n"
-    write(tmp_path, {"work/hw.py": code})
+    write(tmp_path, {"work/hw.py": code, "work/conftest.py": "raise SystemExit(9)"})
     arguments = ("testcases/bank.yaml", "--submission", "work/hw.py")
     status, output = pytest_in(tmp_path, *arguments, "--junitxml=out.xml")
     found = failures(tmp_path / "out.xml")

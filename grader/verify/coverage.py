@@ -64,7 +64,6 @@ def _instrumented(file: str, code: str, probes: list[Probe]) -> str:
     def branching(test: ast.expr) -> ast.expr:
         yes, no = (note((spot(file, test), answer)) for answer in (True, False))
         choice: Any = ast.parse(f"({yes} or True) if _ else ({no} or False)", mode="eval").body
-        choice.test = test
         return ast.copy_location(ast.IfExp(test, choice.body, choice.orelse), test)
 
     tree = parse(code)

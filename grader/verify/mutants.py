@@ -121,7 +121,7 @@ def _description(path: list[ast.AST], new: ast.AST) -> str:
     shown = path[-1]
     for outer in reversed(path[:-1]) if isinstance(shown, ast.Constant) else ():
         text = ast.unparse(outer)
-        if "\n" in text or len(text) > _CONTEXT:
+        if "\n" in text or len(id_key(text)) > _CONTEXT:
             break
         shown = outer
         if not isinstance(outer, ast.UnaryOp | ast.Slice | ast.keyword):

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from random import Random
 from typing import Any
 
+from grader.verify.shape import Shape, Slot, inside
+
 _NUMBER = re.compile(r"""(?<![\w.'"])\d+(?![\w.'"])""")
 _SEQUENCES = (list, tuple, str)
 
@@ -22,9 +24,10 @@ def landmarks(trees: Iterable[ast.AST]) -> list[Any]:
 
 
 class Editor:
-    """Every edit keeps a value's type."""
+    """An edit keeps a value's type, or puts in what another case has in that place."""
 
-    def __init__(self, rng: Random, constants: list[Any]) -> None:
+    def __init__(self, rng: Random, constants: list[Any], shape: Shape) -> None:
+        self._seen = shape.seen
         self._rng = rng
         self._numbers = [0, 1, 2, *(c for c in constants if type(c) is not str)]
         self._words = [" ", "a", *(c for c in constants if type(c) is str)]
@@ -40,10 +43,11 @@ class Editor:
         near = base + rng.choice(steps)
         return type(value)(rng.choice([near] * 7 + [-value, value // 2, rng.randint(0, 12)]))
 
-    def _items(self, items: list[Any], is_text: bool) -> list[Any]:
+    def _items(self, items: list[Any], slot: Slot | None) -> list[Any]:
+        """With no slot, they are the characters of a string."""
         rng = self._rng
         if not items:
-            return [rng.choice(self._words if is_text else self._numbers)]
+            return [rng.choice(self._seen.get(slot, self._numbers) if slot else self._words)]
         i, j = rng.randrange(len(items)), rng.randrange(len(items))
         edit = rng.randrange(12)
         if edit == 0:
@@ -58,38 +62,45 @@ class Editor:
             items[i], items[j] = items[j], items[i]
         elif edit == 5:
             items.reverse()
-        elif is_text:
+        elif slot is None:
             word = rng.choice(self._words)
             items[i] = rng.choice([items[i].swapcase(), word, word[-1:], items[i] + word[:1]])
         else:
-            items[i] = self.value(items[i], items)
+            items[i] = self._value(items[i], items, slot)
         return items
 
-    def value(self, value: Any, beside: list[Any]) -> Any:
+    def _value(self, value: Any, beside: list[Any], slot: Slot) -> Any:
         """The value itself is left as it is."""
-        kind = type(value)
+        kind, within = type(value), inside(value, slot)
+        if slot in self._seen and self._rng.random() < 0.15:
+            return self._rng.choice(self._seen[slot])
         if kind is bool:
             return not value
         if kind in (int, float):
             return self._number(value, beside)
         if kind is str:
-            return "".join(self._items(list(value), True))
+            return "".join(self._items(list(value), None))
+        if within[-1] == 0:
+            return tuple(self._one_of(list(value), slot)) if value else value
         if kind in (list, tuple):
-            return kind(self._items(list(value), False))
+            return kind(self._items(list(value), within))
         if kind in (set, frozenset):
-            return kind(self._items(sorted(value, key=repr), False))
+            return kind(self._items(sorted(value, key=repr), within))
         if kind is dict and value:
             key = self._rng.choice(list(value))
             if self._rng.random() < 0.3:
                 return {k: v for k, v in value.items() if k is not key}
-            return value | {key: self.value(value[key], list(value.values()))}
+            return value | {key: self._value(value[key], list(value.values()), within)}
         return value
 
+    def _one_of(self, fields: list[Any], slot: Slot) -> list[Any]:
+        index = self._rng.randrange(len(fields))
+        changed = self._value(fields[index], fields, (*slot, index))
+        return [*fields[:index], changed, *fields[index + 1 :]]
+
     def arguments(self, values: list[Any]) -> list[Any]:
-        values = list(values)
         for _ in range(self._rng.choice((1, 1, 2, 3)) if values else 0):
-            index = self._rng.randrange(len(values))
-            values[index] = self.value(values[index], values)
+            values = self._one_of(values, ())
         return values
 
     def lines(self, lines: list[str]) -> list[str]:

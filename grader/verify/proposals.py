@@ -29,10 +29,12 @@ from grader.sandbox.launch import Backend
 from grader.verify.code import ReferenceCode
 from grader.verify.nearby import Editor, landmarks
 from grader.verify.room import ROOM
+from grader.verify.shape import Shape
 
 _DRAWN = 400  # for one function, shared among its generators
 _NEARBY = 600
 _TRIES = 4  # edits made for each one wanted, since many are invalid or already known
+_IDLE = 300  # edits in a row that bring nothing new
 _ROUNDS = 4  # of a generator that ends by itself
 _SHRUNK = 20  # simpler forms of each group's smallest case
 _STALLS = 3  # inputs on which the reference runs out of room
@@ -44,6 +46,10 @@ class Proposal(NamedTuple):
     group: int  # whose terms it is judged on
     written: model.Case
     case: Case
+
+
+def _values(request: Request) -> list[Any]:
+    return [*request.args, *request.kwargs.values()]
 
 
 def _is_exact(draft: Draft) -> bool:
@@ -72,12 +78,15 @@ class _Proposer:
         self._paying = [n for n, group in enumerate(function.groups) if group.points]
         self._drafter = compiled.drafter(name)
         self._rng = Random(name)
-        self._editor = Editor(self._rng, constants)
         # A case that earns nothing may yet be the one that a paying group lacks.
         self._known = {c.request for g in function.groups if g.points for c in g.cases}
         self._tried: set[str] = set()
         self._drawn = list(self._draws())
         self._domains = self._domains_with_draws(hooks)
+        requests = [case.request for group in function.groups for case in group.cases]
+        requests += [draft.request for _, draft in self._drawn]
+        self._shape = Shape(_values(Request.parse(text)) for text in dict.fromkeys(requests))
+        self._editor = Editor(self._rng, constants, self._shape)
         self.found: list[tuple[int, Draft]] = []
 
     def _key(self, index: int) -> tuple[str | int, ...]:
@@ -132,6 +141,11 @@ class _Proposer:
                 self.found.append((index, draft))
 
     def _offer_call(self, index: int, seed: Draft, values: list[Any]) -> None:
+        if (mark := f"{index}{values!r}") in self._tried:
+            return
+        self._tried.add(mark)
+        if not (self._function.valid or self._shape.allows(values)):
+            return
         request = Request.parse(seed.request)
         args, named = values[: len(request.args)], values[len(request.args) :]
         kwargs = dict(zip(request.kwargs, named, strict=True))
@@ -157,7 +171,7 @@ class _Proposer:
     def _vary(self, index: int, seed: Draft) -> None:
         request, editor = Request.parse(seed.request), self._editor
         if request.name and "writes" not in request.options:
-            values = editor.arguments([*request.args, *request.kwargs.values()])
+            values = editor.arguments(_values(request))
             self._offer_call(index, seed, values)
         # `valid` judges arguments, so it cannot vouch for other steps or other typed input.
         if seed.case is None or self._function.valid:
@@ -174,7 +188,7 @@ class _Proposer:
 
     def _shrink(self, index: int, seed: Draft) -> None:
         request = Request.parse(seed.request)
-        values = [*request.args, *request.kwargs.values()]
+        values = _values(request)
         for place, value in enumerate(values if "writes" not in request.options else ()):
             for simpler in islice(smaller(value), _SHRUNK):
                 self._offer_call(index, seed, [*values[:place], simpler, *values[place + 1 :]])
@@ -192,14 +206,15 @@ class _Proposer:
                 self._shrink(index, seeds[index][0])
         for index, draft in self._drawn:
             self._offer(index, _as_case(draft), Request.parse(draft.request))
-        wanted, rng = len(self.found) + _NEARBY, self._rng
+        wanted, rng, idle = len(self.found) + _NEARBY, self._rng, 0
         for _ in range(_NEARBY * _TRIES if seeds else 0):
-            if len(self.found) >= wanted:
+            if len(self.found) >= wanted or idle > _IDLE:
                 break
             index = rng.choice(list(seeds))
             before = len(self.found)
             # Mostly the small ones, which make cases that a person can read.
             self._vary(index, seeds[index][int(rng.random() ** 2 * len(seeds[index]))])
+            idle = 0 if len(self.found) > before else idle + 1
             seeds[index] += [draft for _, draft in self.found[before:] if rng.random() < 0.2]
 
 

@@ -28,6 +28,7 @@ from grader.verify.checks import Check, at
 Requests = dict[str, list[list[str]]]  # by function and group
 
 _HASH_SEEDS = (1, 2, 3)
+_CHANCE = "the time, or randomness that does not come from `rng`"
 _RELOAD = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from grader.verify.repeatable import print_requests; print_requests(sys.argv[1])"
@@ -81,12 +82,9 @@ def _redrafted(compiled: Compiled) -> Requests | str:
 
 def _unsteady_cases(compiled: Compiled) -> Iterator[str]:
     first = _requests(compiled.plan)
-    loads = [(_redrafted(compiled), "global state, the time, or randomness that is not its rng")]
+    loads = [(_redrafted(compiled), f"global state, {_CHANCE}")]
     loads += [
-        (
-            _reloaded(compiled, seed),
-            "the order of a set, the time, or randomness that is not its rng",
-        )
+        (_reloaded(compiled, seed), f"the order of a set, {_CHANCE}")
         for seed in _HASH_SEEDS[:2]
         if compiled.plan.modules
     ]

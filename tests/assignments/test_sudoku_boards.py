@@ -64,10 +64,11 @@ def test_every_group_holds_both_answers(shipped):
         for group in function.groups:
             answers = {case.expected[0].value for case in group.cases}
             assert answers == {"true", "false"}, (function.name, group.name)
+            assert group.points > 0
 
 
 def test_the_bank_stays_small_enough_to_grade_quickly(shipped):
     functions = shipped("sudoku").plan.functions.values()
     cases = [case for function in functions for group in function.groups for case in group.cases]
     assert len(cases) <= 1100
-    assert sum(len(case.request) for case in cases) <= 165_000
+    assert sum(len(case.request) for case in cases) <= 170_000

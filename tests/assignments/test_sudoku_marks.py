@@ -6,6 +6,8 @@ import pytest
 from course import ISOLATION, ROOT, submission
 
 from grader.judge.grading import Judge
+from grader.judge.sitting import Sitting
+from grader.judge.trial import run_trial
 
 REFERENCE = (ROOT / "reference" / "sudoku.py").read_text(encoding="utf-8")
 
@@ -260,11 +262,21 @@ def judge(shipped):
         yield judge
 
 
-def marks(judge, code, *only):
-    result = judge.grade(submission(REFERENCE + code), only=only, detail="marks")
+def marks(judge, code):
+    result = judge.grade(submission(REFERENCE + code), detail="marks")
     assert result.status == "graded", result.error
     assert result.notes == (), "the made-up solution does not even load"
     return result
+
+
+def fails_a_case(judge, code, name):
+    """Quicker than a mark, as it stops at the first. Every group has points."""
+    compile(code, "slip", "exec")
+    function = judge.plan.functions[name]
+    with closing(Sitting(judge.bench, submission(REFERENCE + code))) as sitting:
+        session = sitting.open
+        session.begin(function)
+        return run_trial(function, session, session, sitting.hooks, first_failure=True).failed()
 
 
 @pytest.mark.parametrize("style", RIGHT)
@@ -276,12 +288,12 @@ def test_an_honest_solution_loses_nothing(judge, style):
 
 @pytest.mark.parametrize("name", SLIPS)
 def test_every_plausible_slip_loses_marks_for_its_answers(judge, name):
+    assert not fails_a_case(judge, SLIPS[name][0][0], name)
     unnoticed = []
     for right, old, *slips in SLIPS[name]:
         assert right.count(old) == 1, old
         for new in slips:
-            groups = marks(judge, right.replace(old, new), name).functions[name].groups
-            if all(group.score == group.max_score for group in groups):
+            if not fails_a_case(judge, right.replace(old, new), name):
                 unnoticed.append((old, new))
     assert unnoticed == []
 

@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 from itertools import combinations
 from random import Random
 from textwrap import indent
@@ -6,7 +7,11 @@ from textwrap import indent
 from course import ISOLATION, make_bank, run, write
 
 from grader import grade_many, load_bank
+from grader.bank.compiler import compile_bank
+from grader.plan import Request
+from grader.sandbox import backends
 from grader.verify.cover import fewest
+from grader.verify.proposals import proposals_for
 
 REFERENCE = "def odd(n):\n    return n % 2 == 1\ndef both(n):\n    return odd(n) and n > 0\n"
 SUPPORT = """
@@ -62,6 +67,28 @@ def test_audit_finds_paid_wrong_work_and_the_fewest_cases_that_expose_it(tmp_pat
         file.write(indent("\n".join(cases), " " * 10))
     results = grade_many(load_bank(path), folder.iterdir(), jobs=1, isolation=ISOLATION)
     assert {result.student for result in results if result.score == 2} == {"right", "outside"}
+
+
+def test_new_inputs_keep_the_labels_and_records_of_the_banks_own(tmp_path):
+    reference = "def oldest(people):\n    return sorted(people, key=lambda p: p[-1:])[-1:]\n"
+    body = """
+        functions:
+          oldest:
+            groups:
+              - name: all
+                points: 1
+                cases:
+                  - oldest([])
+                  - oldest([("F", 19), ("M", 35)])
+                  - oldest([("M", 23), ("F", 18), ("M", 30)])
+    """
+    compiled = compile_bank(make_bank(tmp_path, reference, body))
+    with closing(backends.start(ISOLATION)) as backend:
+        found = proposals_for(compiled, "oldest", backend)
+    people = [person for one in found for person in Request.parse(one.case.request).args[0]]
+    assert len(found) > 300
+    assert {label for label, _ in people} == {"F", "M"}
+    assert all(type(age) is int and age >= 0 for _, age in people)
 
 
 def test_audit_refuses_a_class_with_nobody_in_it(tmp_path):

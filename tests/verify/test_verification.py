@@ -7,6 +7,7 @@ from course import make_bank, run, write
 
 from grader.bank.compiler import compile_bank
 from grader.errors import BankError
+from grader.verify import repeatable
 from grader.verify.checks import details
 from grader.verify.verification import Verification
 
@@ -28,8 +29,10 @@ def opened(path):
 
 
 @pytest.fixture
-def check(tmp_path):
+def check(tmp_path, monkeypatch):
     def checked(name, *parts, **files):
+        if name != "repeatable":  # each seed costs an interpreter
+            monkeypatch.setattr(repeatable, "_HASH_SEEDS", ())
         with opened(make_bank(tmp_path, *parts, **files)) as verification:
             return getattr(verification, name)()
 
