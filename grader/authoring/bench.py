@@ -28,6 +28,7 @@ class Bench:
         self.place = place
         self.calls = Calls(StaffCode((), place), run.names(), (), {}, run.variables())
         self.code = run.sources.texts[run.sources.main].code
+        self.stalls = 0
         self.problem = ""  # the last thing that went wrong
 
     def load(self, name: str, *, is_program: bool = False) -> Loaded:
@@ -57,14 +58,10 @@ class Bench:
         self.problem = f"the reference {endings.happened(got.end, got, _LIMITS)}"
         return False
 
-    def answers(self, requests: Sequence[Request], raises: Sequence[str] = ()) -> list[Outcome]:
-        """Up to the first that is no answer, which comes last."""
-        found = []
-        with closing(self._run.run([(request.text(), 1) for request in requests])) as outcomes:
-            for (got,) in outcomes:
-                found.append(got)
-                if not self.allows(got, raises):
-                    break
+    def answers(self, requests: Sequence[Request]) -> list[Outcome]:
+        """Up to the first that loses the worker."""
+        found = [got for (got,) in self._run.run([(request.text(), 1) for request in requests])]
+        self.stalls += found[-1].fatal
         return found
 
 

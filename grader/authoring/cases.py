@@ -6,12 +6,12 @@ import ast
 import doctest
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.authoring.bench import Bench
 from grader.authoring.inputs import SCALES, Scale, drawn, is_known, readings
 from grader.authoring.sketch import GENERATED, Group, Sketch, Step, item, scalar, scenario, stated
-from grader.authoring.survey import Target
+from grader.authoring.survey import Parameter, Target
 from grader.bank.calls import is_data
 from grader.bank.drafts import stream
 from grader.judge import show, signature
@@ -24,6 +24,7 @@ from grader.worker.values import Code, Instance
 
 _WRITTEN = 3  # examples, where there are no doctests
 _TRIED = 3 * GENERATED
+_STALLS = 8  # calls that use up a limit, after which no more types are guessed
 _OPERATORS = {
     "__str__": "str({})",
     "__repr__": "repr({})",
@@ -39,6 +40,12 @@ _OPERATORS = {
 }
 _TYPED = (["3", "4", "5"], ["10", "2", "7"], ["Ada", "2", "1"], ["red", "green", "blue"])
 _LAST_LINES = ("", "0", "q", "quit", "done")
+
+
+class _Tried(NamedTuple):
+    sketch: Sketch  # with a generator only if every input got an answer
+    examples: list[list[Any]]  # arguments; first, one for each different answer
+    variety: int  # different answers
 
 
 def _draw(kinds: Sequence[str], scale: Scale, rng: random.Random) -> list[Any]:
@@ -88,39 +95,47 @@ def _doctests(bench: Bench, target: Target, notes: list[str]) -> Iterator[tuple[
                 yield scenario([{"run": scalar(source), **(s or {})} for source, s in pairs])
 
 
-def _generated(bench: Bench, target: Target) -> tuple[Sketch, list[list[Any]]] | None:
-    """The likeliest types, on the widest scale, for which every input gets an answer."""
-    sketch, dull, problem = Sketch(target.name), None, ""
+def _tried(bench: Bench, target: Target, kinds: Sequence[str], scale: Scale) -> _Tried:
+    sketch = Sketch(target.name)
+    rng = random.Random(stream(0, target.name, sketch.generator_name))
+    inputs = [_draw(kinds, scale, rng) for _ in range(_TRIED if kinds else 1)]
+    answers = bench.answers(
+        [bench.calls.with_arguments(target.name, a, {}, bench.place) for a in inputs]
+    )
+    good = [
+        (got, a)
+        for got, a in zip(answers, inputs, strict=False)
+        if bench.allows(got, target.raises)
+    ]
+    if sum(got.end == "returned" for got, _ in good) * 4 < len(inputs):
+        if len(good) == len(inputs):
+            bench.problem = "the reference refuses nearly every one"
+        return _Tried(sketch, [], 0)
+    sketch = sketch._replace(raises=tuple(dict.fromkeys(g.error.kind for g, _ in good if g.error)))
+    if kinds and len(good) == len(inputs):
+        names = (parameter.name for parameter in target.parameters)
+        sources = (str(drawn(kind, scale)) for kind in kinds)
+        sketch = sketch._replace(generator=tuple(zip(names, sources, strict=False)))
+        good = good[GENERATED:]  # those that the hidden group will not draw
+    by_answer = {(got.value, got.printed, str(got.changed)): args for got, args in reversed(good)}
+    return _Tried(sketch, [*by_answer.values(), *(args for _, args in good)], len(by_answer))
+
+
+def _generated(bench: Bench, target: Target) -> _Tried | None:
+    """The likeliest types that work, on the widest scale on which every input gets an answer."""
+    problem, stalls = "", bench.stalls
     for kinds in readings(target.parameters):
+        usable = []
         for scale in SCALES:
-            rng = random.Random(stream(0, target.name, sketch.generator_name))
-            inputs = [_draw(kinds, scale, rng) for _ in range(_TRIED if kinds else 1)]
-            requests = [bench.calls.with_arguments(target.name, a, {}, bench.place) for a in inputs]
-            answers = bench.answers(requests, target.raises)
-            returned = [got for got in answers if got.end == "returned"]
-            if not bench.allows(answers[-1], target.raises):
-                error = answers[-1].error
-                if error and error.kind in ("TypeError", "AttributeError") and not returned:
-                    break  # no other scale will help
-                continue
-            if len(returned) * 4 < len(answers):
-                bench.problem = "the reference refuses nearly every simple input"
-                continue
-            names = (parameter.name for parameter in target.parameters)
-            found = sketch._replace(
-                generator=tuple(zip(names, (str(drawn(k, scale)) for k in kinds), strict=False)),
-                raises=tuple(dict.fromkeys(got.error.kind for got in answers if got.error)),
-            )
-            # Those that the hidden group will not draw, and first one for each kind of answer.
-            spare = list(zip(answers, inputs, strict=True))[GENERATED * bool(kinds) :]
-            by_answer = {(g.value, g.printed, str(g.changed)): args for g, args in reversed(spare)}
-            examples = [*by_answer.values(), *(args for _, args in spare)]
-            if len(by_answer) > 1:
-                return found, examples
-            dull = dull or (found, examples)
-        if dull:
-            return dull
+            tried = _tried(bench, target, kinds, scale)
+            if tried.sketch.generator and tried.variety > 1:
+                return tried
+            usable += [tried] * bool(tried.examples)
+        if usable:
+            return max(usable, key=lambda t: (t.variety > 1, bool(t.sketch.generator)))
         problem = problem or bench.problem
+        if bench.stalls - stalls >= _STALLS:
+            break
     bench.problem = problem  # that of the likeliest types
     return None
 
@@ -130,12 +145,15 @@ def _function(bench: Bench, target: Target, written: Group, notes: list[str]) ->
     if found is None:
         notes += [f"add a generator. On simple inputs, {bench.problem}."] * bool(written.cases)
         return Sketch(target.name, groups=(written,) * bool(written.cases))
-    sketch, examples = found
-    guessed = [p.name for p in target.parameters[: len(sketch.generator)] if not is_known(p)]
+    sketch, examples, _ = found
+    guessed = [p.name for p in target.parameters[: len(examples[0])] if not is_known(p)]
     if guessed:
-        notes.append(f"check the generator, which guesses the type of {', '.join(guessed)}.")
+        notes.append(f"check the inputs, which guess the type of {', '.join(guessed)}.")
+    if examples[0] and not sketch.generator:
+        notes.append("add a generator. The reference fails on some simple inputs.")
     calls = dict.fromkeys(show.invocation(target.name, args) for args in examples)
-    cases = written.cases or tuple(item({"call": scalar(c)}) for c in list(calls)[:_WRITTEN])
+    most = _WRITTEN if sketch.generator else 3 * _WRITTEN
+    cases = written.cases or tuple(item({"call": scalar(c)}) for c in list(calls)[:most])
     return sketch._replace(groups=(written._replace(cases=cases),))
 
 
@@ -202,6 +220,11 @@ def sketch_of(bench: Bench, target: Target, graded: Sequence[str]) -> Sketch:
     parameters = bench.load(target.name).parameters
     is_told = parameters is not None and all(p.default != "..." for p in parameters)
     header = signature.written(parameters) if is_told else ""
+    if target.methods is not None and not target.parameters:  # its constructor may be inherited
+        plain = (p for p in parameters or () if p.kind <= signature.POSITIONAL)
+        target = target._replace(
+            parameters=tuple(Parameter(p.name, "", bool(p.default)) for p in plain)
+        )
     notes: list[str] = []
     written = Group("Examples", 2, tuple(_doctests(bench, target, notes)))
     sketch = (_function if target.methods is None else _class)(bench, target, written, notes)
@@ -225,6 +248,7 @@ def program(bench: Bench, name: str) -> Sketch | None:
             lines = [*words, *[last] * 9]
             options = {"argv": args, "input": "".join(f"{line}\n" for line in lines)}
             (got,) = bench.answers([Request("", [], {}, options)])
+            bench.allows(got)
             if got.end in ("returned", "exit") and got.printed and not got.status:
                 is_read = got.prompts or got.printed != _silent(bench, args)
                 typed = lines[: len(got.prompts) or None] if is_read else []

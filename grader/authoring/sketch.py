@@ -44,6 +44,10 @@ def scalar(text: str) -> str:
             return text
     except (yaml.YAMLError, ValueError):
         pass
+    return _quoted(text)
+
+
+def _quoted(text: str) -> str:
     if text.isprintable() and "'" not in text:
         return f"'{text}'"
     return yaml.safe_dump(text, default_style='"', width=1 << 30, allow_unicode=True).strip()
@@ -54,7 +58,7 @@ def stated(value: Any) -> str:
     if type(value) is bool or value is None:
         return json.dumps(value)
     if type(value) is str:
-        return scalar(value)
+        return _quoted(value)
     return source if re.fullmatch(r"[-\d., \[\]]+", source) else f"!py {scalar(source)}"
 
 

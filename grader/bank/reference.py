@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from grader.bank.inputs import Reference
@@ -76,7 +76,7 @@ class ReferenceRun:
             raise BankError(place, f'the reference has no function "{function.name}". {advice}')
         return loaded
 
-    def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Generator[list[Outcome]]:
+    def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Iterator[list[Outcome]]:
         """In a fresh namespace, up to the first job that loses the worker."""
         self.session.refresh()
         with closing(self.session.run(jobs, limits)) as answers:

@@ -10,6 +10,8 @@ REFERENCE = '''
 """
 >>> shout("a: b #c")
 'A: B #C'
+>>> shout("1e3")
+'1E3'
 """
 import os
 import time
@@ -67,6 +69,9 @@ def count_down(n):
     while n != 0:
         print(n)
         n -= 1
+
+def inverse(n: int):
+    return 1 / (n - 1)
 
 def apply(f, x):
     return f(x)
@@ -127,7 +132,8 @@ def test_the_reference_earns_full_marks_on_its_draft(course):
     result = graded(bank, REFERENCE.replace("JUDGE", "0"))
     assert result.score == result.max_score == made.points
     assert " ".join(result.functions) == (
-        "is_even evens shout mean bounds root factorial count_down apply adder now read Stack Point"
+        "is_even evens shout mean bounds root factorial count_down inverse apply adder now read "
+        "Stack Point"
     )
 
 
@@ -140,6 +146,7 @@ def test_the_draft_catches_a_slip_in_each_function_that_it_could_call(course):
         "root": ("n < 0", "n < -5"),
         "factorial": ("n * fact", "n + fact"),
         "count_down": ("print(n)", "print(-n)"),
+        "inverse": ("1 / (n - 1)", "1 // (n - 1)"),
         "apply": ("return f(x)", "return x"),
         "Stack": ("self.items.pop()", "self.items[-1]"),
         "Point": ("self.y + other.y", "self.y"),
@@ -160,6 +167,7 @@ def test_the_draft_catches_a_slip_in_each_function_that_it_could_call(course):
         "- call: root(-1)\n            raises: ValueError",
         'prints: "2\\n1\\n"',
         "returns: 'A: B #C'",
+        "returns: '1E3'",
         "- calls: is_even",
         "# require: recursion",
     ],
@@ -172,10 +180,11 @@ def test_the_draft_holds_signatures_doctests_and_suggestions(course, text):
     "note",
     [
         "is_even: the doctest is_even(3) is left out: the reference does not agree with it.",
-        "mean: check the generator, which guesses the type of values.",
+        "mean: check the inputs, which guess the type of values.",
         "now: write its cases. The reference does not give the same answers twice.",
         "read: write its cases. On simple inputs, the reference raised",
         "adder: write its cases.",
+        "inverse: add a generator. The reference fails on some simple inputs.",
     ],
 )
 def test_what_is_left_to_do_is_said(course, note):

@@ -1,10 +1,13 @@
 """Each mistake is one edit to a sound bank. `§` marks where the message must point."""
 
+from contextlib import closing
+
 import pytest
-from course import run, write
+from course import ISOLATION, run, write
 
 from grader import BankError, load_bank
 from grader.judge import hooks
+from grader.sandbox import backends
 
 BANK = """\
 format: 1
@@ -172,8 +175,17 @@ MISTAKES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def backend():
+    """Starting one takes longer than all the rest of a test."""
+    with closing(backends.start(ISOLATION)) as shared:
+        yield shared
+
+
 @pytest.fixture
-def course(tmp_path, monkeypatch):
+def course(tmp_path, monkeypatch, backend):
+    monkeypatch.setattr(backends, "start", lambda *args, **options: backend)
+    monkeypatch.setattr(backend, "close", lambda: None)
     monkeypatch.chdir(tmp_path)
     return write(tmp_path, {"bank.yaml": BANK, "solution.py": REFERENCE, "cases.py": SUPPORT})
 

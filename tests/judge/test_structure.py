@@ -21,7 +21,7 @@ def length(xs):
 BANK = """
 functions:
   order:
-    forbid: {names: [sorted], methods: [sort], imports: [heapq]}
+    forbid: {names: [sorted, statistics.median], methods: [sort], imports: [heapq]}
     groups: [{name: All, points: 2, cases: [order([3, 1, 2])]}]
   total:
     require: recursion
@@ -94,6 +94,11 @@ def test_what_only_looks_like_a_breach_costs_nothing(lesson, name, code):
             "order",
             "def order(xs):\n    from heapq import nsmallest as n\n    return n(9, xs)",
             "heapq (line 2)",
+        ),
+        (
+            "order",
+            "from statistics import median as m\ndef order(xs): return [1, m(xs), 3]",
+            "median",
         ),
         ("total", "def total(xs): return sum(xs)", "total must be recursive"),
         ("total", "def total(xs): return sum(xs) if True else total(xs)", "must be recursive"),
