@@ -23,6 +23,12 @@ def _print(check: Check) -> None:
     sys.stdout.flush()
 
 
+def _matching(given: Path) -> list[Path]:
+    """Windows' shells leave `testcases/*.yaml` as it is."""
+    is_pattern = "*" in given.name and "**" not in given.name
+    return (sorted(given.parent.glob(given.name)) if is_pattern else []) or [given]
+
+
 def _status(bank: Path, jobs: int | None) -> int:
     failed = []
     print(safe(str(bank)), flush=True)
@@ -46,4 +52,4 @@ def verify(banks: tuple[Path, ...], jobs: int | None) -> None:
 
     Exits with 1 if it finds anything to fix, and with 2 if a bank does not load.
     """
-    sys.exit(max(_status(bank, jobs) for bank in banks))
+    sys.exit(max(_status(bank, jobs) for given in banks for bank in _matching(given)))

@@ -23,9 +23,16 @@ def at(place: Place, message: str) -> str:
     return f"{place.file}:{place.line}: {message}"
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        # Only inside double quotes does YAML read the escapes that `safe` writes.
+        is_plain = value.isprintable() and safe(value) == value
+        return super().represent_scalar(tag, value, style if is_plain else '"')
+
+
 def as_yaml(data: Any) -> str:
     """Text to paste into a bank, set in from the margin. No line is folded or cut."""
-    text = yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=1 << 30)
+    text = yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
     return indent(text.rstrip("\n"), "  ")
 
 

@@ -6,6 +6,7 @@ import ast
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -85,7 +86,8 @@ class Editor:
         if kind in (list, tuple):
             return kind(self._items(list(value), within))
         if kind in (set, frozenset):
-            return kind(self._items(sorted(value, key=repr), within))
+            with suppress(TypeError):  # an item from another case need not be hashable
+                return kind(self._items(sorted(value, key=repr), within))
         if kind is dict and value:
             key = self._rng.choice(list(value))
             if self._rng.random() < 0.3:

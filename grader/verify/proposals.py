@@ -141,7 +141,7 @@ class _Proposer:
                 self.found.append((index, draft))
 
     def _offer_call(self, index: int, seed: Draft, values: list[Any]) -> None:
-        if (mark := f"{index}{values!r}") in self._tried:
+        if (mark := f"{index}{show.source(values)}") in self._tried:
             return
         self._tried.add(mark)
         if not (self._function.valid or self._shape.allows(values)):

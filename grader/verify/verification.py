@@ -28,6 +28,8 @@ from grader.verify.samples import Samples
 
 
 def compile_staff_bank(path: Path) -> Compiled:
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name a bank, such as {path / 'NAME.yaml'}.")
     if kit.is_kit(path):
         raise InputError(f"{path}: this is a student kit. This command needs the YAML bank.")
     return compile_bank(path)

@@ -1,14 +1,19 @@
 import re
 from contextlib import closing, contextmanager
+from random import Random
 from textwrap import dedent, indent
 
 import pytest
 from course import make_bank, run, write
 
+from grader.bank import model
 from grader.bank.compiler import compile_bank
+from grader.bank.document import read_document
 from grader.errors import BankError
 from grader.verify import repeatable
-from grader.verify.checks import details
+from grader.verify.checks import details, safe
+from grader.verify.pasting import pasteable
+from grader.verify.proposals import Proposal
 from grader.verify.verification import Verification
 
 PASSES = "def passes(score):\n    return score >= 60\n"
@@ -47,7 +52,7 @@ def pasted(found):
 
 def test_a_sound_bank_needs_no_verify_key(tmp_path):
     path = make_bank(tmp_path, PASSES, bank("passes", "passes(59)", "passes(60)"))
-    done = run("verify", path)
+    done = run("verify", path.with_name("*.yaml"))
     assert done.returncode == 0, done.stdout + done.stderr
     assert "5 mutants: 5 caught" in done.stdout
     assert done.stdout.endswith("is verified.\n")
@@ -274,3 +279,17 @@ def test_samples_are_held_to_their_marks_with_what_to_paste(check, tmp_path):
     assert new.endswith("\n  new: 4")
     with pytest.raises(BankError, match='no function "g"'):
         check("samples", DOUBLE, bank("f", "f(3)", rest="verify: {marks: {right: {g: 1}}}"))
+
+
+def test_any_text_in_a_proposed_case_reads_back_as_it_was_written(tmp_path):
+    rng, cases = Random(0), []
+    for _ in range(300):
+        text = "".join(rng.choices(" \n\t#:-'\"\\[]{},()!&*|>%é\x1b\u2028an0", k=rng.randrange(8)))
+        cases += [model.Case(call=f"f({text!r}, {{1: 2}})"), model.Case(input=[text, "no"])]
+        cases.append(model.Case(call="f()", files={"a.txt": text}, writes=["b.txt"]))
+    compiled = compile_bank(make_bank(tmp_path, DOUBLE, bank("f", "f(1)")))
+    texts = (safe(pasteable(compiled, Proposal("f", 0, case, None))) for case in cases)
+    added = indent("\n".join(text.partition("\n")[2] for text in texts), " " * 8)
+    loaded, _ = read_document(make_bank(tmp_path, DOUBLE, bank("f") + added), model.Bank)
+    found = loaded.functions["f"].groups[0].cases
+    assert [model.Case(call=c) if isinstance(c, str) else c for c in found] == cases
