@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from decimal import ROUND_HALF_UP, Decimal
@@ -123,7 +124,7 @@ def adjustments_for(out: Path, given: Path | None) -> Path | None:
     run, beside = read_run(out), out / "adjustments.yaml"
     if run is None or run.adjustments is None:
         return beside if beside.exists() else None
-    recorded = Path(run.adjustments)
+    recorded = Path(os.path.normpath(out.resolve() / run.adjustments))
     if recorded.exists():
         return recorded
     if recorded.name == beside.name and beside.exists():  # the folder has been moved

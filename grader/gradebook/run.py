@@ -1,24 +1,40 @@
-"""Reading the folder that `grader grade` wrote."""
+"""The record of a run, and the results in the folder that `grader grade` wrote."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import msgspec
 
 from grader.errors import InputError
+from grader.files import write_atomically
 from grader.result import Result, from_json
 
 FORMAT = 1
 
 
 class Run(msgspec.Struct, frozen=True):
-    """What exports need of `run.json`."""
+    """What `run.json` holds."""
 
     format: int
-    adjustments: str | None = None
+    assignment: str = ""
+    title: str = ""
+    adjustments: str | None = None  # from the folder, so that a course can be moved or copied whole
     complete: bool = False
     students: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+
+def write_run(out: Path, run: Run) -> None:
+    write_atomically(out / "run.json", msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+
+
+def seen_from(out: Path, file: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.resolve(), out.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(file.resolve())
 
 
 def read_run(out: Path) -> Run | None:

@@ -102,6 +102,7 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         or not (difference.expected in said and difference.actual in said)
     ):
         yield from _difference(difference, depth)
+    yield from say("Where:" * bool(case.frames), depth)
     for frame in case.frames:
         yield from _place(frame, depth + 1)
     if not (difference and difference.actual == case.printed):

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from grader import digests, intake, pool
 from grader.batch import wanted
 from grader.errors import InputError
+from grader.gradebook.adjustments import adjustments_for, load_adjustments
+from grader.gradebook.run import FORMAT, Run, read_run, seen_from, write_run
 from grader.plan import Plan
 from grader.report.rows import summarise
 from grader.result import Isolation, Result
@@ -43,14 +45,12 @@ class Summary(NamedTuple):
 def _adjuster(
     out: Path, given: Path | None, origins: Mapping[str, Origin], sent: set[str]
 ) -> tuple[Callable[[Result], Result], str | None]:
-    from grader.gradebook.adjustments import adjustments_for, load_adjustments
-
     path = adjustments_for(out, given)
     if path is None:
         return unadjusted, None
     adjustments = load_adjustments(path)
     adjustments.check(origins, sent)
-    return adjustments.apply, os.path.abspath(path)
+    return adjustments.apply, seen_from(out, path)
 
 
 def _names_files(request: Request) -> bool:
@@ -66,15 +66,10 @@ def _as_known(folder: Folder, entry: intake.Entry) -> intake.Entry:
     return replace(entry, origin=earlier.origin, attempts=attempts)
 
 
-def _kept(folder: Folder, request: Request, found: intake.Intake) -> list[Result]:
-    """Naming single files regrades those students, and leaves the rest of the class in place."""
-    if not _names_files(request):
-        return []
+def _kept(folder: Folder, students: Sequence[str], found: intake.Intake) -> list[Result]:
     present = {entry.student for entry in found.entries}
-    others = (
-        folder.earlier(name) for name in folder.run().get("students", ()) if name not in present
-    )
-    return [replace(result, sources={}) for result in others if result]
+    others = (folder.earlier(name) for name in students if name not in present)
+    return [replace(result, sources={}, functions={}) for result in others if result]
 
 
 def _refile(
@@ -116,12 +111,17 @@ def _grading(
 
 def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     found = intake.discover(request.paths, wanted(plan), request.roster)
-    folder = Folder(request.out)
-    if (other := folder.run().get("assignment", plan.assignment)) != plan.assignment:
-        raise InputError(f'{request.out}: this holds the results of "{other}". Use another --out.')
+    folder, fresh = Folder(request.out), Run(FORMAT, plan.assignment, complete=True)
+    before = read_run(request.out) or fresh
+    if before.assignment != plan.assignment:
+        problem = f'this holds the results of "{before.assignment}". Use another --out.'
+        raise InputError(f"{request.out}: {problem}")
+    # Naming single files regrades those students, and leaves the rest of the class in place.
     if _names_files(request):
         found = replace(found, entries=[_as_known(folder, entry) for entry in found.entries])
-    kept = _kept(folder, request, found)
+    else:
+        before = fresh
+    kept = _kept(folder, before.students, found)
     origins = {result.student: result.origin for result in kept}
     origins |= {entry.student: entry.origin for entry in found.entries}
     sent = {entry.student for entry in found.entries if entry.sent}
@@ -132,15 +132,10 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     terms = Terms(plan, request.isolation, folder, inputs, secret, adjust)
     title = plan.title or plan.assignment
     with _grading(terms, request, found.entries) as grading, folder.held():
-        record = partial(
-            folder.record,
-            assignment=plan.assignment,
-            title=title,
-            adjustments=adjustments,
-            students=sorted(origins),
-            skipped=found.skipped,
-        )
-        record(complete=False)
+        students = tuple(sorted({*origins, *before.students}))
+        skipped = tuple(dict.fromkeys((*before.skipped, *found.skipped)))
+        run = Run(FORMAT, plan.assignment, title, adjustments, False, students, skipped)
+        write_run(request.out, run)
         filed = []
         with closing(grading) as finished:
             for one in finished:
@@ -153,8 +148,8 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
                 one = replace(one, row=replace(one.row, look=look))
             filed.append(one)
         filed.sort(key=lambda one: one.row.student)
-        folder.summarise([one.row for one in filed], title, found.skipped)
-        record(complete=True)
+        folder.summarise([one.row for one in filed], title, skipped)
+        write_run(request.out, replace(run, complete=len(filed) == len(students)))
         return Summary(filed, found.skipped, [s for s in folder.students() if s not in origins])
 
 
@@ -164,22 +159,19 @@ def render_again(out: Path, adjustments: Path | None) -> Summary:
     if not (saved := folder.students()):
         raise InputError(f"{out}: there are no results here. Give the --out of `grader grade`.")
     with folder.held():
-        run = folder.run()
-        students = run.get("students", saved)
-        if not run.get("complete"):
-            students = sorted(set(students) & set(saved))
-        origins, sent, title = {}, set(), run.get("title", "")
-        for student in students:
-            result = folder.read(student)
-            origins[student], title = result.origin, title or result.title or result.assignment
-            sent.update([student] * (result.status != "no_submission"))
-        everyone = dict.fromkeys(run.get("students", ()), Origin()) | origins
-        adjust, path = _adjuster(out, adjustments, everyone, sent)
+        run = read_run(out) or Run(FORMAT, complete=True, students=tuple(saved))
+        students = run.students if run.complete else sorted(set(run.students) & set(saved))
+        origins, sent = dict.fromkeys(run.students, Origin()), set()
+        for result in map(folder.read, students):
+            origins[result.student] = result.origin
+            sent.update([result.student] * (result.status != "no_submission"))
+            if not run.assignment:
+                title = result.title or result.assignment
+                run = replace(run, assignment=result.assignment, title=title)
+        adjust, path = _adjuster(out, adjustments, origins, sent)
         filed = [_refile(folder, student, adjust, always=True) for student in students]
-        skipped = run.get("skipped", [])
-        if run and not run.get("complete"):
-            skipped = ["The last run did not finish. Run `grader grade` again.", *skipped]
-        folder.summarise([one.row for one in filed], title, skipped)
-        if run:
-            folder.record(**run | {"adjustments": path})
+        unfinished = ["The last run did not finish. Run `grader grade` again."] * (not run.complete)
+        skipped = [*unfinished, *run.skipped]
+        folder.summarise([one.row for one in filed], run.title, skipped)
+        write_run(out, replace(run, adjustments=path))
         return Summary(filed, skipped, [s for s in saved if s not in origins])

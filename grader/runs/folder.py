@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from msgspec import Struct
 from msgspec.json import decode
@@ -18,8 +17,6 @@ from grader.errors import InputError
 from grader.files import write_atomically
 from grader.report.rows import Row
 from grader.result import FORMAT, Result, from_json, to_json
-
-RUN_FORMAT = 1
 
 _PATIENCE = 30  # tenths of a second: the jobs of a killed run take a moment to follow it
 _PARTS = ("results", "students", "staff")
@@ -65,21 +62,6 @@ class Folder:
                 for leftover in (self.path / part).glob("*.[0-9]*.partial"):
                     leftover.unlink()
             yield
-
-    def run(self) -> dict[str, Any]:
-        """What the last run recorded, if there was one."""
-        path = self.path / "run.json"
-        try:
-            record = json.loads(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            return {}
-        if not isinstance(record, dict) or record.get("format") != RUN_FORMAT:
-            raise InputError(f"{path}: this grader reads format {RUN_FORMAT} only. Upgrade it.")
-        return record
-
-    def record(self, **fields: Any) -> None:
-        text = json.dumps({"format": RUN_FORMAT, **fields}, indent=1)
-        write_atomically(self.path / "run.json", text + "\n")
 
     def students(self) -> list[str]:
         return sorted(path.stem for path in (self.path / "results").glob("*.json"))
