@@ -207,7 +207,7 @@ def for_student(result: Result) -> Result:
         name: replace(
             function,
             groups=tuple(map(group_view, function.groups)),
-            counterexample=function.example.call if function.example else None,
+            counterexample=function.counterexample if function.example else None,
             staff_example=None,
         )
         for name, function in result.functions.items()

@@ -255,7 +255,10 @@ functions:
     design:
       - calls: isLegalRow
         points: 2
-        during: &whole_boards [isLegalSudoku(DISTINCT_4), isLegalSudoku(DISTINCT_9)]
+        during: &whole_boards
+          - isLegalSudoku(DISTINCT_4)
+          - isLegalSudoku(DISTINCT_9)
+          - isLegalSudoku(canonical(4))  # full, and so legal under a mistaken extra rule too
         obeys: false
         hint: Call isLegalRow on every row, and return False if any is illegal.
       - calls: isLegalCol

@@ -124,10 +124,9 @@ class _Compiler:
         graded = self._outline.functions.get(name)
         file = graded.file if graded else owner.file
         parameters = self._run.load(Function(name=name, file=file), place).parameters
-        is_fixed = parameters is not None and all(p.kind not in (2, 4) for p in parameters)
         return Helper(
             file=file,
-            parameters=tuple(p.name for p in parameters or ()) if is_fixed else None,
+            parameters=signature.fixed_names(parameters),
             any_order=all(rule.order == "any" for rule, _ in rules),
         )
 

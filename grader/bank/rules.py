@@ -31,7 +31,8 @@ def _called(request: Request) -> str:
 
 
 def _brief(got: Outcome) -> Expected:
-    return Expected(value=got.value or "null", raises=got.error.kind if got.error else "")
+    raises, printed = got.error.kind if got.error else "", got.printed or None
+    return Expected(value=got.value or "null", raises=raises, printed=printed, changed=got.changed)
 
 
 class RuleRecorder:

@@ -27,17 +27,12 @@ def _mark(mark: Mark | None) -> str:
     return "no mark" if mark is None else f"{mark:g}"
 
 
-def _print_moves(filed: list[Filed]) -> None:
-    moved = sorted((one.row.student, one.move) for one in filed if one.move)
-    if moved:
-        say(f"{count(len(moved), 'mark')} moved:")
-    for student, move in moved:
-        say(f"  {student}: {_mark(move.before)} -> {_mark(move.after)} ({move.why})")
-
-
 def _print_summary(summary: Summary, out: Path) -> None:
     print_marks([one.row for one in summary.filed])
-    _print_moves(summary.filed)
+    if summary.moves:
+        say(f"{count(len(summary.moves), 'mark')} moved:")
+    for student, move in summary.moves.items():
+        say(f"  {student}: {_mark(move.before)} -> {_mark(move.after)} ({move.why})")
     for sentence in summary.skipped[:_LISTED]:
         say(sentence)
     if len(summary.skipped) > _LISTED:
@@ -87,7 +82,6 @@ def grade(
         with closing(Progress("Graded")) as progress:
             summary = grade_class(plan, request, note)
     except (KeyboardInterrupt, OSError) as error:
-        _print_moves(seen)  # the next run will find these results in place, and say nothing
         if isinstance(error, KeyboardInterrupt):
             say(f"{count(len(seen), 'result')} saved. The same command carries on from here.")
         elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

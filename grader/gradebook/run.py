@@ -24,6 +24,8 @@ class Run(msgspec.Struct, frozen=True):
     complete: bool = False
     students: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # of the class, from this folder
+    inputs: dict[str, str] = {}  # the digests that its results have, if they are up to date
 
 
 def write_run(out: Path, run: Run) -> None:

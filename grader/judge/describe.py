@@ -257,12 +257,18 @@ class Describer:
     def unjudged(self, case: Case, verdict: Any) -> CaseResult:
         return CaseResult(verdict, self.call(case))
 
-    def despite_helpers(self, case: Case, fault: Fault, helpers: str) -> CaseResult:
+    def despite_helpers(
+        self, case: Case, fault: Fault, helpers: str, is_masked: bool
+    ) -> CaseResult:
         """For a worker that was lent answers, and so may not be quoted."""
         call, subject = self._call(Request.parse(case.request), fault.step)
         ought = should(self._function, case, case.expected[fault.step])
-        message = f"{subject} should {ought}, and would fail even with {a(f'right {helpers}')}."
-        return CaseResult(fault.verdict, call, message)
+        told = f"It would fail even with a right {helpers}."
+        if is_masked:
+            told = (
+                f"It does now, but only because {helpers} is wrong: once that is fixed, it fails."
+            )
+        return CaseResult(fault.verdict, call, f"{subject} should {ought}. {told}")
 
     def failure(self, case: Case, fault: Fault, *, drawn: bool = True) -> CaseResult:
         function, found, got = self._function, fault.finding, fault.outcome

@@ -6,18 +6,17 @@ These runs are lent the helpers' recorded answers, so no message here quotes the
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from msgspec.structs import replace
-
 from grader.judge import show
-from grader.judge.compare import same
+from grader.judge.obedience import reaction
 from grader.judge.outcome import Outcome
 from grader.judge.session import Session
 from grader.judge.words import clip, listed, plural
-from grader.plan import Expected, Function, Need, Request, Rule, Trace
-from grader.worker.codec import Unusable, decode, encode
+from grader.plan import Function, Need, Request, Rule, Trace
+from grader.worker.codec import decode, encode
 
 
 class Ruling(NamedTuple):
@@ -31,22 +30,6 @@ def trace_request(request: Request, **options: Any) -> str:
     head = encode([*request[:3], 0])
     settings = request.options | options | {"seed": 1, "call_length": len(head) - 2}
     return request._replace(options=settings).text()
-
-
-def _follows(function: Function, wanted: Expected, got: Outcome) -> bool:
-    """Leniently: returning 1 for True costs the cases, and must not cost the design as well."""
-    if wanted.raises or got.end != "returned":
-        return bool(wanted.raises) and got.end == "raised"
-    if got.value == wanted.value or function.check:
-        return True
-    try:
-        expected, actual = decode(wanted.value), decode(got.value)
-    except Unusable:
-        return False
-    if type(expected) is bool:
-        return bool(actual) == expected
-    lenient = replace(function.compare, sequences="any", numbers="any")
-    return expected is None or same(expected, actual, lenient)
 
 
 def _during(trace: Trace) -> str:
@@ -85,30 +68,24 @@ def _omitted(function: Function, rule: Rule, trace: Trace, missing: list[Need]) 
             if len(noun) < 3 or not noun.isalpha():
                 what = f"calls {helper} with {noun} = {which}"
             return f"{name} never {what}: {first} is not called during {_during(trace)}."
-    order = ", with the values in any order," * rule.watched[helper].any_order
+    has_sequence = any(type(value) in (list, tuple) for value in decode(missing[0].arguments))
+    order = ", with the values in any order," * (rule.watched[helper].any_order and has_sequence)
     return (
         f"{name} does not pass the right values to {helper}: it should call {first}{order} "
         f"during {_during(trace)}."
     )
 
 
-def _outcome_words(expected: Expected) -> str:
-    if expected.raises:
-        return f"raise {expected.raises}"
-    return f"return {clip(show.source(decode(expected.value)), 90)}"
-
-
-def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need | None) -> Ruling:
-    if need is None or need.forced is None or rule.obeys is None:
-        helpers, wanted = listed(rule.calls), trace.expected
-        when = f"with the right answers from {helpers}"
-    else:
-        helpers, wanted = need.helper, need.forced
-        given = clip(show.source(decode(rule.obeys)), 90)
-        when = f"if {_helper_call(need, trace, function)} returns {given}"
+def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> Ruling:
+    assert need.forced is not None and rule.obeys is not None
+    given, answer = (clip(show.source(decode(t)), 90) for t in (rule.obeys, need.forced.value))
+    ought = f"raise {need.forced.raises}" if need.forced.raises else f"return {answer}"
+    if need.forced.value == trace.expected.value and not need.forced.raises:
+        ought = "act on that"
     message = (
-        f"{function.name} calls {helpers}, but does not go by its answer: {when}, "
-        f"{_during(trace)} should {_outcome_words(wanted)}, and it does not."
+        f"{function.name} calls {need.helper}, but does not go by its answer: if "
+        f"{_helper_call(need, trace, function)} returns {given}, {_during(trace)} should {ought}, "
+        "and it does not."
     )
     return Ruling("failed", "obeyed", message)
 
@@ -177,22 +154,26 @@ class DesignCheck:
         return self._obedience(rule, runs) if rule.obeys is not None else Ruling("passed")
 
     def _obedience(self, rule: Rule, runs: list[tuple[Trace, list[Outcome]]]) -> Ruling:
-        function = self._function
-
-        def follows(trace: Trace, outcomes: list[Outcome], position: int, wanted: Expected) -> bool:
-            got = outcomes[min(position, len(outcomes) - 1)]
-            if _follows(function, wanted, got) or got.fatal:
-                return not got.fatal
-            return _follows(function, wanted, self._alone(trace, position))
-
-        # Where some other mistake already gives the wrong answer, forcing a call shows nothing.
-        telling = [run for run in runs if follows(*run, 0, run[0].expected)]
-        if not any(n.forced not in (None, t.expected) for t, _ in telling for n in t.needs):
-            trace = next((run[0] for run in runs if run not in telling), runs[0][0])
-            return _disobeyed(function, rule, trace, None)
-        for trace, outcomes in telling:
+        function, is_shown = self._function, False
+        for trace, outcomes in runs:
             forced = [(need, need.forced) for need in trace.needs if need.forced]
             for position, (need, wanted) in enumerate(forced, 1):
-                if not follows(trace, outcomes, position, wanted):
+                if wanted == trace.expected or outcomes[0].fatal:
+                    continue
+                react = partial(reaction, function, trace.expected, wanted, outcomes[0])
+                after = outcomes[min(position, len(outcomes) - 1)]
+                if (found := react(after)) == "ignores" and not after.fatal:
+                    found = react(self._alone(trace, position))
+                if found == "ignores":
                     return _disobeyed(function, rule, trace, need)
-        return Ruling("passed")
+                is_shown |= found == "follows"
+        if is_shown:
+            return Ruling("passed")
+        for trace, outcomes in runs:
+            if outcomes[0].end == "returned":
+                message = (
+                    f"{function.name} calls {listed(rule.calls)}, but gives the same answer to "
+                    f"{_during(trace)} whatever that returns."
+                )
+                return Ruling("failed", "obeyed", message)
+        return Ruling("not_run", "", f"Not checked, because {_during(runs[0][0])} fails.")

@@ -30,6 +30,8 @@ class Examples:
         self._function = function
         self._trial = trial
         self._lent = lent
+        self.case: Case | None = None  # the example's, if it fails by itself
+        self.is_masked = False  # a helper's own mistake hides this one, for now
         self._describer = Describer(function, sitting.sources, sitting.hooks)
 
     def find(self) -> tuple[CaseResult | None, CaseResult | None]:
@@ -57,36 +59,50 @@ class Examples:
     def _unlent(self, case: Case, fault: Fault, own: Fault | None, drawn: bool) -> CaseResult:
         if own and own.verdict == fault.verdict:
             return self._describer.failure(case, own, drawn=drawn)
-        return self._describer.despite_helpers(case, fault, listed(self._lent))
+        is_masked = own is None and not fault.outcome.fatal
+        return self._describer.despite_helpers(case, fault, listed(self._lent), is_masked)
+
+    def _fails_alone(self, case: Case) -> Fault | None:
+        """With the student's own helpers, in a process that has seen nothing else."""
+        with self._sitting.fresh() as fresh:
+            fresh.begin(self._function)
+            return self._sitting.attempt(fresh, self._function, case)
+
+    def _start(self, session: Session, tally: Tally, index: int) -> tuple[Case, Fault] | None:
+        """A case that fails by itself and, if one does, with the student's own helpers too."""
+        sitting, function, masked = self._sitting, self._function, None
+        for other in dict.fromkeys((index, *list(tally.faults)[:KEPT])):
+            case = tally.group.cases[other]
+            if tally.faults[other].outcome.end in COSTLY:
+                continue
+            sitting.begin(session, function, self._lent)
+            if fault := sitting.attempt(session, function, case):
+                if not self._lent or self._fails_alone(case):
+                    return case, fault
+                masked = masked or (case, fault)
+        self.is_masked = masked is not None
+        return masked
 
     def _example(self, tally: Tally, index: int) -> tuple[CaseResult, bool]:
         """With whether it is a new input, described by a process that saw no other."""
-        sitting, function = self._sitting, self._function
+        sitting = self._sitting
         case, fault, hidden = tally.group.cases[index], tally.faults[index], tally.group.hidden
         if fault.outcome.end in COSTLY:  # every further try would cost a whole limit
             return self.shown(case, fault, hidden=hidden, drawn=True), False
         session = sitting.sealed if hidden or self._lent else sitting.open
-        for other in dict.fromkeys((index, *list(tally.faults)[:KEPT])):
-            sitting.begin(session, function, self._lent)
-            if tally.faults[other].outcome.end not in COSTLY and (
-                alone := sitting.attempt(session, function, tally.group.cases[other])
-            ):
-                case, fault = tally.group.cases[other], alone
-                break
-        else:
+        if (start := self._start(session, tally, index)) is None:
             shown = self.shown(case, fault, hidden=hidden, drawn=True)
             return replace(shown, after=self._history(session, tally, index)), False
+        case, fault = start
+        self.case = case
         for careful in (False, True) if sitting.plan.staff else ():
             small, found = self._shrink(session, case, fault, careful)
             if small is case:
                 break
-            with sitting.fresh() as fresh:
-                fresh.begin(function)
-                own = sitting.attempt(fresh, function, small)
-            if self._lent:
+            own = self._fails_alone(small)
+            if self._lent or (own and own.verdict == fault.verdict):
+                self.case, self.is_masked = small, own is None
                 return self._unlent(small, found, own, True), True
-            if own and own.verdict == fault.verdict:
-                return self._describer.failure(small, own), True
         return self.shown(case, fault, hidden=hidden, drawn=True), False
 
     def _shrink(
@@ -108,11 +124,15 @@ class Examples:
             if careful:
                 session.refresh()
             found = sitting.attempt(session, function, candidate)
-            if found and _kind(found) == _kind(fault):
+            if found and _kind(found) == _kind(fault) and self._is_real(candidate):
                 case, fault, candidates = candidate, found, simplifier.simpler(candidate)
             elif found and found.outcome.end in COSTLY:
                 attempts //= 8
         return case, fault
+
+    def _is_real(self, case: Case) -> bool:
+        """Whether it fails for the student too, if the case that it came from does."""
+        return not self._lent or self.is_masked or self._fails_alone(case) is not None
 
     def _history(self, session: Session, tally: Tally, index: int) -> tuple[str, ...]:
         """The fewest earlier calls after which this case fails. None, if it fails by chance."""

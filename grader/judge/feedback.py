@@ -5,6 +5,7 @@ from __future__ import annotations
 from binascii import crc32
 from typing import Literal
 
+from grader.judge.causes import likely_cause
 from grader.judge.describe import Describer
 from grader.judge.examples import Examples
 from grader.judge.marking import Marked
@@ -124,7 +125,7 @@ def function_result(
     function, tallies = marked.function, marked.trial.tallies
     example = staff_example = at = None
     cases: list[tuple[CaseResult, ...]] = [()] * len(tallies)
-    last_line = 0
+    last_line, is_pasteable = 0, True
     if sitting:
         file = sitting.sources.file_of(function.file)
         at, last_line = sitting.sources.definition(file, function.name)
@@ -132,6 +133,9 @@ def function_result(
         examples = Examples(sitting, function, marked.trial, marked.lent)
         if detail != "marks" and not marked.suspect:
             example, staff_example = examples.find()
+            is_pasteable = not examples.is_masked
+            if examples.case and sitting.plan.staff and not marked.blamed_on:
+                marked.notes += likely_cause(sitting, marked, examples.case, done)
         cases = [_cases(sitting, marked, tally, examples, detail) for tally in tallies]
     statuses = {ruling.status for ruling in marked.rulings}
     score, unchecked = marked.totals()
@@ -142,7 +146,7 @@ def function_result(
         signature=marked.signature,
         design="violated" if "failed" in statuses else "ok" if statuses == {"passed"} else None,
         blamed_on=marked.blamed_on,
-        counterexample=smallest.call if smallest else None,
+        counterexample=smallest.call if smallest and is_pasteable else None,
         unchecked=mark(unchecked),
         summary=_summary(marked, example, done) if sitting else "",
         header=function.header,

@@ -138,9 +138,9 @@ def _run_cases(sitting: Sitting, function: Function, culprits: list[str], keep_a
         return Marked(function, own)
     if not may_lend:
         return Marked(function, own, suspect=culprits[0] if plan.follow_through else None)
-    sitting.begin(sealed, function, culprits, in_bulk=True)
+    loan = sitting.begin(sealed, function, culprits, in_bulk=True)
     lent = run_trial(function, sealed, sealed, hooks, first_failure=not hasty, keep_all=keep_all)
-    is_void = sitting.bench.oracle.has_refused
+    is_void = loan is not None and loan.is_refused
     if hasty and (is_void or lent.failed()):
         open_.begin(function)
         sealed.begin(function)

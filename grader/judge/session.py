@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.judge.outcome import End, Loaded, Outcome, Parsed, frames_in
 from grader.judge.sources import Sources, Spot
@@ -16,12 +18,14 @@ from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import wire
 
 T = TypeVar("T")
-Lender = Callable[[str, str], bytes]  # a helper and its arguments, to an ANSWER
 Job = tuple[str, int]  # a request, and how many outcomes answer it
 
 _PARSING = 20.0  # seconds
 _IMPORTING = 10.0  # seconds for one import: a large library is slow, and is not the student's
 _FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
+# What lending costs a worker is not the student's doing. Both are well above the real cost.
+_ASKING = 0.0002  # seconds for one question
+_WATCHED = 2  # times the CPU limit
 _PROMPTS = 10_000
 # After so many statements have each used up a limit, these kinds are skipped without a try.
 _PATIENCE = (
@@ -35,6 +39,16 @@ _loaded = msgspec.json.Decoder(Loaded)
 _parsed = msgspec.json.Decoder(Parsed)
 _spots = msgspec.json.Decoder(tuple[str, int])
 _asks = msgspec.json.Decoder(tuple[str, str])
+
+
+@dataclass
+class Loan:
+    """Helpers' answers, for one run."""
+
+    lend: Callable[[str, str], bytes]  # a helper and its arguments, to an ANSWER
+    foreseen: str = ""  # answers that the worker need not ask for
+    asked: int = 0
+    is_refused: bool = False
 
 
 class _Lost(Exception):
@@ -58,7 +72,8 @@ class Session:
         self._own_failures: dict[Spot, Outcome] = sources.failed if testifies else {}
         self._worker: Supervisor | None = None
         self._order: dict[str, Any] = {}
-        self._lender: Lender | None = None
+        self._loan: Loan | None = None
+        self._excused = 0.0  # seconds of the current step that went on asking
         self._is_loaded = False
         self._has_threads = False
         self._past = 0.0
@@ -80,19 +95,20 @@ class Session:
         function: Function,
         watched: dict[str, Helper] | None = None,
         aliases: dict[str, str] | None = None,
-        lender: Lender | None = None,
-        foreseen: str = "",
+        loan: Loan | None = None,
     ) -> None:
         """Whatever runs next does so in a fresh namespace, with these helpers watched."""
         if self._has_threads:
             self.close()
-        self._limits, self._lender, self._is_loaded = function.limits, lender, False
+        self._limits, self._loan, self._is_loaded = function.limits, loan, False
+        if loan:
+            self._limits = replace(function.limits, cpu=function.limits.cpu * _WATCHED)
         self._order = {
             "file": self._sources.file_of(function.file),
             "program": function.kind == "program",
             "parameters": [p.name for p in function.parameters or () if p.kind not in (2, 4)],
-            "lend": lender is not None,
-            "foreseen": foreseen,
+            "lend": loan is not None,
+            "foreseen": loan.foreseen if loan else "",
             "patience": function.limits.load,
             "helpers": {
                 name: {
@@ -267,6 +283,7 @@ class Session:
         assert worker is not None
         worker.allow(limits.cpu, limits.wall, limits.output)
         screen: _Screen | None = None
+        self._excused = 0.0
         try:
             kind, payload = worker.receive()
             while kind != wire.OUTCOME:
@@ -275,7 +292,7 @@ class Session:
                 kind, payload = worker.receive()
             outcome = self._read(_outcomes, payload)
             self._has_threads |= outcome.threads
-            if outcome.cpu > limits.cpu and outcome.end != "memory":
+            if outcome.cpu > limits.cpu + self._excused and outcome.end != "memory":
                 outcome = Outcome(end="timeout")  # it ended between two readings of the clock
             outcome.fatal = outcome.end in ("memory", "timeout", "disk")
             if outcome.fatal:
@@ -292,9 +309,12 @@ class Session:
         return outcome
 
     def _aside(self, worker: Supervisor, kind: bytes, payload: bytes, screen: _Screen) -> None:
-        if kind == wire.ASK and self._lender:
-            answer = self._lender(*self._read(_asks, payload))
-            worker.excuse()
+        if kind == wire.ASK and self._loan:
+            answer = self._loan.lend(*self._read(_asks, payload))
+            cost = 0.0 if self._loan.is_refused else _ASKING + (len(payload) + len(answer)) / 2e6
+            self._excused += cost
+            self._past -= cost
+            worker.excuse(cost)
             worker.send(wire.ANSWER, answer)
             return
         if kind == wire.GIVE_UP:

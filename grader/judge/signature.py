@@ -29,6 +29,13 @@ def _of(parameters: Sequence[Parameter], *kinds: int) -> list[Parameter]:
     return [parameter for parameter in parameters if parameter.kind in kinds]
 
 
+def fixed_names(parameters: Sequence[Parameter] | None) -> tuple[str, ...] | None:
+    """None for a function that takes any number of arguments."""
+    if parameters is None or _of(parameters, REST, OPTIONS):
+        return None
+    return tuple(parameter.name for parameter in parameters)
+
+
 def misfit(
     wanted: Sequence[Parameter] | None, own: Sequence[Parameter] | None, exact_names: bool = False
 ) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import combinations, islice
 from math import isqrt
 from typing import Any
 
@@ -14,6 +14,7 @@ from grader.plan import Case, Expected, Function, Request
 from grader.worker.codec import Unusable
 
 _PER_ATTEMPT = 3  # proposals that come to nothing count as an attempt, so that they too are bounded
+_SPARSE = 4  # cells a side, up to which every placing is tried
 _REMEMBERED = 400  # cases; students with the same mistake take the same path
 
 
@@ -52,6 +53,8 @@ def _smaller_grid(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
     for col in range(width if width > 1 else 0):
         yield [row[:col] + row[col + 1 :] for row in rows]
     numbered = [(r, c) for r in range(height) for c in range(width) if type(rows[r][c]) is int]
+    for old in sorted({rows[r][c] for r, c in numbered} - {0, 1})[:2]:  # equal cells stay equal
+        yield [[1 if type(v) is int and v == old else v for v in row] for row in rows]
     for low in (1, 0) if all(rows[r][c] > 0 for r, c in numbered) else (0,):
         cells = [(r, c) for r, c in numbered if rows[r][c] not in (0, low)]
         for start, end in _runs(len(cells)):
@@ -60,6 +63,27 @@ def _smaller_grid(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
                 [low if (r, c) in flat else v for c, v in enumerate(row)]
                 for r, row in enumerate(rows)
             ]
+
+
+def _sparse_grids(args: list[Any], index: int) -> Iterator[list[Any]]:
+    """A nearly blank square grid's cells on smaller ones, with each index that might go with it."""
+    rows = args[index]
+    if type(rows) is not list or not all(type(r) is list and len(r) == len(rows) for r in rows):
+        return
+    filled = [value for row in rows for value in row if value != 0]
+    if not 0 < len(filled) <= 2 or any(type(value) is not int for value in filled):
+        return
+    numbers = [n for n, value in enumerate(args) if type(value) is int][:1]
+    for side in range(1, min(len(rows), _SPARSE + 1)):
+        lowest = [1 + (value != filled[0]) for value in filled]
+        kept = [side + 1 if value > len(rows) else min(value, side) for value in filled]
+        for values in dict.fromkeys(map(tuple, (lowest, kept))):
+            for cells in combinations(range(side * side), len(values)):
+                placed = dict(zip(cells, values, strict=True))
+                grid = [[placed.get(r * side + c, 0) for c in range(side)] for r in range(side)]
+                for number in range(side) if numbers else (0,):
+                    changes = {index: grid, **dict.fromkeys(numbers, number)}
+                    yield [changes.get(n, value) for n, value in enumerate(args)]
 
 
 def smaller(value: Any) -> Iterator[Any]:
@@ -92,6 +116,8 @@ def _generic(args: list[Any]) -> Iterator[list[Any]]:
     for index, value in enumerate(args):
         for simpler in smaller(value):
             yield [*args[:index], simpler, *args[index + 1 :]]
+    for index in range(len(args)):
+        yield from _sparse_grids(args, index)
     # Lists of one length may have to stay so.
     lengths = {len(value) for value in args if type(value) in (list, tuple, str)}
     for start, end in _runs(min(lengths)) if len(lengths) == 1 and len(args) > 1 else ():

@@ -8,11 +8,13 @@ from functools import cached_property
 
 from grader.judge.faults import Fault, assess
 from grader.judge.hooks import Hooks
+from grader.judge.lending import Lending
 from grader.judge.oracle import Oracle
-from grader.judge.session import Session
+from grader.judge.session import Loan, Session
+from grader.judge.signature import fixed_names
 from grader.judge.simpler import Simplifier
 from grader.judge.sources import Sources
-from grader.plan import Case, Function, Plan
+from grader.plan import Case, Function, Helper, Plan
 from grader.sandbox.launch import Backend
 from grader.submission import Submission
 
@@ -29,6 +31,10 @@ class Bench:
     @cached_property
     def oracle(self) -> Oracle:
         return Oracle(self.plan, self.backend)
+
+    @cached_property
+    def lending(self) -> Lending:
+        return Lending(self.plan, self.oracle)
 
     def simplifier(self, function: Function) -> Simplifier:
         if function.name not in self._simplifiers:
@@ -68,15 +74,16 @@ class Sitting:
 
     def begin(
         self, session: Session, function: Function, lent: list[str], *, in_bulk: bool = False
-    ) -> None:
+    ) -> Loan | None:
         """Start the function afresh, with these helpers answered by the reference."""
-        if not lent:
-            session.begin(function)
-            return
-        watched = {name: function.helpers[name] for name in lent}
-        oracle = self.bench.oracle
-        foreseen = oracle.foreseen(function, lent) if in_bulk else ""
-        session.begin(function, watched, self.aliases, oracle.lender(lent), foreseen)
+        watched = {name: function.helpers.get(name) or self._as_helper(name) for name in lent}
+        loan = self.bench.lending.loan(function, watched, in_bulk=in_bulk) if lent else None
+        session.begin(function, watched, self.aliases, loan)
+        return loan
+
+    def _as_helper(self, name: str) -> Helper:
+        function = self.plan.functions[name]
+        return Helper(file=function.file, parameters=fixed_names(function.parameters))
 
     def attempt(self, session: Session, function: Function, case: Case) -> Fault | None:
         outcomes = session.run_one(case.request, len(case.expected))

@@ -19,8 +19,10 @@ from grader.gradebook.run import FORMAT, Run, read_run, seen_from, write_run
 from grader.plan import Plan
 from grader.report.rows import summarise
 from grader.result import Isolation, Result
-from grader.runs.clerk import Clerk, Filed, Terms, move, unadjusted
+from grader.runs.clerk import Clerk, Filed, Terms, unadjusted
 from grader.runs.folder import Folder
+from grader.runs.moves import Move, take_moves
+from grader.runs.scope import students_in
 from grader.submission import Origin
 
 Progress = Callable[[Filed, int], None]  # one student, and how many there are
@@ -40,6 +42,7 @@ class Summary(NamedTuple):
     filed: list[Filed]  # by student
     skipped: list[str]
     left_out: list[str]  # students whose saved results are not part of this run
+    moves: dict[str, Move]
 
 
 def _adjuster(
@@ -53,19 +56,6 @@ def _adjuster(
     return adjustments.apply, seen_from(out, path)
 
 
-def _names_files(request: Request) -> bool:
-    return all(path.is_file() and path.suffix.lower() != ".zip" for path in request.paths)
-
-
-def _as_known(folder: Folder, entry: intake.Entry) -> intake.Entry:
-    """A file that replaces a student's work says nothing of who they are, or when they sent it."""
-    earlier = None if entry.origin.platform else folder.earlier(entry.student)
-    if earlier is None:
-        return entry
-    attempts = tuple(replace(attempt, origin=earlier.origin) for attempt in entry.attempts)
-    return replace(entry, origin=earlier.origin, attempts=attempts)
-
-
 def _kept(folder: Folder, students: Sequence[str], found: intake.Intake) -> list[Result]:
     present = {entry.student for entry in found.entries}
     others = (folder.earlier(name) for name in students if name not in present)
@@ -73,17 +63,18 @@ def _kept(folder: Folder, students: Sequence[str], found: intake.Intake) -> list
 
 
 def _refile(
-    folder: Folder, student: str, adjust: Callable[[Result], Result], always: bool
+    folder: Folder, student: str, run: Run, adjust: Callable[[Result], Result], always: bool
 ) -> Filed:
     earlier = folder.read(student)
     result = adjust(earlier)
     if always or result != earlier:
-        folder.save(result)
-    return Filed(summarise(result), True, move(earlier, result))
-
-
-def _is_stale(result: Result, inputs: dict[str, str]) -> bool:
-    return any(result.inputs.get(key) != digest for key, digest in inputs.items())
+        folder.save(result, earlier)
+    row = summarise(result)
+    if any(result.inputs.get(key) != digest for key, digest in run.inputs.items()):
+        row = replace(
+            row, look=(*row.look, "Graded with an earlier bank or grader: grade it again.")
+        )
+    return Filed(row, True)
 
 
 def _graded(
@@ -110,17 +101,14 @@ def _grading(
 
 
 def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
-    found = intake.discover(request.paths, wanted(plan), request.roster)
     folder, fresh = Folder(request.out), Run(FORMAT, plan.assignment, complete=True)
     before = read_run(request.out) or fresh
     if before.assignment != plan.assignment:
         problem = f'this holds the results of "{before.assignment}". Use another --out.'
         raise InputError(f"{request.out}: {problem}")
-    # Naming single files regrades those students, and leaves the rest of the class in place.
-    if _names_files(request):
-        found = replace(found, entries=[_as_known(folder, entry) for entry in found.entries])
-    else:
-        before = fresh
+    found, is_part = students_in(request.paths, request.roster, folder, before, wanted(plan))
+    before = before if is_part else fresh
+    folders = () if is_part else [seen_from(request.out, p) for p in request.paths if p.is_dir()]
     kept = _kept(folder, before.students, found)
     origins = {result.student: result.origin for result in kept}
     origins |= {entry.student: entry.origin for entry in found.entries}
@@ -135,22 +123,20 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
         students = tuple(sorted({*origins, *before.students}))
         skipped = tuple(dict.fromkeys((*before.skipped, *found.skipped)))
         run = Run(FORMAT, plan.assignment, title, adjustments, False, students, skipped)
+        run = replace(run, folders=(*before.folders, *folders), inputs=inputs)
         write_run(request.out, run)
         filed = []
         with closing(grading) as finished:
             for one in finished:
                 filed.append(one)
                 progress(one, len(found.entries))
-        for result in kept:
-            one = _refile(folder, result.student, adjust, always=False)
-            if _is_stale(result, inputs):
-                look = (*one.row.look, "Graded with an earlier bank or grader: grade it again.")
-                one = replace(one, row=replace(one.row, look=look))
-            filed.append(one)
+        filed += [_refile(folder, result.student, run, adjust, always=False) for result in kept]
         filed.sort(key=lambda one: one.row.student)
-        folder.summarise([one.row for one in filed], title, skipped)
+        rows = [one.row for one in filed]
+        folder.summarise(rows, title, skipped)
         write_run(request.out, replace(run, complete=len(filed) == len(students)))
-        return Summary(filed, found.skipped, [s for s in folder.students() if s not in origins])
+        left_out = [student for student in folder.students() if student not in origins]
+        return Summary(filed, found.skipped, left_out, take_moves(request.out, rows))
 
 
 def render_again(out: Path, adjustments: Path | None) -> Summary:
@@ -169,9 +155,12 @@ def render_again(out: Path, adjustments: Path | None) -> Summary:
                 title = result.title or result.assignment
                 run = replace(run, assignment=result.assignment, title=title)
         adjust, path = _adjuster(out, adjustments, origins, sent)
-        filed = [_refile(folder, student, adjust, always=True) for student in students]
+        filed = [_refile(folder, student, run, adjust, always=True) for student in students]
         unfinished = ["The last run did not finish. Run `grader grade` again."] * (not run.complete)
         skipped = [*unfinished, *run.skipped]
-        folder.summarise([one.row for one in filed], run.title, skipped)
+        rows = [one.row for one in filed]
+        folder.summarise(rows, run.title, skipped)
         write_run(out, replace(run, adjustments=path))
-        return Summary(filed, skipped, [s for s in saved if s not in origins])
+        return Summary(
+            filed, skipped, [s for s in saved if s not in origins], take_moves(out, rows)
+        )

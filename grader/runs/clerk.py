@@ -13,31 +13,14 @@ from grader.intake import Entry
 from grader.judge.grading import Judge
 from grader.plan import Plan
 from grader.report.rows import Row, summarise
-from grader.result import Isolation, Mark, Result
+from grader.result import Isolation, Result
 from grader.runs.folder import Folder
 from grader.submission import Submission
-
-_CAUSES = {
-    "submission": "the submission",
-    "bank": "the bank",
-    "reference": "the reference",
-    "support": "the support code",
-    "python": "Python",
-    "grader": "the grader",
-    "isolation": "the isolation",
-}
-
-
-class Move(Struct, frozen=True):
-    before: Mark | None
-    after: Mark | None
-    why: str
 
 
 class Filed(Struct, frozen=True):
     row: Row
     is_reused: bool
-    move: Move | None = None
 
 
 class Pending(NamedTuple):
@@ -63,27 +46,6 @@ def unadjusted(result: Result) -> Result:
     return replace(result, adjustments=())
 
 
-def move(earlier: Result | None, result: Result) -> Move | None:
-    if earlier is None or (earlier.final_score, earlier.score) == (
-        result.final_score,
-        result.score,
-    ):
-        return None
-    changed = {key for key, digest in result.inputs.items() if earlier.inputs.get(key) != digest}
-    causes = [words for key, words in _CAUSES.items() if key in changed]
-    causes = causes or ["the cases"] * bool(changed)
-    causes += ["the adjustments"] * (earlier.adjustments != result.adjustments)
-    why = f"{' and '.join(causes)} changed" if causes else "it was graded again"
-    parts = [
-        f"{name} {old.score:g} to {function.score:g}"
-        for name, function in result.functions.items()
-        if (old := earlier.functions.get(name)) and old.score != function.score
-    ]
-    return Move(
-        earlier.final_score, result.final_score, why + f": {', '.join(parts)}" * bool(parts)
-    )
-
-
 class Clerk:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
@@ -103,13 +65,13 @@ class Clerk:
             return Pending(submission, inputs, earlier)
         result = self._terms.adjust(replace(earlier, origin=submission.origin))
         if result != earlier or not folder.has_pages(entry.student):
-            folder.save(result)
-        return Filed(summarise(result), True, move(earlier, result))
+            folder.save(result, earlier)
+        return Filed(summarise(result), True)
 
     def file(self, pending: Pending, result: Result) -> Filed:
         result = self._terms.adjust(replace(result, inputs=pending.inputs))
-        self._terms.folder.save(result)
-        return Filed(summarise(result), False, move(pending.earlier, result))
+        self._terms.folder.save(result, pending.earlier)
+        return Filed(summarise(result), False)
 
     def __call__(self, entry: Entry) -> Filed:
         found = self.look_up(entry)

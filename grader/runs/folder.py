@@ -17,6 +17,7 @@ from grader.errors import InputError
 from grader.files import write_atomically
 from grader.report.rows import Row
 from grader.result import FORMAT, Result, from_json, to_json
+from grader.runs.moves import note_move
 
 _PATIENCE = 30  # tenths of a second: the jobs of a killed run take a moment to follow it
 _PARTS = ("results", "students", "staff")
@@ -95,9 +96,10 @@ class Folder:
             return False
         return max(pages) <= saved
 
-    def save(self, result: Result) -> None:
+    def save(self, result: Result, earlier: Result | None) -> None:
         from grader.report.pages import staff_page, student_page
 
+        note_move(self.path, earlier, result)
         saved, student, staff = map(Path, self._paths(result.student))
         write_atomically(student, student_page(result))
         write_atomically(staff, staff_page(result))

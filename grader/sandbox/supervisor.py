@@ -63,8 +63,9 @@ class Supervisor:
         if self._output < 0:
             raise self.stop("output_limit")
 
-    def excuse(self) -> None:
-        """The time since the last tick was the judge's, not the worker's."""
+    def excuse(self, cpu: float = 0) -> None:
+        """The time since the last tick was the judge's, and so was `cpu` of the worker's."""
+        self._cpu += cpu
         self._ticked = max(self._ticked, monotonic() - _TICK)
 
     def send(self, kind: bytes, payload: bytes) -> None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import math
 import sys
+import types
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -28,7 +29,15 @@ _SMALL = 2**63
 _CONTAINER = 16  # what a container counts as, in characters: it is slow to walk
 _CONSTANTS = {bool, type(None)}
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
-_OPAQUE = (type, type(sys), type(len), type(lambda: 0), type(json.JSONEncoder().encode))
+_OPAQUE: tuple[type, ...] = (
+    type,
+    types.ModuleType,
+    types.BuiltinFunctionType,
+    types.FunctionType,
+    types.MethodType,
+    types.CoroutineType,
+    types.AsyncGeneratorType,
+)
 _TOO_LARGE = "is too large to check"
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 

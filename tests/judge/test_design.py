@@ -141,3 +141,41 @@ def test_a_helper_in_another_file_is_seen_and_during_may_be_left_out(tmp_path):
     main = "from tools import even\ndef all_even(ns): return not [n for n in ns if not even(n)]"
     assert graded(bank, main, tools="def even(n): return not n & 1").score == 2
     assert graded(bank, "def all_even(ns): return not any(n & 1 for n in ns)").score == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["print(areLegalValues(b[r]))", "return str(areLegalValues(b[r]))"],
+)
+def test_handing_the_answer_over_wrongly_still_counts_as_going_by_it(design, body):
+    result = design("isLegalRow", f"def isLegalRow(b, r): {body}")
+    assert (result.design, result.score) == ("ok", 3)
+
+
+@pytest.mark.parametrize(
+    "body", ["return not areLegalValues(b[r])", "print(areLegalValues(b[r])); return ok(b[r])"]
+)
+def test_turning_the_answer_round_or_only_printing_it_does_not(design, body):
+    assert design("isLegalRow", f"def isLegalRow(b, r): {body}").design == "violated"
+
+
+def test_an_extra_rule_of_the_students_own_costs_cases_only(design):
+    code = "right = isLegalSudoku\ndef isLegalSudoku(b): return right(b) and all(map(all, b))"
+    assert design("isLegalSudoku", code).design == "ok"
+
+
+def test_a_slip_in_the_arithmetic_does_not_cost_the_design(tmp_path):
+    helper = "def cost(n): return 3 * n\n"
+    bank = make_bank(
+        tmp_path,
+        helper + "def bill(ns): return sum(map(cost, ns))",
+        """
+        functions:
+          bill:
+            groups: [{name: A, points: 2, cases: ["bill([1, 2])"]}]
+            design: [{calls: cost, points: 1, during: ["bill([1, 2])"], obeys: 100}]
+        """,
+    )
+    assert graded(bank, helper + "def bill(ns): return 1 + sum(map(cost, ns))").score == 1
+    token = "def bill(ns): list(map(cost, ns)); return 3 * sum(ns)"
+    assert graded(bank, helper + token).score == 2

@@ -142,3 +142,25 @@ def test_the_same_file_gives_the_same_result_whatever_was_graded_before(sudoku):
     work = submission((SAMPLES / "repeated_blanks.py").read_text(encoding="utf-8"))
     with judge_of(SUDOKU) as unused:
         assert unused.grade(work) == sudoku.grade(work)
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"), [("skips_blocks", "isLegalSudoku"), ("blocks_down", "isLegalBlock")]
+)
+def test_without_hooks_a_large_board_still_shrinks_to_a_small_one(tmp_path, sample, name):
+    board = [[0] * 9 for _ in range(9)]
+    board[3][6], board[4][7], board[8][8] = 5, 5, 2
+    index = ", 5" * (name == "isLegalBlock")
+    cases = [f"{name}({board}{index})", f"{name}([[0]]{index.replace('5', '0')})"]
+    body = f"functions: {{{name}: {{groups: [{{name: A, points: 1, cases: {cases}}}]}}}}"
+    code = (SAMPLES / f"{sample}.py").read_text(encoding="utf-8")
+    call = graded(make_bank(tmp_path, MODEL, body), code).functions[name].counterexample
+    assert len(ast.literal_eval(ast.parse(call).body[0].value.args[0])) == 4
+    assert answer(code, call) != answer(MODEL, call)
+
+
+def test_with_two_mistakes_the_call_shown_fails_as_the_file_stands(sudoku):
+    code = MODEL.replace("if value:", "if True:").replace(" and isLegalBlock(board, index)", "")
+    result = sudoku.grade(submission(code)).functions["isLegalSudoku"]
+    assert result.score < result.max_score
+    assert answer(code, result.counterexample) != answer(MODEL, result.counterexample)

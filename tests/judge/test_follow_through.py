@@ -64,6 +64,8 @@ def test_a_misspelt_helper_costs_only_itself(grade):
 def test_a_bug_that_the_helpers_own_cases_miss_is_charged_to_the_caller(grade):
     result = grade(f"def even(n): return n % 2 == 0 and n != 4\n{CALLERS}")
     assert marks(result) == {"total": (6, "evens"), "evens": (1, None), "even": (4, None)}
+    assert result.functions["evens"].notes[0].message.startswith("Look at even first")
+    assert "the cases of even miss" in result.attention[0]
 
 
 def test_a_callers_own_bug_is_still_charged_and_is_the_one_shown(grade):
@@ -133,3 +135,32 @@ def test_a_reference_that_hangs_on_the_students_arguments_means_no_credit(tmp_pa
     )
     result = graded(bank, "def down(n): return 9\ndef top(n): return down(-n)")
     assert marks(result) == {"down": (0, None), "top": (0, None)}
+
+
+def test_a_caller_that_passes_as_it_stands_is_never_run_again(grade):
+    code = (
+        "def even(n): return n % 2 == 1\n"
+        "def evens(ns): return [n for n in ns if not even(n)]\n"
+        "def total(ns): return sum(evens(ns))"
+    )
+    result = grade(code)
+    assert marks(result) == {"total": (6, None), "evens": (4, None), "even": (0, None)}
+    assert result.functions["evens"].counterexample is None
+
+
+def test_the_cost_of_lending_is_not_charged_to_the_caller(tmp_path):
+    caller = "def count(n): return sum(map(even, range(n)))"
+    bank = make_bank(
+        tmp_path,
+        f"def even(n): return n % 2 == 0\n{caller}",
+        """
+        limits: {cpu: 100ms}
+        functions:
+          even: {groups: [{name: A, points: 1, cases: [even(0)]}]}
+          count:
+            groups: [{name: A, points: 1, cases: [count(25000)]}]
+            design: [{calls: even, during: [count(2)]}]
+        """,
+    )
+    result = graded(bank, f"def even(n): return n % 2 == 0 and n > 0\n{caller}")
+    assert marks(result) == {"even": (0, None), "count": (1, "even")}

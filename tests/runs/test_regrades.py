@@ -119,6 +119,15 @@ def test_naming_one_file_regrades_it_and_keeps_the_class(course):
     assert marks(course) == {"ada": "10", "bob": "4", "cy": "10"}
 
 
+@pytest.mark.parametrize("path", ["class/dee", "class/dee/hw.py"])
+def test_naming_a_students_folder_regrades_that_student(course, path):
+    write(course, {"class/dee/hw.py": "def double(n): return 1"})
+    grade(course)
+    write(course, {"class/dee/hw.py": "def double(n): return 2 * n"})
+    assert run(*GRADE[:2], path, *GRADE[3:], cwd=course).returncode == 0
+    assert marks(course) == {"ada": "10", "bob": "4", "cy": "0", "dee": "10"}
+
+
 def test_a_student_who_has_left_the_folder_is_named_and_their_result_kept(course):
     grade(course)
     (course / "class/cy.py").unlink()
@@ -181,6 +190,19 @@ def test_an_interrupted_run_leaves_nothing_behind_and_carries_on(course, how):
     write(course, {"class/dee.py": "def double(n): return 2 * n"})
     assert "1 graded now, and 3 unchanged" in grade(course)
     assert marks(course) == {"ada": "10", "bob": "4", "cy": "0", "dee": "10"}
+
+
+@posix
+def test_a_move_is_still_told_after_the_run_that_made_it_is_killed(course):
+    grade(course)
+    write(course, {"class/cy.py": "def double(n): return 2 * n"})
+    process = stuck_run(course)
+    wait_for(lambda: json.loads((course / "out/results/cy.json").read_bytes())["score"] == 10)
+    process.kill()
+    process.wait()
+    (course / "class/dee.py").unlink()
+    assert "cy: 0 -> 10 (the submission changed" in grade(course)
+    assert "moved" not in grade(course)
 
 
 @posix
