@@ -34,6 +34,8 @@ _PATIENCE = (
     (9, {"call", "other", "import", "definition"}),
 )
 
+_PLAIN = {payload: Outcome(text) for text, payload in wire.PLAIN.items()}
+
 _outcomes = msgspec.json.Decoder(Outcome)
 _loaded = msgspec.json.Decoder(Loaded)
 _parsed = msgspec.json.Decoder(Parsed)
@@ -261,12 +263,13 @@ class Session:
                     yield [failure]
                     continue
                 assert self._worker is not None
+                given = limits or self._limits
                 self._worker.send(wire.CASES, "\n".join([job[0] for job in jobs[done:]]).encode())
                 while self._is_loaded and done < len(jobs):
                     owed = True
-                    outcomes = [self._step(limits or self._limits)]
+                    outcomes = [self._step(given)]
                     while len(outcomes) < jobs[done][1] and not outcomes[-1].fatal:
-                        outcomes.append(self._step(limits or self._limits))
+                        outcomes.append(self._step(given))
                     done += 1
                     owed = done < len(jobs)
                     yield outcomes
@@ -286,6 +289,8 @@ class Session:
         self._excused = 0.0
         try:
             kind, payload = worker.receive()
+            if kind == wire.OUTCOME and payload in _PLAIN:
+                return _PLAIN[payload]
             while kind != wire.OUTCOME:
                 screen = screen or _Screen()
                 self._aside(worker, kind, payload, screen)

@@ -131,7 +131,9 @@ class Supervisor:
         if now - self._started > _STARVED + self._cpu + self._wall:
             self.close()
             raise GraderError("the machine is too busy to run a worker")
-        is_due = now - self._measured >= _MEASURE or self._overdue > 0
+        # Among short steps, the worker's own look at its folder after each makes ours less urgent.
+        is_lingering = now > self._started
+        is_due = now - self._measured >= _MEASURE * (1 if is_lingering else 5) or self._overdue > 0
         if is_due:
             self._measured = now
         passed = {

@@ -13,7 +13,7 @@ import sys
 import types
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from grader.worker.values import Array, Code, Instance, Items
@@ -74,6 +74,11 @@ class _Encoder:
         if kinds == {str}:
             self.spend(len(flat) + sum(map(len, flat)))
             return flat
+        if kinds == {list} and len(self.path) < MAX_DEPTH and type(next(iter(flat[0]), 0)) is int:
+            cells = list(islice(chain.from_iterable(flat), self.room // 2 + 1))
+            if set(map(type, cells)) == {int} and min(cells) > -_SMALL and max(cells) < _SMALL:
+                self.spend(2 * len(cells) + _CONTAINER * len(flat))  # a grid, in one sweep
+                return flat
         return [self.tree(item) for item in flat]
 
     def tree(self, value: Any) -> Any:

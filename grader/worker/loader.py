@@ -53,6 +53,7 @@ class Loader:
         self._inner_imports: dict[str, dict[str, list[str]]] = {}
         self._imported: list[str] = []
         self._builtins = dict(vars(builtins))
+        self._built_in_order = [*self._builtins.values()]
         self._naps = Naps()
         self.patience: float | None = None  # seconds of sleep for one statement, during a load
         self.skip: set[tuple[str, int]] = set()
@@ -189,8 +190,9 @@ class Loader:
     def restore_builtins(self) -> None:
         """The worker shares them with the student's code."""
         current = builtins.__dict__
-        if current != self._builtins:
+        if [*current.values()] != self._built_in_order:  # far quicker than comparing the dicts
             current.update(self._builtins)
+            self._built_in_order = [*current.values()]
 
     def _attempt(self, code: Any, namespace: Namespace) -> dict[str, Any] | None:
         try:

@@ -28,7 +28,6 @@ from grader.worker.values import Code
 Outcome = dict[str, Any]
 _PLAIN = ',{"dict":[]},{"dict":[]}]'  # how most requests end: no keywords, and no options
 _BRIEF = 0.001  # seconds: too short to reach any limit
-_COMMON = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
 
 
@@ -175,7 +174,7 @@ class Runner:
             self._add_extras(options, outcome)
         if len(sys._current_frames()) > self._own_threads:
             outcome["threads"] = True
-        if len(outcome) == 1 and (common := _COMMON.get(outcome.get("value", ""))):
+        if len(outcome) == 1 and (common := wire.PLAIN.get(outcome.get("value", ""))):
             self._channel.send(wire.OUTCOME, common)
         else:
             self._channel.post(wire.OUTCOME, outcome)

@@ -31,6 +31,9 @@ PROMPT = b"I"
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
 
+# Whole outcomes that are so common that neither side spends time on their JSON.
+PLAIN = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
+
 CUT_OFF = 97  # the exit status of a worker whose descriptors were closed or misused
 
 

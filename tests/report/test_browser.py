@@ -45,7 +45,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a page, and afterwards holds it to no request, dialog, error or breach of its policy."""
+    """Opens a page, then holds it to no request, dialog, error or breach of its policy."""
     page = browser.new_page()
     file = tmp_path / "page.html"
     events = []
