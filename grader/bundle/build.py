@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 import re
-import stat
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from grader.bank.compiler import Compiled
 from grader.bank.inputs import Inputs
 from grader.bundle import manifest
 from grader.errors import InputError
+from grader.files import zipped
 from grader.intake.text import read_text
 
 _PACKAGE = Path(__file__).parent.parent
@@ -99,18 +99,6 @@ def _requirements(path: Path | None) -> bytes:
     return text.encode()
 
 
-def _zipped(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in sorted(files.items()):
-            member = zipfile.ZipInfo(name)
-            member.create_system = 3  # Unix, or the modes of a zip made on Windows are ignored
-            mode = stat.S_IFREG | (0o755 if name in _SCRIPTS else 0o644)
-            member.external_attr = (stat.S_IFDIR | 0o755 if member.is_dir() else mode) << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
-
-
 def _try_out(bundle: bytes, compiled: Compiled) -> None:
     """Support code may open files that the bank never names. Only loading a copy shows that."""
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(bundle)) as archive:
@@ -146,6 +134,6 @@ def gradescope(
         manifest.NAME: msgspec.json.encode(manifest.Manifest(bank=bank, hidden=hidden)) + b"\n",
         "requirements.txt": _requirements(requirements),
     }
-    bundle = _zipped(_own_files() | course | settings)
+    bundle = zipped(sorted((_own_files() | course | settings).items()), _SCRIPTS)
     _try_out(bundle, compiled)
     return bundle

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
+import errno
 import gc
 import importlib
 import io
@@ -28,6 +30,7 @@ COMMANDS = {
     "schema": "schema",
     "doctor": "doctor",
 }
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _run(arguments: list[str]) -> None:
@@ -46,25 +49,62 @@ def _run(arguments: list[str]) -> None:
             command: click.Command = getattr(module, cmd_name)
             return command
 
+        def resolve_command(
+            self, ctx: click.Context, args: list[str]
+        ) -> tuple[str | None, click.Command | None, list[str]]:
+            if args[0] not in COMMANDS:
+                from grader.judge.words import suggestion
+
+                ctx.fail(f'There is no command "{args[0]}". {suggestion(args[0], COMMANDS)}')
+            return super().resolve_command(ctx, args)
+
     @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
     @click.version_option(__version__, message="grader %(version)s")
     def app() -> None:
         """Grade Python submissions against a reference solution and a YAML bank."""
 
+    # Not `app.main`, which gives a closed pipe the status that here means "found failures".
     try:
-        app.main(arguments, "grader", standalone_mode=False)
+        with app.make_context("grader", list(arguments)) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
     except click.ClickException as error:
         error.show()
         sys.exit(2)
-    except click.Abort:
-        raise KeyboardInterrupt from None
+    finally:
+        sys.stdout.flush()
     sys.exit(0)
 
 
 def _fail(message: str, status: int) -> None:
     shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    print("".join(shown), file=sys.stderr)
+    with contextlib.suppress(OSError):
+        print("".join(shown), file=sys.stderr)
+    _leave(status)
+
+
+def _leave(status: int) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again at exit, and change the status
+            silence(stream.fileno())
     sys.exit(status)
+
+
+def silence(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+
+
+def _mend_streams() -> None:
+    """A closed stream's number would otherwise go to the next file or pipe that is opened."""
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115
+        elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _prepare(arguments: list[str]) -> None:
@@ -83,14 +123,19 @@ def _prepare(arguments: list[str]) -> None:
         start_early()
 
 
+def _has_folder() -> bool:
+    try:
+        return bool(os.getcwd())
+    except FileNotFoundError:
+        return False
+
+
 def main() -> None:
     """Run a command, and turn every fault into a message and an exit status."""
     arguments = sys.argv[1:]
+    _mend_streams()
     if sys.orig_argv[-len(arguments) :] == arguments and "-c" not in sys.orig_argv:
         _prepare(arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     try:
         _run(arguments)
     except InputError as error:
@@ -100,13 +145,16 @@ def main() -> None:
     except KeyboardInterrupt:
         _fail("Stopped.", 130)
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        _leave(141)
     except Exception as error:
         if os.environ.get("GRADER_DEBUG"):
             raise
         if isinstance(error, OSError) and error.filename:
             _fail(f"{error.filename}: {error.strerror}.", 2)
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            _fail(f"grader: the output cannot be written: {error.strerror}.", 3)
+        if isinstance(error, FileNotFoundError) and not _has_folder():
+            _fail("The current folder has been deleted. Change to another, and try again.", 2)
         _fail(
             f"grader: internal error ({type(error).__name__}: {error}). "
             "Set GRADER_DEBUG=1 to see where.",

@@ -55,6 +55,7 @@ def gradescope(
         raise InputError(f"{bank}: a bundle needs the YAML bank, and this is not one.")
     compiled = compile_bank(bank)
     out = out or Path(f"{compiled.plan.assignment}-gradescope.zip")
+    options.check_zip_target(out, "a bundle", manifest.NAME)
     data = build.gradescope(compiled, hidden, include, requirements)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, data)

@@ -18,6 +18,7 @@ from grader.cli import options
 from grader.cli.options import PATH
 from grader.errors import InputError
 from grader.files import write_atomically
+from grader.intake import names, nodes
 from grader.judge.grading import Judge
 from grader.plan import Plan
 from grader.report import wording
@@ -50,6 +51,25 @@ def _own_file(plan: Plan, bank: Path) -> Path:
             "run: grader check KIT FILE"
         )
     return Path.cwd()
+
+
+def _is_work(path: Path) -> bool:
+    """Whether the only path given is the student's own, rather than a kit or a bank."""
+    if path.is_dir():
+        return not kits_in(path) and bool(kits_in(Path()))
+    return names.is_code(path.name)
+
+
+def _check_page_target(html: Path) -> None:
+    if html.is_dir():
+        raise InputError(f"--html {html} is a folder. Give a name such as report.html.")
+    suffix = html.suffix.lower()
+    is_other = suffix not in (".html", ".htm") and html.is_file() and html.stat().st_size > 0
+    if is_other:
+        with open(html, "rb") as file:
+            is_other = not file.readline(100).startswith(b"<!doctype html>")
+    if is_other or suffix in (*_CODE, ".json", ".yaml", ".yml"):
+        raise InputError(f"--html {html} would replace that file. Give a name such as report.html.")
 
 
 def _in_actions() -> bool:
@@ -173,16 +193,18 @@ def check(
     KIT is a kit or a bank, and FILE is your file, folder or zip. In a folder that holds both, you
     can leave them out.
     """
-    if bank and not file and bank.suffix.lower() in _CODE:
+    if bank and not file and _is_work(bank):
         bank, file = None, bank
-    if html and html.suffix.lower() in (*_CODE, ".json", ".yaml", ".yml"):
-        raise InputError(f"--html {html} would replace that file. Give a name such as report.html.")
+    if html:
+        _check_page_target(html)
     bank = bank or _kit_beside(file)
     plan = load_bank(bank)
     file = file or _own_file(plan, bank)
-    names = options.chosen(plan, only)
+    if nodes.at(file).kind == "file" and (kind := names.staff_kind(file.name)):
+        raise InputError(f"{file}: this is {kind}, not Python code. Run: grader check KIT FILE")
+    chosen = options.chosen(plan, only)
     with closing(Judge(plan, backends.strongest())) as judge:
         if watch:
-            _watch(judge, file, names, as_json, html)
+            _watch(judge, file, chosen, as_json, html)
         else:
-            sys.exit(_once(judge, file, names, as_json, html))
+            sys.exit(_once(judge, file, chosen, as_json, html))

@@ -21,6 +21,7 @@ from grader.gradebook.placing import choose_column, place
 from grader.gradebook.run import finished_students, read_result
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.sheet import Sheet
+from grader.judge.words import count
 from grader.report.inert import one_line
 from grader.result import Result
 from grader.submission import Origin
@@ -96,7 +97,7 @@ def export(
     if feedback:
         packed = archives.feedback(run.results(), recipients)
         files[feedback] = packed.content
-        lines += ["", f"Wrote {feedback}, with {_count(packed.reports, 'report')}."]
+        lines += ["", f"Wrote {feedback}, with {count(packed.reports, 'report')}."]
         for name in sorted(packed.platforms):
             lines += PLATFORMS[name].feedback_advice.splitlines()
         why = "No report, because the grader failed or the LMS would not know whose it is"
@@ -106,9 +107,9 @@ def export(
         write_atomically(path, content)
     if sources:
         written = folders.write_sources(run.results(), sources)
-        lines += ["", f"Wrote {sources}, with the code of {_count(written, 'student')}."]
+        lines += ["", f"Wrote {sources}, with the code of {count(written, 'student')}."]
     if run.outdated:
-        lines += ["", f"The adjustments of {_count(run.outdated, 'student')} have changed."]
+        lines += ["", f"The adjustments of {count(run.outdated, 'student')} have changed."]
         lines += ["This export has the new ones. Run `grader report` to update the pages too."]
     print("\n".join(one_line(line, 1000) for line in lines).strip())
 
@@ -152,10 +153,6 @@ def _copy_path(sheet: Sheet, asked: Path | None, usual: Path) -> Path:
 
 def _kind(sheet: Sheet) -> object:
     return sheet.platform or (sheet.header and sheet.header.cells)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _listed(heading: str, items: Sequence[str], most: int) -> list[str]:

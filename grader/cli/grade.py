@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import errno
 from contextlib import closing
 from pathlib import Path
 
 import click
 
 from grader import pool
-from grader.cli import options
+from grader.cli import NO_ROOM, options
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
 from grader.errors import GraderError
@@ -84,7 +83,7 @@ def grade(
     except (KeyboardInterrupt, OSError) as error:
         if isinstance(error, KeyboardInterrupt):
             say(f"{count(len(seen), 'result')} saved. The same command carries on from here.")
-        elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        elif error.errno in NO_ROOM:
             raise GraderError(
                 f"{error.filename or out}: {error.strerror}. Make room, and the same command "
                 "carries on from here."

@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
 from fractions import Fraction
 from pathlib import Path
 
 import click
 
 from grader.bank.compiler import compile_bank
+from grader.bank.kit import SUFFIX
 from grader.bank.packing import kit_files
 from grader.cli import options
 from grader.cli.options import PATH, say
 from grader.errors import InputError
-from grader.files import write_atomically
+from grader.files import write_atomically, zipped
 from grader.plan import mark
-
-
-def _zipped(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            member = zipfile.ZipInfo(name)
-            member.external_attr = 0o644 << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 @click.command()
@@ -36,8 +25,9 @@ def kit(bank: Path, out: Path) -> None:
     compiled = compile_bank(bank)
     course, starters = kit_files(compiled)
     if out.suffix.lower() == ".zip":
+        options.check_zip_target(out, "a kit", SUFFIX)
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(out, _zipped(course | starters))
+        write_atomically(out, zipped((course | starters).items()))
     elif out.is_file():
         raise InputError(f"{out}: this is a file. Give a folder, or a name that ends in .zip.")
     else:

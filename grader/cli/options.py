@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +15,16 @@ from grader.judge.words import suggestion
 from grader.plan import Plan
 from grader.report.inert import one_line, without_commands
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        if value == "":  # as from a variable that is not set; it would mean this folder
+            self.fail("the path is empty.", param, ctx)
+        # No shell expands --out=~/marks, and those of Windows expand no ~ at all.
+        return Path(os.path.expanduser(value) if str(value)[:2] in ("~/", "~\\") else value)
+
+
+PATH = _Path()
 
 bank = click.argument("bank", type=PATH)
 isolation = click.option(
@@ -40,7 +52,25 @@ def say(text: str = "") -> None:
     print(without_commands(one_line(text, 2000)) if text else "")
 
 
+def check_zip_target(path: Path, kind: str, mark: str) -> None:
+    """Only an earlier zip of this kind, which holds a name that ends in `mark`, may be replaced."""
+    import zipfile
+
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        if any(name.endswith(mark) and "/" not in name for name in archive.namelist()):
+            return
+    raise InputError(f"{path}: this exists, and is not {kind}. Choose another name.")
+
+
 def staff_plan(bank: Path) -> Plan:
+    if bank.is_dir() or bank.suffix.lower() == ".zip":
+        what = "a folder" if bank.is_dir() else "a zip"
+        raise InputError(
+            f"{bank}: this is {what}, and this command needs the YAML bank. It comes first, "
+            "before the submissions."
+        )
     plan = load_bank(bank)
     if plan.staff is None:
         raise InputError(f"{bank}: this is a student kit. This command needs the YAML bank.")

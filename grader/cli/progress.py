@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
+from grader.cli import silence
+
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
@@ -22,7 +24,10 @@ class Progress:
         if sys.stderr.isatty():
             self._draw(total)
         elif self._done * 10 // total > (self._done - 1) * 10 // total and total > 1:
-            print(f"{self._verb} {self._done} of {total}", file=sys.stderr, flush=True)
+            try:
+                print(f"{self._verb} {self._done} of {total}", file=sys.stderr, flush=True)
+            except OSError:  # a log that nobody reads any more is no reason to stop grading
+                silence(sys.stderr.fileno())
 
     def _draw(self, total: int) -> None:
         if self._bar is None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.errors import InputError
+from grader.files import zipped
 from grader.intake.lms import PLATFORMS
 from grader.report.pages import student_page
 from grader.result import Result
@@ -40,9 +40,11 @@ def check_target(path: Path) -> None:
 
 def feedback(results: Iterable[Result], recipients: Mapping[str, Sequence[Origin]]) -> Feedback:
     """`recipients` holds those whom a gradebook has confirmed, where one was given."""
-    buffer, platforms, left_out = io.BytesIO(), set(), []
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.comment = _STAMP
+    platforms: set[str] = set()
+    left_out: list[str] = []
+    reports: list[str] = []
+
+    def members() -> Iterator[tuple[str, bytes]]:
         for result in results:
             if result.status == "no_submission" and not result.origin.entry:
                 continue
@@ -51,20 +53,17 @@ def feedback(results: Iterable[Result], recipients: Mapping[str, Sequence[Origin
                 left_out.append(result.student)
                 continue
             platforms.add(result.origin.platform)
+            reports.extend(files)
             page = student_page(result).encode("utf-8", "backslashreplace")
-            for name in files:
-                member = zipfile.ZipInfo(
-                    name
-                )  # dated 1980, so the same results give the same bytes
-                member.external_attr = 0o644 << 16
-                archive.writestr(member, page, zipfile.ZIP_DEFLATED)
-        reports = len(archive.infolist())
+            yield from ((name, page) for name in files)
+
+    content = zipped(members(), comment=_STAMP)
     if not reports:
         raise InputError(
             "There is nothing to put in a feedback archive: it needs work that was graded from a "
             "Moodle or Canvas download. Elsewhere, hand back the pages in the students folder."
         )
-    return Feedback(buffer.getvalue(), reports, platforms, left_out)
+    return Feedback(content, len(reports), platforms, left_out)
 
 
 def _names(result: Result, recipients: Mapping[str, Sequence[Origin]]) -> list[str]:

@@ -83,7 +83,11 @@ class _Class:
         if node.kind == "file" and not names.is_zip(node.name):
             if names.is_other_archive(node.name):
                 raise Refused("is not a zip archive. Unpack it, and give the folder")
-            self.plain.append(plain_entry(node, self.wanted))
+            if kind := names.staff_kind(node.name):
+                advice = " A class list goes after --roster." * (kind == "a spreadsheet")
+                self._skipped.append(f"{node.name} is {kind}, not a submission.{advice}")
+            else:
+                self.plain.append(plain_entry(node, self.wanted))
             return
         listing = listing_of(node, self.wanted)
         if found := downloads_in(listing):

@@ -26,8 +26,8 @@ class Download(Struct, frozen=True):
 def listing_of(node: Node, wanted: Wanted) -> Listing:
     folder = node if node.kind == "folder" else nodes.opened(node, nodes.MAX_DOWNLOAD_MEMBERS)
     inside = nodes.children(folder)
-    litter = tuple(child.name for child in inside if nodes.litter(child))
-    return Listing(node.name, [c for c in inside if not nodes.litter(c)], wanted, litter)
+    litter = dict.fromkeys(c.name for c in inside if nodes.litter(c) or nodes.only_output(c))
+    return Listing(node.name, [c for c in inside if c.name not in litter], wanted, tuple(litter))
 
 
 def may_be_student(node: Node) -> bool:

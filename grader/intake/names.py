@@ -39,6 +39,14 @@ def is_other_archive(name: str) -> bool:
     return name.lower().endswith((".rar", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz"))
 
 
+def staff_kind(name: str) -> str:
+    """What it is, if it is one of the files that get given in a submission's place by mistake."""
+    lower = name.lower()
+    if lower.endswith((".yaml", ".yml", ".kit.json")):
+        return "a kit" if lower.endswith(".json") else "a YAML file"
+    return "a spreadsheet" if lower.endswith((".csv", ".tsv", ".xls", ".xlsx")) else ""
+
+
 def base(path: str) -> str:
     return path.rpartition("/")[2]
 

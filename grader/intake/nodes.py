@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.intake.names import is_litter, readable
+from grader.intake.names import is_code, is_litter, readable
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -62,9 +62,38 @@ def children(folder: Node) -> list[Node]:
         return list(folder.inside)
     try:
         with os.scandir(folder.disk) as listing:
-            return sorted(map(_on_disk, listing), key=lambda node: node.name)
+            found = sorted(map(_on_disk, listing), key=lambda node: node.name)
     except OSError as error:
         raise Refused(f"cannot be read ({error.strerror})") from None
+    # --out may lie among the submissions, and what it holds is nobody's work.
+    if _is_output(found):
+        return [node for node in found if not _is_written(node)]
+    return found
+
+
+def _is_output(held: list[Node]) -> bool:
+    return {".lock", "run.json", "results"} <= {node.name for node in held}
+
+
+def _is_written(node: Node) -> bool:
+    if node.kind == "file":
+        return node.name in ("run.json", "grades.csv", "index.html", "upload.csv")
+    return node.name in ("results", "students", "staff")
+
+
+def only_output(node: Node, depth: int = 3) -> bool:
+    """Whether it is a folder on disk that an earlier run wrote, or that holds only such folders."""
+    if node.kind != "folder" or node.inside is not None or not depth:
+        return False
+    try:
+        with os.scandir(node.disk) as listing:
+            held = list(map(_on_disk, listing))
+    except OSError:
+        return False
+    rest = [child for child in held if not litter(child)]
+    if _is_output(held):
+        return not any(is_code(child.name) for child in rest)
+    return bool(rest) and all(only_output(child, depth - 1) for child in rest)
 
 
 def _on_disk(entry: os.DirEntry[str]) -> Node:

@@ -72,7 +72,9 @@ def decode(data: bytes) -> Text:
 def read_text(path: Path, limit: int, kind: str) -> Text:
     """A file that staff wrote. `kind` names the format that it should have."""
     try:
-        data = nodes.read(nodes.at(path), limit)
+        if (node := nodes.at(path)).kind == "folder":
+            raise InputError(f"{path}: this is a folder, and a {kind} file is needed.")
+        data = nodes.read(node, limit)
         if data.startswith(_WORKBOOKS):
             raise InputError(f"{path}: this is a workbook or an archive. Save it as {kind}.")
         text = decode(data)
@@ -88,6 +90,8 @@ def read_text(path: Path, limit: int, kind: str) -> Text:
 
 
 def read_table(path: Path) -> Table:
+    if path.suffix.lower() in (".yaml", ".yml", ".py", ".ipynb", ".json", ".html"):
+        raise InputError(f"{path}: this is not a class list or a gradebook. Give a CSV file.")
     text = read_text(path, MAX_BYTES, "CSV")
     lines = io.StringIO(text.content, newline="").readlines()
     hint = re.match(r'"?sep=([,;\t|])"?[,;\t]*\s*\Z', lines[0], re.IGNORECASE) if lines else None

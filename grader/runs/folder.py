@@ -47,6 +47,7 @@ class Folder:
         """The system frees the lock when the run ends, however it ends."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: this is a file, and the output needs a folder.")
+        self._refuse_if_not_ours()
         for part in _PARTS:
             (self.path / part).mkdir(parents=True, exist_ok=True)
         with open(self.path / ".lock", "ab") as lock:
@@ -63,6 +64,17 @@ class Folder:
                 for leftover in (self.path / part).glob("*.[0-9]*.partial"):
                     leftover.unlink()
             yield
+
+    def _refuse_if_not_ours(self) -> None:
+        """A download or a course's site may have an index.html or a grades.csv of its own."""
+        if (self.path / ".lock").exists() or (self.path / "run.json").exists() or self.students():
+            return
+        for path in (self.path / name for name in ("grades.csv", "index.html", *_PARTS)):
+            if path.is_file() or (path.is_dir() and any(path.iterdir())):
+                raise InputError(
+                    f"{path}: this is not from an earlier run, and the output would go in its "
+                    "place. Use another --out."
+                )
 
     def students(self) -> list[str]:
         return sorted(path.stem for path in (self.path / "results").glob("*.json"))
