@@ -53,7 +53,7 @@ Verdict = Literal[
 ]
 
 
-class Line(Struct, frozen=True, omit_defaults=True):
+class Line(Struct, frozen=True):
     """A line of the student's code."""
 
     file: str
@@ -65,7 +65,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
     repeats: int = 0  # in a traceback: how many further frames were folded away after this one
 
 
-class Note(Struct, frozen=True, omit_defaults=True):
+class Note(Struct, frozen=True):
     """Something to know that is not about one case."""
 
     kind: Literal["file", "syntax", "skipped", "signature", "forbidden", "required", "advice"]
@@ -73,7 +73,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     at: Line | None = None
 
 
-class Grid(Struct, frozen=True, omit_defaults=True):
+class Grid(Struct, frozen=True):
     """A grid to draw, of at most 32 by 32 cells. See `Explanation` for the marks."""
 
     title: str  # a parameter's name, "expected" or "actual"
@@ -85,7 +85,7 @@ class Grid(Struct, frozen=True, omit_defaults=True):
     bad_step: tuple[tuple[int, int], tuple[int, int]] | None = None
 
 
-class Difference(Struct, frozen=True, omit_defaults=True):
+class Difference(Struct, frozen=True):
     """Expected against actual. Long ones are cut, with "…", around the first difference."""
 
     subject: str  # "returned value", "printed output", "file out.txt", "values after the call"
@@ -96,7 +96,7 @@ class Difference(Struct, frozen=True, omit_defaults=True):
     is_text: bool = False  # raw text, where whitespace matters; otherwise Python source
 
 
-class CaseResult(Struct, frozen=True, omit_defaults=True):
+class CaseResult(Struct, frozen=True):
     verdict: Verdict
     call: str  # Python to paste; a scenario up to its failing step; or a program's command line
     message: str = ""  # whole sentences: "f([[2]]) returned True, but should return False."
@@ -110,7 +110,7 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     after: tuple[str, ...] = ()  # it fails only after these calls: the function keeps state
 
 
-class GroupResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class GroupResult(Struct, frozen=True, kw_only=True):
     name: str
     score: Mark
     max_score: Mark
@@ -125,7 +125,7 @@ class GroupResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cases: tuple[CaseResult, ...] = ()  # the first failures; every case under `grader explain`
 
 
-class RuleResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RuleResult(Struct, frozen=True, kw_only=True):
     """One design rule."""
 
     name: str  # "Uses areLegalValues"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 
-class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Origin(Struct, frozen=True, kw_only=True):
     """Who sent a submission and when, as far as its download says."""
 
     platform: str = ""  # "canvas", "moodle", ...; empty for a plain folder
