@@ -43,7 +43,7 @@ class Supervisor:
         self._disk = disk
         self._buffer = b""
         self._at = 0
-        self._greeted = False
+        self._greeted = self._is_excused = False
         self._slept = self._last_cpu = 0.0
         self._overdue = 0
         self._backlog = False
@@ -64,9 +64,9 @@ class Supervisor:
             raise self.stop("output_limit")
 
     def excuse(self, cpu: float = 0) -> None:
-        """The time since the last tick was the judge's, and so was `cpu` of the worker's."""
+        """The worker has been waiting for the judge, and has spent `cpu` on asking it."""
         self._cpu += cpu
-        self._ticked = max(self._ticked, monotonic() - _TICK)
+        self._is_excused = True
 
     def send(self, kind: bytes, payload: bytes) -> None:
         self._process.write(wire.frame(kind, payload))
@@ -123,10 +123,11 @@ class Supervisor:
             self._started, self._first_cpu, self._waited = now, cpu, 0.0
         # Only time asleep counts as waiting, so that a busy machine changes no verdict. With a
         # backlog, the worker may be asleep only because its pipe is full.
-        elif not self._backlog and not process.wants_cpu():
+        elif not (self._backlog or self._is_excused or process.wants_cpu()):
             asleep = max(0.0, min(elapsed, 10 * _TICK) - (cpu - self._last_cpu))
             self._waited += asleep
             self._slept += asleep
+        self._is_excused = False
         self._last_cpu, self.used = cpu, cpu + self._slept
         if now - self._started > _STARVED + self._cpu + self._wall:
             self.close()

@@ -154,13 +154,14 @@ def test_the_cost_of_lending_is_not_charged_to_the_caller(tmp_path):
         tmp_path,
         f"def even(n): return n % 2 == 0\n{caller}",
         """
-        limits: {cpu: 100ms}
+        limits: {cpu: 50ms, wall: 100ms}
         functions:
           even: {groups: [{name: A, points: 1, cases: [even(0)]}]}
           count:
-            groups: [{name: A, points: 1, cases: [count(25000)]}]
+            groups: [{name: A, points: 1, cases: [count(4000)]}]
             design: [{calls: even, during: [count(2)]}]
         """,
     )
-    result = graded(bank, f"def even(n): return n % 2 == 0 and n > 0\n{caller}")
+    unforeseen = "def count(n): return sum(even(-i) for i in range(n))"
+    result = graded(bank, f"def even(n): return n % 2 == 0 and n > 0\n{unforeseen}")
     assert marks(result) == {"even": (0, None), "count": (1, "even")}
