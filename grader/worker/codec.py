@@ -13,6 +13,7 @@ import sys
 import types
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -25,6 +26,7 @@ TAKE = 1000
 _MAX_INT_BITS = 1_000_000
 _MAX_FRACTION_BITS = 20_000  # reducing a fraction takes quadratic time
 _MAX_COLLISIONS = 32  # keys of one hash, which make a set quadratic to build
+_MAX_MADE = 2  # objects in a row that properties make anew, which could go on without end
 _SMALL = 2**63
 _CONTAINER = 16  # what a container counts as, in characters: it is slow to walk
 _CONSTANTS = {bool, type(None)}
@@ -38,6 +40,8 @@ _OPAQUE: tuple[type, ...] = (
     types.CoroutineType,
     types.AsyncGeneratorType,
 )
+_SLOT = types.MemberDescriptorType
+_COMPUTED = (property, cached_property)
 _TOO_LARGE = "is too large to check"
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
@@ -48,6 +52,16 @@ class Unusable(Exception):
     """The value cannot cross. The message completes "a value that ..."."""
 
 
+def _read_all(value: Any, names: Iterable[Any]) -> dict[str, Any]:
+    found = {}
+    for name in sorted(n for n in names if isinstance(n, str)):
+        try:
+            found[name] = getattr(value, name)
+        except Exception:
+            continue
+    return found
+
+
 class _Encoder:
     def __init__(self, take: int, loose: bool) -> None:
         self.take = take
@@ -55,6 +69,8 @@ class _Encoder:
         self.room = MAX_TEXT
         self.path: list[int] = []
         self.instances = 0
+        self.stored: dict[int, Any] = {}  # by id: what the objects met so far keep
+        self.made = 0
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -160,25 +176,32 @@ class _Encoder:
             return {"items": ["iterator", drawn[: self.take], len(drawn) > self.take]}
         if issubclass(kind, _OPAQUE):
             return self.instance("class" if issubclass(kind, type) else kind.__name__, {})
-        return self.instance(kind.__name__, self.attributes(value, kind))
+        is_made = self.instances > 0 and id(value) not in self.stored
+        self.made += is_made
+        try:
+            return self.instance(kind.__name__, self.attributes(value, kind))
+        finally:
+            self.made -= is_made
+
+    def note_stored(self, values: Iterable[Any]) -> None:
+        for value in values:
+            self.stored[id(value)] = value
+            if type(value) in (list, tuple, set, deque, dict):
+                items = value.values() if type(value) is dict else value
+                self.stored.update((id(item), item) for item in islice(items, TAKE))
 
     def attributes(self, value: Any, kind: type) -> dict[str, Any]:
         if kind.__module__ == "datetime":
             return {"value": str(value)}
-        # A property can make new objects without end, so only the outermost object's are read.
-        readable = (type(Code.source), *(() if self.instances else (property,)))  # type: ignore[misc]
-        names = set(getattr(value, "__dict__", ()))
-        for base in kind.__mro__:
-            names.update(name for name, slot in vars(base).items() if isinstance(slot, readable))
+        members = [pair for base in kind.__mro__ for pair in vars(base).items()]
+        names = {*getattr(value, "__dict__", ()), *(n for n, m in members if type(m) is _SLOT)}
+        computed = {name for name, member in members if isinstance(member, _COMPUTED)}
+        self.note_stored(_read_all(value, names).values())
+        if self.made < _MAX_MADE:
+            names |= computed
         if hasattr(kind, "__members__"):  # an enum
             names = {"name"}
-        found = {}
-        for name in sorted(n for n in names if isinstance(n, str) and not n.startswith("_")):
-            try:
-                found[name] = getattr(value, name)
-            except Exception:
-                continue
-        return found
+        return _read_all(value, (n for n in names if isinstance(n, str) and n[:1] != "_"))
 
     def instance(self, name: str, attributes: dict[str, Any]) -> Any:
         take, self.take = self.take, 0  # looking at an object must not use up its iterators

@@ -23,6 +23,7 @@ class _Sink(io.RawIOBase):
         self._channel = channel
         self._kind = kind
         self._descriptor = descriptor
+        self.is_mid_line = False
 
     def writable(self) -> bool:
         return True
@@ -33,6 +34,7 @@ class _Sink(io.RawIOBase):
     def write(self, data: Any) -> int:
         part = bytes(data[: 1 << 16])
         self._channel.send(self._kind, part)
+        self.is_mid_line = part[-1:] != b"\n"
         return len(part)
 
 
@@ -45,6 +47,25 @@ class _NoInput(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> NoReturn:
         self._console.refuse(Refused("input"))
+
+
+class _Typed(io.TextIOWrapper):
+    """A case's input. An unfinished line printed before `readline` is a prompt, as for `input`."""
+
+    def __init__(self, data: bytes, console: Console) -> None:
+        super().__init__(io.BytesIO(data), "utf-8", "backslashreplace", "\n")
+        self._console = console
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        if line := super().readline(size):
+            self._console.end_prompt()
+        return line
+
+    def __next__(self) -> str:  # type: ignore[override]
+        # A loop over the lines is a filter, and all that it prints is output.
+        if line := super().readline():
+            return line
+        raise StopIteration
 
 
 def _usable(stream: Any) -> bool:
@@ -77,6 +98,7 @@ def forbid_windows() -> None:
 class Console:
     def __init__(self, channel: wire.Channel) -> None:
         self._channel = channel
+        self._printed = _Sink(channel, wire.PRINTED, 1)
         self._out: Any = None
         self._err: Any = None
         self._empty: Any = None
@@ -96,7 +118,9 @@ class Console:
         except (AttributeError, ValueError):
             pass
         if not _usable(self._out):
-            self._out = _text(io.BufferedWriter(_Sink(self._channel, wire.PRINTED, 1)))
+            self._printed = _Sink(self._channel, wire.PRINTED, 1)
+            self._out = _text(io.BufferedWriter(self._printed))
+        self._printed.is_mid_line = False
         if not _usable(self._err):
             self._err = _text(io.BufferedWriter(_Sink(self._channel, wire.STDERR, 2)))
         if not _usable(self._empty):
@@ -114,7 +138,7 @@ class Console:
                 if source:
                     os.dup2(source, 0)
                     os.close(source)
-        return _text(io.BytesIO(data))
+        return _Typed(data, self)
 
     def flush(self) -> None:
         for stream in (sys.stdout, self._out, self._err):
@@ -129,8 +153,15 @@ class Console:
             self.on_endless_input()
         raise error
 
+    def end_prompt(self) -> None:
+        self.flush()
+        if self._printed.is_mid_line:
+            self._printed.is_mid_line = False
+            self._channel.send(wire.PROMPT, b"")
+
     def _input(self, prompt: object = "", /) -> str:
         self.flush()
+        self._printed.is_mid_line = False
         self._channel.send(wire.PROMPT, str(prompt)[:1000].encode("utf-8", "backslashreplace"))
         line: str = sys.stdin.readline()
         if not line:

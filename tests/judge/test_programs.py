@@ -134,3 +134,13 @@ def test_a_missing_program_costs_only_itself(lesson):
     result = lesson.result(submission(GREET, total=TOTAL, dice=DICE, save=SAVE))
     assert (result.score, result.max_score) == (5, 6)
     assert result.functions["ask"].summary == "The file ask.py was not handed in."
+
+
+def test_an_unfinished_line_before_readline_is_a_prompt(lesson):
+    own = "import sys\ndef input(text):\n    sys.stdout.write(text)\n    return sys.stdin.readline()[:-1]\n"
+    lesson.accepts("greet", own + GREET)
+
+
+def test_what_a_loop_over_the_input_prints_is_output(lesson):
+    code = "import sys\nlines = []\nfor line in sys.stdin:\n    lines.append(line[:-1])\n    print('!' * (len(lines) == 1), end='')\ninput = lambda _: lines.pop(0)\n"
+    lesson.refuses("greet", code + GREET, "printed")

@@ -216,3 +216,25 @@ def test_a_syntax_error_in_one_method_leaves_the_others_their_marks(lesson):
     broken = VECTOR.replace("def __str__(self):", "def __str__(self)")
     lesson.accepts("Vector.__add__", broken)
     lesson.refuses("Vector.__str__", broken, "syntax error on line 8")
+
+
+CHAIN = """
+class Node:
+    def __init__(self, value, rest): self.value, self.rest = value, rest
+def chain(n): return Node(n, [chain(n - 1)] if n else [])
+"""
+GUARDED_CHAIN = """
+class Node:
+    def __init__(self, value, rest): self._value, self._rest = value, rest
+    value = property(lambda self: self._value)
+    rest = property(lambda self: list(self._rest))
+    doubled = property(lambda self: Node(self._value * 2, []))
+def chain(n): return Node(n, [chain(n - 1)] if n else [])
+"""
+
+
+def test_properties_count_at_every_level_of_linked_objects(tmp_path):
+    bank = "functions: {chain: {groups: [{name: All, points: 1, cases: [chain(6)]}]}}"
+    with lesson_in(tmp_path, CHAIN, bank) as linked:
+        linked.accepts("chain", GUARDED_CHAIN)
+        linked.refuses("chain", GUARDED_CHAIN.replace("Node(n,", "Node(n or 9,"), "it has 9")
