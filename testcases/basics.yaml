@@ -55,6 +55,9 @@ functions:
               - account = Account("Ada", 100)
               - {run: account.withdraw(101), raises: ValueError}
               - {run: account.balance, returns: 100}
+          - steps:
+              - account = Account("Grace")
+              - {run: account.withdraw(1), raises: ValueError}
 
   Account.__lt__:
     groups:
@@ -146,6 +149,9 @@ functions:
           - call: number_lines("code.txt", "numbered.txt")
             files: {code.txt: "if x:\n    y\n\nif x:\n"}
             writes: [numbered.txt]
+          - call: number_lines("letters.txt", "out.txt")
+            files: {letters.txt: "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\n"}
+            writes: [out.txt]
       - name: Awkward files
         points: 2
         hint: The source may be empty or lack its last newline, and the target may exist already.
@@ -174,6 +180,7 @@ functions:
         hint: Report a bad line and carry on. With no numbers at all, end with sys.exit(1).
         cases:
           - {input: ["3", "four", "2.5", "5", ""]}
+          - {input: ["1", "3-4", "-", ""]}
           - {input: [""], prints: "Nothing to add.\n", exits: 1}
           - {input: ["none", ""], exits: 1}
 

@@ -99,8 +99,9 @@ def bad_rows(rng: Random) -> Grids:
         grid, col = solved(rng, 9), rng.randrange(9)
         yield (put(grid, row, col, grid[row][col - 1]),)  # its column and box are bad too
     yield (exchange(solved(rng, 9), (3, 4), (5, 4)),)  # two rows, and nothing else
-    for value in (0, 10):
+    for value in (0, 10, -5):
         yield (relabel(solved(rng, 9), {5: value}),)  # nothing is repeated
+    yield (relabel(solved(rng, 9), {1: 0, 9: 10}),)  # nor here, and every sum is 45
     yield (relabel(solved(rng, 9), {1: 2, 9: 8}),)  # every sum is 45
 
 
@@ -159,6 +160,7 @@ def one_bad_group(rng: Random) -> Grids:
     for position, index in enumerate(rng.sample(range(9), 9)):
         grid, (row, col) = disjoint(rng), cells_of("box", index)[position]
         yield (put(grid, row, col, grid[row][col] % 9 + 1),)
+    yield (relabel(disjoint(rng), {1: 2, 9: 8}),)  # every sum is 45
 
 
 def valid_grid(grid: Any, allowed: range = range(1, 10)) -> bool:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import builtins
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -57,9 +60,33 @@ def _stub(name: str, parameters: tuple[Parameter, ...] | None, indent: str = "")
     return f"{indent}def {name}{header}:\n{indent}    raise NotImplementedError\n"
 
 
-def _stubs(functions: list[Function]) -> str:
-    classes: dict[str, list[str]] = {}
-    parts: dict[str, str] = {}
+def _classes(compiled: Compiled, file: str | None, functions: list[Function]) -> list[ast.ClassDef]:
+    """The reference's classes that these functions' cases name, and so that students must write."""
+    assert compiled.plan.staff is not None
+    reference = compiled.plan.staff.reference
+    cases = [case for f in functions for group in f.groups for case in group.cases]
+    texts = [f"{c.request} {e.value} {e.raises}" for c in cases for e in c.expected]
+    named = set(re.findall(r"\w+", " ".join(texts + [f.name for f in functions])))
+    try:
+        body = ast.parse(reference.files.get(file or reference.main or "", b"")).body
+    except (SyntaxError, ValueError):  # a notebook's text
+        return []
+    return [node for node in body if isinstance(node, ast.ClassDef) and node.name in named]
+
+
+def _header(node: ast.ClassDef, others: list[ast.ClassDef]) -> str:
+    """With the bases that the starter can name without an import."""
+    known = {other.name for other in others} | {*dir(builtins)}
+    bases = [base for base in map(ast.unparse, node.bases) if base in known]
+    return f"class {node.name}({', '.join(bases)}):\n".replace("()", "")
+
+
+def _stubs(compiled: Compiled, file: str | None) -> str:
+    functions = [f for f in compiled.plan.functions.values() if f.file == file]
+    needed = _classes(compiled, file, functions)
+    headers = {node.name: _header(node, needed) for node in needed}
+    classes: dict[str, list[str]] = {name: [] for name in headers}
+    parts = dict.fromkeys(headers, "")  # in the reference's order, so that a base comes first
     for function in functions:
         owner, _, method = function.name.partition(".")
         if function.kind == "program":
@@ -81,7 +108,8 @@ def _stubs(functions: list[Function]) -> str:
             if helper.file == function.file:
                 parts.setdefault(name, _stub(name, wanted))
     for owner, members in classes.items():
-        parts[owner] = f"class {owner}:\n" + "\n".join(dict.fromkeys(members))
+        body = "\n".join(dict.fromkeys(members)) or "    pass\n"
+        parts[owner] = headers.get(owner, f"class {owner}:\n") + body
     return "\n\n".join(parts.values())
 
 
@@ -89,10 +117,7 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
     """By name, the main file first."""
     plan, bank = compiled.plan, compiled.bank
     main = (plan.file or f"{plan.assignment}.py").replace(".ipynb", ".py")
-    files = {
-        file or main: _stubs([f for f in plan.functions.values() if f.file == file]).encode()
-        for file in (None, *plan.other_files)
-    }
+    files = {file or main: _stubs(compiled, file).encode() for file in (None, *plan.other_files)}
     if not bank.starter:
         return {name: code or b"# Write your code here.\n" for name, code in files.items()}
     inputs = Inputs(compiled.path, bank, compiled.places)

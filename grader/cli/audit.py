@@ -59,11 +59,14 @@ def audit(bank: Path, paths: tuple[Path, ...], jobs: int | None, isolation: Isol
         _print(compiled, findings)
     for sentence in done.skipped:
         say(sentence)
-    wrong = sum(bool(student.found) for student in done.students)
-    cases = sum(len(findings.cases) for findings in done.functions)
+    proposed = [pair for findings in done.functions for pair in findings.cases]
+    sure = {name for proposal, names in proposed if not proposal.is_unlike for name in names}
+    unsure = {name for _, names in proposed for name in names} - sure
+    wrong = sum(bool(one.found) and one.student not in unsure for one in done.students)
     say(
         f"Full marks for wrong work: {wrong} of {count(len(done.students), 'submission')}. "
-        + f"{count(cases, 'new case')} to add. " * bool(cases)
+        + f"And {len(unsure)} more, if the assignment allows those inputs. " * bool(unsure)
+        + f"{count(len(proposed), 'new case')} to add. " * bool(proposed)
         + "No mark was changed."
     )
     if lost := [student for student in done.students if student.error]:

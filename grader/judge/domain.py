@@ -18,6 +18,8 @@ from grader.plan import Function, Request
 Fact = tuple[object, ...]
 _SIZED = (list, tuple, str, dict, set, bytes)
 _NUMBERS = (int, float)
+# What a few cases often share by chance. An assignment is likelier to demand the other facts.
+_INCIDENTAL = {"length", "distinct", ">= 1", ">= 2", "non-zero", "<", "<="}
 
 
 def _of_number(number: float) -> Iterator[str]:
@@ -83,6 +85,11 @@ class Domain:
                 shared = {fact for fact in shared if "is" not in fact}
             self._shared[count] = shared
         return self._shared[count]
+
+    def may_allow(self, args: list[Any]) -> bool:
+        """Whether it keeps the types, signs, order and layout of the bank's own inputs."""
+        lacking = self._required(len(args)) - _all_facts(args)
+        return all(_INCIDENTAL.intersection(fact) for fact in lacking)
 
     def allows(self, args: list[Any], kwargs: dict[str, Any]) -> bool:
         if not self._function.valid:

@@ -73,7 +73,9 @@ class _Auditor:
             return None
         found = partial(Disagreement, result.student, function.name)
         if message := confirmed(sitting, function, new[failed[0]].case, lent):
-            return found(message, frozenset(failed))
+            # An input that may be unfair is proposed only where no other exposes the student.
+            is_unlike = new[failed[0]].is_unlike
+            return found(message, frozenset(n for n in failed if new[n].is_unlike == is_unlike))
         for place in islice(failed, 1, CONFIRMATIONS):
             if message := confirmed(sitting, function, new[place].case, lent):
                 return found(message, frozenset([place]))

@@ -86,8 +86,17 @@ class _Trier(_Job):
 
 
 class _Searcher(_Job):
-    def __init__(self, plan: Plan, isolation: Isolation, found: dict[str, list[Proposal]]) -> None:
+    """An input unlike the bank's own is only a suggestion: it overturns no waiver and no catch."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        isolation: Isolation,
+        waived: Collection[Mutant],
+        found: dict[str, list[Proposal]],
+    ) -> None:
         super().__init__(plan, isolation)
+        self._waived = waived
         self._found = found
 
     def __call__(self, fate: Fate) -> Fate:
@@ -97,8 +106,12 @@ class _Searcher(_Job):
                 proposals = self._found[name]
                 if fate.is_caught:
                     proposals = [p for p in proposals if not function.groups[p.group].extra]
+                if fate.is_caught or fate.mutant in self._waived or fate.witness:
+                    proposals = [p for p in proposals if not p.is_unlike]
                 if found := first_failure(sitting, function, [p.case for p in proposals]):
-                    return fate._replace(witness=proposals[found[0]], message=found[1])
+                    fate = fate._replace(witness=proposals[found[0]], message=found[1])
+                    if not proposals[found[0]].is_unlike:
+                        break
         return fate
 
 
@@ -124,6 +137,7 @@ def try_mutants(
 def search(
     plan: Plan,
     fates: Sequence[Fate],
+    waived: Collection[Mutant],
     proposals: Callable[[str], list[Proposal]],
     isolation: Isolation,
     jobs: int,
@@ -136,7 +150,8 @@ def search(
         users = [fates[place].mutant.users for place in places]
         names = {name for some in users for name in (some[:1] if is_first else some[1:])}
         if names:
-            make = partial(_Searcher, plan, isolation, {name: proposals(name) for name in names})
+            found = {name: proposals(name) for name in names}
+            make = partial(_Searcher, plan, isolation, waived, found)
             items = [fates[place] for place in places]
             with closing(pool.share(make, items, min(jobs, len(items)))) as finished:
                 for index, fate in finished:

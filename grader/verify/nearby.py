@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 from grader.verify.shape import Shape, Slot, inside
+from grader.worker.values import Array, Code
 
 _NUMBER = re.compile(r"""(?<![\w.'"])\d+(?![\w.'"])""")
 _SEQUENCES = (list, tuple, str)
@@ -28,7 +29,7 @@ class Editor:
     """An edit keeps a value's type, or puts in what another case has in that place."""
 
     def __init__(self, rng: Random, constants: list[Any], shape: Shape) -> None:
-        self._seen = shape.seen
+        self._seen, self._outermost = shape.seen, shape.outermost
         self._rng = rng
         self._numbers = [0, 1, 2, *(c for c in constants if type(c) is not str)]
         self._words = [" ", "a", *(c for c in constants if type(c) is str)]
@@ -75,12 +76,18 @@ class Editor:
         kind, within = type(value), inside(value, slot)
         if slot in self._seen and self._rng.random() < 0.15:
             return self._rng.choice(self._seen[slot])
+        if (nest := self._outermost(slot)) != slot and self._rng.random() < 0.3:
+            return self._rng.choice(self._seen[nest])
+        if kind is Code:
+            return Code(self.lines([value.source])[0])
         if kind is bool:
             return not value
         if kind in (int, float):
             return self._number(value, beside)
         if kind is str:
             return "".join(self._items(list(value), None))
+        if kind is Array:
+            return Array(value.dtype, value.shape, self._cells(value.items, value.dtype))
         if within[-1] == 0:
             return tuple(self._one_of(list(value), slot)) if value else value
         if kind in (list, tuple):
@@ -95,6 +102,16 @@ class Editor:
             return value | {key: self._value(value[key], list(value.values()), within)}
         return value
 
+    def _cells(self, items: Any, dtype: str) -> Any:
+        """An array's items, with one number changed. Only a negative one may end up negative."""
+        if type(items) is list and items:
+            n = self._rng.randrange(len(items))
+            return [*items[:n], self._cells(items[n], dtype), *items[n + 1 :]]
+        if dtype not in ("int64", "float64") or type(items) is list:
+            return items
+        number = self._number(items, [])
+        return number if items < 0 else abs(number)
+
     def _one_of(self, fields: list[Any], slot: Slot) -> list[Any]:
         index = self._rng.randrange(len(fields))
         changed = self._value(fields[index], fields, (*slot, index))
@@ -106,7 +123,7 @@ class Editor:
         return values
 
     def lines(self, lines: list[str]) -> list[str]:
-        """Steps or typed input, with one whole number changed.
+        """Steps, an expression or typed input, with one whole number changed.
 
         Nothing says which of these the assignment allows, so a number stays above zero.
         """

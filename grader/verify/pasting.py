@@ -27,7 +27,8 @@ def pasteable(compiled: Compiled, proposal: Proposal) -> str:
     data = _plain(proposal.written)
     place = compiled.places.at("functions", proposal.function, "groups", proposal.group)
     name = compiled.plan.functions[proposal.function].groups[proposal.group].name
-    return (
+    warning = "No case has an input like this one, so check that the assignment allows it.\n"
+    return warning * proposal.is_unlike + (
         f'Add to the cases of {proposal.function}\'s group "{name}" ({place.file}:{place.line}):\n'
         + as_yaml([data["call"] if list(data) == ["call"] else data])
     )

@@ -23,6 +23,7 @@ from grader.errors import BankError
 from grader.judge import show
 from grader.judge.domain import Domain
 from grader.judge.hooks import Hooks
+from grader.judge.outcome import Outcome
 from grader.judge.simpler import size, smaller
 from grader.plan import Case, Request
 from grader.sandbox.launch import Backend
@@ -30,15 +31,18 @@ from grader.verify.code import ReferenceCode
 from grader.verify.nearby import Editor, landmarks
 from grader.verify.room import ROOM
 from grader.verify.shape import Shape
+from grader.worker.codec import encode
 
 _DRAWN = 400  # for one function, shared among its generators
 _NEARBY = 600
+_UNLIKE = 200  # inputs that lack something which all of the bank's own have
 _TRIES = 4  # edits made for each one wanted, since many are invalid or already known
 _IDLE = 300  # edits in a row that bring nothing new
 _ROUNDS = 4  # of a generator that ends by itself
 _SHRUNK = 20  # simpler forms of each group's smallest case
 _STALLS = 3  # inputs on which the reference runs out of room
 _SECONDS = 5.0  # of the reference's time, for one function
+_NAN = encode(float("nan"))
 
 
 class Proposal(NamedTuple):
@@ -46,6 +50,7 @@ class Proposal(NamedTuple):
     group: int  # whose terms it is judged on
     written: model.Case
     case: Case
+    is_unlike: bool = False  # the bank's own inputs, so the assignment may exclude it
 
 
 def _values(request: Request) -> list[Any]:
@@ -88,6 +93,7 @@ class _Proposer:
         self._shape = Shape(_values(Request.parse(text)) for text in dict.fromkeys(requests))
         self._editor = Editor(self._rng, constants, self._shape)
         self.found: list[tuple[int, Draft]] = []
+        self.unlike: list[tuple[int, Draft]] = []
 
     def _key(self, index: int) -> tuple[str | int, ...]:
         return "functions", self._function.name, "groups", index
@@ -127,30 +133,37 @@ class _Proposer:
         domains = self._domains[:1] if self._groups[index].extra else self._domains[::-1]
         return all(domain.allows(request.args, request.kwargs) for domain in domains)
 
-    def _offer(self, index: int, case: model.Case, request: Request | None = None) -> None:
+    def _offer(
+        self, index: int, case: model.Case, request: Request | None = None, is_like: bool = True
+    ) -> None:
         """A plain call comes with its `request`, a copy that the bank's `valid` may spoil."""
         if repr(case) in self._tried:
             return
         self._tried.add(repr(case))
+        into = self.found if is_like else self.unlike
         if request and request.name and not self._allows(index, request):
-            return
+            if self._function.valid or not self._domains[-1].may_allow(request.args):
+                return
+            into = self.unlike
         with suppress(BankError):
             draft = self._drafter.written(case, self._groups[index], self._key(index))
             if draft.request not in self._known:
                 self._known.add(draft.request)
-                self.found.append((index, draft))
+                into.append((index, draft))
 
     def _offer_call(self, index: int, seed: Draft, values: list[Any]) -> None:
         if (mark := f"{index}{show.source(values)}") in self._tried:
             return
         self._tried.add(mark)
-        if not (self._function.valid or self._shape.allows(values)):
+        is_like = bool(self._function.valid) or self._shape.allows(values)
+        if not (is_like or self._shape.allows(values, any_depth=True)):
             return
         request = Request.parse(seed.request)
         args, named = values[: len(request.args)], values[len(request.args) :]
         kwargs = dict(zip(request.kwargs, named, strict=True))
         case = replace(self._unstated(seed), call=show.invocation(request.name, args, kwargs))
-        self._offer(index, case, Request.parse(request._replace(args=args, kwargs=kwargs).text()))
+        copy = Request.parse(request._replace(args=args, kwargs=kwargs).text())
+        self._offer(index, case, copy, is_like)
 
     def _unstated(self, seed: Draft) -> model.Case:
         case = seed.case or model.Case()
@@ -180,6 +193,8 @@ class _Proposer:
         if typed := request.options.get("input"):
             case = replace(case, input=editor.lines(typed.split("\n")[:-1]))
             self._offer(index, case, Request.parse(seed.request))
+        elif case.call and not request.name:
+            self._offer(index, replace(case, call=editor.lines([case.call])[0]))
         elif case.steps:
             lines = editor.lines([s if isinstance(s, str) else s.run for s in case.steps])
             pairs = zip(case.steps, lines, strict=True)
@@ -211,11 +226,26 @@ class _Proposer:
             if len(self.found) >= wanted or idle > _IDLE:
                 break
             index = rng.choice(list(seeds))
-            before = len(self.found)
+            before, unlike = len(self.found), len(self.unlike)
             # Mostly the small ones, which make cases that a person can read.
             self._vary(index, seeds[index][int(rng.random() ** 2 * len(seeds[index]))])
-            idle = 0 if len(self.found) > before else idle + 1
-            seeds[index] += [draft for _, draft in self.found[before:] if rng.random() < 0.2]
+            new = self.found[before:] + self.unlike[unlike:_UNLIKE]
+            idle = 0 if new else idle + 1
+            seeds[index] += [draft for _, draft in new if rng.random() < 0.2]
+
+
+def _stating(compiled: Compiled, name: str, index: int, draft: Draft, got: Outcome) -> Draft:
+    """An exception that one of the group's cases gives as its answer may be a new case's too."""
+    group = compiled.bank.functions[name].groups[index]
+    stated = [case.raises for case in group.cases if isinstance(case, model.Case)]
+    if not (draft.case and draft.case.call and got.error and got.error.kind in stated):
+        return draft
+    case = replace(draft.case, raises=got.error.kind)
+    return compiled.drafter(name).written(case, group, ("functions", name, "groups", index))
+
+
+def _has_nan(case: Case) -> bool:
+    return any(_NAN in (expected.value or "") for expected in case.expected)
 
 
 def _answered(
@@ -225,6 +255,8 @@ def _answered(
     answers = Answers(function, run, compiled.calls, hooks, compiled.places)
     limits = replace(function.limits, cpu=function.limits.cpu / ROOM)
     jobs = [(draft.request, len(draft.stated)) for _, draft in drafts]
+    # Where no case expects it, NaN is how NumPy says that an input is not allowed.
+    allows_nan = any(_has_nan(case) for group in function.groups for case in group.cases)
     run.session.begin(function)
     deadline, stalls = run.session.used + _SECONDS, 0
     with closing(run.session.run(jobs, limits)) as runs:
@@ -232,18 +264,27 @@ def _answered(
             stalls += outcomes[-1].fatal
             if stalls >= _STALLS or run.session.used > deadline:
                 return
-            if not outcomes[-1].fatal and draft.case:
-                with suppress(BankError):
-                    yield Proposal(name, index, draft.case, answers.case(draft, outcomes))
+            if outcomes[-1].fatal:
+                continue
+            with suppress(BankError):
+                stating = _stating(compiled, name, index, draft, outcomes[-1])
+                case = answers.case(stating, outcomes)
+                if stating.case and (allows_nan or not _has_nan(case)):
+                    yield Proposal(name, index, stating.case, case)
 
 
 def proposals_for(compiled: Compiled, name: str, backend: Backend) -> list[Proposal]:
-    """The same each time, and the smallest first."""
+    """The same each time. Those like the bank's own come first, and each kind smallest first."""
     code, hooks = ReferenceCode(compiled.plan), Hooks(compiled.plan.modules)
     tops = chain.from_iterable(tree.body for tree in code.trees.values())
     proposer = _Proposer(compiled, name, landmarks(s for s in tops if name in code.users(s)), hooks)
     proposer.propose()
-    drafts = sorted(proposer.found, key=lambda pair: size(pair[1].request))
+    like, unlike = (
+        sorted(drafts, key=lambda pair: size(pair[1].request))
+        for drafts in (proposer.found, proposer.unlike)
+    )
     run = ReferenceRun(compiled.plan, compiled.reference, backend, compiled.places.at("reference"))
     with closing(run.session):
-        return list(_answered(compiled, name, drafts, run, hooks))
+        found = list(_answered(compiled, name, like, run, hooks))
+        others = _answered(compiled, name, unlike[:_UNLIKE], run, hooks) if unlike else ()
+        return found + [proposal._replace(is_unlike=True) for proposal in others]

@@ -137,10 +137,11 @@ def _unsteady_answers(compiled: Compiled, bench: Bench, isolation: Isolation) ->
     for name, cases in list(steady.items()):
         advice = "Look for global state, a mutable default, the time or unseeded randomness."
         yield from again(bench, name, [*cases[::-1], *cases], "Run again in another order", advice)
-        # A program's case has no way to set a seed, so it may rely on the one that workers set.
+        # A program or a console game has no way to take a seed, so it may rely on the workers' own.
         if plan.functions[name].kind != "program":
             advice = 'Only the very same draws would pass. Take a seed as input, or use a "check".'
-            reseeded = [*map(_reseeded, cases)]
+            silent = (case for case in cases if "input" not in Request.parse(case.request).options)
+            reseeded = [*map(_reseeded, silent)]
             yield from again(bench, name, reseeded, "With `random` seeded otherwise", advice)
     for seed in _HASH_SEEDS:
         with closing(Bench(plan, backends.start(isolation, plan.staff.secret, seed))) as other:

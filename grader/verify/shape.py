@@ -38,6 +38,8 @@ class Shape:
                 for slot, part in _parts(value, (position,)):
                     self.seen[slot].append(part)
         self._kinds = {slot: set(map(self._kind, parts)) for slot, parts in self.seen.items()}
+        # Lists beside other items, as in [1, [2, 3]], suggest nesting to any depth.
+        self._nests = [slot for slot, kinds in self._kinds.items() if {list} < kinds and slot[1:]]
         self._labels = {}
         for slot, parts in self.seen.items():
             texts = [part for part in parts if type(part) is str]
@@ -58,6 +60,13 @@ class Shape:
             return any(type(one) is tuple and len(one) == len(part) for one in self.seen[slot])
         return self._kind(part) in kinds or (type(part), True) in kinds
 
-    def allows(self, values: list[Any]) -> bool:
+    def outermost(self, slot: Slot) -> Slot:
+        """Where lists are nested, the first level of the nest. Otherwise the slot itself."""
+        return next((nest for nest in self._nests if slot[: len(nest)] == nest), slot)
+
+    def allows(self, values: list[Any], *, any_depth: bool = False) -> bool:
         parts = (pair for n, value in enumerate(values) for pair in _parts(value, (n,)))
-        return all(self._fits(slot, part) for slot, part in parts)
+        return all(
+            self._fits(slot, part) or (any_depth and self._fits(self.outermost(slot), part))
+            for slot, part in parts
+        )

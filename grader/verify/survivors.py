@@ -56,14 +56,19 @@ def _diff(code: ReferenceCode, mutant: Mutant) -> list[str]:
 
 
 def _advice(compiled: Compiled, fate: Fate) -> Iterator[str]:
+    waive = 'add this to "waive" under "verify", with the reason:'
     if fate.witness:
         yield f"With it, {fate.message}"
         yield pasteable(compiled, fate.witness)
-        return
-    yield "The search found no input that tells it from the reference."
-    if not compiled.plan.functions[fate.mutant.owner].valid:
-        yield f'It keeps to inputs like the bank\'s own, unless {fate.mutant.owner} has a "valid".'
-    yield 'Add a case that does. If none can, add this to "waive" under "verify", with the reason:'
+        if not fate.witness.is_unlike:
+            return
+        yield f"If the assignment excludes every such input, instead {waive}"
+    else:
+        yield "The search found no input that tells it from the reference."
+        owner = compiled.plan.functions[fate.mutant.owner]
+        if owner.kind == "function" and not owner.valid:
+            yield f'It keeps near to the bank\'s own inputs, unless {owner.name} has a "valid".'
+        yield f"Add a case that does. If none can, {waive}"
     yield as_yaml([{"mutant": fate.mutant.id, "reason": ""}])
 
 

@@ -143,7 +143,7 @@ class Verification:
         waived = {mutant for mutant in mutants if id_key(mutant.id) in self._waivers}
         plan, isolation, jobs = self._plan, self._isolation, self._jobs
         fates = mutation.try_mutants(plan, mutants, self._costs, waived, isolation, jobs)
-        fates = mutation.search(plan, fates, self._proposals, isolation, jobs)
+        fates = mutation.search(plan, fates, waived, self._proposals, isolation, jobs)
         return survivors.check_mutants(self._compiled, self._code, fates)
 
 
