@@ -81,4 +81,5 @@ def check_room(compiled: Compiled, measured: dict[str, Cost]) -> Check:
         ]
     functions = compiled.plan.functions
     share = max(cost.slowest / functions[name].limits.cpu for name, cost in measured.items())
-    return Check("room", f"the slowest case uses {share:.1%} of its CPU limit", tuple(problems))
+    used = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+    return Check("room", f"the slowest case uses {used} of its CPU limit", tuple(problems))
