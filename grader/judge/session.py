@@ -319,7 +319,8 @@ class Session:
             cost = 0.0 if self._loan.is_refused else _ASKING + (len(payload) + len(answer)) / 2e6
             self._excused += cost
             self._past -= cost
-            worker.excuse(cost)
+            if cost:
+                worker.excuse(cost)
             worker.send(wire.ANSWER, answer)
             return
         if kind == wire.GIVE_UP:
