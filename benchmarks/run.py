@@ -14,11 +14,13 @@ from pathlib import Path
 
 import psutil
 import rivals
+import stages
 import workloads
 
-from grader import load_bank
+from grader import load_bank, pool
 from grader.judge import show
 from grader.plan import Request
+from grader.runs import classes
 
 
 @contextmanager
@@ -165,9 +167,21 @@ class Bench:
         )
         row("Two jobs against one, 200 of the mixed files", figure)
 
+    def profile(self):
+        work = workloads.write_class(self.place(), workloads.mixed(500), 500)
+        request = classes.Request([work], self.place(), jobs=1)
+        pool.run_unhurried()  # as the command does
+        plan = load_bank(workloads.SUDOKU)
+        with cores(1), stages.clocked() as seconds:
+            classes.grade_class(plan, request, lambda *_: None)
+        total = seconds.total()
+        row("Profile of 500 of the mixed files, one core", f"{total * 2:.0f} ms each")
+        for stage, spent in seconds.most_common():
+            row(stage, f"{spent / total:.0%}")
+
 
 def main():
-    parts = ["spine", "check", "mixed", "scale", "jobs"]
+    parts = ["spine", "check", "mixed", "scale", "jobs", "profile"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--sample", type=int, default=30, help="files that each other tool runs")

@@ -1,0 +1,51 @@
+"""Where a job's time goes. On one core, that is the judge's and its workers' together."""
+
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+from grader.judge import grading, marking
+from grader.judge.design import DesignCheck
+from grader.judge.session import Session
+from grader.runs.folder import Folder
+
+REST = "The rest: reading files, scoring, the class page"
+HANGING = "Cases that run until their limit"
+STAGES = [
+    (marking, "run_trial", "Cases, with follow-through"),
+    (Session, "_connect", "Starting workers and compiling the file"),
+    (Session, "_load", "Loading the file afresh for each function"),
+    (DesignCheck, "judge", "Design checks"),
+    (grading, "function_result", "Shrinking and explaining"),
+    (Folder, "save", "Writing results and pages"),
+    (Session, "_step", None),
+]
+
+
+@contextmanager
+def clocked():
+    """Gives seconds by stage. A stage's time leaves out that of the stages within it."""
+    seconds, inner = Counter(), [0.0]
+
+    def clock(action, stage):
+        def run(*args, **kwargs):
+            inner.append(0.0)
+            started, result = time.perf_counter(), None
+            try:
+                result = action(*args, **kwargs)
+                return result
+            finally:
+                spent, within = time.perf_counter() - started, inner.pop()
+                if name := stage or (getattr(result, "end", "") == "timeout" and HANGING):
+                    seconds[name] += spent - within
+                    inner[-1] += spent
+
+        return run
+
+    with ExitStack() as patches:
+        for owner, name, stage in STAGES:
+            patches.enter_context(patch.object(owner, name, clock(getattr(owner, name), stage)))
+        started = time.perf_counter()
+        yield seconds
+        seconds[REST] = time.perf_counter() - started - inner[0]
