@@ -26,6 +26,8 @@ class Run(msgspec.Struct, frozen=True):
     skipped: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()  # of the class, from this folder
     inputs: dict[str, str] = {}  # the digests that its results have, if they are up to date
+    platform: str = ""
+    extras: tuple[str, ...] = ()  # files that stand in for the download's, from this folder
 
 
 def write_run(out: Path, run: Run) -> None:

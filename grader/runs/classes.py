@@ -106,7 +106,9 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     if before.assignment != plan.assignment:
         problem = f'this holds the results of "{before.assignment}". Use another --out.'
         raise InputError(f"{request.out}: {problem}")
-    found, is_part = students_in(request.paths, request.roster, folder, before, wanted(plan))
+    found, extras, is_part = students_in(
+        request.paths, request.roster, folder, before, wanted(plan)
+    )
     before = before if is_part else fresh
     folders = () if is_part else [seen_from(request.out, p) for p in request.paths if p.is_dir()]
     kept = _kept(folder, before.students, found)
@@ -116,14 +118,20 @@ def grade_class(plan: Plan, request: Request, progress: Progress) -> Summary:
     sent |= {result.student for result in kept if result.status != "no_submission"}
     adjust, adjustments = _adjuster(request.out, request.adjustments, origins, sent)
     inputs = digests.of_plan(plan) | {"isolation": request.isolation}
-    secret = [os.path.realpath(path) for path in (*request.paths, request.out)]
+    secret = [os.path.realpath(path) for path in (*request.paths, *extras, request.out)]
     terms = Terms(plan, request.isolation, folder, inputs, secret, adjust)
     title = plan.title or plan.assignment
     with _grading(terms, request, found.entries) as grading, folder.held():
         students = tuple(sorted({*origins, *before.students}))
         skipped = tuple(dict.fromkeys((*before.skipped, *found.skipped)))
         run = Run(FORMAT, plan.assignment, title, adjustments, False, students, skipped)
-        run = replace(run, folders=(*before.folders, *folders), inputs=inputs)
+        run = replace(
+            run,
+            folders=(*before.folders, *folders),
+            inputs=inputs,
+            platform=found.platform,
+            extras=tuple(f"{seen_from(request.out, path.parent)}/{path.name}" for path in extras),
+        )
         write_run(request.out, run)
         filed = []
         with closing(grading) as finished:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from grader import intake
 from grader.gradebook.run import Run
 from grader.intake import names
+from grader.intake.lms import PLATFORMS
+from grader.runs.extras import flagged, is_extra, standing_in, with_extras
 from grader.runs.folder import Folder
+
+
+class Scope(NamedTuple):
+    found: intake.Intake
+    extras: list[Path]  # files that stand in for a download's, the latest last
+    is_part: bool  # they are only some of the class
 
 
 def _is_one_students(path: Path, wanted: intake.Wanted) -> bool:
@@ -35,24 +43,26 @@ def _known(path: Path, out: Path, before: Run, wanted: intake.Wanted) -> list[in
 
 
 def _as_before(folder: Folder, entry: intake.Entry) -> intake.Entry:
-    """A file that replaces a student's work says nothing of who they are, or when they sent it."""
     earlier = None if entry.origin.platform else folder.earlier(entry.student)
-    if earlier is None:
-        return entry
-    attempts = tuple(replace(attempt, origin=earlier.origin) for attempt in entry.attempts)
-    return replace(entry, origin=earlier.origin, attempts=attempts)
+    return standing_in(entry, entry.student, earlier.origin) if earlier else entry
 
 
 def students_in(
     paths: Sequence[Path], roster: Path | None, folder: Folder, before: Run, wanted: intake.Wanted
-) -> tuple[intake.Intake, bool]:
-    """With whether they are only some of the class."""
+) -> Scope:
+    extras = [Path(os.path.normpath(folder.path.resolve() / name)) for name in before.extras]
     known = [_known(path, folder.path, before, wanted) for path in paths]
     if roster is None and all(len(entries) == 1 for entries in known):
-        chosen = {entry.student: entry for (entry,) in known}
-        found = intake.Intake(list(chosen.values()), [], "")
+        entries, skipped = list({entry.student: entry for (entry,) in known}.values()), []
+    elif before.platform in PLATFORMS and all(map(is_extra, paths)):
+        # A roster is not read here: it would make everybody else absent.
+        found = intake.discover(paths, wanted)
+        entries, skipped = list(map(flagged, found.entries)), found.skipped
+        extras += paths
+    elif roster or not all(path.is_file() and not names.is_zip(path.name) for path in paths):
+        return Scope(*with_extras(paths, wanted, roster, extras), is_part=False)
     else:
-        found = intake.discover(paths, wanted, roster)
-        if roster or not all(path.is_file() and not names.is_zip(path.name) for path in paths):
-            return found, False
-    return replace(found, entries=[_as_before(folder, entry) for entry in found.entries]), True
+        found = intake.discover(paths, wanted)
+        entries, skipped = found.entries, found.skipped
+    entries = [_as_before(folder, entry) for entry in entries]
+    return Scope(intake.Intake(entries, skipped, before.platform), extras, is_part=True)
