@@ -52,10 +52,12 @@ def _settled(
     settled: dict[str, list[int]] = {}
     for result in results:
         keys = adjustments.rows.get(names.folded(result.student))
-        if keys is None:
+        origin = result.origin
+        is_test = origin.platform == sheet.platform and origin.lms_id in sheet.test_ids
+        if keys is None and not is_test:
             continue
         settled[result.student] = []
-        for key, where in keys:
+        for key, where in keys or ():
             rows = index.by_key(key)
             if len(rows) != 1:
                 fits = f"is on {index.lines(rows)}" if rows else "is no id, username or email"

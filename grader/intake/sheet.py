@@ -48,6 +48,7 @@ class Sheet(Struct, frozen=True, kw_only=True):
     header: Row | None
     people: tuple[Person, ...]
     columns: tuple[Column, ...] = ()
+    test_ids: tuple[str, ...] = ()  # of accounts that staff try things with: not among `people`
 
 
 def columns_named(header: Row, pattern: str) -> list[int]:

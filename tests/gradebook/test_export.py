@@ -302,3 +302,13 @@ def test_what_cannot_be_exported_is_explained(export):
 def test_a_name_cannot_steer_the_terminal(export):
     graded(DOWNLOADS["canvas"])
     assert "\\x1b[2JNovak" in export(book=gradebook("canvas").replace("Novak", "\x1b[2JNovak"))
+
+
+def test_work_from_the_canvas_test_student_is_not_exported_and_blocks_nothing(export):
+    sent = {
+        "okaforada_4021_88213_hw5.py": answer("a"),
+        "studenttest_4999_88214_hw5.py": answer("z"),
+    }
+    graded(sent, roster=gradebook("canvas"))
+    assert "Not matched" not in export("--zero-missing", book=gradebook("canvas"))
+    assert upload().decode() == gradebook("canvas", a="91.5", b="0", z="0", n="0")

@@ -105,12 +105,16 @@ def _sheet(table: Table) -> sheet.Sheet | None:
             ),
         )
         for person in sheet.people(table, header, rows)
-        if person.row != points
-        and person.origin.logins
-        and person.origin.name not in ("Student, Test", "Test Student")
+        if person.row != points and person.origin.logins
     ]
+    tests = [person for person in people if person.origin.name in ("Student, Test", "Test Student")]
     return sheet.Sheet(
-        table=table, platform="canvas", header=header, people=tuple(people), columns=tuple(columns)
+        table=table,
+        platform="canvas",
+        header=header,
+        people=tuple(person for person in people if person not in tests),
+        columns=tuple(columns),
+        test_ids=tuple(person.origin.lms_id for person in tests),
     )
 
 
