@@ -28,6 +28,12 @@ def likely_cause(
     for name in others[:_TRIED]:
         sitting.begin(sitting.sealed, function, [*marked.lent, name])
         if sitting.attempt(sitting.sealed, function, case) is None:
+            if marked.trial.changed and not done[name].is_wrong and function.arguments != "changed":
+                message = (
+                    f"{function.name} changes its argument, perhaps through a value that {name} "
+                    "returns. Work on a copy."
+                )
+                return [Note("advice", message)]
             message = (
                 f"Look at {name} first: with a right {name} in its place, {function.name} gets "
                 "a failing call right."

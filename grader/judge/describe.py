@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from numbers import Number
 from typing import Any
 
@@ -14,7 +15,7 @@ from grader.judge.differences import argument_grids, difference, value_grids
 from grader.judge.faults import Fault, Finding
 from grader.judge.hooks import HookFailed, Hooks
 from grader.judge.mismatch import mismatch
-from grader.judge.remarks import why_undefined
+from grader.judge.remarks import guess_at, why_undefined
 from grader.judge.sources import Sources
 from grader.judge.words import a, clip
 from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
@@ -30,6 +31,7 @@ _CONVERSIONS = {
     ("an iterator", "a list"): " Wrap it in list(...).",
     ("a list", "an iterator"): " Use yield to give one item at a time.",
 }
+_FLOAT_INDEX = re.compile(r"'float' object cannot be interpreted|\w+ indices must be .*not float")
 # A bank's reason says why the answer is what it is, which is no help with a crash.
 _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
 
@@ -191,7 +193,11 @@ def _ending(function: Function, request: Request, fault: Fault, sources: Sources
         words.append(f"It was running {frames[-1].label}.")
     if got.error and got.error.name:
         cause = why_undefined(sources, got.error.name, function.limits, strict=False)
-        words += [f"The cause: {cause.message}"] if cause else []
+        line = frames[-1].text if frames else ""
+        guess = guess_at(sources, got.error.name, line, function.limits)
+        words.append(f"The cause: {cause.message}" if cause else guess)
+    elif got.error and _FLOAT_INDEX.match(got.error.message):
+        words.append("In Python 3, / and square roots always give a float: use // or int(...).")
     elif got.error and got.error.kind == "PermissionError":
         words.append("Graded code may use only its own folder, and no network or other program.")
     elif got.error and got.error.kind == "SyntaxError":

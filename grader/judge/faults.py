@@ -93,8 +93,8 @@ def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Ite
     if actual is None:
         if expected is None:
             return
-        shown = expected if type(expected) is str else source(expected)
-        told = bool(shown.strip()) and wanted.printed is None and shown.strip() in got.printed
+        shown = " ".join((expected if type(expected) is str else source(expected)).split())
+        told = bool(shown) and wanted.printed is None and shown in " ".join(got.printed.split())
         yield Finding("printed_instead" if told else "no_return", "", expected)
     elif expected is not None and not same_kind(expected, actual, how):
         yield Finding("wrong_type", "", expected, actual)

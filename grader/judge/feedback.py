@@ -5,10 +5,13 @@ from __future__ import annotations
 from binascii import crc32
 from typing import Literal
 
+from grader.judge import endings
 from grader.judge.causes import likely_cause
 from grader.judge.describe import Describer
 from grader.judge.examples import Examples
 from grader.judge.marking import Marked
+from grader.judge.outcome import COSTLY
+from grader.judge.remarks import replacements
 from grader.judge.sitting import Sitting
 from grader.judge.trial import KEPT, Tally
 from grader.judge.words import listed
@@ -27,6 +30,15 @@ def _status(marked: Marked, tally: Tally) -> Status:
     return "passed" if is_settled and not marked.is_unsettled else "unchecked"
 
 
+def _pattern(tally: Tally) -> str:
+    """Which cases failed and how. Two exceptions are alike only if they are of one kind."""
+    if not tally.faults:
+        return ""
+    error = next(iter(tally.faults.values())).outcome.error
+    way = [*tally.verdicts, *((error.kind, error.name) if error else ())]
+    return f"{crc32(' '.join(way).encode(errors='replace')):08x}"
+
+
 def _group(marked: Marked, tally: Tally, cases: tuple[CaseResult, ...]) -> GroupResult:
     group = tally.group
     return GroupResult(
@@ -40,7 +52,7 @@ def _group(marked: Marked, tally: Tally, cases: tuple[CaseResult, ...]) -> Group
         total=len(group.cases),
         passed=tally.passed,
         not_run=len(group.cases) - len(tally.verdicts),
-        pattern=f"{crc32(' '.join(tally.verdicts).encode()):08x}" if tally.faults else "",
+        pattern=_pattern(tally),
         cases=cases,
     )
 
@@ -96,6 +108,15 @@ def _blame(marked: Marked, helper: Marked) -> str:
     return f"{name} is right. It gives wrong answers only because {root} does: fix that first."
 
 
+def _limit_reached(marked: Marked, tally: Tally) -> str:
+    """Such a case is not shrunk, and the group's hint would send the student the wrong way."""
+    got = next(iter(tally.faults.values())).outcome
+    if not tally.group.reveal or got.end not in COSTLY:
+        return ""
+    told = endings.happened(got.end, got, marked.function.limits)
+    return f" One call {told}. {endings.advice(got.end)}"
+
+
 def _summary(marked: Marked, example: CaseResult | None, done: dict[str, Marked]) -> str:
     if marked.signature != "ok" or marked.is_forfeit:
         return marked.notes[0].message
@@ -103,16 +124,17 @@ def _summary(marked: Marked, example: CaseResult | None, done: dict[str, Marked]
     broken = [ruling.message for ruling in marked.rulings if ruling.status == "failed"]
     if helper:
         return broken[0] if broken else _blame(marked, done[helper])
-    failed = [tally.group for tally in marked.trial.tallies if tally.faults]
-    required = [group for group in failed if not group.extra]
+    failed = [tally for tally in marked.trial.tallies if tally.faults]
+    required = [tally for tally in failed if not tally.group.extra]
     if broken and not required:
         return broken[0]
     if example:
         return "For extra credit: " * (not required) + example.message
     if failed:
-        group = (required or failed)[0]
+        tally = (required or failed)[0]
+        group, limit = tally.group, _limit_reached(marked, tally)
         kind = "hidden " * group.hidden + "extra credit " * group.extra
-        return f'{marked.function.name} fails the {kind}group "{group.name}".'
+        return f'{marked.function.name} fails the {kind}group "{group.name}".{limit}'
     if marked.trial.out_of_time and marked.trial.failed():
         return next(note.message for note in marked.notes if note.kind == "advice")
     return next((ruling.message for ruling in marked.rulings if ruling.message), "")
@@ -137,6 +159,10 @@ def function_result(
             if examples.case and sitting.plan.staff and not marked.blamed_on:
                 marked.notes += likely_cause(sitting, marked, examples.case, done)
         cases = [_cases(sitting, marked, tally, examples, detail) for tally in tallies]
+    if sitting and at and marked.is_wrong and detail != "marks":
+        own = [sitting.sources.line(at.file, n) for n in range(at.line, last_line + 1)[:200]]
+        code = "\n".join(line.text for line in (*own, *(example.frames if example else ())))
+        marked.notes += replacements(sitting.sources, at.file, f"{function.name}()\n{code}")
     statuses = {ruling.status for ruling in marked.rulings}
     score, unchecked = marked.totals()
     smallest = staff_example or example

@@ -1,6 +1,10 @@
-"""Notes on a submission's files: syntax errors and skipped statements, and what they cost."""
+"""Notes on a submission's files: syntax errors, skipped statements, and names lost or replaced."""
 
 from __future__ import annotations
+
+import builtins
+import re
+import sys
 
 from msgspec.structs import replace
 
@@ -12,6 +16,15 @@ from grader.plan import Limits
 from grader.result import Line, Note
 
 _LISTED = 12
+_CALLED = re.compile(r"(?<![.\w])(\w+) ?\(")
+_PYTHON_2 = {
+    "xrange": "range",
+    "raw_input": "input",
+    "unicode": "str",
+    "basestring": "str",
+    "unichr": "chr",
+    "reduce": "functools.reduce",
+}
 
 
 def _capital(text: str) -> str:
@@ -67,3 +80,34 @@ def why_undefined(sources: Sources, name: str, limits: Limits, *, strict: bool) 
         if index >= 0 and sources.parsed and owner in sources.parsed.units[file][index].names:
             return skipped_note(sources, (file, index), limits, strict=strict)
     return None
+
+
+def guess_at(sources: Sources, name: str, line: str, limits: Limits) -> str:
+    """Why `line` finds no `name`, where no statement would have defined it."""
+    if name in _PYTHON_2:
+        return f"This is Python 2: in Python 3, write {_PYTHON_2[name]} in place of {name}."
+    if name in ("true", "false", "none"):
+        return f"Write {name.title()}, with a capital."
+    if name in sys.stdlib_module_names and f"{name}." in line:
+        return f"Is import {name} missing from the top of the file?"
+    star = why_undefined(sources, "*", limits, strict=False)
+    return f"It may come from an import that failed. {star.message}" if star else ""
+
+
+def replacements(sources: Sources, file: str, code: str) -> list[Note]:
+    """Functions that `code` defines or calls, whose names the file goes on to use again."""
+    called = set(_CALLED.findall(code))
+    bound: dict[str, list[Line]] = {}
+    for index, unit in enumerate(sources.parsed.units.get(file, ()) if sources.parsed else ()):
+        if unit.kind not in ("import", "broken") and (file, index) not in sources.failed:
+            for name in sorted(called.intersection(unit.names)):
+                bound.setdefault(name, []).append(sources.line(file, unit.first))
+    notes = []
+    for name, (*earlier, last) in bound.items():
+        lost = [f"the {name} on {at.label}" for at in earlier if at.text.startswith("def ")]
+        if hasattr(builtins, name) and not last.text.startswith(("def ", "class ", "@")):
+            lost = lost or [f"Python's own {name}"]
+        if lost:
+            message = f"{_capital(last.label)} replaces {lost[-1]}: a name keeps its last meaning."
+            notes.append(Note("advice", message, last))
+    return notes[:3]

@@ -73,7 +73,8 @@ def mismatch(function: Function, loaded: Loaded) -> str:
     if loaded.kind not in ("callable", "class"):
         return (
             f"{name} is {a(loaded.kind[:60])} value, not a {function.kind}, so it cannot be "
-            f"called. Does a line such as {name} = ... replace your definition?"
+            f"called. Does a line such as {name} = ... or for {name} in ... replace your "
+            "definition?"
         )
     if problem := misfit(function.parameters, loaded.parameters, function.exact_names):
         advice = f"Define it as {function.header}."

@@ -102,6 +102,7 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
             mistakes[student].append(str(index))
     suspects = {f.rate.name: [check for check in f.checks if check.suspect] for f in functions}
     urgency = {"grader_error": 0, "graded": 1, "no_submission": 2}
+    looks = [row for row in rows if row.look]
     body = render(
         "index",
         title=title,
@@ -112,7 +113,7 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
         functions=[function for function in functions if function.rate.total],
         suspects={name: checks for name, checks in suspects.items() if checks},
         mistakes={student: " ".join(numbers) for student, numbers in mistakes.items()},
-        looks=sorted((row for row in rows if row.look), key=lambda row: urgency[row.status]),
+        looks=sorted(looks, key=lambda row: (urgency[row.status], row.score or 0)),
         skipped=skipped,
         clusters=clusters[:_CLUSTERS],
         rarer=len(clusters[_CLUSTERS:]),

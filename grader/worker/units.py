@@ -49,6 +49,13 @@ def _kind(statement: ast.stmt) -> str:
     return "call" if isinstance(statement, ast.Expr | ast.Assert) else "other"
 
 
+def _is_main_guard(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+            return True
+    return False
+
+
 def _bound(node: ast.AST) -> Iterator[str]:
     waiting = [node]
     while waiting:
@@ -61,7 +68,9 @@ def _bound(node: ast.AST) -> Iterator[str]:
             yield node.id
         elif isinstance(node, ast.Assign):
             waiting += node.targets
-        elif not isinstance(node, ast.Expr | ast.Assert):
+        elif isinstance(node, ast.If) and _is_main_guard(node.test):
+            waiting += node.orelse
+        elif not isinstance(node, ast.Expr | ast.Assert | ast.comprehension):
             waiting += ast.iter_child_nodes(node)
 
 

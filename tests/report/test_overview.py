@@ -35,7 +35,7 @@ def test_a_blamed_function_without_credit_is_not_a_mistake_of_its_own():
     assert row.parts["f"].mistake is None
 
 
-def test_everything_doubtful_needs_a_look_and_grader_errors_lead():
+def test_everything_doubtful_needs_a_look_and_grader_errors_then_low_marks_lead():
     results = [
         made_up.absent(),
         made_up.unreadable(),
@@ -46,7 +46,7 @@ def test_everything_doubtful_needs_a_look_and_grader_errors_lead():
         made_up.wrong(),
     ]
     look = section("look", results, skipped=["notes.txt belongs to nobody."])
-    students = ["unlucky", "binary", "doubt", "other", "syntax", "absent"]
+    students = ["unlucky", "binary", "other", "doubt", "syntax", "absent"]
     assert re.findall(r"staff/(\w+)", look) == students
     assert "notes.txt belongs to nobody." in look
 
