@@ -110,9 +110,13 @@ def _mend_streams() -> None:
 def _prepare(arguments: list[str]) -> None:
     """What only a process that exists for this one command may do."""
     has_bank = any(word.lower().endswith((".yaml", ".yml")) for word in arguments)
-    if has_bank and os.name == "posix" and os.environ.get("PYTHONHASHSEED") != "0":
-        # Start again with a fixed seed, so that a generator that reads a set repeats itself.
-        environment = os.environ | {"PYTHONHASHSEED": "0"}
+    needed = {}
+    if has_bank:  # so that a generator that reads a set repeats itself
+        needed["PYTHONHASHSEED"] = "0"
+    if sys.getfilesystemencoding() != "utf-8":  # students' names become file names
+        needed["PYTHONUTF8"] = "1"
+    if os.name == "posix" and not needed.items() <= os.environ.items():
+        environment = os.environ | needed | {"PYTHONIOENCODING": sys.stdout.encoding}
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
     # Imports make many objects that last, and collecting among them, then and at exit, is wasted.
     gc.set_threshold(50_000)

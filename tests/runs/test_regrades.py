@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import psutil
 import pytest
@@ -242,3 +243,13 @@ def test_without_confinement_grade_stops_until_it_is_told_to_go_on(course):
     assert not (course / "out").exists()
     done = run(*GRADE[:6], "process", cwd=course, GRADER_BACKEND="portable")
     assert json.loads((course / "out/results/ada.json").read_bytes())["isolation"] == "process"
+
+
+def test_any_name_can_be_filed_in_a_locale_that_cannot_spell_it(course):
+    with zipfile.ZipFile(course / "class.zip", "w") as archive:
+        archive.writestr("李明_4021_88213_hw.py", "def double(n): return n + n")
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for step in (("grade", "bank.yaml", "class.zip", *GRADE[3:]), ("report", "out")):
+        arguments = [sys.executable, "-m", "grader", *step]
+        subprocess.run(arguments, cwd=course, env=locale, capture_output=True, check=True)
+    assert marks(course) == {"李明_4021": "10"}
