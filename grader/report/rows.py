@@ -100,9 +100,11 @@ def _doubts(result: Result) -> Iterator[str]:
     elif result.status == "no_submission":
         yield f"No submission. {result.choice}".strip()
     yield from result.attention
-    for note in result.notes:
-        if note.kind in ("file", "syntax") and not any(note.message in a for a in result.attention):
-            yield note.message
+    problems = [note.message for note in result.notes if note.kind in ("file", "syntax")]
+    problems = [told for told in problems if not any(told in a for a in result.attention)]
+    yield from problems[:1]
+    if problems[1:]:
+        yield f"The report has {len(problems) - 1} more like it."
     functions = result.functions.values()
     unusable = functions and all(function.signature != "ok" for function in functions)
     if unusable and wording.ran(result) and not result.attention:

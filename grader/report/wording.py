@@ -98,6 +98,12 @@ def in_order(result: Result) -> list[tuple[str, FunctionResult]]:
     return sorted(functions, key=lambda item: (item[0] != first, state(item[1]) != "failed"))
 
 
+def _awaits_helper(function: FunctionResult) -> bool:
+    """In a kit: it has something to say, though no group of its own is known to fail."""
+    is_clear = not any(map(fell_short, function.groups))
+    return bool(function.unchecked and function.summary and is_clear)
+
+
 def standing(result: Result) -> tuple[State, str, str]:
     """The state, a heading and a sentence for a result with no function to start with."""
     if result.status == "grader_error":
@@ -111,6 +117,8 @@ def standing(result: Result) -> tuple[State, str, str]:
         return "failed", "No submission", result.choice or "No file to grade was found."
     if problem := file_problem(result):
         return "failed", "Fix this first", problem.message
+    if any(map(_awaits_helper, result.functions.values())):
+        return "unchecked", "Check its helper first", "That is wrong, and this check leaves it out."
     if result.unchecked:
         return (
             "unchecked",

@@ -1,8 +1,9 @@
 import pytest
-from course import submission
+from course import judge_of, submission
 from lesson import lesson_in
 
 from grader.report.rows import summarise
+from grader.report.wording import standing
 
 REFERENCE = """
 def row(grid, i): return list(grid[i])
@@ -90,3 +91,10 @@ def test_unlike_exceptions_are_unlike_mistakes(lesson):
 
     assert key("g[7]") == key("g[8]")
     assert len({key("g[7]"), key("g()"), key("xrange"), key("math")}) == 4
+
+
+def test_a_kit_that_checks_only_the_caller_of_a_wrong_helper_does_not_say_all_is_well(lesson):
+    work = submission(REFERENCE.replace("list(grid[i])", "[9]"))
+    with judge_of(lesson.bank.with_name("bank.kit.json")) as kit:
+        assert standing(kit.grade(work, only=["least"]))[1] == "Check its helper first"
+        assert standing(kit.grade(work, only=["label"]))[1] == "No mistake found so far"

@@ -51,6 +51,12 @@ def test_everything_doubtful_needs_a_look_and_grader_errors_then_low_marks_lead(
     assert "notes.txt belongs to nobody." in look
 
 
+def test_a_file_of_many_syntax_errors_is_listed_with_its_first():
+    notes = tuple(Note("syntax", f"Line {line} does not parse.") for line in (1, 5, 9))
+    look = summarise(made_up.result(notes=notes)).look
+    assert look == ("Line 1 does not parse.", "The report has 2 more like it.")
+
+
 def test_a_group_is_flagged_only_when_nearly_everyone_fails_it():
     wrong = [made_up.wrong(f"w{index}") for index in range(9)]
     flag = "Nearly everyone fails “Small lists” (9 of the 10 who ran it)"
