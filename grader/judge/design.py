@@ -91,7 +91,12 @@ def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> Ruli
 
 
 class DesignCheck:
-    def __init__(self, function: Function, session: Session, aliases: dict[str, str]) -> None:
+    """`misfits` are helpers that have lost their own marks for taking the wrong parameters."""
+
+    def __init__(
+        self, function: Function, session: Session, aliases: dict[str, str], misfits: set[str]
+    ) -> None:
+        self._misfits = misfits
         self._function = function
         self._session = session
         self._aliases = aliases
@@ -146,7 +151,11 @@ class DesignCheck:
             return Ruling("failed", "made", message)
         gaps = [(trace, self._missing(trace, got)) for trace, got in ended]
         if any(missing for _, missing in gaps):
+            # A call that suits a misfit cannot match the reference's, so being made must do.
+            gaps = [(t, [n for n in needs if n.helper not in self._misfits]) for t, needs in gaps]
             trace, missing = max(gaps, key=lambda gap: len(gap[1]))
+            if not missing:
+                return Ruling("passed")
             return Ruling("failed", "arguments", _omitted(function, rule, trace, missing))
         for trace, outcomes in runs:
             if not any(trace is other for other, _ in ended) and self._missing(trace, outcomes[0]):

@@ -220,6 +220,7 @@ def mark_function(
         problems = signature.method_problems(function, loaded)
         marked.notes += [Note("signature", message) for message in problems]
     marked.notes += _advice(function, marked)
-    check = DesignCheck(function, sitting.sealed, sitting.aliases)
+    misfits = {name for name, other in done.items() if other.signature == "mismatch"}
+    check = DesignCheck(function, sitting.sealed, sitting.aliases, misfits)
     marked.rulings = [check.judge(rule) for rule in function.rules]
     return marked
