@@ -16,6 +16,7 @@ _DIGITS = 13_000  # bits; Python refuses to write a much longer integer in decim
 _NOUNS = {"int": "integer", "str": "string", "bool": "Boolean", "dict": "dictionary"}
 # What differs from one run to the next.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}")
+_LIBRARY = re.compile(r"(cannot import name '\w+' from '[\w.]+') \(.*\)")
 _SCRATCH = re.compile(r"(?<![^\s'\"(])[^\s'\"]{0,200}[/\\]grader-\w{6,20}(?:[/\\]+\d+)?")
 
 
@@ -103,5 +104,5 @@ def lead_up(request: Request, step: int) -> list[str]:
 
 def steady(text: str) -> str:
     """Student text without what would make two reports of one file differ."""
-    text = _ADDRESS.sub("", text)
+    text = _LIBRARY.sub(r"\1", _ADDRESS.sub("", text))
     return _SCRATCH.sub(".", text) if "grader-" in text else text

@@ -99,7 +99,8 @@ def _doubts(result: Result) -> Iterator[str]:
         yield f"Grader error, so there is no mark: {result.error}"
     elif result.status == "no_submission":
         yield f"No submission. {result.choice}".strip()
-    yield from result.attention
+    is_said = result.status == "no_submission"
+    yield from (doubt for doubt in result.attention if not (is_said and doubt == result.choice))
     problems = [note.message for note in result.notes if note.kind in ("file", "syntax")]
     problems = [told for told in problems if not any(told in a for a in result.attention)]
     yield from problems[:1]

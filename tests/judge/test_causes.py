@@ -1,7 +1,8 @@
 import pytest
-from course import judge_of, submission
+from course import ISOLATION, graded, judge_of, make_bank, submission
 from lesson import lesson_in
 
+from grader import Submission, grade, load_bank
 from grader.report.rows import summarise
 from grader.report.wording import standing
 
@@ -98,3 +99,19 @@ def test_a_kit_that_checks_only_the_caller_of_a_wrong_helper_does_not_say_all_is
     with judge_of(lesson.bank.with_name("bank.kit.json")) as kit:
         assert standing(kit.grade(work, only=["least"]))[1] == "Check its helper first"
         assert standing(kit.grade(work, only=["label"]))[1] == "No mistake found so far"
+
+
+def test_a_failed_import_names_no_path_of_the_machine(tmp_path):
+    bank = "functions: {f: {groups: [{name: All, points: 1, cases: [f()]}]}}"
+    result = graded(
+        make_bank(tmp_path, "def f(): return 1", bank), "def f():\n    from json import load_s"
+    )
+    assert result.functions["f"].summary.endswith("cannot import name 'load_s' from 'json'.")
+
+
+def test_a_refused_upload_is_listed_once_for_staff(tmp_path):
+    bank = "functions: {f: {groups: [{name: All, points: 1, cases: [f()]}]}}"
+    why = "x.zip is damaged."
+    plan = load_bank(make_bank(tmp_path, "def f(): return 1", bank))
+    result = grade(plan, Submission(student="e", choice=why, attention=(why,)), isolation=ISOLATION)
+    assert summarise(result).look == (f"No submission. {why}",)
