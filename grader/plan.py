@@ -85,6 +85,7 @@ class Case(Record, frozen=True, kw_only=True):
     compare: Comparison = STRICT
     check: str = ""
     explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
+    stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
 
 
 class Group(Record, frozen=True, kw_only=True):
@@ -144,6 +145,7 @@ class Probe(Record, frozen=True, kw_only=True):
     request: str
     steps: int
     depth: int  # activations of one function at once that count as recursion here
+    stretch: float = 1.0
 
 
 class Function(Record, frozen=True, kw_only=True):

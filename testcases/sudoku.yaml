@@ -223,7 +223,7 @@ functions:
     valid: valid_board
     explain: explain_board
     shrink: shrink_board
-    limits: {cpu: 2s}
+    limits: {cpu: 500ms}
     groups:
       - name: 1×1 boards
         points: 1
@@ -251,6 +251,7 @@ functions:
         hidden: true
         reveal: true
         hint: A board has as many blocks as it has rows, whatever its size.
+        limits: {cpu: 8s}  # enough for three nested loops over a 25×25 board
         generate: {with: large_sudokus}
     design:
       - calls: isLegalRow

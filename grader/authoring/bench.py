@@ -46,7 +46,7 @@ class Bench:
         except BankError as error:
             self.problem = error.problem
             return []
-        (outcomes,) = self._run.run([(request.text(), len(sources))])
+        (outcomes,) = self._run.run([(request.text(), len(sources), 1)])
         self.allows(outcomes[-1])
         return outcomes if len(outcomes) == len(sources) else []
 
@@ -60,7 +60,7 @@ class Bench:
 
     def answers(self, requests: Sequence[Request]) -> list[Outcome]:
         """Up to the first that loses the worker."""
-        found = [got for (got,) in self._run.run([(request.text(), 1) for request in requests])]
+        found = [got for (got,) in self._run.run([(request.text(), 1, 1) for request in requests])]
         self.stalls += found[-1].fatal
         return found
 

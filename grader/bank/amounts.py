@@ -62,6 +62,17 @@ def limits(base: Limits, spec: model.Limits, places: Places, key: Key) -> Limits
     return replace(base, **found)
 
 
+def stretch(base: Limits, spec: model.GroupLimits, places: Places, key: Key) -> float:
+    """A group's CPU limit, as a multiple of its function's. `key` leads to the group."""
+    if spec.cpu is None:
+        return 1.0
+    place = places.at(*key, "limits", "cpu")
+    if (cpu := _duration(spec.cpu, place)) < base.cpu:
+        problem = "a group's limit cannot be shorter than its function's. Lower the function's."
+        raise BankError(place, problem)
+    return cpu / base.cpu
+
+
 def comparison(base: Comparison, spec: model.Compare) -> Comparison:
     given = {name: value for name, value in asdict(spec).items() if value is not None}
     return replace(base, **given) if given else base

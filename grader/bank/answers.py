@@ -216,6 +216,7 @@ class Answers:
             expected=tuple(expected),
             compare=draft.compare,
             check=draft.check,
+            stretch=draft.stretch,
         )
         broke = ""
         if function.arguments == "unchanged" and changed_arguments(draft, outcomes[-1]):

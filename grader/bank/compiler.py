@@ -29,6 +29,7 @@ from grader.plan import Function, Group, Helper, Limits, Module, Plan, Request, 
 from grader.sandbox import backends
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
+_LONG_CASES = 5  # times a group's longer limit, at least
 _OPERATORS = {
     **{name: (f"{name}(",) for name in ("len", "repr", "hash", "iter", "next", "abs", "bool")},
     "str": ("str(", "print("),
@@ -142,7 +143,7 @@ class _Compiler:
                 if g.hidden == hidden
                 for d in ds
             ]
-            answers[hidden] = iter(list(self._run.run([(d.request, len(d.stated)) for d in mine])))
+            answers[hidden] = iter(list(self._run.run([draft.job for draft in mine])))
         return [
             [outcomes for _, outcomes in zip(own, answers[group.hidden], strict=False)]
             for group, own in zip(spec.groups, drafts, strict=True)
@@ -209,10 +210,10 @@ class _Compiler:
             )
             for index, group in enumerate(spec.groups)
         )
-        steps = sum(len(case.expected) for group in groups for case in group.cases)
-        return replace(
-            function, groups=groups, budget=function.limits.cpu * max(_BUDGET, steps / 4)
-        )
+        steps = sum(len(case.expected) * case.stretch for group in groups for case in group.cases)
+        longest = max((case.stretch for group in groups for case in group.cases), default=1)
+        budget = function.limits.cpu * max(_BUDGET, steps / 4, _LONG_CASES * longest)
+        return replace(function, groups=groups, budget=budget)
 
     def function(self, function: Function) -> Function:
         spec, key, at = (

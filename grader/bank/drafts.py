@@ -18,6 +18,7 @@ from grader.bank.document import Key, Places, Python
 from grader.bank.inputs import plain_name
 from grader.bank.staff_code import StaffCode
 from grader.errors import BankError, Place
+from grader.judge.session import Job
 from grader.judge.words import clip
 from grader.plan import Comparison, Function, Request
 from grader.worker.codec import TAKE, Unusable
@@ -38,6 +39,11 @@ class Draft(NamedTuple):
     raises: tuple[str, ...]
     place: Place
     key: Key  # of a written case, for the places of its parts
+    stretch: float
+
+    @property
+    def job(self) -> Job:
+        return self.request, len(self.stated), self.stretch
 
 
 def as_list(value: Any) -> list[Any]:
@@ -123,6 +129,9 @@ class Drafter:
             )
         return text
 
+    def _stretch(self, group: model.Group, key: Key) -> float:
+        return amounts.stretch(self._function.limits, group.limits, self._places, key[:4])
+
     def written(self, case: str | model.Case, group: model.Group, key: Key) -> Draft:
         function, place = self._function, self._places.at(*key)
         case = self._case(case, place)
@@ -153,6 +162,7 @@ class Drafter:
             raises=(*as_list(group.raises), *function.raises),
             place=place,
             key=key,
+            stretch=self._stretch(group, key),
         )
 
     def _is_case(self, item: Any) -> bool:
@@ -177,11 +187,12 @@ class Drafter:
         function, place = self._function, self._places.at(*key)
         compare = amounts.comparison(function.compare, group.compare)
         raises, check = (*as_list(group.raises), *function.raises), group.check or function.check
+        stretch = self._stretch(group, key)
         for item in items:
             if isinstance(item, tuple) and function.kind != "program":
                 request = self._calls.with_arguments(function.name, list(item), {}, place)
                 text = self._text(request, compare, place)
-                yield Draft(text, (_SILENT,), None, compare, check, raises, place, key)
+                yield Draft(text, (_SILENT,), None, compare, check, raises, place, key, stretch)
             elif self._is_case(item):
                 try:
                     case = item if isinstance(item, str) else _as_case(item)

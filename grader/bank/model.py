@@ -93,6 +93,12 @@ class Generate(Spec, frozen=True, kw_only=True):
     seed: int = 0
 
 
+class GroupLimits(Spec, frozen=True, kw_only=True):
+    """A longer limit than the function's, for a group of large cases."""
+
+    cpu: Duration | None = None
+
+
 class Group(Spec, frozen=True, kw_only=True):
     """Cases that earn points together."""
 
@@ -105,6 +111,7 @@ class Group(Spec, frozen=True, kw_only=True):
     hidden: bool = False
     reveal: bool = False  # a hidden group may show students one shrunk failing call
     hint: str = ""
+    limits: GroupLimits = GroupLimits()
     compare: Compare = Compare()
     check: Hook | None = None
     raises: str | list[str] = []  # exceptions that are answers here, where the reference raises one

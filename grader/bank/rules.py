@@ -51,7 +51,7 @@ class RuleRecorder:
         assert isinstance(forces, list)
         self._run.session.begin(function, watched)
         limits = replace(function.limits, cpu=function.limits.cpu * SLOWER)
-        (outcomes,) = self._run.run([(trace_request(request, **options), len(forces))], limits)
+        (outcomes,) = self._run.run([(trace_request(request, **options), len(forces), 1)], limits)
         for got in outcomes:
             is_answer = got.error and set(got.error.types) & set(function.raises)
             if got.end != "returned" and not (
@@ -160,7 +160,7 @@ class RuleRecorder:
         for hidden in (False, True):
             groups = [g for g in function.groups if g.hidden == hidden and not g.extra]
             probes = [self._probe(case) for group in groups for case in group.cases[:_CONSIDERED]]
-            runs = self._run.run([(probe.request, probe.steps) for probe in probes], limits)
+            runs = self._run.run([(p.request, p.steps, p.stretch) for p in probes], limits)
             depths = [max(got.depth for got in outcomes) for outcomes in runs]
             ranked = sorted(zip(depths, probes, strict=False), key=lambda pair: -pair[0])
             if ranked and ranked[0][0] > 1:
@@ -170,7 +170,8 @@ class RuleRecorder:
         raise Disobeyed(place, f"{problem} Add a larger case, or remove the requirement.")
 
     def _probe(self, case: Case) -> Probe:
-        return Probe(request=probe_request(case), steps=len(case.expected), depth=2)
+        steps = len(case.expected)
+        return Probe(request=probe_request(case), steps=steps, depth=2, stretch=case.stretch)
 
     def check_forbidden(self, place: Place) -> None:
         parsed = self._run.sources.parsed

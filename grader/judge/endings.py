@@ -34,8 +34,9 @@ def exception(outcome: Outcome) -> str:
 def happened(end: str, outcome: Outcome, limits: Limits) -> str:
     """Completes "f(3) ..."."""
     detail = clip(outcome.detail, 100) or "could not be read"
+    cpu = limits.cpu * outcome.stretch
     return {
-        "timeout": f"ran out of time (the limit is {seconds(limits.cpu)} of computing)",
+        "timeout": f"ran out of time (the limit is {seconds(cpu)} of computing)",
         "waiting": f"ran out of time: it slept or waited for more than {seconds(limits.wall)}",
         "recursion": "recursed too deeply (RecursionError)",
         "memory": f"ran out of memory (the limit is {size(limits.memory)})",

@@ -34,7 +34,7 @@ class Oracle:
         if self._begun != (function.file, function.kind == "program"):
             self._session.begin(replace(function, parameters=None))
             self._begun = function.file, function.kind == "program"
-        (outcomes,) = self._session.run([(request, steps)], function.limits)
+        (outcomes,) = self._session.run([(request, steps, 1)], function.limits)
         self.stalled = outcomes[-1].fatal
         return outcomes
 

@@ -76,6 +76,7 @@ class Outcome(Struct, gc=False):
     bare: str = ""
     prompts: tuple[str, ...] = ()
     fatal: bool = False  # the worker is gone
+    stretch: float = 1  # of the case that lost it
 
 
 class Unit(Struct, frozen=True, array_like=True):

@@ -18,7 +18,7 @@ from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import wire
 
 T = TypeVar("T")
-Job = tuple[str, int]  # a request, and how many outcomes answer it
+Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
 
 _PARSING = 20.0  # seconds
 _IMPORTING = 10.0  # seconds for one import: a large library is slow, and is not the student's
@@ -267,9 +267,13 @@ class Session:
                 self._worker.send(wire.CASES, "\n".join([job[0] for job in jobs[done:]]).encode())
                 while self._is_loaded and done < len(jobs):
                     owed = True
-                    outcomes = [self._step(given)]
-                    while len(outcomes) < jobs[done][1] and not outcomes[-1].fatal:
-                        outcomes.append(self._step(given))
+                    _, steps, stretch = jobs[done]
+                    own = given if stretch == 1 else replace(given, cpu=given.cpu * stretch)
+                    outcomes = [self._step(own)]
+                    while len(outcomes) < steps and not outcomes[-1].fatal:
+                        outcomes.append(self._step(own))
+                    if outcomes[-1].fatal:
+                        outcomes[-1].stretch = stretch
                     done += 1
                     owed = done < len(jobs)
                     yield outcomes
@@ -277,8 +281,8 @@ class Session:
             if owed:
                 self.close()
 
-    def run_one(self, request: str, steps: int = 1) -> list[Outcome]:
-        (outcomes,) = self.run([(request, steps)])
+    def run_one(self, request: str, steps: int = 1, stretch: float = 1) -> list[Outcome]:
+        (outcomes,) = self.run([(request, steps, stretch)])
         return outcomes
 
     def _step(self, limits: Limits) -> Outcome:

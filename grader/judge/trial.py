@@ -18,7 +18,7 @@ KEPT = 3  # failures of a group that are described, besides the smallest
 
 
 def jobs(cases: Sequence[Case]) -> list[Job]:
-    return [(case.request, len(case.expected)) for case in cases]
+    return [(case.request, len(case.expected), case.stretch) for case in cases]
 
 
 @dataclass

@@ -254,7 +254,7 @@ def _answered(
     function = compiled.plan.functions[name]
     answers = Answers(function, run, compiled.calls, hooks, compiled.places)
     limits = replace(function.limits, cpu=function.limits.cpu / ROOM)
-    jobs = [(draft.request, len(draft.stated)) for _, draft in drafts]
+    jobs = [draft.job for _, draft in drafts]
     # Where no case expects it, NaN is how NumPy says that an input is not allowed.
     allows_nan = any(_has_nan(case) for group in function.groups for case in group.cases)
     run.session.begin(function)

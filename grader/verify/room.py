@@ -23,7 +23,8 @@ ROOM = 5  # a right answer may take this many times the reference's CPU time and
 class Cost(NamedTuple):
     """What the reference spends on one function."""
 
-    slowest: float
+    slowest: float  # scaled down by its `stretch`
+    stretch: float
     total: float
     call: str  # the slowest
     printed: int  # bytes, at most
@@ -40,13 +41,17 @@ def _cost(bench: Bench, sources: Sources, function: Function) -> Cost:
             session.begin(replace(function, limits=limits))
             runs.append(list(session.run(jobs(cases))))
     times = [
-        min(limits.cpu if steps[-1].fatal else max(got.cpu for got in steps) for steps in pair)
-        for pair in zip(*runs, strict=True)
+        min(
+            limits.cpu if run[-1].fatal else max(got.cpu for got in run) / c.stretch for run in pair
+        )
+        for c, *pair in zip(cases, *runs, strict=True)
     ]
-    call = Describer(function, sources, bench.hooks).call(cases[times.index(max(times))])
+    slowest = cases[times.index(max(times))]
+    call = Describer(function, sources, bench.hooks).call(slowest)
     return Cost(
         slowest=max(times),
-        total=sum(times),
+        stretch=slowest.stretch,
+        total=sum(time * case.stretch for time, case in zip(times, cases, strict=True)),
         call=clip(call.replace("\n", "; "), 100),
         printed=max(len(got.printed.encode()) for steps in runs[0] for got in steps),
         is_cramped=any(steps[-1].end == "memory" for steps in runs[1]),
@@ -64,8 +69,8 @@ def check_room(compiled: Compiled, measured: dict[str, Cost]) -> Check:
         function = compiled.plan.functions[name]
         limits, place = function.limits, compiled.places.at("functions", name, "limits")
         faults = {
-            f"takes {cost.slowest:.3g} s on {cost.call}, over 1/{ROOM} of the cpu limit of "
-            f"{seconds(limits.cpu)}": cost.slowest * ROOM > limits.cpu,
+            f"takes {cost.slowest * cost.stretch:.3g} s on {cost.call}, over 1/{ROOM} of the cpu "
+            f"limit of {seconds(limits.cpu * cost.stretch)}": cost.slowest * ROOM > limits.cpu,
             f"takes {cost.total:.3g} s in all, over 1/{ROOM} of the {seconds(function.budget)} "
             "that its cpu limit allows": cost.total * ROOM > function.budget,
             f"prints {size(cost.printed)}, over 1/{ROOM} of the output limit": (

@@ -179,3 +179,29 @@ def test_a_slip_in_the_arithmetic_does_not_cost_the_design(tmp_path):
     assert graded(bank, helper + "def bill(ns): return 1 + sum(map(cost, ns))").score == 1
     token = "def bill(ns): list(map(cost, ns)); return 3 * sum(ns)"
     assert graded(bank, helper + token).score == 2
+
+
+@pytest.mark.parametrize(
+    ("use", "score"), [("isLegalBlock(b, i // n * n, i % n * n)", 20), ("own(i)", 18)]
+)
+def test_a_helper_with_the_wrong_parameters_need_only_be_called(design, use, score):
+    code = f"""
+def isLegalBlock(b, top, left):
+    n = int(len(b) ** 0.5)
+    return areLegalValues([b[top + i // n][left + i % n] for i in range(n * n)])
+def isLegalSudoku(b):
+    n = int(len(b) ** 0.5)
+    own = lambda k: ok([b[k // n * n + i // n][k % n * n + i % n] for i in range(n * n)])
+    return all(isLegalRow(b, i) and isLegalCol(b, i) and {use} for i in range(n * n))
+"""
+    assert design("isLegalSudoku", code).score == score
+
+
+def test_three_nested_loops_over_the_largest_board_keep_their_marks(design):
+    code = """
+def isLegalSudoku(b):
+    each = range(len(b))
+    triples = ((r, c, k) for r in each for c in each for k in each)
+    return all(isLegalRow(b, r) and isLegalCol(b, c) and isLegalBlock(b, k) for r, c, k in triples)
+"""
+    assert design("isLegalSudoku", code).score == 20
