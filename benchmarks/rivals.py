@@ -53,7 +53,8 @@ class Pytest(Rival):
 
     def run(self):
         options = ("-q", "-p", "pytest_timeout", "--timeout=1", "-p", "no:cacheprovider")
-        words = self.python("-m", "pytest", *options, "../tests").split()
+        # A full traceback for each failed case would be most of pytest's time on a wrong file.
+        words = self.python("-m", "pytest", *options, "--tb=line", "../tests").split()
         counts = [n for n, word in zip(words, words[1:], strict=False) if word.startswith("passed")]  # noqa: RUF007
         return int(counts[-1]) if counts else 0
 
