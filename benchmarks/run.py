@@ -148,9 +148,11 @@ class Bench:
         row("The same batch again, unchanged", f"{again:.1f} s: {first / again:.0f}× faster")
 
     def scale(self):
+        sizes = (1000, 1000, 10_000, 1000, 1000)  # on both sides, as a host's speed drifts
         with cores(2):
-            small = self.grade_right(self.right(1000), 2, watch_memory=True)[0]
-            large, peak = self.grade_right(self.right(10_000), 2, watch_memory=True)
+            runs = [self.grade_right(self.right(size), 2, watch_memory=True) for size in sizes]
+        large, peak = runs.pop(sizes.index(10_000))
+        small = statistics.median(seconds for seconds, _ in runs)
         figure = f"{large / small:.1f}× the time; {peak:.0f} MB at the peak, all processes"
         row("10,000 right submissions against 1,000, 100 cases", figure)
 
@@ -161,11 +163,9 @@ class Bench:
             with cores(allowed):
                 return grader("grade", workloads.SUDOKU, work, "--out", self.place(), "-j", jobs)[0]
 
-        two, pinned, free = seconds(2, 2), seconds(1, 1), seconds(1, 2)
-        figure = (
-            f"{pinned / two:.2f}× one job on one core; {free / two:.2f}× one job free to use both"
-        )
-        row("Two jobs against one, 200 of the mixed files", figure)
+        ratios = [seconds(1, 1) / seconds(2, 2) for _ in range(5)]
+        figure = f"{statistics.median(ratios):.2f}× (from {min(ratios):.2f} to {max(ratios):.2f})"
+        row("Two jobs against one, 200 of the mixed files, median of 5 pairs", figure)
 
     def profile(self):
         work = workloads.write_class(self.place(), workloads.mixed(500), 500)
