@@ -9,6 +9,10 @@ import zlib
 _LITTER = frozenset(
     {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db", "desktop.ini"}
 )
+# What a run writes for people to read. Intake passes over it, and a run replaces only its own.
+OUTPUT_FILES = ("grades.csv", "index.html")
+OUTPUT_FOLDERS = ("results", "students", "staff")
+
 _CODE = re.compile(r"(?:\.py)*\.(py|pyw|ipynb)(?:\.txt|\.json)?\Z", re.IGNORECASE)
 # What browsers, file managers and Canvas add to a name that is taken.
 _COPY = re.compile(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.intake.names import is_code, is_litter, readable
+from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS, is_code, is_litter, readable
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -77,8 +77,8 @@ def _is_output(held: list[Node]) -> bool:
 
 def _is_written(node: Node) -> bool:
     if node.kind == "file":
-        return node.name in ("run.json", "grades.csv", "index.html", "upload.csv")
-    return node.name in ("results", "students", "staff")
+        return node.name in (*OUTPUT_FILES, "run.json", "upload.csv")
+    return node.name in OUTPUT_FOLDERS
 
 
 def only_output(node: Node, depth: int = 3) -> bool:

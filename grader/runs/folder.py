@@ -15,12 +15,12 @@ from msgspec.json import decode
 
 from grader.errors import InputError
 from grader.files import write_atomically
+from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.report.rows import Row
 from grader.result import FORMAT, Result, from_json, to_json
 from grader.runs.moves import note_move
 
 _PATIENCE = 30  # tenths of a second: the jobs of a killed run take a moment to follow it
-_PARTS = ("results", "students", "staff")
 
 
 class _Versioned(Struct):
@@ -48,7 +48,7 @@ class Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: this is a file, and the output needs a folder.")
         self._refuse_if_not_ours()
-        for part in _PARTS:
+        for part in OUTPUT_FOLDERS:
             (self.path / part).mkdir(parents=True, exist_ok=True)
         with open(self.path / ".lock", "ab") as lock:
             for _ in range(_PATIENCE):
@@ -60,7 +60,7 @@ class Folder:
                 raise InputError(
                     f"{self.path}: another run is writing here. Wait for it, or use another --out."
                 )
-            for part in ("", *_PARTS):
+            for part in ("", *OUTPUT_FOLDERS):
                 for leftover in (self.path / part).glob("*.[0-9]*.partial"):
                     leftover.unlink()
             yield
@@ -69,7 +69,7 @@ class Folder:
         """A download or a course's site may have an index.html or a grades.csv of its own."""
         if (self.path / ".lock").exists() or (self.path / "run.json").exists() or self.students():
             return
-        for path in (self.path / name for name in ("grades.csv", "index.html", *_PARTS)):
+        for path in (self.path / name for name in (*OUTPUT_FILES, *OUTPUT_FOLDERS)):
             if path.is_file() or (path.is_dir() and any(path.iterdir())):
                 raise InputError(
                     f"{path}: this is not from an earlier run, and the output would go in its "
@@ -81,7 +81,9 @@ class Folder:
 
     def _paths(self, student: str) -> list[str]:
         names = (f"{student}.json", f"{student}.html", f"{student}.html")
-        return [os.path.join(self.path, *parts) for parts in zip(_PARTS, names, strict=True)]
+        return [
+            os.path.join(self.path, *parts) for parts in zip(OUTPUT_FOLDERS, names, strict=True)
+        ]
 
     def read(self, student: str) -> Result:
         path = self._paths(student)[0]
