@@ -192,10 +192,11 @@ def _ending(function: Function, request: Request, fault: Fault, sources: Sources
     if frames and end in ("timeout", "waiting", "output_limit"):
         words.append(f"It was running {frames[-1].label}.")
     if got.error and got.error.name:
-        cause = why_undefined(sources, got.error.name, function.limits, strict=False)
-        line = frames[-1].text if frames else ""
-        guess = guess_at(sources, got.error.name, line, function.limits)
-        words.append(f"The cause: {cause.message}" if cause else guess)
+        if cause := why_undefined(sources, got.error.name, function.limits, strict=False):
+            words.append(f"The cause: {cause.message}")
+        else:
+            line = frames[-1].text if frames else ""
+            words.append(guess_at(sources, got.error.name, line, function.limits))
     elif got.error and _FLOAT_INDEX.match(got.error.message):
         words.append("In Python 3, / and square roots always give a float: use // or int(...).")
     elif got.error and got.error.kind == "PermissionError":

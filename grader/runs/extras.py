@@ -48,7 +48,7 @@ def _among(paths: Sequence[Path], wanted: intake.Wanted, roster: Path | None) ->
             found = intake.discover(rest, wanted, roster)
             students = {names.folded(entry.student) for entry in found.entries}
             if found.platform in PLATFORMS:
-                return [path for path in paths if _owner(path) in students and is_extra(path)]
+                return [path for path in paths if _owner(path) in students and path not in rest]
     return []
 
 
