@@ -16,6 +16,8 @@ from grader.submission import Submission
 from grader.support import Explanation
 from grader.worker.codec import TAKE, decode, encode
 
+Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
+
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass
@@ -87,6 +89,10 @@ class Case(Record, frozen=True, kw_only=True):
     explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
     stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
 
+    @property
+    def job(self) -> Job:
+        return self.request, len(self.expected), self.stretch
+
 
 class Group(Record, frozen=True, kw_only=True):
     name: str
@@ -146,6 +152,10 @@ class Probe(Record, frozen=True, kw_only=True):
     steps: int
     depth: int  # activations of one function at once that count as recursion here
     stretch: float = 1.0
+
+    @property
+    def job(self) -> Job:
+        return self.request, self.steps, self.stretch
 
 
 class Function(Record, frozen=True, kw_only=True):

@@ -18,9 +18,8 @@ from grader.bank.document import Key, Places, Python
 from grader.bank.inputs import plain_name
 from grader.bank.staff_code import StaffCode
 from grader.errors import BankError, Place
-from grader.judge.session import Job
 from grader.judge.words import clip
-from grader.plan import Comparison, Function, Request
+from grader.plan import Comparison, Function, Job, Request
 from grader.worker.codec import TAKE, Unusable
 from grader.worker.values import Code
 

@@ -10,10 +10,10 @@ from grader.bank.inputs import Reference
 from grader.errors import BankError, Place
 from grader.judge import endings, remarks
 from grader.judge.outcome import Loaded, Outcome
-from grader.judge.session import Job, Session
+from grader.judge.session import Session
 from grader.judge.sources import Sources
 from grader.judge.words import suggestion
-from grader.plan import Function, Limits, Plan
+from grader.plan import Function, Job, Limits, Plan
 from grader.sandbox.launch import Backend
 
 

@@ -160,7 +160,7 @@ class RuleRecorder:
         for hidden in (False, True):
             groups = [g for g in function.groups if g.hidden == hidden and not g.extra]
             probes = [self._probe(case) for group in groups for case in group.cases[:_CONSIDERED]]
-            runs = self._run.run([(p.request, p.steps, p.stretch) for p in probes], limits)
+            runs = self._run.run([probe.job for probe in probes], limits)
             depths = [max(got.depth for got in outcomes) for outcomes in runs]
             ranked = sorted(zip(depths, probes, strict=False), key=lambda pair: -pair[0])
             if ranked and ranked[0][0] > 1:

@@ -34,7 +34,7 @@ def _pattern(tally: Tally) -> str:
     """Which cases failed and how. Two exceptions are alike only if they are of one kind."""
     if not tally.faults:
         return ""
-    error = next(iter(tally.faults.values())).outcome.error
+    error = tally.first_failure.error
     way = [*tally.verdicts, *((error.kind, error.name) if error else ())]
     return f"{crc32(' '.join(way).encode(errors='replace')):08x}"
 
@@ -110,7 +110,7 @@ def _blame(marked: Marked, helper: Marked) -> str:
 
 def _limit_reached(marked: Marked, tally: Tally) -> str:
     """Such a case is not shrunk, and the group's hint would send the student the wrong way."""
-    got = next(iter(tally.faults.values())).outcome
+    got = tally.first_failure
     if not tally.group.reveal or got.end not in COSTLY:
         return ""
     told = endings.happened(got.end, got, marked.function.limits)

@@ -12,13 +12,12 @@ from msgspec.structs import replace
 
 from grader.judge.outcome import End, Loaded, Outcome, Parsed, frames_in
 from grader.judge.sources import Sources, Spot
-from grader.plan import Function, Helper, Limits
+from grader.plan import Function, Helper, Job, Limits
 from grader.sandbox.launch import Backend
 from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import wire
 
 T = TypeVar("T")
-Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
 
 _PARSING = 20.0  # seconds
 _IMPORTING = 10.0  # seconds for one import: a large library is slow, and is not the student's

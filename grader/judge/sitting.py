@@ -86,5 +86,5 @@ class Sitting:
         return Helper(file=function.file, parameters=fixed_names(function.parameters))
 
     def attempt(self, session: Session, function: Function, case: Case) -> Fault | None:
-        outcomes = session.run_one(case.request, len(case.expected), case.stretch)
+        outcomes = session.run_one(*case.job)
         return assess(function, case, outcomes, self.hooks)

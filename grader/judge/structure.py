@@ -34,7 +34,7 @@ def not_recursive(function: Function, session: Session, at: Line | None) -> list
     limits = replace(function.limits, cpu=function.limits.cpu * SLOWER)
     session.begin(function)
     has_ended = False
-    with closing(session.run([(p.request, p.steps, p.stretch) for p in probes], limits)) as answers:
+    with closing(session.run([probe.job for probe in probes], limits)) as answers:
         for probe, outcomes in zip(probes, answers, strict=False):
             if any(got.depth >= probe.depth or got.end == "recursion" for got in outcomes):
                 return []

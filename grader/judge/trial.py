@@ -10,15 +10,15 @@ from fractions import Fraction
 from grader.judge.faults import Fault, assess
 from grader.judge.hooks import Hooks
 from grader.judge.outcome import COSTLY, Outcome
-from grader.judge.session import Job, Session
-from grader.plan import Case, Function, Group
+from grader.judge.session import Session
+from grader.plan import Case, Function, Group, Job
 from grader.result import Verdict
 
 KEPT = 3  # failures of a group that are described, besides the smallest
 
 
 def jobs(cases: Sequence[Case]) -> list[Job]:
-    return [(case.request, len(case.expected), case.stretch) for case in cases]
+    return [case.job for case in cases]
 
 
 @dataclass
@@ -37,6 +37,10 @@ class Tally:
     @property
     def lost(self) -> int:
         return len(self.group.cases) - self.passed - self.verdicts.count("unchecked")
+
+    @property
+    def first_failure(self) -> Outcome:
+        return next(iter(self.faults.values())).outcome
 
     def _worth(self, cases: int) -> Fraction:
         total = len(self.group.cases)
