@@ -67,3 +67,10 @@ def run(*arguments, cwd=None, **variables):
         encoding="utf-8",
         check=False,
     )
+
+
+def scores_in(out):
+    """By student, in the order of grades.csv."""
+    rows = (out / "grades.csv").read_text(encoding="utf-8-sig").splitlines()
+    assert rows[0].startswith("student,status,score,max_score")
+    return {row.split(",")[0]: row.split(",")[2] for row in rows[1:]}

@@ -1,7 +1,5 @@
-import csv
-
 import pytest
-from course import ISOLATION, run, write
+from course import ISOLATION, run, scores_in, write
 
 RIGHT, WRONG = "def double(n): return n + n", "def double(n): return 1"
 EMAILED = ("mail/novakben_4022.py", "mail/parkcy_4023.py")
@@ -23,8 +21,7 @@ def grade(course):
         options = ("--roster", "book.csv", "--out", "out", "--isolation", ISOLATION)
         done = run("grade", "bank.yaml", *paths, *options, cwd=course)
         assert done.returncode == 0, done.stderr
-        with open(course / "out/grades.csv", encoding="utf-8-sig", newline="") as file:
-            return {row["student"]: row["score"] for row in csv.DictReader(file)}
+        return scores_in(course / "out")
 
     return marks
 

@@ -8,7 +8,7 @@ import zipfile
 
 import psutil
 import pytest
-from course import ISOLATION, command, run, write
+from course import ISOLATION, command, run, scores_in, write
 
 GRADE = ("grade", "bank.yaml", "class", "--out", "out", "--isolation", ISOLATION)
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -21,9 +21,7 @@ def grade(course, *more):
 
 
 def marks(course):
-    rows = (course / "out" / "grades.csv").read_text(encoding="utf-8-sig").splitlines()
-    assert rows[0].startswith("student,status,score,max_score")
-    return {row.split(",")[0]: row.split(",")[2] for row in rows[1:]}
+    return scores_in(course / "out")
 
 
 def files(folder):
