@@ -159,11 +159,11 @@ class Bench:
     def jobs(self):
         work = workloads.write_class(self.place(), workloads.mixed(200), 500)
 
-        def seconds(jobs, allowed):
-            with cores(allowed):
+        def seconds(jobs):
+            with cores(jobs):
                 return grader("grade", workloads.SUDOKU, work, "--out", self.place(), "-j", jobs)[0]
 
-        ratios = [seconds(1, 1) / seconds(2, 2) for _ in range(5)]
+        ratios = [seconds(1) / seconds(2) for _ in range(5)]
         figure = f"{statistics.median(ratios):.2f}× (from {min(ratios):.2f} to {max(ratios):.2f})"
         row("Two jobs against one, 200 of the mixed files, median of 5 pairs", figure)
 
@@ -175,7 +175,7 @@ class Bench:
         with cores(1), stages.clocked() as seconds:
             classes.grade_class(plan, request, lambda *_: None)
         total = seconds.total()
-        row("Profile of 500 of the mixed files, one core", f"{total * 2:.0f} ms each")
+        row("Profile of 500 of the mixed files, one core", f"{total / 500 * 1000:.0f} ms each")
         for stage, spent in seconds.most_common():
             row(stage, f"{spent / total:.0%}")
 
