@@ -24,18 +24,15 @@ def _digest(*parts: bytes) -> str:
 
 @cache
 def grader_version() -> str:
-    """With a digest of the code, since installs from git can share a version number."""
+    """The version with a digest of the whole package: installs from git can share a number."""
     package = Path(__file__).parent
-    files = [
-        path
-        for folder in ("judge", "worker", "sandbox", "intake", "report")
-        for path in (package / folder).rglob("*.*")
-    ]
-    kept = sorted(
+    files = sorted(
         (path.relative_to(package).as_posix(), path)
-        for path in (*files, *package.glob("*.py"))
+        for path in package.rglob("*")
         if path.suffix in (".py", ".html", ".css", ".js")
     )
+    # A wheel also holds the example course, which is no part of the grader's code.
+    kept = [(name, path) for name, path in files if not name.startswith("_course/")]
     code = (path.read_bytes().replace(b"\r\n", b"\n") for _, path in kept)
     return f"{__version__}+{_digest(*code)[:8]}"
 
