@@ -17,10 +17,10 @@ import rivals
 import stages
 import workloads
 
-from grader import load_bank, pool
-from grader.judge import show
+from grader import load_bank, process_pool
 from grader.plan import Request
-from grader.runs import classes
+from grader.runs import grade_class
+from grader.values import render
 
 
 @contextmanager
@@ -133,7 +133,7 @@ class Bench:
         row(title, f"{1000 / first:.1f} a second")
         plan = load_bank(workloads.SUDOKU)
         cases = [
-            (show.invocation(*Request.parse(case.request)[:2]), case.expected[0].value == "true")
+            (render.invocation(*Request.parse(case.request)[:2]), case.expected[0].value == "true")
             for function in plan.functions.values()
             for group in function.groups
             for case in group.cases
@@ -169,11 +169,11 @@ class Bench:
 
     def profile(self):
         work = workloads.write_class(self.place(), workloads.mixed(500), 500)
-        request = classes.Request([work], self.place(), jobs=1)
-        pool.run_unhurried()  # as the command does
+        request = grade_class.RunOptions([work], self.place(), jobs=1)
+        process_pool.use_batch_scheduling()  # as the command does
         plan = load_bank(workloads.SUDOKU)
         with cores(1), stages.clocked() as seconds:
-            classes.grade_class(plan, request, lambda *_: None)
+            grade_class.grade_class(plan, request, lambda *_: None)
         total = seconds.total()
         row("Profile of 500 of the mixed files, one core", f"{total / 500 * 1000:.0f} ms each")
         for stage, spent in seconds.most_common():

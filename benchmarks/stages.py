@@ -5,21 +5,22 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from grader.judge import grading, marking
-from grader.judge.design import DesignCheck
-from grader.judge.session import Session
-from grader.runs.folder import Folder
+from grader import grading
+from grader.checks.helper_calls import DesignCheck
+from grader.execution.session import WorkerSession
+from grader.judge import scoring
+from grader.runs.output_dir import OutputDir
 
 REST = "The rest: reading files, scoring, the class page"
 HANGING = "Cases that run until their limit"
 STAGES = [
-    (marking, "run_trial", "Cases, with follow-through"),
-    (Session, "_connect", "Starting workers and compiling the file"),
-    (Session, "_load", "Loading the file afresh for each function"),
+    (scoring, "run_function", "Cases, with follow-through"),
+    (WorkerSession, "_connect", "Starting workers and compiling the file"),
+    (WorkerSession, "_load", "Loading the file afresh for each function"),
     (DesignCheck, "judge", "Design checks"),
     (grading, "function_result", "Shrinking and explaining"),
-    (Folder, "save", "Writing results and pages"),
-    (Session, "_step", None),
+    (OutputDir, "save", "Writing results and pages"),
+    (WorkerSession, "_step", None),
 ]
 
 

@@ -8,16 +8,16 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "BankError": "errors",
-    "Code": "support",
-    "Explanation": "support",
+    "Code": "hook_api",
+    "Explanation": "hook_api",
     "GraderError": "errors",
     "InputError": "errors",
-    "Observed": "support",
+    "Observed": "hook_api",
     "Plan": "plan",
     "Result": "result",
     "Submission": "submission",
-    "grade": "batch",
-    "grade_many": "batch",
+    "grade": "api",
+    "grade_many": "api",
     "load_bank": "bank",
 }
 __all__ = [
@@ -37,13 +37,13 @@ __all__ = [
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from grader.api import grade, grade_many
     from grader.bank import load_bank
-    from grader.batch import grade, grade_many
     from grader.errors import BankError, GraderError, InputError
+    from grader.hook_api import Code, Explanation, Observed
     from grader.plan import Plan
     from grader.result import Result
     from grader.submission import Submission
-    from grader.support import Code, Explanation, Observed
 else:
 
     def __getattr__(name: str) -> object:

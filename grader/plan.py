@@ -12,9 +12,9 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from grader.hook_api import Explanation
 from grader.submission import Submission
-from grader.support import Explanation
-from grader.worker.codec import TAKE, decode, encode
+from grader.values.codec import TAKE, decode, encode
 
 Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
 

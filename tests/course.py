@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from grader import Submission, load_bank
-from grader.judge.grading import Judge
+from grader.grading import Judge
 from grader.sandbox import backends
 
 ROOT = Path(__file__).parent.parent

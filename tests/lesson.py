@@ -9,8 +9,8 @@ from textwrap import dedent
 from course import ISOLATION, judge_of, make_bank, submission
 
 from grader.bank.compiler import compile_bank
-from grader.bank.packing import kit_files
-from grader.judge.grading import Judge
+from grader.bank.kit_export import kit_files
+from grader.grading import Judge
 from grader.report.pages import student_page
 from grader.report.text import function_text
 from grader.result import for_student

@@ -14,9 +14,9 @@ from course import ISOLATION, ROOT, run, write
 from msgspec import structs
 
 from grader import BankError, grade, load_bank
-from grader.bank import model
-from grader.bank.document import read_document
-from grader.bank.syntax import compose
+from grader.bank import spec as model
+from grader.yamlio.parse import compose
+from grader.yamlio.reader import read_document
 
 BANKS, TUTORIAL = ROOT / "docs" / "banks.md", ROOT / "docs" / "tutorial.md"
 RECORDS = [kind for kind in vars(model).values() if isinstance(kind, type(model.Spec))]
@@ -26,12 +26,12 @@ FOREIGN = {"late", "extensions", "submitted", "adjustments", "rows", "jobs", "us
 # What a snippet may be, and the required keys that it may leave out.
 SHAPES = [
     (model.Bank, {"format": "1", "reference": "r.py", "functions": "{}"}),
-    (model.Function, {"groups": "[]"}),
-    (model.Group, {"name": "a", "points": "1"}),
+    (model.FunctionSpec, {"groups": "[]"}),
+    (model.GroupSpec, {"name": "a", "points": "1"}),
     (model.Verify, {}),
-    (dict[str, model.Function], {}),
-    *((list[kind], {}) for kind in (model.Group, model.Design, model.Waiver)),
-    (list[model.Source | model.Case], {}),
+    (dict[str, model.FunctionSpec], {}),
+    *((list[kind], {}) for kind in (model.GroupSpec, model.Design, model.Waiver)),
+    (list[model.Source | model.CaseSpec], {}),
 ]
 
 

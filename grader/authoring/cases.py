@@ -8,19 +8,29 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from grader.authoring.bench import Bench
-from grader.authoring.inputs import SCALES, Scale, drawn, is_known, readings
-from grader.authoring.sketch import GENERATED, Group, Sketch, Step, item, scalar, scenario, stated
-from grader.authoring.survey import Parameter, Target
-from grader.bank.calls import is_data
-from grader.bank.drafts import stream
-from grader.judge import show, signature
-from grader.judge.compare import same
-from grader.judge.outcome import Outcome
-from grader.judge.words import clip
+from grader.authoring.emit import (
+    GENERATED,
+    DraftFunction,
+    DraftGroup,
+    Step,
+    item,
+    scalar,
+    scenario,
+    stated,
+)
+from grader.authoring.from_types import SCALES, Scale, drawn, is_known, readings
+from grader.authoring.inspect_reference import ReferenceParameter, Target
+from grader.authoring.reference_probe import ReferenceProbe
+from grader.bank.cases import stream
+from grader.bank.expressions import is_data
+from grader.checks import signature
+from grader.english import clip
+from grader.execution.outcome import Outcome
 from grader.plan import STRICT, Request
-from grader.worker.codec import decode, encode
-from grader.worker.values import Code, Instance
+from grader.values import render
+from grader.values.codec import decode, encode
+from grader.values.compare import same
+from grader.values.standins import Code, Instance
 
 _WRITTEN = 3  # examples, where there are no doctests
 _TRIED = 3 * GENERATED
@@ -43,7 +53,7 @@ _LAST_LINES = ("", "0", "q", "quit", "done")
 
 
 class _Tried(NamedTuple):
-    sketch: Sketch  # with a generator only if every input got an answer
+    sketch: DraftFunction  # with a generator only if every input got an answer
     examples: list[list[Any]]  # arguments; first, one for each different answer
     variety: int  # different answers
 
@@ -78,7 +88,7 @@ def _is_expression(source: str) -> bool:
         return False
 
 
-def _doctests(bench: Bench, target: Target, notes: list[str]) -> Iterator[tuple[str, ...]]:
+def _doctests(bench: ReferenceProbe, target: Target, notes: list[str]) -> Iterator[tuple[str, ...]]:
     for examples in target.doctests:
         is_apart = all(_is_expression(e.source) and target.name in e.source for e in examples)
         for run in [(example,) for example in examples] if is_apart else [examples]:
@@ -95,8 +105,8 @@ def _doctests(bench: Bench, target: Target, notes: list[str]) -> Iterator[tuple[
                 yield scenario([{"run": scalar(source), **(s or {})} for source, s in pairs])
 
 
-def _tried(bench: Bench, target: Target, kinds: Sequence[str], scale: Scale) -> _Tried:
-    sketch = Sketch(target.name)
+def _tried(bench: ReferenceProbe, target: Target, kinds: Sequence[str], scale: Scale) -> _Tried:
+    sketch = DraftFunction(target.name)
     rng = random.Random(stream(0, target.name, sketch.generator_name))
     inputs = [_draw(kinds, scale, rng) for _ in range(_TRIED if kinds else 1)]
     answers = bench.answers(
@@ -121,7 +131,7 @@ def _tried(bench: Bench, target: Target, kinds: Sequence[str], scale: Scale) -> 
     return _Tried(sketch, [*by_answer.values(), *(args for _, args in good)], len(by_answer))
 
 
-def _generated(bench: Bench, target: Target) -> _Tried | None:
+def _generated(bench: ReferenceProbe, target: Target) -> _Tried | None:
     """The likeliest types that work, on the widest scale on which every input gets an answer."""
     problem, stalls = "", bench.stalls
     for kinds in readings(target.parameters):
@@ -140,28 +150,32 @@ def _generated(bench: Bench, target: Target) -> _Tried | None:
     return None
 
 
-def _function(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sketch:
+def _function(
+    bench: ReferenceProbe, target: Target, written: DraftGroup, notes: list[str]
+) -> DraftFunction:
     found = _generated(bench, target)
     if found is None:
         notes += [f"add a generator. On simple inputs, {bench.problem}."] * bool(written.cases)
-        return Sketch(target.name, groups=(written,) * bool(written.cases))
+        return DraftFunction(target.name, groups=(written,) * bool(written.cases))
     sketch, examples, _ = found
     guessed = [p.name for p in target.parameters[: len(examples[0])] if not is_known(p)]
     if guessed:
         notes.append(f"check the inputs, which guess the type of {', '.join(guessed)}.")
     if examples[0] and not sketch.generator:
         notes.append("add a generator. The reference fails on some simple inputs.")
-    calls = dict.fromkeys(show.invocation(target.name, args) for args in examples)
+    calls = dict.fromkeys(render.invocation(target.name, args) for args in examples)
     most = _WRITTEN if sketch.generator else 3 * _WRITTEN
     cases = written.cases or tuple(item({"call": scalar(c)}) for c in list(calls)[:most])
     return sketch._replace(groups=(written._replace(cases=cases),))
 
 
-def _working(bench: Bench, before: list[str], form: str, target: Target, *own: str) -> str | None:
+def _working(
+    bench: ReferenceProbe, before: list[str], form: str, target: Target, *own: str
+) -> str | None:
     """`form`, filled in with arguments for which it works. `own` are tried before any guess."""
     rng = random.Random(target.name)
     guesses = (
-        ", ".join(map(show.source, _draw(kinds, scale, rng)))
+        ", ".join(map(render.to_source, _draw(kinds, scale, rng)))
         for kinds in readings(target.parameters)
         for scale in (SCALES[2], SCALES[2], SCALES[3])
     )
@@ -175,12 +189,14 @@ def _working(bench: Bench, before: list[str], form: str, target: Target, *own: s
     return None
 
 
-def _class(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sketch:
+def _class(
+    bench: ReferenceProbe, target: Target, written: DraftGroup, notes: list[str]
+) -> DraftFunction:
     groups = [written] * bool(written.cases)
     name = "it" if target.name[0].islower() else target.name.lower() + "1"
     made = _working(bench, [], f"{name} = {target.name}({{}})", target)
     if made is None:
-        return Sketch(target.name, groups=tuple(groups))
+        return DraftFunction(target.name, groups=tuple(groups))
     steps, got = [made], bench.steps([made, name])[-1]
     state = decode(got.value) if got.end == "returned" else None
     attributes = state.attributes if type(state) is Instance else {}
@@ -188,7 +204,7 @@ def _class(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sk
 
     def add(title: str) -> None:
         case = scenario([{"run": scalar(step)} for step in (*steps, *looks)])
-        groups.append(Group(title, 1, (case,)))
+        groups.append(DraftGroup(title, 1, (case,)))
 
     add(f"A new {target.name}")
     for method in target.methods or ():
@@ -207,26 +223,26 @@ def _class(bench: Bench, target: Target, written: Group, notes: list[str]) -> Sk
             steps[-1:] = [f"_ = {step}"] * (method.name not in _OPERATORS)
         else:
             notes.append(f"write cases for {method.name}. On simple inputs, {bench.problem}.")
-    return Sketch(target.name, groups=tuple(groups))
+    return DraftFunction(target.name, groups=tuple(groups))
 
 
-def placeholder(name: str, header: str, why: str) -> Sketch:
+def placeholder(name: str, header: str, why: str) -> DraftFunction:
     """It checks only that the name is there, with the right signature."""
-    group = Group("Is defined", 1, (item({"call": f"callable({name})"}),))
-    return Sketch(name, header, groups=(group,), notes=(f"write its cases. {why}",))
+    group = DraftGroup("Is defined", 1, (item({"call": f"callable({name})"}),))
+    return DraftFunction(name, header, groups=(group,), notes=(f"write its cases. {why}",))
 
 
-def sketch_of(bench: Bench, target: Target, graded: Sequence[str]) -> Sketch:
+def sketch_of(bench: ReferenceProbe, target: Target, graded: Sequence[str]) -> DraftFunction:
     parameters = bench.load(target.name).parameters
     is_told = parameters is not None and all(p.default != "..." for p in parameters)
-    header = signature.written(parameters) if is_told else ""
+    header = signature.format_signature(parameters) if is_told else ""
     if target.methods is not None and not target.parameters:  # its constructor may be inherited
         plain = (p for p in parameters or () if p.kind <= signature.POSITIONAL)
         target = target._replace(
-            parameters=tuple(Parameter(p.name, "", bool(p.default)) for p in plain)
+            parameters=tuple(ReferenceParameter(p.name, "", bool(p.default)) for p in plain)
         )
     notes: list[str] = []
-    written = Group("Examples", 2, tuple(_doctests(bench, target, notes)))
+    written = DraftGroup("Examples", 2, tuple(_doctests(bench, target, notes)))
     sketch = (_function if target.methods is None else _class)(bench, target, written, notes)
     if not sketch.groups:
         sketch = placeholder(target.name, header, f"On simple inputs, {bench.problem}.")
@@ -239,7 +255,7 @@ def sketch_of(bench: Bench, target: Target, graded: Sequence[str]) -> Sketch:
     )
 
 
-def program(bench: Bench, name: str) -> Sketch | None:
+def program(bench: ReferenceProbe, name: str) -> DraftFunction | None:
     """With as many of some likely lines as it reads."""
     bench.load(name, is_program=True)
     cases: dict[tuple[str, ...], None] = {}
@@ -253,13 +269,13 @@ def program(bench: Bench, name: str) -> Sketch | None:
                 is_read = got.prompts or got.printed != _silent(bench, args)
                 typed = lines[: len(got.prompts) or None] if is_read else []
                 fields = {"args": args, "input": typed}
-                cases[item({key: show.source(v) for key, v in fields.items() if v})] = None
+                cases[item({key: render.to_source(v) for key, v in fields.items() if v})] = None
                 break
     note = "give it inputs that mean something."
-    groups = (Group("Examples", 2, tuple(cases)),)
-    return Sketch(name, is_program=True, groups=groups, notes=(note,)) if cases else None
+    groups = (DraftGroup("Examples", 2, tuple(cases)),)
+    return DraftFunction(name, is_program=True, groups=groups, notes=(note,)) if cases else None
 
 
-def _silent(bench: Bench, args: list[str]) -> str:
+def _silent(bench: ReferenceProbe, args: list[str]) -> str:
     """What the program prints when nothing is typed."""
     return bench.answers([Request("", [], {}, {"argv": args, "input": ""})])[0].printed

@@ -10,13 +10,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring import cases, survey
-from grader.authoring.bench import Bench, bench_for
-from grader.authoring.sketch import Sketch, in_bank, in_support, scalar
-from grader.bank import model
+from grader.authoring import cases, inspect_reference
+from grader.authoring.emit import DraftFunction, in_bank, in_support, scalar
+from grader.authoring.reference_probe import ReferenceProbe, bench_for
+from grader.bank import spec as model
 from grader.bank.compiler import compile_bank
 from grader.errors import BankError, InputError
-from grader.judge.grading import Judge
+from grader.grading import Judge
 from grader.sandbox import backends
 
 _SUPPORT = '"""A generator yields tuples of arguments, drawn from `rng` alone."""\n'
@@ -36,7 +36,7 @@ def support_of(bank: Path) -> Path:
     return bank.with_name(f"{bank.stem}_cases.py")
 
 
-def _files(sketches: list[Sketch], reference: Path, bank: Path) -> dict[Path, str]:
+def _files(sketches: list[DraftFunction], reference: Path, bank: Path) -> dict[Path, str]:
     try:
         way = Path(os.path.relpath(reference.resolve(), bank.parent.resolve()))
     except ValueError:  # on another drive
@@ -55,7 +55,7 @@ def _files(sketches: list[Sketch], reference: Path, bank: Path) -> dict[Path, st
     return {bank: "\n".join(lines) + "\n", support_of(bank): head + code}
 
 
-def _proved(sketches: list[Sketch], reference: Path, bank: Path) -> int | float:
+def _proved(sketches: list[DraftFunction], reference: Path, bank: Path) -> int | float:
     """The bank's points, once the reference is seen to earn them all."""
     files = _files(sketches, reference, bank)
     for path, text in files.items():
@@ -76,7 +76,7 @@ def _proved(sketches: list[Sketch], reference: Path, bank: Path) -> int | float:
     return result.max_score
 
 
-def _humbler(sketch: Sketch, why: str, reference: Path) -> Sketch:
+def _humbler(sketch: DraftFunction, why: str, reference: Path) -> DraftFunction:
     """The sketch without the likeliest cause of a fault."""
     if sketch.helpers:
         return sketch._replace(helpers=sketch.helpers[:-1])
@@ -86,13 +86,13 @@ def _humbler(sketch: Sketch, why: str, reference: Path) -> Sketch:
     return simplest
 
 
-def _sketches(bench: Bench, reference: Path) -> list[Sketch]:
+def _sketches(bench: ReferenceProbe, reference: Path) -> list[DraftFunction]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(bench.code)
-    targets = survey.targets(tree)
+    targets = inspect_reference.targets(tree)
     graded = [target.name for target in targets if target.methods is None]
-    is_program, sketches = survey.is_program(tree) or not targets, []
+    is_program, sketches = inspect_reference.is_program(tree) or not targets, []
     try:
         sketches = [cases.sketch_of(bench, target, graded) for target in targets]
     except BankError:  # a script's functions cannot be loaded apart from it

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import NODEFAULT
 from msgspec import inspect as types
 
-from grader.bank import model
+from grader.bank import spec as model
 
 Schema = dict[str, Any]
 

@@ -10,23 +10,24 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.bank import amounts, model
-from grader.bank.answers import Answers, changed_arguments
-from grader.bank.calls import Calls
-from grader.bank.document import Key, Places, read_document
-from grader.bank.drafts import Draft, Drafter, as_list
-from grader.bank.inputs import Inputs, Reference
+from grader.bank import quantities
+from grader.bank import spec as model
+from grader.bank.cases import CaseBuilder, UnansweredCase, as_list
+from grader.bank.expectations import Answers, changed_arguments
+from grader.bank.expressions import ExpressionCompiler
+from grader.bank.files import BankFiles, Reference
 from grader.bank.outline import outline_of, stated_signature
-from grader.bank.reference import Disobeyed, ReferenceRun
+from grader.bank.reference_run import ReferenceRun, ReferenceViolation
 from grader.bank.rules import RuleRecorder
 from grader.bank.staff_code import StaffCode
+from grader.checks import signature
 from grader.errors import BankError, InputError
-from grader.intake.search import defined, searchable
-from grader.judge import signature
-from grader.judge.hooks import Hooks
-from grader.judge.outcome import Loaded, Outcome
+from grader.execution.outcome import Loaded, Outcome
+from grader.execution.staff_hooks import Hooks
+from grader.intake.source_scan import defined, searchable
 from grader.plan import Function, Group, Helper, Limits, Module, Plan, Request, Staff
 from grader.sandbox import backends
+from grader.yamlio.reader import Key, SourceMap, read_document
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
 _LONG_CASES = 5  # times a group's longer limit, at least
@@ -49,14 +50,14 @@ class Compiled(NamedTuple):
     plan: Plan
     path: Path
     bank: model.Bank
-    places: Places
+    places: SourceMap
     reference: Reference
     staff: StaffCode
-    calls: Calls
+    calls: ExpressionCompiler
     published: tuple[Module, ...]
 
-    def drafter(self, name: str) -> Drafter:
-        return Drafter(self.plan.functions[name], self.calls, self.staff, self.places)
+    def builder(self, name: str) -> CaseBuilder:
+        return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
 
 
 def _is_used(method: str, steps: str) -> bool:
@@ -80,7 +81,7 @@ class _Compiler:
         self,
         outline: Plan,
         bank: model.Bank,
-        places: Places,
+        places: SourceMap,
         run: ReferenceRun,
         staff: StaffCode,
         starter: str,
@@ -93,7 +94,7 @@ class _Compiler:
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
         private = run.variables() - set(re.findall(r"\w+", starter))
-        self.calls = Calls(staff, run.names(), bank.functions, course, private)
+        self.calls = ExpressionCompiler(staff, run.names(), bank.functions, course, private)
 
     def _signed(self, function: Function, loaded: Loaded, key: Key) -> Function:
         if function.kind == "program":
@@ -102,14 +103,16 @@ class _Compiler:
         if stated is not None:
             place = self._places.at(*key, "signature")
             parameters = stated_signature(stated, place)
-            if problem := signature.misfit(parameters, loaded.parameters, function.exact_names):
-                own = signature.written(loaded.parameters)
+            if problem := signature.incompatibility(
+                parameters, loaded.parameters, function.exact_names
+            ):
+                own = signature.format_signature(loaded.parameters)
                 raise BankError(place, f"the reference's {function.name}{own} {problem}.")
         return replace(
             function,
             kind="class" if loaded.kind == "class" else "function",
             parameters=parameters,
-            header=function.name + signature.written(parameters),
+            header=function.name + signature.format_signature(parameters),
         )
 
     def _helper(self, name: str, owner: Function) -> Helper:
@@ -132,7 +135,7 @@ class _Compiler:
         )
 
     def _outcomes(
-        self, spec: model.Function, drafts: list[list[Draft]]
+        self, spec: model.FunctionSpec, drafts: list[list[UnansweredCase]]
     ) -> list[list[list[Outcome]]]:
         """By group and case. Like a student's, visible and hidden cases share no namespace."""
         answers = {}
@@ -150,7 +153,7 @@ class _Compiler:
         ]
 
     def _with_effects(
-        self, function: Function, answered: list[tuple[Draft, list[Outcome]]], key: Key
+        self, function: Function, answered: list[tuple[UnansweredCase, list[Outcome]]], key: Key
     ) -> Function:
         """What the bank leaves open about output and arguments, the reference settles."""
         spec = self._bank.functions[function.name]
@@ -167,7 +170,7 @@ class _Compiler:
                 raise BankError(self._places.at(*key, part), problem)
         if spec.arguments == "changed" and not changing and not answered[-1][1][-1].fatal:
             problem = f"the reference's {function.name} changes no argument in any case."
-            raise Disobeyed(self._places.at(*key, "arguments"), problem)
+            raise ReferenceViolation(self._places.at(*key, "arguments"), problem)
         return replace(
             function,
             output=spec.output == "compare" or (spec.output is None and (prints or spec.program)),
@@ -183,7 +186,7 @@ class _Compiler:
 
     def _groups(self, function: Function, key: Key) -> Function:
         spec, at = self._bank.functions[function.name], self._places.at
-        drafter = Drafter(function, self.calls, self._staff, self._places)
+        builder = CaseBuilder(function, self.calls, self._staff, self._places)
         names: set[str] = set()
         drafts = []
         for index, group in enumerate(spec.groups):
@@ -191,7 +194,7 @@ class _Compiler:
                 problem = f'{function.name} has two groups named "{group.name}". Rename one.'
                 raise BankError(at(*key, "groups", index, "name"), problem)
             names.add(group.name)
-            drafts.append(drafter.group(group, (*key, "groups", index), self._bank.seed))
+            drafts.append(builder.group(group, (*key, "groups", index), self._bank.seed))
         self._check_hooks(function, [Request.parse(own[0].request) for own in drafts], key)
         outcomes = self._outcomes(spec, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
@@ -200,7 +203,7 @@ class _Compiler:
         groups = tuple(
             Group(
                 name=group.name,
-                points=amounts.points(group.points, at(*key, "groups", index, "points")),
+                points=quantities.points(group.points, at(*key, "groups", index, "points")),
                 cases=tuple(answers.case(*pair) for pair in answered[index]),
                 proportional=group.credit == "proportional",
                 extra=group.extra,
@@ -245,7 +248,7 @@ def compile_bank(path: Path) -> Compiled:
     bank, places = read_document(path, model.Bank, model.FORMAT)
     if not bank.functions:
         raise BankError(places.at("functions"), "the bank has no functions. Add one.")
-    inputs = Inputs(path, bank, places)
+    inputs = BankFiles(path, bank, places)
     provided = inputs.provided()
     reference = inputs.reference(provided)
     main = reference.paths[str(reference.submission.main)]
@@ -258,7 +261,7 @@ def compile_bank(path: Path) -> Compiled:
         for name in ("handout", "starter")
         if getattr(bank, name)
     }
-    limits = amounts.limits(Limits(), bank.limits, places, ())
+    limits = quantities.limits(Limits(), bank.limits, places, ())
     is_main = {None, bank.file, main.name}
     named_main = any(spec.file == main.name for spec in bank.functions.values())
     secret = {os.path.realpath(file) for file in (*inputs.used, path.parent, main.parent)}

@@ -8,19 +8,20 @@ import re
 
 from msgspec.structs import asdict
 
-from grader.bank import amounts, model
-from grader.bank.document import Key, Places
-from grader.bank.drafts import as_list
+from grader.bank import quantities
+from grader.bank import spec as model
+from grader.bank.cases import as_list
+from grader.checks import signature
 from grader.errors import BankError, Place
-from grader.judge import signature
 from grader.plan import STRICT, Function, Helper, Limits, Parameter
+from grader.yamlio.reader import Key, SourceMap
 
 
 def _is_name(text: str) -> bool:
     return all(part.isidentifier() and not keyword.iskeyword(part) for part in text.split("."))
 
 
-def _forbidden(spec: model.Forbid, places: Places, key: Key) -> dict[str, tuple[str, ...]]:
+def _forbidden(spec: model.Forbid, places: SourceMap, key: Key) -> dict[str, tuple[str, ...]]:
     """An entry that is not a name would match nothing, and so would forbid nothing."""
     for kind in ("names", "methods", "imports"):
         for index, name in enumerate(getattr(spec, kind)):
@@ -38,7 +39,7 @@ def _forbidden(spec: model.Forbid, places: Places, key: Key) -> dict[str, tuple[
     return {kind: tuple(names) for kind, names in asdict(spec).items() if names}
 
 
-def _check_raises(spec: model.Function, places: Places, key: Key) -> None:
+def _check_raises(spec: model.FunctionSpec, places: SourceMap, key: Key) -> None:
     owners = [
         (spec.raises, key),
         *((g.raises, (*key, "groups", n)) for n, g in enumerate(spec.groups)),
@@ -75,7 +76,7 @@ def stated_signature(text: str, place: Place) -> tuple[Parameter, ...]:
 
 
 def outline_of(
-    name: str, bank: model.Bank, main: set[str | None], base: Limits, places: Places
+    name: str, bank: model.Bank, main: set[str | None], base: Limits, places: SourceMap
 ) -> Function:
     """All that the bank says of a function, before anything has run."""
     spec, key = bank.functions[name], ("functions", name)
@@ -99,13 +100,13 @@ def outline_of(
         exact_names=spec.exact_names,
         forbid=_forbidden(spec.forbid, places, (*key, "forbid")),
         new_object=spec.new_object,
-        compare=amounts.comparison(amounts.comparison(STRICT, bank.compare), spec.compare),
+        compare=quantities.comparison(quantities.comparison(STRICT, bank.compare), spec.compare),
         check=spec.check or "",
         raises=tuple(as_list(spec.raises)),
         valid=spec.valid or "",
         shrink=spec.shrink or "",
         explain=spec.explain or "",
-        limits=amounts.limits(base, spec.limits, places, key),
+        limits=quantities.limits(base, spec.limits, places, key),
         helpers={helper: Helper() for helper in _required(bank, name)},
     )
 

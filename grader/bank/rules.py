@@ -5,20 +5,22 @@ from __future__ import annotations
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from grader.bank import amounts, model
-from grader.bank.answers import obeyed_value
-from grader.bank.calls import Calls
-from grader.bank.document import Key, Places
-from grader.bank.drafts import as_list
-from grader.bank.reference import Disobeyed, ReferenceRun
+from grader.bank import quantities
+from grader.bank import spec as model
+from grader.bank.cases import as_list
+from grader.bank.expectations import obeyed_value
+from grader.bank.expressions import ExpressionCompiler
+from grader.bank.reference_run import ReferenceRun, ReferenceViolation
+from grader.checks.helper_calls import trace_request
+from grader.checks.structure import SLOWER
+from grader.english import clip, listed
 from grader.errors import BankError, Place
-from grader.judge import endings, show
-from grader.judge.design import trace_request
-from grader.judge.outcome import Call, Outcome
-from grader.judge.structure import SLOWER
-from grader.judge.words import clip, listed
+from grader.execution import end_messages
+from grader.execution.outcome import Outcome, RecordedCall
 from grader.plan import Case, Expected, Function, Helper, Need, Probe, Request, Rule, Trace
-from grader.worker.codec import decode
+from grader.values import render
+from grader.values.codec import decode
+from grader.yamlio.reader import Key, SourceMap
 
 _CONSIDERED = 60  # visible cases, where a rule leaves `during` out
 _CHOSEN = 2
@@ -27,7 +29,7 @@ _DEEP = 8  # where the reference goes this deep, one token call to itself is not
 
 
 def _called(request: Request) -> str:
-    return clip(show.invocation(request.name, request.args, request.kwargs), 100)
+    return clip(render.invocation(request.name, request.args, request.kwargs), 100)
 
 
 def _brief(got: Outcome) -> Expected:
@@ -38,7 +40,9 @@ def _brief(got: Outcome) -> Expected:
 class RuleRecorder:
     """For one function, whose groups are already answered."""
 
-    def __init__(self, function: Function, run: ReferenceRun, calls: Calls, places: Places) -> None:
+    def __init__(
+        self, function: Function, run: ReferenceRun, calls: ExpressionCompiler, places: SourceMap
+    ) -> None:
         self._function = function
         self._run = run
         self._calls = calls
@@ -57,7 +61,7 @@ class RuleRecorder:
             if got.end != "returned" and not (
                 got.end == "raised" and (is_answer or forces != [-1])
             ):
-                did = endings.happened(got.end, got, function.limits).rstrip(".")
+                did = end_messages.happened(got.end, got, function.limits).rstrip(".")
                 problem = f"for {_called(request)}, the reference {did}{self._run.where(got)}."
                 raise BankError(place, f"{problem} Choose another call.")
         return outcomes
@@ -131,12 +135,12 @@ class RuleRecorder:
         else:
             request, place = during[next((n for n, names in enumerate(made) if not names), 0)]
             unused = [name for name in helpers if not all(name in names for names in made)]
-            raise Disobeyed(
+            raise ReferenceViolation(
                 place,
                 f"the reference does not call {listed(unused, 'or')} during {_called(request)}. "
                 "Make it do so, choose another call, or remove the rule.",
             )
-        points = amounts.points(spec.points, at(*key, "points"))
+        points = quantities.points(spec.points, at(*key, "points"))
         rule = Rule(
             calls=helpers, points=points, watched=watched, traces=(), obeys=obeys, hint=spec.hint
         )
@@ -144,9 +148,9 @@ class RuleRecorder:
         traces = tuple(self._traced(request, got, rule, place) for (request, place), got in pairs)
         has_effect = any(n.forced not in (None, t.expected) for t in traces for n in t.needs)
         if obeys is not None and not has_effect:
-            raise Disobeyed(
+            raise ReferenceViolation(
                 at(*key, "obeys"),
-                f"making {listed(helpers)} return {clip(show.source(decode(obeys)), 60)} never "
+                f"making {listed(helpers)} return {clip(render.to_source(decode(obeys)), 60)} never "
                 'changes the reference\'s answer, so this would check nothing. Choose a "during" '
                 "call on which it returns something else.",
             )
@@ -167,7 +171,7 @@ class RuleRecorder:
                 least = 3 if ranked[0][0] >= _DEEP else 2
                 return tuple(replace(p, depth=least) for depth, p in ranked[:_PROBES] if depth > 1)
         problem = f"the reference's {function.name} recurses on none of the cases."
-        raise Disobeyed(place, f"{problem} Add a larger case, or remove the requirement.")
+        raise ReferenceViolation(place, f"{problem} Add a larger case, or remove the requirement.")
 
     def _probe(self, case: Case) -> Probe:
         steps = len(case.expected)
@@ -177,7 +181,7 @@ class RuleRecorder:
         parsed = self._run.sources.parsed
         for breach in parsed.breaches.get(self._function.name, ()) if parsed else ():
             at = self._run.place(breach.file, breach.line)
-            raise Disobeyed(
+            raise ReferenceViolation(
                 place,
                 f"the reference itself uses {breach.what} (at {at.file}:{at.line}). Rewrite it, "
                 "so that the task is known to be possible, or lift the rule.",
@@ -189,5 +193,5 @@ def probe_request(case: Case) -> str:
     return request._replace(options=request.options | {"depth": True}).text()
 
 
-def _is_needed(call: Call, helpers: tuple[str, ...]) -> bool:
+def _is_needed(call: RecordedCall, helpers: tuple[str, ...]) -> bool:
     return call.direct and call.helper in helpers

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, TypeVar
 
+from grader.english import clip, suggestion
 from grader.errors import BankError, InputError, Place
-from grader.judge import hooks
-from grader.judge.words import clip, suggestion
+from grader.execution import staff_hooks
 from grader.plan import Module
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ def _interrupt(thread: threading.Thread) -> None:
     import ctypes
 
     stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(hooks.TooSlow))
+    stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(staff_hooks.TooSlow))
 
 
 class StaffCode:
@@ -31,7 +31,7 @@ class StaffCode:
         self._paths = {module.path for module in modules}
         self.names: dict[str, Any] = {}
         if modules:
-            self.names = self.run(lambda: hooks.names_in(modules), place, "the support code")
+            self.names = self.run(lambda: staff_hooks.names_in(modules), place, "the support code")
 
     def _where(self, frames: Iterable[tuple[FrameType, int]]) -> str:
         """`frames` has the innermost first."""
@@ -52,14 +52,14 @@ class StaffCode:
         thread = threading.Thread(target=work, daemon=True)
         with contextlib.redirect_stdout(sys.stderr):
             thread.start()
-            thread.join(hooks.SECONDS)
+            thread.join(staff_hooks.SECONDS)
         if thread.is_alive():
             frame = sys._current_frames().get(thread.ident or 0)
             where = self._where(traceback.walk_stack(frame)) if frame else ""
             _interrupt(thread)
             raise BankError(
                 place,
-                f"{what} did not end within {hooks.SECONDS} seconds{where}. "
+                f"{what} did not end within {staff_hooks.SECONDS} seconds{where}. "
                 "Look for a loop that never ends.",
             )
         for error in errors:

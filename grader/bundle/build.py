@@ -15,11 +15,11 @@ from pathlib import Path
 import msgspec
 
 from grader.bank.compiler import Compiled
-from grader.bank.inputs import Inputs
+from grader.bank.files import BankFiles
 from grader.bundle import manifest
 from grader.errors import InputError
 from grader.files import zipped
-from grader.intake.text import read_text
+from grader.intake.source_text import read_text
 
 _PACKAGE = Path(__file__).parent.parent
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -45,7 +45,7 @@ def _own_files() -> dict[str, bytes]:
 def _named(compiled: Compiled) -> list[Path]:
     """Every file and folder that the bank names, or that its code imports."""
     bank = compiled.bank
-    inputs = Inputs(compiled.path, bank, compiled.places)
+    inputs = BankFiles(compiled.path, bank, compiled.places)
     inputs.reference(inputs.provided())
     for name in filter(None, (bank.handout, bank.starter)):
         inputs.find(name)

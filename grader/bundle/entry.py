@@ -14,15 +14,15 @@ from pathlib import Path
 from time import monotonic
 
 from grader import digests, intake
+from grader.api import expected_files
 from grader.bank import load_bank
-from grader.batch import wanted
 from grader.bundle import manifest
 from grader.bundle.results import results_json
 from grader.errors import GraderError, InputError
 from grader.files import write_atomically
-from grader.judge.grading import Judge
+from grader.grading import Judge
 from grader.plan import Plan
-from grader.report.inert import inert
+from grader.report.escape import escape_controls
 from grader.report.terminal import print_result
 from grader.result import Isolation
 from grader.sandbox import backends
@@ -58,7 +58,7 @@ def _grade(root: Path, isolation: Isolation) -> None:
     out.unlink(missing_ok=True)
     settings = manifest.read(Path())
     plan = load_bank(settings.bank)
-    submission = intake.single(root / "submission", wanted(plan))
+    submission = intake.single(root / "submission", expected_files(plan))
     with closing(_judge(plan, isolation, root)) as judge:
         result = judge.grade(submission)
     if result.status == "grader_error":
@@ -93,7 +93,7 @@ def main() -> None:
     except (InputError, GraderError, OSError) as error:
         if not arguments.check:
             print("The grader failed. This is not a zero: mend it, and rerun.", file=sys.stderr)
-        print(inert(str(error)), file=sys.stderr)
+        print(escape_controls(str(error)), file=sys.stderr)
         sys.exit(3)
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import msgspec
 
+from grader.english import count
 from grader.errors import InputError
-from grader.judge.words import count
 from grader.plan import Plan
 
 NAME = "bundle.json"

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from grader.bundle.manifest import Visibility
 from grader.plan import Plan
-from grader.report import wording
-from grader.report.inert import clip, inert, one_line
+from grader.report import status as wording
+from grader.report.escape import clip, escape_controls, one_line
 from grader.report.text import function_text, note_lines, plain
 from grader.result import FunctionResult, GroupResult, Mark, Result, RuleResult, for_student
 
@@ -162,7 +162,7 @@ def results_json(
     document = {
         "score": result.score,
         "execution_time": round(seconds),
-        "output": clip(inert(output), _MAX_OUTPUT),
+        "output": clip(escape_controls(output), _MAX_OUTPUT),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
@@ -176,7 +176,7 @@ def results_json(
                 "max_score": test.max_score,
                 "status": "passed" if test.passed else "failed",
                 "visibility": hidden if test.hidden else "visible",
-                "output": clip(inert(test.output), _MAX_OUTPUT),
+                "output": clip(escape_controls(test.output), _MAX_OUTPUT),
             }
             for test in tests
         ],

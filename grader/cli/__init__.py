@@ -53,7 +53,7 @@ def _run(arguments: list[str]) -> None:
             self, ctx: click.Context, args: list[str]
         ) -> tuple[str | None, click.Command | None, list[str]]:
             if args[0] not in COMMANDS:
-                from grader.judge.words import suggestion
+                from grader.english import suggestion
 
                 ctx.fail(f'There is no command "{args[0]}". {suggestion(args[0], COMMANDS)}')
             return super().resolve_command(ctx, args)
@@ -122,7 +122,7 @@ def _prepare(arguments: list[str]) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if arguments[0] in ("check", "grade") and sys.platform == "linux":
-        from grader.sandbox.starter import start_early
+        from grader.sandbox.prestart import start_early
 
         start_early()
 

@@ -12,8 +12,8 @@ from grader.bank.compiler import Compiled
 from grader.cli import options
 from grader.cli.options import say
 from grader.cli.progress import Progress
+from grader.english import count
 from grader.errors import GraderError
-from grader.judge.words import count
 from grader.result import Isolation
 from grader.sandbox import backends
 from grader.verify.audit import Findings, audit_class

@@ -11,17 +11,17 @@ from pathlib import Path
 import click
 
 from grader import intake
+from grader.api import expected_files
 from grader.bank import load_bank
 from grader.bank.kit import SUFFIX, kits_in
-from grader.batch import wanted
 from grader.cli import options
 from grader.cli.options import PATH
 from grader.errors import InputError
 from grader.files import write_atomically
-from grader.intake import names, nodes
-from grader.judge.grading import Judge
+from grader.grading import Judge
+from grader.intake import file_tree, names
 from grader.plan import Plan
-from grader.report import wording
+from grader.report import status as wording
 from grader.report.terminal import print_result
 from grader.result import Result, to_json
 from grader.sandbox import backends
@@ -122,7 +122,7 @@ def _status(result: Result) -> int:
 
 
 def _once(judge: Judge, file: Path, only: list[str], as_json: bool, html: Path | None) -> int:
-    result = judge.grade(intake.single(file, wanted(judge.plan)), only=only)
+    result = judge.grade(intake.single(file, expected_files(judge.plan)), only=only)
     if as_json:
         sys.stdout.flush()
         # A runner obeys "##[" anywhere in a line. The escape reads back as the same JSON.
@@ -200,7 +200,7 @@ def check(
     bank = bank or _kit_beside(file)
     plan = load_bank(bank)
     file = file or _own_file(plan, bank)
-    if nodes.at(file).kind == "file" and (kind := names.staff_kind(file.name)):
+    if file_tree.at(file).kind == "file" and (kind := names.staff_kind(file.name)):
         raise InputError(f"{file}: this is {kind}, not Python code. Run: grader check KIT FILE")
     chosen = options.chosen(plan, only)
     with closing(Judge(plan, backends.strongest())) as judge:

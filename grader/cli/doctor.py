@@ -16,13 +16,13 @@ def doctor() -> None:
 
     The exit status is 0 if all of them hold, and 1 otherwise.
     """
-    from grader.sandbox import backends, tries
+    from grader.sandbox import backends, self_test
 
     system = f"{platform.system()} {platform.release()}"
     print(f"grader {__version__}, Python {platform.python_version()}, {system}\n")
     obstacle = backends.obstacle()
     holds = obstacle is None
-    for claim, failure in tries.findings(backends.strongest()):
+    for claim, failure in self_test.findings(backends.strongest()):
         print(f"FAILS  {claim}: {failure}" if failure else f"holds  {claim}", flush=True)
         holds &= not failure
     if holds:

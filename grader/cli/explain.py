@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 
 from grader import intake
-from grader.batch import wanted
+from grader.api import expected_files
 from grader.cli import options
 from grader.cli.options import PATH
+from grader.english import suggestion
 from grader.errors import InputError
-from grader.judge.grading import Judge
-from grader.judge.words import suggestion
+from grader.grading import Judge
 from grader.plan import Plan
 from grader.report.terminal import print_result
 from grader.result import Isolation
@@ -23,7 +23,9 @@ from grader.submission import Submission
 
 
 def _from_class(plan: Plan, path: Path, student: str) -> Submission:
-    entries = {entry.student: entry for entry in intake.discover([path], wanted(plan)).entries}
+    entries = {
+        entry.student: entry for entry in intake.discover([path], expected_files(plan)).entries
+    }
     if student not in entries:
         advice = suggestion(student, entries) or "The ids are in the first column of grades.csv."
         raise InputError(f'{path}: there is no student "{student}". {advice}')
@@ -44,7 +46,9 @@ def explain(
     PATH is their file or folder. Or it is the whole class, and STUDENT is their id.
     """
     plan = options.staff_plan(bank)
-    submission = _from_class(plan, path, student) if student else intake.single(path, wanted(plan))
+    submission = (
+        _from_class(plan, path, student) if student else intake.single(path, expected_files(plan))
+    )
     with closing(Judge(plan, isolation, [os.path.realpath(path)])) as judge:
         result = judge.grade(submission, only=options.chosen(plan, only), detail="every case")
     print_result(result, staff=True)

@@ -11,18 +11,18 @@ from msgspec.structs import replace
 
 from grader.cli import options
 from grader.cli.options import PATH
+from grader.english import count
 from grader.errors import InputError
 from grader.files import write_atomically
-from grader.gradebook import feedback as archives
-from grader.gradebook import sources as folders
+from grader.gradebook import feedback_zip as archives
+from grader.gradebook import moss_export as folders
 from grader.gradebook.adjustments import Adjustments, adjustments_for, load_adjustments
 from grader.gradebook.fill import Remark, fill
-from grader.gradebook.placing import choose_column, place
+from grader.gradebook.match_rows import choose_column, place
 from grader.gradebook.run import finished_students, read_result
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.sheet import Sheet
-from grader.judge.words import count
-from grader.report.inert import one_line
+from grader.report.escape import one_line
 from grader.result import Result
 from grader.submission import Origin
 

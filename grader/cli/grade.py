@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
-from grader import pool
+from grader import process_pool
 from grader.cli import NO_ROOM, options
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
+from grader.english import count
 from grader.errors import GraderError
-from grader.judge.words import count
 from grader.report.terminal import print_marks
 from grader.result import Isolation, Mark
-from grader.runs.classes import Request, Summary, grade_class, render_again
-from grader.runs.clerk import Filed
+from grader.runs.grade_class import RunOptions, Summary, grade_class, render_again
+from grader.runs.incremental import SavedResult
 from grader.sandbox import backends
 
 _LISTED = 10
@@ -67,13 +67,13 @@ def grade(
     """
     if scheduler is None:  # otherwise no student code runs here
         backends.require(isolation)
-    pool.run_unhurried()
+    process_pool.use_batch_scheduling()
     plan = options.staff_plan(bank)
     out = out or Path("reports", plan.assignment)
-    request = Request(paths, out, jobs, isolation, roster, adjustments, scheduler)
-    seen: list[Filed] = []
+    request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler)
+    seen: list[SavedResult] = []
 
-    def note(filed: Filed, total: int) -> None:
+    def note(filed: SavedResult, total: int) -> None:
         seen.append(filed)
         progress.advance(total)
 

@@ -9,7 +9,7 @@ import click
 
 from grader.bank.compiler import compile_bank
 from grader.bank.kit import SUFFIX
-from grader.bank.packing import kit_files
+from grader.bank.kit_export import kit_files
 from grader.cli import options
 from grader.cli.options import PATH, say
 from grader.errors import InputError

@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from grader.bank import load_bank
+from grader.english import suggestion
 from grader.errors import InputError
-from grader.judge.words import suggestion
 from grader.plan import Plan
-from grader.report.inert import one_line, without_commands
+from grader.report.escape import one_line, without_commands
 
 
 class _Path(click.Path):

@@ -9,8 +9,8 @@ from textwrap import indent
 import click
 
 from grader.cli import options
+from grader.english import count, listed
 from grader.errors import InputError
-from grader.judge.words import count, listed
 from grader.verify.checks import Check, details, safe
 from grader.verify.verification import verify_bank
 

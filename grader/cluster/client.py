@@ -20,9 +20,9 @@ from msgspec.structs import replace
 
 from grader import digests
 from grader.cluster import node
-from grader.cluster.job import Run
+from grader.cluster.job import ClusterRun
 from grader.errors import GraderError, InputError
-from grader.judge.grading import Judge
+from grader.grading import Judge
 from grader.plan import Plan, to_json
 from grader.result import Isolation, Result
 from grader.submission import Submission
@@ -45,7 +45,9 @@ class Cluster(Generic[Tag]):
         self._client = client
         self._address = address
         self._plan = plan
-        self._run = Run(uuid4().hex, platform.python_version(), digests.grader_version(), isolation)
+        self._run = ClusterRun(
+            uuid4().hex, platform.python_version(), digests.grader_version(), isolation
+        )
         self._threads: dict[str, int] = {}  # by node
         self._surveyed = self._manned = monotonic()
         self._packed: Any = None

@@ -17,16 +17,16 @@ from contextlib import closing, suppress
 from typing import IO, Any, NamedTuple
 
 from grader import digests
-from grader.judge.grading import Judge
+from grader.grading import Judge
 from grader.plan import from_json
-from grader.report import wording
+from grader.report import status as wording
 from grader.result import Isolation
 from grader.sandbox import backends
 
 _IDLE = 60  # seconds, after which the command is taken to be gone and the answers are dropped
 
 
-class Run(NamedTuple):
+class ClusterRun(NamedTuple):
     """What a node must match. It crosses as a plain tuple, which any version can read."""
 
     token: str
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     isolation: Isolation
 
 
-def unfit(run: Run) -> str:
+def unfit(run: ClusterRun) -> str:
     """Why this machine must not take part, worded to follow its name; empty if it may."""
     for what, own, wanted in (
         ("Python", platform.python_version(), run.python),

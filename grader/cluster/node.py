@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from grader.cluster.job import Run, send, unfit
+from grader.cluster.job import ClusterRun, send, unfit
 from grader.result import Result
 from grader.submission import Submission
 
@@ -48,7 +48,7 @@ _released: set[str] = set()
 
 
 def objection(run: tuple[Any, ...]) -> str:
-    return unfit(Run(*run))
+    return unfit(ClusterRun(*run))
 
 
 def hold(packed: bytes) -> bytes:
@@ -62,7 +62,7 @@ def _drop(key: tuple[str, int]) -> int | None:
     return job.end() if job else None
 
 
-def _ask(run: Run, packed: bytes, submission: Submission) -> Result | str:
+def _ask(run: ClusterRun, packed: bytes, submission: Submission) -> Result | str:
     key = run.token, threading.get_ident()
     with _lock:
         if run.token in _released:
@@ -80,7 +80,7 @@ def _ask(run: Run, packed: bytes, submission: Submission) -> Result | str:
 
 def grade(fields: tuple[Any, ...], packed: bytes, submission: Submission) -> tuple[str, Any]:
     """Gives "graded" and the result, "unfit" and this node's objection, or "lost" and why."""
-    run, status = Run(*fields), None
+    run, status = ClusterRun(*fields), None
     for _ in range(2):
         with suppress(*_LOST):
             answer = _ask(run, packed, submission)

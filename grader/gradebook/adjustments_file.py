@@ -12,13 +12,13 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from grader.bank.document import read_document
 from grader.errors import InputError, Place
 from grader.gradebook import times
 from grader.gradebook.adjustments import Adjustments, Change
 from grader.gradebook.late import Amount, Policy
 from grader.intake import names
-from grader.intake.table import number
+from grader.intake.csv_table import number
+from grader.yamlio.reader import read_document
 
 FORMAT = 1
 

@@ -11,12 +11,12 @@ from enum import Enum
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.gradebook.placing import Placing, has_mark
+from grader.gradebook.match_rows import Placing, has_mark
 from grader.intake import names
+from grader.intake.csv_table import SheetRow, number, with_cells
 from grader.intake.lms import PLATFORMS
 from grader.intake.match import By
 from grader.intake.sheet import Column, Person, Sheet
-from grader.intake.table import Row, number, with_cells
 from grader.result import Result
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
@@ -57,7 +57,7 @@ def fill(
     platform = PLATFORMS.get(sheet.platform)
     point = _decimal_mark(sheet, column)
     remarks: dict[Remark, list[str]] = defaultdict(list, {Remark.UNMATCHED: placing.unmatched})
-    values: dict[Row, str] = {}
+    values: dict[SheetRow, str] = {}
     for position, person in enumerate(sheet.people):
         result, old, who = owners.get(position), person.row.cell(column.index), _label(person)
         if result is None:

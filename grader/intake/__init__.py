@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.intake.choice import Wanted
 from grader.intake.load import Entry, single
+from grader.intake.main_file import ExpectedFiles
 
-__all__ = ["Entry", "Intake", "Wanted", "discover", "single"]
+__all__ = ["Entry", "ExpectedFiles", "Intake", "discover", "single"]
 
 
 class Intake(Struct, frozen=True):
@@ -21,8 +21,8 @@ class Intake(Struct, frozen=True):
     platform: str  # "canvas", "moodle", ...; empty for plain files and folders
 
 
-def discover(paths: Sequence[Path], wanted: Wanted, roster: Path | None = None) -> Intake:
+def discover(paths: Sequence[Path], wanted: ExpectedFiles, roster: Path | None = None) -> Intake:
     """List the students in files, class folders and LMS downloads."""
-    from grader.intake.classes import list_class  # `grader check` has no use for it
+    from grader.intake.class_list import list_class  # `grader check` has no use for it
 
     return Intake(*list_class(paths, wanted, roster))

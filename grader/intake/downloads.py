@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from grader.intake import names, nodes
-from grader.intake.choice import Wanted
+from grader.intake import file_tree, names
+from grader.intake.file_tree import Node, Unreadable
 from grader.intake.lms import PLATFORMS
 from grader.intake.lms.platform import Claim, Listing, Platform
-from grader.intake.nodes import Node, Refused
+from grader.intake.main_file import ExpectedFiles
 
 MAX_WRAPPERS = 3  # folders and zips around a download
 
@@ -23,10 +23,14 @@ class Download(Struct, frozen=True):
         return [node for node in self.listing.nodes if id(node) not in claimed]
 
 
-def listing_of(node: Node, wanted: Wanted) -> Listing:
-    folder = node if node.kind == "folder" else nodes.opened(node, nodes.MAX_DOWNLOAD_MEMBERS)
-    inside = nodes.children(folder)
-    litter = dict.fromkeys(c.name for c in inside if nodes.litter(c) or nodes.only_output(c))
+def listing_of(node: Node, wanted: ExpectedFiles) -> Listing:
+    folder = (
+        node if node.kind == "folder" else file_tree.opened(node, file_tree.MAX_DOWNLOAD_MEMBERS)
+    )
+    inside = file_tree.children(folder)
+    litter = dict.fromkeys(
+        c.name for c in inside if file_tree.litter(c) or file_tree.only_output(c)
+    )
     return Listing(node.name, [c for c in inside if c.name not in litter], wanted, tuple(litter))
 
 
@@ -63,7 +67,7 @@ def downloads_in(listing: Listing, depth: int = 0) -> tuple[list[Download], list
     for node in inner:
         try:
             found = downloads_in(listing_of(node, listing.wanted), depth + 1)
-        except Refused:
+        except Unreadable:
             return None
         if found is None:
             return None

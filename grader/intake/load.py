@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.intake import names, nodes
-from grader.intake.choice import Choice, Wanted, choose, naming
-from grader.intake.nodes import Node, Refused
+from grader.intake import file_tree, names
+from grader.intake.file_tree import Node, Unreadable
+from grader.intake.main_file import Choice, ExpectedFiles, choose, naming
 from grader.intake.reader import Full, Reader
-from grader.intake.search import imported, searchable
+from grader.intake.source_scan import imported, searchable
 from grader.submission import Origin, Submission
 
 
@@ -31,7 +31,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     student: str
     origin: Origin
-    wanted: Wanted
+    wanted: ExpectedFiles
     attempts: tuple[Attempt, ...] = ()  # the latest first
     attention: tuple[str, ...] = ()
 
@@ -70,7 +70,7 @@ class Entry(Struct, frozen=True, kw_only=True):
         return replace(latest, choice=f"{latest.choice} This is the latest of {total} attempts.")
 
 
-def _load(student: str, attempt: Attempt, wanted: Wanted) -> tuple[Submission, bool]:
+def _load(student: str, attempt: Attempt, wanted: ExpectedFiles) -> tuple[Submission, bool]:
     """An attempt as a submission, and whether it looks like an answer to this assignment."""
     reader = Reader()
     origin = attempt.origin
@@ -121,7 +121,7 @@ def _entry(attempt: Attempt, path: str) -> str:
     return next((f"{entry}/{path}" for node, entry in pairs if not node.name), path)
 
 
-def _gather(reader: Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, bytes], str]:
+def _gather(reader: Reader, choice: Choice, wanted: ExpectedFiles) -> tuple[dict[str, bytes], str]:
     """The main file's folder tree, under the names that the code expects, and the main file."""
     main = names.base(choice.path)
     folder = choice.path[: -len(main)]
@@ -147,11 +147,11 @@ def _gather(reader: Reader, choice: Choice, wanted: Wanted) -> tuple[dict[str, b
             if meant not in files and meant != main:
                 files[meant] = files.pop(path)
     files.update(others)
-    main = _main_name(main, wanted if not used(main) else Wanted(), files)
+    main = _main_name(main, wanted if not used(main) else ExpectedFiles(), files)
     return {main: code[choice.path], **_without_clashes(files, main)}, main
 
 
-def _others(reader: Reader, main: str, folder: str, wanted: Wanted) -> dict[str, bytes]:
+def _others(reader: Reader, main: str, folder: str, wanted: ExpectedFiles) -> dict[str, bytes]:
     """The files that the bank names, wherever and however the student saved them."""
     found = {}
     for name in wanted.others:
@@ -174,7 +174,7 @@ def _others(reader: Reader, main: str, folder: str, wanted: Wanted) -> dict[str,
     return found
 
 
-def _main_name(name: str, wanted: Wanted, taken: dict[str, bytes]) -> str:
+def _main_name(name: str, wanted: ExpectedFiles, taken: dict[str, bytes]) -> str:
     stem, suffix = names.split(name)
     suffix = suffix if suffix == ".ipynb" else ".py"
     if wanted.file and naming(name, wanted):
@@ -206,11 +206,11 @@ def stem_of(node: Node) -> str:
     return node.name if node.kind == "folder" else names.split(node.name)[0]
 
 
-def plain_entry(node: Node, wanted: Wanted) -> Entry:
+def plain_entry(node: Node, wanted: ExpectedFiles) -> Entry:
     origin = Origin()
     if node.kind != "folder" and not names.is_zip(node.name):
         # There is nothing to choose from, so the file is graded whatever it is called.
-        wanted = Wanted(functions=wanted.functions)
+        wanted = ExpectedFiles(functions=wanted.functions)
     return Entry(
         student=names.safe_id(stem_of(node)),
         origin=origin,
@@ -219,23 +219,23 @@ def plain_entry(node: Node, wanted: Wanted) -> Entry:
     )
 
 
-def single(path: Path, wanted: Wanted) -> Submission:
+def single(path: Path, wanted: ExpectedFiles) -> Submission:
     """One student's file, folder or zip. A file brings the neighbours that it needs."""
-    node = nodes.at(path)
+    node = file_tree.at(path)
     submission = plain_entry(node, wanted).load()
     if node.kind == "folder" or names.is_zip(node.name) or submission.main is None:
         return submission
     reader = Reader()
     try:
-        beside = nodes.children(Node("", "folder", os.path.dirname(node.disk)))
+        beside = file_tree.children(Node("", "folder", os.path.dirname(node.disk)))
         files = _neighbours(reader, [n for n in beside if n != node], submission, wanted)
-    except (Refused, Full) as problem:
+    except (Unreadable, Full) as problem:
         return replace(submission, attention=(f"The files beside it were left out: {problem}",))
     return replace(submission, files={**files, **submission.files}, attention=reader.attention())
 
 
 def _neighbours(
-    reader: Reader, beside: Sequence[Node], submission: Submission, wanted: Wanted
+    reader: Reader, beside: Sequence[Node], submission: Submission, wanted: ExpectedFiles
 ) -> dict[str, bytes]:
     for node in beside:
         if any(names.resembles(node.name, name.partition("/")[0]) for name in wanted.others):

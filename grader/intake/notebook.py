@@ -10,7 +10,7 @@ import keyword
 import re
 from collections.abc import Iterable
 
-from grader.worker.lines import OpenLine
+from grader.analysis.recovery.logical_lines import OpenLine
 
 _MAX_CONTAINERS = 2_000_000  # each costs far more memory than its two bytes of JSON
 _PYTHON_CELLS = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from grader.intake import names, nodes
-from grader.intake.nodes import MB, Node, Refused
+from grader.intake import file_tree, names
+from grader.intake.file_tree import MB, Node, Unreadable
 
 MAX_FILE = 20 * MB
 MAX_TOTAL = 50 * MB
@@ -38,7 +38,7 @@ class Reader:
         path = f"{folder}/{node.name}".strip("/") if folder else node.name
         try:
             if node.kind == "refused":
-                raise Refused(node.problem)
+                raise Unreadable(node.problem)
             if node.kind == "folder":
                 self._add_folder(node, path, nesting)
                 return
@@ -47,13 +47,13 @@ class Reader:
             self.found[path] = node
             if names.is_zip(node.name):
                 self._add_folder(self._open(node, nesting), path, nesting + 1)
-        except Refused as refusal:
+        except Unreadable as refusal:
             self.problems.append(f"{path or 'The folder'} {refusal}.")
 
     def _add_folder(self, folder: Node, path: str, nesting: int) -> None:
-        if path.count("/") >= nodes.MAX_DEPTH:
-            raise Refused(f"is more than {nodes.MAX_DEPTH} folders deep")
-        inside = nodes.children(folder)
+        if path.count("/") >= file_tree.MAX_DEPTH:
+            raise Unreadable(f"is more than {file_tree.MAX_DEPTH} folders deep")
+        inside = file_tree.children(folder)
         held = {child.name for child in inside}
         if "conda-meta" in held:
             return
@@ -61,16 +61,16 @@ class Reader:
             # `python -m venv .` puts the environment beside the student's own files.
             inside = [child for child in inside if child.name.lower() not in _ENVIRONMENT]
         for child in inside:
-            if not nodes.litter(child):
+            if not file_tree.litter(child):
                 self.add(child, path, nesting)
 
     def _open(self, archive: Node, nesting: int) -> Node:
         self._zips += 1
         if nesting >= MAX_NESTING:
-            raise Refused(f"is past the limit of {MAX_NESTING} archives within one another")
+            raise Unreadable(f"is past the limit of {MAX_NESTING} archives within one another")
         if self._zips > MAX_ZIPS:
-            raise Refused(f"is past the limit of {MAX_ZIPS} archives")
-        return nodes.opened(archive, nodes.MAX_STUDENT_MEMBERS)
+            raise Unreadable(f"is past the limit of {MAX_ZIPS} archives")
+        return file_tree.opened(archive, file_tree.MAX_STUDENT_MEMBERS)
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of those that can be read. The others become problems, once."""
@@ -84,13 +84,13 @@ class Reader:
 
     def _read(self, path: str) -> bytes | None:
         try:
-            length = nodes.size(self.found[path])
+            length = file_tree.size(self.found[path])
             if self._room < length <= MAX_FILE:
-                raise Refused(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
+                raise Unreadable(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
             if length <= MAX_FILE:
                 self._room -= length
-            return nodes.read(self.found[path], MAX_FILE)
-        except Refused as refusal:
+            return file_tree.read(self.found[path], MAX_FILE)
+        except Unreadable as refusal:
             self.problems.append(f"{path} {refusal}.")
             return None
 

@@ -8,16 +8,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.intake import names
-from grader.intake.choice import Wanted
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.lms.platform import name_and_id
 from grader.intake.load import Entry
+from grader.intake.main_file import ExpectedFiles
 from grader.intake.match import By, Index, Match, match
 from grader.intake.sheet import Person
 from grader.submission import Origin
 
 
-def with_roster(entries: list[Entry], path: Path, platform: str, wanted: Wanted) -> list[Entry]:
+def with_roster(
+    entries: list[Entry], path: Path, platform: str, wanted: ExpectedFiles
+) -> list[Entry]:
     """The senders, then an entry for each person who is on the roster alone."""
     listed = read_sheet(path).people
     # A person may be listed once for each section. Only a name can belong to two people.

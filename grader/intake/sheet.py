@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from grader.errors import InputError
+from grader.intake.csv_table import SheetRow, Table
 from grader.intake.names import squashed
-from grader.intake.table import Row, Table
 from grader.submission import Origin
 
 _LAST = r"lastname|surname|familyname|last|nachname|nom|apellidos?"
@@ -26,7 +26,7 @@ _GRADE = r"grade|score|marks?|points"
 
 
 class Person(Struct, frozen=True, kw_only=True):
-    row: Row
+    row: SheetRow
     origin: Origin
     keys: tuple[str, ...] = ()  # the cell of each identifying column, blank ones too
     group: str = ""
@@ -45,28 +45,28 @@ class Column(Struct, frozen=True):
 class Sheet(Struct, frozen=True, kw_only=True):
     table: Table
     platform: str = ""
-    header: Row | None
+    header: SheetRow | None
     people: tuple[Person, ...]
     columns: tuple[Column, ...] = ()
     test_ids: tuple[str, ...] = ()  # of accounts that staff try things with: not among `people`
 
 
-def columns_named(header: Row, pattern: str) -> list[int]:
+def columns_named(header: SheetRow, pattern: str) -> list[int]:
     """The columns whose heading fits a pattern, ignoring case, accents, spaces and punctuation."""
     return [i for i, cell in enumerate(header.cells) if re.fullmatch(pattern, squashed(cell))]
 
 
-def column_named(header: Row, pattern: str) -> int | None:
+def column_named(header: SheetRow, pattern: str) -> int | None:
     return next(iter(columns_named(header, pattern)), None)
 
 
-def find_header(table: Table, *patterns: str) -> Row | None:
+def find_header(table: Table, *patterns: str) -> SheetRow | None:
     """The first row near the top that has all these headings: a title may stand above it."""
     top = table.rows[:20]
     return next((row for row in top if all(columns_named(row, p) for p in patterns)), None)
 
 
-def rows_below(table: Table, header: Row) -> list[Row]:
+def rows_below(table: Table, header: SheetRow) -> list[SheetRow]:
     """The rows of data, without totals, or the repeated headings of lists pasted together."""
     rows = [row for row in table.rows if row.line > header.line and row.cells != header.cells]
     rows = [row for row in rows if not _is_remark(row)]
@@ -81,7 +81,7 @@ def rows_below(table: Table, header: Row) -> list[Row]:
     return rows
 
 
-def identifier(table: Table, row: Row, column: int | None) -> str:
+def identifier(table: Table, row: SheetRow, column: int | None) -> str:
     """An id, without what Brightspace or a spreadsheet's number format put around it."""
     cell = row.cell(column).removeprefix("#")
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", cell, re.IGNORECASE):
@@ -94,7 +94,7 @@ def identifier(table: Table, row: Row, column: int | None) -> str:
     return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
-def people(table: Table, header: Row, rows: Iterable[Row]) -> list[Person]:
+def people(table: Table, header: SheetRow, rows: Iterable[SheetRow]) -> list[Person]:
     """The people in some rows, going by the headings that most lists share."""
     keys, full = columns_named(header, _KEY), column_named(header, _NAME)
     last, first = column_named(header, _LAST), column_named(header, _FIRST)
@@ -127,17 +127,17 @@ def plain_sheet(table: Table) -> Sheet:
     return Sheet(table=table, header=header, people=tuple(found), columns=tuple(columns))
 
 
-def _is_remark(row: Row) -> bool:
+def _is_remark(row: SheetRow) -> bool:
     return row.cells[0].startswith("# ") or not any(map(str.isalnum, "".join(row.cells)))
 
 
-def _is_footer(row: Row) -> bool:
+def _is_footer(row: SheetRow) -> bool:
     # A student whose surname is Mean has other words in their row.
     words = [squashed(cell) for cell in row.cells if any(map(str.isalpha, cell))]
     return len(words) == 1 and words[0] in ("total", "totals", "average", "mean")
 
 
-def _bare(table: Table, row: Row) -> Person:
+def _bare(table: Table, row: SheetRow) -> Person:
     cells = [identifier(table, row, column) for column in range(len(row.cells))]
     filled = list(filter(None, cells))
     words = [cell for cell in filled if not re.search(r"[\d@]", cell)]

@@ -1,1 +1,1 @@
-"""The trusted part: a plan and a submission in, a result out. Only it compares and scores."""
+"""Scoring one function: running its cases, with follow-through, and adding up its marks."""

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from grader.report import wording
-from grader.report.inert import clip, inert, one_line, without_commands
+from grader.report import status as wording
+from grader.report.escape import clip, escape_controls, one_line, without_commands
+from grader.report.size_limit import within_limit
 from grader.report.text import function_text, note_lines, plain
-from grader.report.trim import within_limit
 from grader.result import Line, Result, for_student
 
 _PER_LEVEL = 10  # GitHub drops a step's further annotations
@@ -30,7 +30,7 @@ def _code(text: str) -> str:
 
 
 def _block(text: str) -> str:
-    return f"{_fence(text, 3)}text\n{inert(text)}\n{_fence(text, 3)}"
+    return f"{_fence(text, 3)}text\n{escape_controls(text)}\n{_fence(text, 3)}"
 
 
 def _sections(result: Result) -> Iterator[str]:
@@ -69,7 +69,7 @@ def job_summary(result: Result) -> str:
 
 
 def _data(text: str) -> str:
-    return without_commands(inert(text)).replace("%", "%25").replace("\n", "%0A")
+    return without_commands(escape_controls(text)).replace("%", "%25").replace("\n", "%0A")
 
 
 def _property(text: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from grader.report.cells import safe_cell
 from grader.report.rows import Row, function_names
-from grader.report.wording import number
+from grader.report.status import number
 from grader.result import Mark
 
 COLUMNS = ("student", "status", "score", "max_score", "automatic_score", "adjustment", "name")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from grader.report.inert import one_line
+from grader.report.escape import one_line
 from grader.report.markup import text
 from grader.result import Grid
 

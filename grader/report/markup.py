@@ -12,19 +12,19 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from grader.report import wording
-from grader.report.inert import inert
+from grader.report import status as wording
+from grader.report.escape import escape_controls
 
 _HERE = Path(__file__).parent
 
 
 def _finalize(value: object) -> object:
-    return inert(value) if type(value) is str else value
+    return escape_controls(value) if type(value) is str else value
 
 
 def text(value: str) -> Markup:
     """What `{{ value }}` gives in a template."""
-    return escape(inert(value))
+    return escape(escape_controls(value))
 
 
 def page_name(student: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from grader.report.rows import Mistake, Row, class_summary, function_names, graded_marks, summarise
-from grader.report.wording import number
+from grader.report.status import number
 from grader.result import Mark
 
 __all__ = ["Row", "index_page", "summarise"]
@@ -33,7 +33,7 @@ class FunctionRates(Struct, frozen=True):
     checks: list[Rate]
 
 
-class Cluster(Struct, frozen=True):
+class CommonMistake(Struct, frozen=True):
     """Students who fail one function in the same way."""
 
     function: str
@@ -59,7 +59,7 @@ def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
     return FunctionRates(rate, top, states["blamed"], checks)
 
 
-def _clusters(rows: Sequence[Row]) -> list[Cluster]:
+def _clusters(rows: Sequence[Row]) -> list[CommonMistake]:
     alike: defaultdict[tuple[str, str], list[tuple[Mistake, Row]]] = defaultdict(list)
     for row in rows:
         for name, part in row.parts.items():
@@ -72,7 +72,7 @@ def _clusters(rows: Sequence[Row]) -> list[Cluster]:
         part = shown.parts[name]
         outcomes = zip(part.checks.split("\n"), part.outcomes, strict=False)
         failing = [check for check, letter in outcomes if letter == "f"]
-        clusters.append(Cluster(name, example, students, failing))
+        clusters.append(CommonMistake(name, example, students, failing))
     # A function that could not be run at all teaches less than one that gives wrong answers.
     return sorted(clusters, key=lambda cluster: (not cluster.failing, -len(cluster.students)))
 

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from grader.report import grids, source, wording
-from grader.report.inert import drawn_spaces
+from grader.report import grids, source
+from grader.report import status as wording
+from grader.report.escape import drawn_spaces
 from grader.report.markup import document, render, text
-from grader.report.trim import within_limit
+from grader.report.size_limit import within_limit
 from grader.result import (
     CaseResult,
     Difference,

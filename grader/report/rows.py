@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.report import wording
-from grader.report.inert import clip, inert, one_line
+from grader.report import status as wording
+from grader.report.escape import clip, escape_controls, one_line
 from grader.result import FunctionResult, Isolation, Mark, Result
 
 _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
@@ -77,9 +77,11 @@ def _mistake(function: FunctionResult) -> Mistake | None:
     case = function.staff_example or function.example or next(cases, None)
     if case and groups:
         call = wording.unsaid(case.call, case.message)
-        return Mistake(key, *(inert(clip(text, 400)) for text in (case.message, call, case.reason)))
+        return Mistake(
+            key, *(escape_controls(clip(text, 400)) for text in (case.message, call, case.reason))
+        )
     messages = [*(note.message for note in notes), *(rule.message for rule in rules)]
-    return Mistake(key, inert(clip(next(iter(messages), function.summary), 400)))
+    return Mistake(key, escape_controls(clip(next(iter(messages), function.summary), 400)))
 
 
 def _part(function: FunctionResult) -> Part:
@@ -128,7 +130,7 @@ def summarise(result: Result) -> Row:
         marks={name: function.score for name, function in functions.items()},
         parts={name: _part(f) for name, f in functions.items()} if wording.ran(result) else {},
         fix_first=wording.first_to_fix(result) or "",
-        look=tuple(inert(clip(doubt, 300)) for doubt in doubts[:5]),
+        look=tuple(escape_controls(clip(doubt, 300)) for doubt in doubts[:5]),
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from grader.report.inert import clip, inert
+from grader.report.escape import clip, escape_controls
 from grader.report.markup import text
 from grader.result import FunctionResult, Line, Result
 
@@ -71,7 +71,7 @@ def pointed_at(at: Line) -> Markup:
     if not code:
         return Markup()
     if not at.column:
-        return Markup(_highlighted(inert(clip(code[start:], _LINE)))[0])
+        return Markup(_highlighted(escape_controls(clip(code[start:], _LINE)))[0])
     spot = max(at.column - 1, start)
     before, here, after = (
         code[max(start, spot - _LINE) : spot],
@@ -96,7 +96,7 @@ def excerpt(result: Result, function: FunctionResult, relevant: Sequence[Line]) 
     if not any(lines):
         return Markup()
     cells = result.cells.get(at.file, ())
-    code = inert("\n".join(clip(line, _LINE) for line in lines))
+    code = escape_controls("\n".join(clip(line, _LINE) for line in lines))
     shown = ['<span data-n="⋮"></span>'] * (first > at.line)
     for number, line in enumerate(_highlighted(code), first):
         tag = "mark" if number in marked else "span"

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from grader.report import wording
-from grader.report.inert import one_line, without_commands
+from grader.report import status as wording
+from grader.report.escape import one_line, without_commands
 from grader.report.text import Span, function_lines, note_lines, say
 from grader.result import Result, for_student
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from grader.report import wording
-from grader.report.inert import inert, one_line, quoted_spaces, without_commands
+from grader.report import status as wording
+from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
 from grader.result import CaseResult, Difference, FunctionResult, GroupResult, Line, Note
 
 _PRINTED_LINES = 8
@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 
 def say(text: str, depth: int = 0, style: str = "") -> Iterator[Span]:
-    for line in inert(text).split("\n") if text else ():
+    for line in escape_controls(text).split("\n") if text else ():
         yield Span("  " * depth + line, style)
 
 
@@ -35,7 +35,7 @@ def _place(at: Line, depth: int) -> Iterator[Span]:
     shown = code.lstrip(" ")
     yield from say(shown, depth + 1)
     if at.column and shown:
-        before = inert(code[len(code) - len(shown) : at.column - 1])
+        before = escape_controls(code[len(code) - len(shown) : at.column - 1])
         yield from say(" " * len(before) + "^", depth + 1, "failed")
     if at.repeats:
         yield from say(f"... and {wording.count(at.repeats, 'more call')}", depth, "quiet")

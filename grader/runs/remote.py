@@ -6,17 +6,17 @@ from collections.abc import Generator
 
 from grader.cluster.client import Cluster
 from grader.intake import Entry
-from grader.runs.clerk import Clerk, Filed, Pending, Terms
+from grader.runs.incremental import CachedGrader, Pending, RunSettings, SavedResult
 
 
 def graded(
-    cluster: Cluster[Pending], terms: Terms, entries: list[Entry], jobs: int | None
-) -> Generator[Filed, None, None]:
+    cluster: Cluster[Pending], terms: RunSettings, entries: list[Entry], jobs: int | None
+) -> Generator[SavedResult, None, None]:
     """`jobs` caps the submissions in flight."""
-    clerk = Clerk(terms)
+    clerk = CachedGrader(terms)
     for entry in entries:
         found = clerk.look_up(entry)
-        if isinstance(found, Filed):
+        if isinstance(found, SavedResult):
             yield found
         else:
             cluster.give(found, found.submission)

@@ -18,9 +18,9 @@ import sys
 from typing import Any, NoReturn
 
 from grader.sandbox import landlock, users
-from grader.sandbox.orders import ORDER, REPLY, SPAWN, STOP, WHERE
-from grader.worker import wire
-from grader.worker.folder import empty, tolerate_metadata_calls
+from grader.sandbox.forkserver_protocol import ORDER, REPLY, SPAWN, STOP, WHERE
+from grader.worker import protocol
+from grader.worker.scratch import empty, tolerate_metadata_calls
 from grader.worker.serve import prepare, serve, warm_up
 
 _OWN_MEMORY = 16 << 20  # the interpreter's, on top of the bank's limit
@@ -32,7 +32,7 @@ def _become_worker(
     pipes: list[int], scratch: str, rules: int, seccomp: bytes, memory: int, disk: int, user: int
 ) -> NoReturn:
     incoming, outgoing, noise = pipes
-    channel = wire.Channel(incoming, outgoing)
+    channel = protocol.Channel(incoming, outgoing)
     try:
         os.setpgid(0, 0)
         landlock.die_with_parent()
@@ -62,7 +62,7 @@ def _become_worker(
         # Written from C, so it works inside a long C call too. Then the signal ends the worker.
         faulthandler.register(WHERE, noise, all_threads=True, chain=True)
     except BaseException as error:
-        channel.send(wire.HELLO, str(error).encode() or b"unknown error")
+        channel.send(protocol.HELLO, str(error).encode() or b"unknown error")
         os._exit(1)
     serve(channel, scratch, noise, disk)
 

@@ -14,19 +14,19 @@ import time
 from collections.abc import Sequence
 
 from grader.errors import GraderError
-from grader.sandbox import launch, orders, paths, starter
+from grader.sandbox import forkserver_protocol, launch, paths, prestart
 
 
 def obstacle() -> str | None:
     """Why workers cannot be confined here, if they cannot."""
-    from grader.sandbox import landlock, syscalls
+    from grader.sandbox import landlock, seccomp
 
     try:
         landlock.version()
     except OSError as error:
         return f"the kernel offers no Landlock, which needs Linux 5.13 or later ({error.strerror})"
     try:
-        syscalls.program()
+        seccomp.program()
     except (ImportError, RuntimeError, OSError) as error:
         return f"libseccomp cannot be used; install the package libseccomp2 ({error})"
     return None
@@ -37,33 +37,37 @@ class ForkServer:
         self, confined: bool, secret: Sequence[str], hash_seed: int = 0, *, apart: bool = False
     ) -> None:
         """With `apart`, workers that are not confined run as other users. That needs root."""
-        self._link, self._server = starter.take(hash_seed)
+        self._link, self._server = prestart.take(hash_seed)
         folder = os.path.realpath(tempfile.gettempdir())
         self.root = os.path.join(folder, f"grader-{os.urandom(8).hex()}")
         settings: dict[str, object] = {"root": self.root, "seccomp": ""}
         settings["readable"] = settings["listable"] = []
         if confined:
-            from grader.sandbox import syscalls
+            from grader.sandbox import seccomp
 
-            settings["seccomp"] = syscalls.program().hex()
+            settings["seccomp"] = seccomp.program().hex()
             settings["readable"], settings["listable"] = paths.grants((*secret, folder))
         elif apart:
-            from grader.sandbox import syscalls
+            from grader.sandbox import seccomp
 
             settings["apart"] = True
             with contextlib.suppress(ImportError, RuntimeError, OSError):
-                settings["seccomp"] = syscalls.program().hex()
+                settings["seccomp"] = seccomp.program().hex()
         data = json.dumps(settings).encode()
         with contextlib.suppress(OSError):  # the first order will say why it died
             self._link.sendall(len(data).to_bytes(8, "big") + data)
 
     def order(self, kind: bytes, first: int, second: int = 0, pipes: Sequence[int] = ()) -> None:
         with contextlib.suppress(OSError):
-            socket.send_fds(self._link, [orders.ORDER.pack(kind, first, second)], pipes)
+            socket.send_fds(
+                self._link, [forkserver_protocol.ORDER.pack(kind, first, second)], pipes
+            )
 
     def reply(self) -> tuple[int, int]:
         try:
-            return orders.REPLY.unpack(self._link.recv(orders.REPLY.size, socket.MSG_WAITALL))
+            return forkserver_protocol.REPLY.unpack(
+                self._link.recv(forkserver_protocol.REPLY.size, socket.MSG_WAITALL)
+            )
         except (OSError, struct.error):
             assert self._server.stderr is not None
             said = self._server.stderr.read().decode(errors="replace").strip().splitlines()
@@ -89,7 +93,7 @@ class _Forked:
         self._side, their_side = os.pipe()
         self._pid = 0
         self._pipes = [self._out, self._in, self._side]
-        server.order(orders.SPAWN, memory, disk, (their_in, their_out, their_side))
+        server.order(forkserver_protocol.SPAWN, memory, disk, (their_in, their_out, their_side))
         for pipe in (their_in, their_out, their_side):
             os.close(pipe)
         try:
@@ -189,7 +193,7 @@ class _Forked:
 
     def stop(self) -> tuple[int | None, str]:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(self._pid, orders.WHERE)
+            os.kill(self._pid, forkserver_protocol.WHERE)
         # It dies as soon as it next runs, unless it ignores the signal.
         spent, idle, deadline = self.cpu() + 0.05, 0, time.monotonic() + 10
         side = select.poll()  # not select(), which fails on descriptors above 1023
@@ -204,14 +208,14 @@ class _Forked:
             dead = self._dead() and not (self._side_open and side.poll(0))
             idle += not self.wants_cpu()
         pid, self._pid = self._pid, 0
-        self._server.order(orders.STOP, pid)
+        self._server.order(forkserver_protocol.STOP, pid)
         status = self._server.reply()[0]
-        ours = status == -orders.WHERE or (status == -signal.SIGKILL and not dead)
+        ours = status == -forkserver_protocol.WHERE or (status == -signal.SIGKILL and not dead)
         return None if ours else status, self._tail.decode("ascii", "replace")
 
     def close(self) -> None:
         if self._pid:
-            self._server.order(orders.END, self._pid)
+            self._server.order(forkserver_protocol.END, self._pid)
             self._pid = 0
         while self._pipes:
             os.close(self._pipes.pop())

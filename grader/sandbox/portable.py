@@ -18,7 +18,7 @@ from typing import IO
 
 import psutil
 
-from grader.sandbox import guardian, launch
+from grader.sandbox import launch, reaper
 
 # The lines in which a worker keeps reporting its frames. They are not the student's output.
 _FRAMES = re.compile(rb"^(?:  File |  \.\.\.|(?:Current t|T)hread 0x|Timeout \(|\r?$).*\n", re.M)
@@ -33,7 +33,7 @@ class Spawner:
         self._guardian = None
         if sys.platform != "win32":
             self._guardian = subprocess.Popen(
-                launch.command("grader.sandbox.guardian"),
+                launch.command("grader.sandbox.reaper"),
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -70,7 +70,7 @@ class _Spawned:
         self._tail = b""
         self._cut_off = self._ended = False
         self._child = subprocess.Popen(
-            launch.command("grader.sandbox.spawned"),
+            launch.command("grader.sandbox.portable_worker"),
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -197,14 +197,14 @@ class _Spawned:
         if self._ended:
             return
         self._ended = True
-        guardian.end_family(self._child.pid)
+        reaper.end_family(self._child.pid)
         self._child.kill()
         self._job.close()
         self._child.wait()
         self._requests.put(b"")
         for thread in self._threads:
             thread.join(1)
-        guardian.remove(self.scratch)
+        reaper.remove(self.scratch)
         self._spawner.track(self._child.pid, None)
 
 

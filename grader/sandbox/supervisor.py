@@ -6,22 +6,29 @@ from time import monotonic
 
 from grader.errors import GraderError
 from grader.sandbox.launch import Backend
-from grader.worker import wire
-from grader.worker.folder import fits
+from grader.worker import protocol
+from grader.worker.scratch import fits
 
 MAX_FRAME = 16 << 20
 
 _TICK = 0.01
 _MEASURE = 0.03  # seconds between looks at memory and disk, which cost far more than the clocks
-_HEADER = wire.HEADER.size
+_HEADER = protocol.HEADER.size
 _OWN_MEMORY = 32 << 20
 _BLOCK = 4096
 _GRACE = 20  # ticks past a limit, for a worker that keeps sending
 _STARVED = 600  # seconds without enough CPU to reach any verdict
 _KINDS = frozenset(
     (
-        *(wire.HELLO, wire.PARSED, wire.ENTER, wire.LEAVE, wire.LOADED, wire.OUTCOME),
-        *(wire.PRINTED, wire.STDERR, wire.PROMPT, wire.ASK, wire.GIVE_UP),
+        *(
+            protocol.HELLO,
+            protocol.PARSED,
+            protocol.ENTER,
+            protocol.LEAVE,
+            protocol.LOADED,
+            protocol.OUTCOME,
+        ),
+        *(protocol.PRINTED, protocol.STDERR, protocol.PROMPT, protocol.ASK, protocol.GIVE_UP),
     )
 )
 
@@ -69,13 +76,13 @@ class Supervisor:
         self._is_excused = True
 
     def send(self, kind: bytes, payload: bytes) -> None:
-        self._process.write(wire.frame(kind, payload))
+        self._process.write(protocol.frame(kind, payload))
 
     def receive(self) -> tuple[bytes, bytes]:
         kind, payload = self._frame()
         if self._greeted:
             return kind, payload
-        if kind != wire.HELLO or payload:
+        if kind != protocol.HELLO or payload:
             raise GraderError(f"a worker could not start: {payload.decode(errors='replace')}")
         self._greeted = True
         self._started = None
@@ -84,7 +91,7 @@ class Supervisor:
     def _frame(self) -> tuple[bytes, bytes]:
         if len(self._buffer) - self._at < _HEADER:
             self._fill(_HEADER)
-        kind, size = wire.HEADER.unpack_from(self._buffer, self._at)
+        kind, size = protocol.HEADER.unpack_from(self._buffer, self._at)
         if kind not in _KINDS or size > MAX_FRAME:
             raise self.stop("descriptors")
         self._at += _HEADER
@@ -166,7 +173,7 @@ class Supervisor:
             if crashed or (status is not None and not 0 <= status < 256):
                 end = "crash"
             else:
-                end = "descriptors" if status in (None, wire.CUT_OFF) else "exit"
+                end = "descriptors" if status in (None, protocol.CUT_OFF) else "exit"
         return Stopped(end, status, stack)
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from grader.sandbox import landlock
-from grader.worker.folder import tolerate_metadata_calls
+from grader.worker.scratch import tolerate_metadata_calls
 
 _IDS = range(40_000, 60_000)  # below 65,536, which is all that some containers have
 _TASKS = 200  # threads and processes

@@ -10,18 +10,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from grader import intake, pool
+from grader import intake, process_pool
+from grader.api import expected_files
 from grader.bank.compiler import Compiled
-from grader.batch import wanted
 from grader.errors import GraderError, InputError
-from grader.judge.grading import Judge, helpers_first
-from grader.judge.sitting import Sitting
+from grader.grading import Judge, helpers_first
+from grader.judge.context import GradingContext
 from grader.plan import Function, Plan
-from grader.report import wording
+from grader.report import status as wording
 from grader.result import Isolation, Result
+from grader.verify.candidates import CandidateCase, proposals_for
 from grader.verify.cover import fewest
-from grader.verify.hunt import CONFIRMATIONS, confirmed, failing
-from grader.verify.proposals import Proposal, proposals_for
+from grader.verify.search import CONFIRMATIONS, confirmed, failing
 
 
 class Disagreement(NamedTuple):
@@ -45,7 +45,7 @@ class Findings(NamedTuple):
     tried: int  # new inputs
     full: int  # students
     found: list[Disagreement]
-    cases: list[tuple[Proposal, list[str]]]  # the fewest, with the students whom each exposes
+    cases: list[tuple[CandidateCase, list[str]]]  # the fewest, with the students whom each exposes
 
 
 class Audit(NamedTuple):
@@ -56,28 +56,32 @@ class Audit(NamedTuple):
 
 class _Auditor:
     def __init__(
-        self, plan: Plan, isolation: Isolation, secret: list[str], new: dict[str, list[Proposal]]
+        self,
+        plan: Plan,
+        isolation: Isolation,
+        secret: list[str],
+        new: dict[str, list[CandidateCase]],
     ) -> None:
         self._judge = Judge(plan, isolation, secret)
         self._new = new
 
     def _disagreement(
-        self, sitting: Sitting, function: Function, result: Result, lent: list[str]
+        self, context: GradingContext, function: Function, result: Result, lent: list[str]
     ) -> Disagreement | None:
         groups, new = result.functions[function.name].groups, self._new[function.name]
         # Extra credit that was not earned is not asked about.
         places = [n for n, p in enumerate(new) if groups[p.group].status == "passed"]
         cases = [new[place].case for place in places]
-        failed = [places[n] for n in failing(sitting, function, cases, lent)]
+        failed = [places[n] for n in failing(context, function, cases, lent)]
         if not failed:
             return None
         found = partial(Disagreement, result.student, function.name)
-        if message := confirmed(sitting, function, new[failed[0]].case, lent):
+        if message := confirmed(context, function, new[failed[0]].case, lent):
             # An input that may be unfair is proposed only where no other exposes the student.
             is_unlike = new[failed[0]].is_unlike
             return found(message, frozenset(n for n in failed if new[n].is_unlike == is_unlike))
         for place in islice(failed, 1, CONFIRMATIONS):
-            if message := confirmed(sitting, function, new[place].case, lent):
+            if message := confirmed(context, function, new[place].case, lent):
                 return found(message, frozenset([place]))
         return found("It fails only after other calls, or by chance.", frozenset())
 
@@ -96,7 +100,7 @@ class _Auditor:
             or any(wording.fell_short(g) and not g.extra for g in got.groups)
         }
         try:
-            with closing(Sitting(self._judge.bench, submission)) as sitting:
+            with closing(GradingContext(self._judge.cache, submission)) as context:
                 for function in (f for f in helpers_first(plan, full) if f.name in full):
                     # One mistake is reported once, in the helper that holds it.
                     lent = [
@@ -104,7 +108,7 @@ class _Auditor:
                         for name in function.helpers
                         if name in wrong and function.name not in plan.functions[name].helpers
                     ]
-                    if one := self._disagreement(sitting, function, result, lent):
+                    if one := self._disagreement(context, function, result, lent):
                         found.append(one)
                         wrong.add(function.name)
         except GraderError as error:
@@ -119,7 +123,7 @@ class _Auditor:
         self._judge.close()
 
 
-def _findings(students: list[Audited], new: dict[str, list[Proposal]]) -> Iterator[Findings]:
+def _findings(students: list[Audited], new: dict[str, list[CandidateCase]]) -> Iterator[Findings]:
     for name, proposals in new.items():
         found = [one for student in students for one in student.found if one.function == name]
         exposed = [{d.student for d in found if n in d.exposed_by} for n in range(len(proposals))]
@@ -136,15 +140,17 @@ def audit_class(
     progress: Callable[[int], None] = lambda total: None,
 ) -> Audit:
     plan = compiled.plan
-    found = intake.discover(paths, wanted(plan))
+    found = intake.discover(paths, expected_files(plan))
     if not found.entries:
         where = ", ".join(map(str, paths))
         raise InputError(" ".join((f"{where}: no submission was found.", *found.skipped[:3])))
     with closing(Judge(plan, isolation)) as judge:
-        new = {name: proposals_for(compiled, name, judge.bench.backend) for name in plan.functions}
+        new = {name: proposals_for(compiled, name, judge.cache.backend) for name in plan.functions}
     make = partial(_Auditor, plan, isolation, [os.path.realpath(path) for path in paths], new)
     students, total = [], len(found.entries)
-    with closing(pool.share(make, found.entries, min(jobs or pool.cores(), total))) as finished:
+    with closing(
+        process_pool.map_unordered(make, found.entries, min(jobs or process_pool.cores(), total))
+    ) as finished:
         for _, student in finished:
             students.append(student)
             progress(total)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from grader.errors import Place
-from grader.report.inert import inert, without_commands
+from grader.report.escape import escape_controls, without_commands
 
 
 class Check(NamedTuple):
@@ -38,7 +38,7 @@ def as_yaml(data: Any) -> str:
 
 def safe(text: str) -> str:
     """For a terminal or a log."""
-    return without_commands(inert(text))
+    return without_commands(escape_controls(text))
 
 
 def details(check: Check) -> str:

@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from grader.checks.structure import SLOWER
+from grader.english import clip
 from grader.errors import GraderError
-from grader.judge.session import Session
-from grader.judge.sources import Sources
-from grader.judge.structure import SLOWER
-from grader.judge.trial import jobs
-from grader.judge.words import clip
+from grader.execution.session import WorkerSession
+from grader.execution.student_code import StudentCode
+from grader.judge.case_runner import jobs
 from grader.plan import Function, Plan, Request
 from grader.sandbox.launch import Backend
-from grader.verify.code import (
+from grader.values.codec import decode
+from grader.verify.reference_code import (
     ReferenceCode,
     Spot,
     is_docstring,
@@ -30,7 +31,6 @@ from grader.verify.code import (
     spot,
     with_code,
 )
-from grader.worker.codec import decode
 
 # It lives on `sys`, which outlasts the namespaces that a worker makes and drops.
 _STORE = "__import__('sys').__dict__.setdefault('_grader_reached', set())"
@@ -97,18 +97,18 @@ class Coverage:
         self._reached: dict[Probe, list[str]] = defaultdict(list)
         self._called: dict[Spot, list[str]] = defaultdict(list)  # not counting the load
         texts = {file: _instrumented(file, text, self._probes) for file, text in code.texts.items()}
-        sources = Sources(plan, with_code(plan, texts))
+        sources = StudentCode(plan, with_code(plan, texts))
         for function in plan.functions.values():
-            with closing(Session(backend, sources, plan.limits)) as session:
+            with closing(WorkerSession(backend, sources, plan.limits)) as session:
                 self._measure(session, function)
 
-    def _collected(self, session: Session) -> set[Probe]:
+    def _collected(self, session: WorkerSession) -> set[Probe]:
         got = session.run_one(_COLLECT, 2)[0]
         if got.end != "returned":
             raise GraderError(f"the reference's coverage could not be measured ({got.end})")
         return {self._probes[number] for number in decode(got.value)}
 
-    def _measure(self, session: Session, function: Function) -> None:
+    def _measure(self, session: WorkerSession, function: Function) -> None:
         limits = function.limits
         slower = replace(limits, cpu=limits.cpu * SLOWER, load=limits.load * SLOWER)
         session.begin(replace(function, limits=slower))

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from grader.bank import model
+from grader.bank import spec as model
 from grader.bank.compiler import Compiled
+from grader.verify.candidates import CandidateCase
 from grader.verify.checks import as_yaml
-from grader.verify.proposals import Proposal
 
 
 def _plain(spec: Any) -> Any:
@@ -23,7 +23,7 @@ def _plain(spec: Any) -> Any:
     return {n: _plain(getattr(spec, n)) for n in names if getattr(spec, n) != getattr(blank, n)}
 
 
-def pasteable(compiled: Compiled, proposal: Proposal) -> str:
+def pasteable(compiled: Compiled, proposal: CandidateCase) -> str:
     data = _plain(proposal.written)
     place = compiled.places.at("functions", proposal.function, "groups", proposal.group)
     name = compiled.plan.functions[proposal.function].groups[proposal.group].name

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from grader.bank.compiler import Compiled, compile_bank
 from grader.errors import BankError, GraderError, InputError
-from grader.judge.describe import Describer
-from grader.judge.faults import assess
-from grader.judge.session import Session
-from grader.judge.sitting import Bench
-from grader.judge.sources import Sources
-from grader.judge.trial import jobs
+from grader.execution.session import WorkerSession
+from grader.execution.student_code import StudentCode
+from grader.execution.verdicts import judge_case
+from grader.feedback.messages import FailureMessages
+from grader.judge.case_runner import jobs
+from grader.judge.context import BatchCache
 from grader.plan import Case, Function, Plan, Request
 from grader.result import Isolation
 from grader.sandbox import backends
@@ -70,9 +70,9 @@ def _redrafted(compiled: Compiled) -> Requests | str:
     found: Requests = {}
     try:
         for name, spec in compiled.bank.functions.items():
-            drafter, seed = compiled.drafter(name), compiled.bank.seed
+            builder, seed = compiled.builder(name), compiled.bank.seed
             found[name] = [
-                [d.request for d in drafter.group(group, ("functions", name, "groups", n), seed)]
+                [d.request for d in builder.group(group, ("functions", name, "groups", n), seed)]
                 for n, group in enumerate(spec.groups)
             ]
     except BankError as error:
@@ -110,47 +110,51 @@ def _reseeded(case: Case) -> Case:
     return replace(case, request=request._replace(options=request.options | {"seed": 7}).text())
 
 
-def _disagreement(bench: Bench, sources: Sources, function: Function, cases: list[Case]) -> str:
+def _disagreement(
+    cache: BatchCache, sources: StudentCode, function: Function, cases: list[Case]
+) -> str:
     """How the reference, in a new worker, first departs from its own recorded answers."""
-    with closing(Session(bench.backend, sources, bench.plan.limits)) as session:
+    with closing(WorkerSession(cache.backend, sources, cache.plan.limits)) as session:
         session.begin(function)
         with closing(session.run(jobs(cases))) as answers:
             for case, outcomes in zip(cases, answers, strict=True):
-                if fault := assess(function, case, outcomes, bench.hooks):
-                    describer = Describer(function, sources, bench.hooks)
-                    return describer.failure(case, fault, drawn=False).message
+                if failure := judge_case(function, case, outcomes, cache.hooks):
+                    messages = FailureMessages(function, sources, cache.hooks)
+                    return messages.failure(case, failure, drawn=False).message
     return ""
 
 
-def _unsteady_answers(compiled: Compiled, bench: Bench, isolation: Isolation) -> Iterator[str]:
+def _unsteady_answers(compiled: Compiled, cache: BatchCache, isolation: Isolation) -> Iterator[str]:
     plan = compiled.plan
     assert plan.staff is not None
-    sources = Sources(plan, plan.staff.reference)
+    sources = StudentCode(plan, plan.staff.reference)
     steady = {name: [c for g in f.groups for c in g.cases] for name, f in plan.functions.items()}
 
-    def again(bench: Bench, name: str, cases: list[Case], how: str, advice: str) -> Iterator[str]:
-        if name in steady and (said := _disagreement(bench, sources, plan.functions[name], cases)):
+    def again(
+        cache: BatchCache, name: str, cases: list[Case], how: str, advice: str
+    ) -> Iterator[str]:
+        if name in steady and (said := _disagreement(cache, sources, plan.functions[name], cases)):
             del steady[name]
             problem = f"the reference's {name} is not repeatable. {how}:\n  {said}\n{advice}"
             yield at(compiled.places.at("functions", name), problem)
 
     for name, cases in list(steady.items()):
         advice = "Look for global state, a mutable default, the time or unseeded randomness."
-        yield from again(bench, name, [*cases[::-1], *cases], "Run again in another order", advice)
+        yield from again(cache, name, [*cases[::-1], *cases], "Run again in another order", advice)
         # A program or a console game has no way to take a seed, so it may rely on the workers' own.
         if plan.functions[name].kind != "program":
             advice = 'Only the very same draws would pass. Take a seed as input, or use a "check".'
             silent = (case for case in cases if "input" not in Request.parse(case.request).options)
             reseeded = [*map(_reseeded, silent)]
-            yield from again(bench, name, reseeded, "With `random` seeded otherwise", advice)
+            yield from again(cache, name, reseeded, "With `random` seeded otherwise", advice)
     for seed in _HASH_SEEDS:
-        with closing(Bench(plan, backends.start(isolation, plan.staff.secret, seed))) as other:
+        with closing(BatchCache(plan, backends.start(isolation, plan.staff.secret, seed))) as other:
             for name, cases in list(steady.items()):
                 advice = 'It depends on the order of a set. Sort it, or compare with "order: any".'
                 yield from again(other, name, cases, "With another hash seed", advice)
 
 
-def check_repeatable(compiled: Compiled, bench: Bench, isolation: Isolation) -> Check:
-    problems = (*_unsteady_answers(compiled, bench, isolation), *_unsteady_cases(compiled))
+def check_repeatable(compiled: Compiled, cache: BatchCache, isolation: Isolation) -> Check:
+    problems = (*_unsteady_answers(compiled, cache, isolation), *_unsteady_cases(compiled))
     summary = "a second load differs" if problems else "the same cases and answers on every load"
     return Check("repeatable", summary, problems)

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import yaml
 
-from grader import intake, pool
+from grader import intake, process_pool
+from grader.api import expected_files
 from grader.bank.compiler import Compiled
-from grader.bank.inputs import Inputs
-from grader.batch import wanted
+from grader.bank.files import BankFiles
+from grader.english import count, suggestion
 from grader.errors import BankError, GraderError
-from grader.judge.grading import Judge
-from grader.judge.words import count, suggestion
+from grader.grading import Judge
 from grader.plan import Plan
 from grader.result import Isolation, Result
+from grader.verify.baselines import marked
 from grader.verify.checks import Check, at
-from grader.verify.trivial import marked
 
 Marks = float | dict[str, float]
 _ROUNDING = 0.005
@@ -73,9 +73,9 @@ class Samples:
         self._entries: dict[str, intake.Entry] = {}
         self._folder = Path()
         if named := compiled.bank.verify.samples:
-            inputs = Inputs(compiled.path, compiled.bank, compiled.places)
+            inputs = BankFiles(compiled.path, compiled.bank, compiled.places)
             self._folder = inputs.find(named, "verify", "samples")
-            found = intake.discover([self._folder], wanted(compiled.plan))
+            found = intake.discover([self._folder], expected_files(compiled.plan))
             self._entries = {entry.student: entry for entry in found.entries}
         for sample, marks in self._marks.items():
             for name in marks if isinstance(marks, dict) else ():
@@ -110,7 +110,9 @@ class Samples:
         names = [*self._marks, *self.unrecorded] if names is None else names
         entries = [self._entries[name] for name in names if name in self._entries]
         make = partial(_Marker, self._compiled.plan, self._isolation, self._folder)
-        with closing(pool.share(make, entries, min(self._jobs, len(entries)))) as finished:
+        with closing(
+            process_pool.map_unordered(make, entries, min(self._jobs, len(entries)))
+        ) as finished:
             results = {result.student: result for _, result in finished}
         problems = tuple(filter(None, (self._problem(name, results.get(name)) for name in names)))
         summary = f"{len(names) - len(problems)} of {count(len(names), 'sample')} as recorded"

@@ -7,22 +7,24 @@ from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
-from grader import pool
+from grader import process_pool
 from grader.bank import kit
 from grader.bank.compiler import Compiled, compile_bank
-from grader.bank.reference import Disobeyed
+from grader.bank.reference_run import ReferenceViolation
+from grader.english import count
 from grader.errors import GraderError, InputError, Place
-from grader.judge.grading import Judge
-from grader.judge.words import count
-from grader.report import wording
+from grader.grading import Judge
+from grader.report import status as wording
 from grader.report.text import function_text
 from grader.sandbox import backends
-from grader.verify import mutation, room, survivors, trivial
+from grader.verify import baselines, headroom
+from grader.verify.candidates import CandidateCase, proposals_for
 from grader.verify.checks import Check, at
-from grader.verify.code import ReferenceCode
 from grader.verify.coverage import Coverage
-from grader.verify.mutants import Mutant, id_key, mutants_of
-from grader.verify.proposals import Proposal, proposals_for
+from grader.verify.mutation import report as survivors
+from grader.verify.mutation import run as mutation
+from grader.verify.mutation.generate import Mutant, id_key, mutants_of
+from grader.verify.reference_code import ReferenceCode
 from grader.verify.repeatable import check_repeatable
 from grader.verify.samples import Samples
 
@@ -41,10 +43,10 @@ class Verification:
     def __init__(self, compiled: Compiled, jobs: int | None = None) -> None:
         self._compiled = compiled
         self._plan = compiled.plan
-        self._jobs = jobs or pool.cores()
+        self._jobs = jobs or process_pool.cores()
         self._isolation = backends.strongest()
         self._waivers = survivors.waivers(compiled)
-        self._proposed: dict[str, list[Proposal]] = {}
+        self._proposed: dict[str, list[CandidateCase]] = {}
         self._code = ReferenceCode(self._plan)
         self._samples = Samples(compiled, self._isolation, self._jobs)
         self._judge = Judge(self._plan, self._isolation)
@@ -69,23 +71,23 @@ class Verification:
 
     @cached_property
     def _repeatable(self) -> Check:
-        return check_repeatable(self._compiled, self._judge.bench, self._isolation)
+        return check_repeatable(self._compiled, self._judge.cache, self._isolation)
 
     @cached_property
-    def _costs(self) -> dict[str, room.Cost]:
-        return room.costs(self._compiled, self._judge.bench)
+    def _costs(self) -> dict[str, headroom.Cost]:
+        return headroom.costs(self._compiled, self._judge.cache)
 
     @cached_property
     def _coverage(self) -> Coverage:
-        return Coverage(self._plan, self._code, self._judge.bench.backend)
+        return Coverage(self._plan, self._code, self._judge.cache.backend)
 
     @cached_property
     def _mutants(self) -> list[Mutant]:
         return mutants_of(self._plan, self._code, self._coverage)
 
-    def _proposals(self, name: str) -> list[Proposal]:
+    def _proposals(self, name: str) -> list[CandidateCase]:
         if name not in self._proposed:
-            self._proposed[name] = proposals_for(self._compiled, name, self._judge.bench.backend)
+            self._proposed[name] = proposals_for(self._compiled, name, self._judge.cache.backend)
         return self._proposed[name]
 
     def _premature(self, name: str) -> Check | None:
@@ -101,7 +103,7 @@ class Verification:
         return self._repeatable
 
     def room(self) -> Check:
-        return room.check_room(self._compiled, self._costs)
+        return headroom.check_room(self._compiled, self._costs)
 
     def samples(self) -> Check:
         return self._samples.check()
@@ -114,10 +116,10 @@ class Verification:
         return self._samples.check(self._samples.unrecorded)._replace(is_skipped=False)
 
     def constants(self) -> Check:
-        return trivial.check_constants(self._compiled, self._judge)
+        return baselines.check_constants(self._compiled, self._judge)
 
     def starter(self) -> Check:
-        return trivial.check_starter(self._compiled, self._judge)
+        return baselines.check_starter(self._compiled, self._judge)
 
     def coverage(self) -> Check:
         """A gap fails nothing by itself: the mutants in it do, and those can be waived."""
@@ -151,7 +153,7 @@ def verify_bank(path: Path, jobs: int | None = None) -> Iterator[Check]:
     """Every check, as it ends. Raises `InputError` for a bank that cannot be used at all."""
     try:
         compiled = compile_staff_bank(path)
-    except Disobeyed as error:
+    except ReferenceViolation as error:
         yield Check("reference", "it breaks a rule of the bank", (str(error),))
         return
     with closing(Verification(compiled, jobs)) as bank:

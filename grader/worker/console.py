@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, NoReturn
 
-from grader.worker import wire
+from grader.worker import protocol
 
 _PATIENCE = 50  # refused reads, after which the code is taken to be catching them in a loop
 
@@ -19,7 +19,7 @@ class Refused(BaseException):
 
 
 class _Sink(io.RawIOBase):
-    def __init__(self, channel: wire.Channel, kind: bytes, descriptor: int) -> None:
+    def __init__(self, channel: protocol.Channel, kind: bytes, descriptor: int) -> None:
         self._channel = channel
         self._kind = kind
         self._descriptor = descriptor
@@ -96,9 +96,9 @@ def forbid_windows() -> None:
 
 
 class Console:
-    def __init__(self, channel: wire.Channel) -> None:
+    def __init__(self, channel: protocol.Channel) -> None:
         self._channel = channel
-        self._printed = _Sink(channel, wire.PRINTED, 1)
+        self._printed = _Sink(channel, protocol.PRINTED, 1)
         self._out: Any = None
         self._err: Any = None
         self._empty: Any = None
@@ -118,11 +118,11 @@ class Console:
         except (AttributeError, ValueError):
             pass
         if not _usable(self._out):
-            self._printed = _Sink(self._channel, wire.PRINTED, 1)
+            self._printed = _Sink(self._channel, protocol.PRINTED, 1)
             self._out = _text(io.BufferedWriter(self._printed))
         self._printed.is_mid_line = False
         if not _usable(self._err):
-            self._err = _text(io.BufferedWriter(_Sink(self._channel, wire.STDERR, 2)))
+            self._err = _text(io.BufferedWriter(_Sink(self._channel, protocol.STDERR, 2)))
         if not _usable(self._empty):
             self._empty = _text(io.BufferedReader(_NoInput(self)))
         sys.stdout = sys.__stdout__ = self._out  # type: ignore[misc]
@@ -157,12 +157,12 @@ class Console:
         self.flush()
         if self._printed.is_mid_line:
             self._printed.is_mid_line = False
-            self._channel.send(wire.PROMPT, b"")
+            self._channel.send(protocol.PROMPT, b"")
 
     def _input(self, prompt: object = "", /) -> str:
         self.flush()
         self._printed.is_mid_line = False
-        self._channel.send(wire.PROMPT, str(prompt)[:1000].encode("utf-8", "backslashreplace"))
+        self._channel.send(protocol.PROMPT, str(prompt)[:1000].encode("utf-8", "backslashreplace"))
         line: str = sys.stdin.readline()
         if not line:
             self.refuse(EOFError("EOF when reading a line"))

@@ -15,13 +15,14 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.worker import shortcut, units, wire
+from grader.analysis import fast_compile, statements
+from grader.analysis.forbidden import breaches
+from grader.analysis.recovery.parse import BrokenCode, parse
+from grader.analysis.statements import Statement
+from grader.worker import protocol
 from grader.worker.console import Console, forbid_windows
-from grader.worker.failure import describe
 from grader.worker.naps import Naps
-from grader.worker.parse import Broken, parse
-from grader.worker.structure import breaches
-from grader.worker.units import Unit
+from grader.worker.tracebacks import describe
 
 Namespace = dict[str, Any]
 _NEVER_PRELOADED = {"antigravity", "this", "pdb", "turtle", "tkinter"}
@@ -34,7 +35,7 @@ def _module_name(file: str) -> str:
 class Loader:
     """Also the import system's finder and loader for the student's and the course's modules."""
 
-    def __init__(self, channel: wire.Channel, console: Console, setup: dict[str, Any]) -> None:
+    def __init__(self, channel: protocol.Channel, console: Console, setup: dict[str, Any]) -> None:
         self._channel = channel
         self._console = console
         self.files: dict[str, str] = setup["files"]
@@ -49,7 +50,7 @@ class Loader:
         self._packages = {
             name[:at] for name in self._modules for at, c in enumerate(name) if c == "."
         }
-        self._units: dict[str, list[Unit]] = {}
+        self._units: dict[str, list[Statement]] = {}
         self._inner_imports: dict[str, dict[str, list[str]]] = {}
         self._imported: list[str] = []
         self._builtins = dict(vars(builtins))
@@ -61,11 +62,13 @@ class Loader:
         self.watch: Callable[[str, Namespace], None] | None = None
         if setup["compiled"]:
             saved, self._inner_imports = marshal.loads(a2b_base64(setup["compiled"]))
-            self._units = {file: [Unit(*unit) for unit in found] for file, found in saved.items()}
-            channel.post(wire.PARSED, {})
+            self._units = {
+                file: [Statement(*unit) for unit in found] for file, found in saved.items()
+            }
+            channel.post(protocol.PARSED, {})
         else:
             gc.disable()  # a syntax tree is many objects, and none of them is garbage
-            channel.post(wire.PARSED, self._compile(setup["rules"]))
+            channel.post(protocol.PARSED, self._compile(setup["rules"]))
             gc.enable()
         if any("tkinter" in code or "turtle" in code for code in self.files.values()):
             forbid_windows()
@@ -73,15 +76,15 @@ class Loader:
 
     def _compile(self, rules: dict[str, dict[str, Any]]) -> dict[str, Any]:
         """Everything that can be known without running: no student code can have forged it."""
-        broken: dict[str, list[Broken]] = {}
+        broken: dict[str, list[BrokenCode]] = {}
         trees = {}
         for file, code in self.files.items():
             cells = self._cells.get(file, ())
-            if not rules and not cells and (quick := shortcut.build(code, file)):
+            if not rules and not cells and (quick := fast_compile.build(code, file)):
                 (self._units[file], trees[file]), broken[file] = quick, []
             else:
-                self._units[file], broken[file], trees[file] = units.build(code, file, cells)
-            self._inner_imports[file] = units.inner_imports(code, trees[file])
+                self._units[file], broken[file], trees[file] = statements.build(code, file, cells)
+            self._inner_imports[file] = statements.inner_imports(code, trees[file])
         saved = {file: [tuple(unit) for unit in found] for file, found in self._units.items()}
         return {
             "units": {file: [unit[:4] for unit in found] for file, found in self._units.items()},
@@ -139,11 +142,11 @@ class Loader:
             skipped = name in _NEVER_PRELOADED or (program and name in self._modules)
             if skipped or name in sys.modules or (file, -1) in self.skip:
                 continue
-            self._channel.post(wire.ENTER, [file, -1])
+            self._channel.post(protocol.ENTER, [file, -1])
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
             self._console.flush()
-            self._channel.send(wire.LEAVE)
+            self._channel.send(protocol.LEAVE)
 
     def run_program(self, file: str) -> None:
         """As `python file` would, but an absent module or a broken definition waits for a use."""
@@ -172,7 +175,7 @@ class Loader:
             elif unit.kind == "safe":
                 exec(unit.code, namespace)
             elif (file, index) not in self.skip:
-                self._channel.post(wire.ENTER, [file, index])
+                self._channel.post(protocol.ENTER, [file, index])
                 failure = self._attempt(unit.code, namespace)
                 if failure and import_failed and failure["error"]["name"]:
                     failure = self._without_annotations(file, unit, namespace, failure)
@@ -181,9 +184,9 @@ class Loader:
                     failure = {"end": "disk"}
                 self._console.flush()
                 if failure:
-                    self._channel.post(wire.LEAVE, failure)
+                    self._channel.post(protocol.LEAVE, failure)
                 else:
-                    self._channel.send(wire.LEAVE)
+                    self._channel.send(protocol.LEAVE)
         if self.watch:
             self.watch(file, namespace)
 
@@ -207,12 +210,12 @@ class Loader:
         return None
 
     def _without_annotations(
-        self, file: str, unit: Unit, namespace: Namespace, failure: dict[str, Any]
+        self, file: str, unit: Statement, namespace: Namespace, failure: dict[str, Any]
     ) -> dict[str, Any] | None:
         """Naming an absent module in an annotation is not really using it."""
         if unit.kind == "definition":
             for piece in parse(self.files[file], file, self._cells.get(file, ())):
-                if not isinstance(piece, Broken) and units.first_line(piece) == unit.first:
-                    lazy = units.compile_statement(piece, file, units.LAZY_ANNOTATIONS)
+                if not isinstance(piece, BrokenCode) and statements.first_line(piece) == unit.first:
+                    lazy = statements.compile_statement(piece, file, statements.LAZY_ANNOTATIONS)
                     return self._attempt(lazy, namespace)
         return failure

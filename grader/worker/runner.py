@@ -14,16 +14,16 @@ from random import seed
 from time import process_time
 from typing import Any
 
-from grader.worker import wire
-from grader.worker.codec import TAKE, Unusable, encode, revive
+from grader.values.codec import TAKE, Unusable, encode, revive
+from grader.values.standins import Code
+from grader.worker import protocol
+from grader.worker.call_recorder import HelperInterceptor
 from grader.worker.console import Console
-from grader.worker.effects import Arguments, Depth
-from grader.worker.failure import describe, fold
-from grader.worker.folder import Folder, fits
+from grader.worker.introspect import find, probe, signature_of
 from grader.worker.loader import Loader
-from grader.worker.probe import find, probe, signature_of
-from grader.worker.spies import Spies
-from grader.worker.values import Code
+from grader.worker.observers import MutationObserver, RecursionObserver
+from grader.worker.scratch import ScratchDir, fits
+from grader.worker.tracebacks import describe, fold
 
 Outcome = dict[str, Any]
 _PLAIN = ',{"dict":[]},{"dict":[]}]'  # how most requests end: no keywords, and no options
@@ -39,7 +39,7 @@ def _reseed(number: int) -> None:
 
 class Runner:
     def __init__(
-        self, channel: wire.Channel, scratch: str, disk: int, setup: dict[str, Any]
+        self, channel: protocol.Channel, scratch: str, disk: int, setup: dict[str, Any]
     ) -> None:
         self._channel = channel
         self._console = Console(channel)
@@ -47,14 +47,14 @@ class Runner:
         self._console.open()
         self._loader = Loader(channel, self._console, setup)
         self._fits: Callable[[], bool] = lambda: fits(scratch, disk)
-        self._folder = Folder(scratch, setup["data"])
+        self._folder = ScratchDir(scratch, setup["data"])
         self._loader.fits = lambda: not self._folder.is_in_use() or self._fits()
         self._namespace: dict[str, Any] = {}
-        self._spies: Spies | None = None
+        self._spies: HelperInterceptor | None = None
         self._file = ""
         self._own_threads = len(sys._current_frames())
         self._parameters: list[str] = []
-        self._arguments: Arguments | None = None  # of the call that is running
+        self._arguments: MutationObserver | None = None  # of the call that is running
         self._is_listing_calls = False
         # Seeding takes as long as a small case does. Any other use is still seeded at each load.
         texts = (*setup["files"].values(), *setup["provided"].values())
@@ -67,7 +67,7 @@ class Runner:
             frame = frame.f_back
         self._console.flush()
         frames = fold(reversed(stack), self._loader.files)
-        self._channel.post(wire.GIVE_UP, {"end": "input", "frames": frames})
+        self._channel.post(protocol.GIVE_UP, {"end": "input", "frames": frames})
         _exit(0)
 
     def _threads(self) -> int:
@@ -87,7 +87,9 @@ class Runner:
         loader.skip = {(file, index) for file, index in order["skip"]}
         self._spies = loader.watch = None
         if order["helpers"]:
-            self._spies = Spies(self._channel, order["helpers"], loader.files, order["lend"])
+            self._spies = HelperInterceptor(
+                self._channel, order["helpers"], loader.files, order["lend"]
+            )
             loader.watch = self._spies.watch
             if order.get("foreseen"):
                 self._spies.lent = marshal.loads(a2b_base64(order["foreseen"]))
@@ -103,7 +105,7 @@ class Runner:
         self._tidy()
         found = probe(self._namespace, order["probe"]) if order["probe"] else {}
         self._console.flush()
-        self._channel.post(wire.LOADED, found | {"threads": self._threads()})
+        self._channel.post(protocol.LOADED, found | {"threads": self._threads()})
 
     def run(self, line: bytes) -> None:
         text = line.decode()
@@ -115,7 +117,7 @@ class Runner:
             else:
                 head, args, kwargs, options = revive(text)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
-            self._channel.post(wire.GIVE_UP, describe(error, ()))
+            self._channel.post(protocol.GIVE_UP, describe(error, ()))
             _exit(0)
         if "files" in options:
             self._folder.reset(options["files"], options["writes"])
@@ -136,7 +138,7 @@ class Runner:
 
     def _step(self, options: dict[str, Any], action: Callable[..., Any], *args: Any) -> None:
         outcome: Outcome = {}
-        depth = Depth(self._loader.files) if "depth" in options else None
+        depth = RecursionObserver(self._loader.files) if "depth" in options else None
         self._arguments = None
         started = process_time()
         try:
@@ -174,10 +176,10 @@ class Runner:
             self._add_extras(options, outcome)
         if len(sys._current_frames()) > self._own_threads:
             outcome["threads"] = True
-        if len(outcome) == 1 and (common := wire.PLAIN.get(outcome.get("value", ""))):
-            self._channel.send(wire.OUTCOME, common)
+        if len(outcome) == 1 and (common := protocol.PLAIN.get(outcome.get("value", ""))):
+            self._channel.send(protocol.OUTCOME, common)
         else:
-            self._channel.post(wire.OUTCOME, outcome)
+            self._channel.post(protocol.OUTCOME, outcome)
 
     def _add_extras(self, options: dict[str, Any], outcome: Outcome) -> None:
         if options.get("writes"):
@@ -203,7 +205,7 @@ class Runner:
             scope = self._scope(options)
             args = [eval(a.source, scope) if type(a) is Code else a for a in args]
             kwargs = {k: eval(a.source, scope) if type(a) is Code else a for k, a in kwargs.items()}
-        self._arguments = Arguments([*args, *kwargs.values()], options.get("new"))
+        self._arguments = MutationObserver([*args, *kwargs.values()], options.get("new"))
         return target(*args, **self._renamed(target, kwargs)) if kwargs else target(*args)
 
     def _renamed(self, target: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,10 @@ import warnings
 from json import loads
 from typing import NoReturn
 
-from grader.worker import shortcut, wire
-from grader.worker.codec import dumps, encode, revive
-from grader.worker.probe import probe
+from grader.analysis import fast_compile
+from grader.values.codec import dumps, encode, revive
+from grader.worker import protocol
+from grader.worker.introspect import probe
 from grader.worker.runner import Runner
 
 _SETTINGS = {
@@ -40,31 +41,31 @@ def prepare() -> None:
 def warm_up() -> None:
     """Do once, before forking, what Python would otherwise set up anew in every worker."""
     namespace: dict[str, object] = {}
-    for unit in (shortcut.build("import math\ndef f(a, b=1):\n    return [a]", "w") or [[]])[0]:
+    for unit in (fast_compile.build("import math\ndef f(a, b=1):\n    return [a]", "w") or [[]])[0]:
         exec(unit.code or "", namespace)
     for _ in range(10):  # enough for the interpreter to specialise the code
         encode(revive(dumps([[1], {"tuple": ["a", 0.5]}])))
         dumps(probe(namespace, "f"))
 
 
-def serve(channel: wire.Channel, scratch: str, stacks: int, disk: int) -> NoReturn:
+def serve(channel: protocol.Channel, scratch: str, stacks: int, disk: int) -> NoReturn:
     """`stacks` is where Python writes its frames if it crashes."""
     os.chdir(scratch)
     for name in ("HOME", "TMPDIR") if os.name != "nt" else ("USERPROFILE", "TEMP"):
         os.environ[name] = scratch
     faulthandler.enable(stacks)
-    channel.send(wire.HELLO)
+    channel.send(protocol.HELLO)
     try:
         runner = Runner(channel, scratch, disk, loads(channel.receive()[1]))
         while True:
             kind, payload = channel.receive()
-            if kind == wire.LOAD:
+            if kind == protocol.LOAD:
                 runner.load(loads(payload))
             else:
                 for line in payload.split(b"\n"):
                     runner.run(line)
     except MemoryError:
-        channel.send(wire.GIVE_UP, b'{"end":"memory"}')
+        channel.send(protocol.GIVE_UP, b'{"end":"memory"}')
     except BaseException as error:
-        channel.post(wire.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})
+        channel.post(protocol.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})
     os._exit(0)

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 from course import ISOLATION, ROOT, submission
 
-from grader.judge.grading import Judge
-from grader.judge.sitting import Sitting
-from grader.judge.trial import run_trial
+from grader.grading import Judge
+from grader.judge.case_runner import run_function
+from grader.judge.context import GradingContext
 
 REFERENCE = (ROOT / "reference" / "sudoku.py").read_text(encoding="utf-8")
 
@@ -273,10 +273,10 @@ def fails_a_case(judge, code, name):
     """Quicker than a mark, as it stops at the first. Every group has points."""
     compile(code, "slip", "exec")
     function = judge.plan.functions[name]
-    with closing(Sitting(judge.bench, submission(REFERENCE + code))) as sitting:
-        session = sitting.open
+    with closing(GradingContext(judge.cache, submission(REFERENCE + code))) as context:
+        session = context.visible
         session.begin(function)
-        return run_trial(function, session, session, sitting.hooks, first_failure=True).failed()
+        return run_function(function, session, session, context.hooks, first_failure=True).failed()
 
 
 @pytest.mark.parametrize("style", RIGHT)

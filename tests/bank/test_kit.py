@@ -5,7 +5,7 @@ from course import graded, make_bank
 
 from grader import BankError
 from grader.bank.compiler import compile_bank
-from grader.bank.packing import kit_files
+from grader.bank.kit_export import kit_files
 
 REFERENCE = """
 def factor(n):

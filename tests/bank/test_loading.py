@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from msgspec import json
 
 from grader import load_bank
-from grader.bank import model
-from grader.bank.document import Python, read_document
-from grader.bank.masking import masked, unmasked
+from grader.bank import spec as model
 from grader.plan import Request
+from grader.yamlio.reader import Python, read_document
+from grader.yamlio.unquoted_calls import masked, unmasked
 
 ECHO = "def echo(*args, **options):\n    return args[0]\n"
 HEAD = "format: 1\nreference: r.py\ntitle: Café\nfunctions:\n  f:\n    groups:\n"

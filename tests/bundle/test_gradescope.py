@@ -116,7 +116,7 @@ def test_the_zip_holds_the_scripts_the_grader_and_only_what_the_bank_names(archi
             assert bundle.getinfo(script).external_attr >> 16 & 0o777 == 0o755
             assert bundle.read(script).startswith(b"#!/usr/bin/env bash\n")
             assert b"\r" not in bundle.read(script)
-    assert "grader/judge/grading.py" in names
+    assert "grader/grading.py" in names
     assert not [name for name in names if "__pycache__" in name or "_course" in name]
     assert [name.removeprefix("course/") for name in names if name.startswith("course/")] == [
         "reference/solution.py",
@@ -250,7 +250,7 @@ def test_a_misnamed_file_is_graded_and_told(root):
     ("file", "damage"),
     [
         ("course/reference/tools.py", "raise ValueError\n"),
-        ("grader/judge/grading.py", "Judge._grade = None\n"),
+        ("grader/grading.py", "Judge._grade = None\n"),
     ],
 )
 def test_a_grader_error_leaves_no_score(root, file, damage):

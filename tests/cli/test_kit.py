@@ -7,8 +7,8 @@ import pytest
 from course import ISOLATION, ROOT, SUDOKU, command, make_bank, run, write
 
 from grader import InputError, intake, load_bank
-from grader.batch import wanted
-from grader.judge.grading import Judge
+from grader.api import expected_files
+from grader.grading import Judge
 
 REFERENCE = """
 def even(n): return n % 2 == 0  # MODEL_ANSWER
@@ -130,7 +130,7 @@ def test_a_kit_agrees_with_the_staffs_run_and_never_gives_more(name, tmp_path):
     bank = SUDOKU.with_name(f"{name}.yaml")
     assert run("kit", bank, "--out", tmp_path).returncode == 0
     plans = load_bank(bank), load_bank(tmp_path)
-    entries = intake.discover([ROOT / "submissions" / name], wanted(plans[0])).entries
+    entries = intake.discover([ROOT / "submissions" / name], expected_files(plans[0])).entries
     with closing(Judge(plans[0], ISOLATION)) as staff, closing(Judge(plans[1], ISOLATION)) as own:
         for entry in entries:
             real, seen = (judge.grade(entry.load(), detail="marks") for judge in (staff, own))

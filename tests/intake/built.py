@@ -4,9 +4,9 @@ import io
 import warnings
 import zipfile
 
-from grader.intake import Wanted, discover
+from grader.intake import ExpectedFiles, discover
 
-WANTED = Wanted("hw5.py", ("area", "volume"))
+WANTED = ExpectedFiles("hw5.py", ("area", "volume"))
 
 
 def answer(mark=""):

@@ -6,7 +6,7 @@ import pytest
 from intake.built import DOWNLOADS, WANTED, answer, loaded, marks, receipt, save, zipped
 
 from grader.errors import InputError
-from grader.intake import Wanted, discover, nodes
+from grader.intake import ExpectedFiles, discover, file_tree
 from grader.intake.lms.dates import shown_time
 
 IDS = {
@@ -271,8 +271,8 @@ def test_a_download_that_cannot_be_used_is_an_input_error(tmp_path, name, conten
 
 def test_listing_a_class_reads_nobodys_code(tmp_path, monkeypatch):
     path = save(tmp_path / "d.zip", DOWNLOADS["moodle"])
-    monkeypatch.setattr(nodes, "read", None)
-    assert len(discover([path], Wanted()).entries) == 3
+    monkeypatch.setattr(file_tree, "read", None)
+    assert len(discover([path], ExpectedFiles()).entries) == 3
 
 
 def test_checking_one_file_does_not_import_the_class_readers():

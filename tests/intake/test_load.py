@@ -7,7 +7,7 @@ import pytest
 from intake.built import WANTED, answer, graded_code, loaded, marks, save, written, zipped
 
 from grader.errors import InputError
-from grader.intake import Wanted, discover, nodes, reader, single
+from grader.intake import ExpectedFiles, discover, file_tree, reader, single
 
 HALF = b"def area(r): ...\n"
 
@@ -45,7 +45,7 @@ def test_the_choice_of_file_follows_the_rule_and_is_shown(tmp_path, files, chose
 def test_files_come_under_the_names_that_the_code_uses(tmp_path):
     code = answer() + b"import tools\nopen('data.txt')\n"
     files = {"x/HW5.PY": code, "x/tools-1.py": "", "x/data (2).txt": "", "Adder.py": ""}
-    found = one(tmp_path, files, Wanted("hw5.py", ("area",), ("adder.py",)))
+    found = one(tmp_path, files, ExpectedFiles("hw5.py", ("area",), ("adder.py",)))
     assert list(found.files) == ["hw5.py", "adder.py", "data.txt", "tools.py"]
 
 
@@ -136,8 +136,8 @@ def test_the_total_limit_leaves_out_data_before_the_answer(tmp_path, monkeypatch
 
 
 def test_a_download_of_too_many_entries_is_refused_before_it_is_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(nodes, "MAX_DOWNLOAD_MEMBERS", 2)
-    monkeypatch.setattr(nodes, "_parse", None)
+    monkeypatch.setattr(file_tree, "MAX_DOWNLOAD_MEMBERS", 2)
+    monkeypatch.setattr(file_tree, "_parse", None)
     with pytest.raises(InputError, match="limit of 2 entries"):
         loaded(save(tmp_path / "d.zip", DOWNLOAD))
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from grader.intake.text import read_text
+from grader.intake.source_text import read_text
 
 
 def notebook(*sources, **extra):

@@ -5,8 +5,8 @@ from intake.built import DOWNLOADS, WANTED, answer, gradebook, loaded, save, wri
 
 from grader.errors import InputError
 from grader.intake import discover
+from grader.intake.csv_table import number
 from grader.intake.lms import read_sheet
-from grader.intake.table import number
 
 ROSTER = 'id,name\n00421,"Okafor, Ada"\n00422,Zoë Li\n'
 SAVED = {

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from grader.intake.text import Text, read_text
+from grader.intake.source_text import SourceText, read_text
 
 CODE = "name = 'Zoë’s café'\nprint(name)\n"
 
@@ -24,7 +24,7 @@ def zipped(member, content=""):
 )
 def test_files_load_as_editors_save_them(encoding, newline):
     data = (CODE.replace("\n", newline) + "\x1a").encode(encoding)
-    assert read_text("hw.py", data) == Text(CODE, CODE)
+    assert read_text("hw.py", data) == SourceText(CODE, CODE)
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("cp1251", "привет"), ("shift_jis", "日本語")])

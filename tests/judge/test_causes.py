@@ -4,7 +4,7 @@ from lesson import lesson_in
 
 from grader import Submission, grade, load_bank
 from grader.report.rows import summarise
-from grader.report.wording import standing
+from grader.report.status import standing
 
 REFERENCE = """
 def row(grid, i): return list(grid[i])

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lesson import lesson_in
 
-from grader.judge.compare import same
-from grader.judge.differences import difference
+from grader.feedback.figures import difference
 from grader.plan import STRICT, Comparison
+from grader.values.compare import same
 
 # name: (the reference's answer, what the bank says of its one group)
 TASKS = {

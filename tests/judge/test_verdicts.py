@@ -16,8 +16,8 @@ import pytest
 import yaml
 
 import grader
-from grader.judge.grading import Judge
-from grader.judge.outcome import End
+from grader.execution.outcome import End
+from grader.grading import Judge
 from grader.report.pages import staff_page, student_page
 from grader.result import for_student, to_json
 from grader.sandbox.backends import strongest

@@ -7,8 +7,7 @@ import pytest
 from course import ISOLATION, submission
 
 import grader
-from grader import pool
-from grader.judge import grading
+from grader import grading, process_pool
 
 
 def test_the_public_api_grades_one_submission_or_many_in_order(course):
@@ -23,7 +22,7 @@ def test_the_public_api_grades_one_submission_or_many_in_order(course):
 def test_a_fault_of_the_grader_is_never_a_zero(course, monkeypatch):
     plan = grader.load_bank(course / "bank.yaml")
     monkeypatch.delenv("GRADER_DEBUG", raising=False)
-    monkeypatch.setattr(grading, "mark_function", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(grading, "score_function", lambda *args, **kwargs: 1 / 0)
     result = grader.grade(plan, course / "class/ada.py", isolation=ISOLATION)
     assert (result.status, result.score) == ("grader_error", None)
     assert "ZeroDivisionError" in result.error
@@ -51,5 +50,7 @@ class Fragile:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="jobs must be forks to know this class")
 def test_a_job_that_dies_costs_one_more_try_and_never_the_batch(tmp_path):
-    done = dict(pool.share(partial(Fragile, tmp_path), ["a", "once", "always", "b"], 2))
+    done = dict(
+        process_pool.map_unordered(partial(Fragile, tmp_path), ["a", "once", "always", "b"], 2)
+    )
     assert done == {0: "A", 1: "ONCE", 2: "its job ended twice, with status -9", 3: "B"}

@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from grader.errors import InputError
-from grader.sandbox import backends, tries
-from grader.sandbox.tries import attempt
+from grader.sandbox import backends, self_test
+from grader.sandbox.self_test import attempt
 
 ON_FILES = [
     "open(FILE).read()",
@@ -109,7 +109,7 @@ def test_no_process_can_be_started_signalled_or_read(confined, unconfined, body)
 
 
 def test_a_worker_cannot_reach_the_scratch_folder_of_another(confined):
-    other = confined.spawn(tries.MEMORY, tries.DISK)
+    other = confined.spawn(self_test.MEMORY, self_test.DISK)
     try:
         for body in ("os.listdir(OTHER)", "open(OTHER + '/a', 'w')", "os.listdir('..')"):
             assert attempt(confined, body, OTHER=other.scratch)[0] == "denied"
@@ -208,11 +208,11 @@ def doctor(**variables):
 def test_doctor_passes_where_confinement_holds(confinement):
     done = doctor()
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("\nholds  ") == len(tries.PROTECTIONS) + 1
+    assert done.stdout.count("\nholds  ") == len(self_test.PROTECTIONS) + 1
 
 
 def test_doctor_sees_what_unconfined_code_can_do():
     done = doctor(GRADER_BACKEND="portable")
     assert done.returncode == 1, done.stderr
-    for claim in (protection.claim for protection in tries.PROTECTIONS):
+    for claim in (protection.claim for protection in self_test.PROTECTIONS):
         assert ("FAILS  " if "cannot" in claim else "holds  ") + claim in done.stdout

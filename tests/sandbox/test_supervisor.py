@@ -7,12 +7,12 @@ import pytest
 
 from grader.errors import GraderError
 from grader.sandbox import supervisor
+from grader.sandbox.self_test import attempt
 from grader.sandbox.supervisor import MAX_FRAME, Stopped, Supervisor
-from grader.sandbox.tries import attempt
-from grader.worker import wire
+from grader.worker import protocol
 
-HELLO = wire.frame(wire.HELLO, b"")
-KINDS = [wire.OUTCOME, wire.PRINTED, wire.LOADED, wire.ASK, wire.LEAVE]
+HELLO = protocol.frame(protocol.HELLO, b"")
+KINDS = [protocol.OUTCOME, protocol.PRINTED, protocol.LOADED, protocol.ASK, protocol.LEAVE]
 
 
 class Scripted:
@@ -86,31 +86,31 @@ def test_frames_arrive_whole_however_they_are_cut(read_all):
     rng = random.Random(1)
     for _ in range(200):
         frames = some_frames(rng)
-        data = HELLO + b"".join(wire.frame(*frame) for frame in frames)
+        data = HELLO + b"".join(protocol.frame(*frame) for frame in frames)
         assert read_all(cut(rng, data))[0] == frames
 
 
 def test_damaged_bytes_end_in_a_verdict_and_invent_nothing(read_all):
     rng = random.Random(2)
     for _ in range(1000):
-        data = bytearray(b"".join(wire.frame(*frame) for frame in some_frames(rng)))
+        data = bytearray(b"".join(protocol.frame(*frame) for frame in some_frames(rng)))
         for _ in range(rng.randrange(1, 4)):
             at = rng.randrange(len(data) + 1)
             data[at : at + rng.randrange(3)] = rng.randbytes(rng.randrange(6))
         frames, end = read_all(cut(rng, HELLO + data))
         assert end == "descriptors"
-        assert data.startswith(b"".join(wire.frame(*frame) for frame in frames))
+        assert data.startswith(b"".join(protocol.frame(*frame) for frame in frames))
 
 
 @pytest.mark.parametrize("then", [None, b"."], ids=["silence", "a trickle"])
 @pytest.mark.parametrize(("busy", "end"), [(1, "timeout"), (0, "waiting")])
 def test_a_frame_that_never_ends_meets_a_limit(read_all, then, busy, end):
-    start = HELLO + wire.HEADER.pack(wire.OUTCOME, MAX_FRAME)
+    start = HELLO + protocol.HEADER.pack(protocol.OUTCOME, MAX_FRAME)
     assert read_all([start], then=then, busy=busy) == ([], end)
 
 
 def test_endless_empty_frames_meet_a_limit(read_all):
-    assert read_all([HELLO], then=wire.frame(wire.PRINTED, b""), busy=1)[1] == "timeout"
+    assert read_all([HELLO], then=protocol.frame(protocol.PRINTED, b""), busy=1)[1] == "timeout"
 
 
 def test_a_worker_that_gets_little_of_the_machine_still_times_out_on_cpu(read_all):
@@ -118,8 +118,8 @@ def test_a_worker_that_gets_little_of_the_machine_still_times_out_on_cpu(read_al
 
 
 def test_a_step_that_has_ended_is_not_blamed_for_the_next_ones_time(read_all):
-    script = [HELLO, None, None, 5.0, wire.frame(wire.OUTCOME, b"{}")]
-    assert read_all(script, then=None, busy=1) == ([(wire.OUTCOME, b"{}")], "timeout")
+    script = [HELLO, None, None, 5.0, protocol.frame(protocol.OUTCOME, b"{}")]
+    assert read_all(script, then=None, busy=1) == ([(protocol.OUTCOME, b"{}")], "timeout")
 
 
 def test_a_starved_worker_is_the_graders_fault_and_not_a_verdict(read_all, monkeypatch):
@@ -132,7 +132,9 @@ def test_a_starved_worker_is_the_graders_fault_and_not_a_verdict(read_all, monke
 def test_an_enormous_frame_is_refused_unread(read_all, size):
     tracemalloc.start()
     try:
-        result = read_all([HELLO + wire.HEADER.pack(wire.OUTCOME, size)], then=bytes(1 << 16))
+        result = read_all(
+            [HELLO + protocol.HEADER.pack(protocol.OUTCOME, size)], then=bytes(1 << 16)
+        )
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -140,7 +142,7 @@ def test_an_enormous_frame_is_refused_unread(read_all, size):
     assert peak < 1 << 20
 
 
-@pytest.mark.parametrize("first", [b"", b"junk!", wire.frame(wire.HELLO, b"no Landlock")])
+@pytest.mark.parametrize("first", [b"", b"junk!", protocol.frame(protocol.HELLO, b"no Landlock")])
 def test_a_worker_that_cannot_start_is_the_graders_fault(read_all, first):
     with pytest.raises(GraderError, match="could not start"):
         read_all([first])

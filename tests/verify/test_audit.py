@@ -10,8 +10,8 @@ from grader import grade_many, load_bank
 from grader.bank.compiler import compile_bank
 from grader.plan import Request
 from grader.sandbox import backends
+from grader.verify.candidates import proposals_for
 from grader.verify.cover import fewest
-from grader.verify.proposals import proposals_for
 
 REFERENCE = "def odd(n):\n    return n % 2 == 1\ndef both(n):\n    return odd(n) and n > 0\n"
 SUPPORT = """

@@ -7,9 +7,9 @@ from course import ISOLATION, make_bank
 
 from grader.bank.compiler import compile_bank
 from grader.sandbox import backends
-from grader.verify.code import ReferenceCode
 from grader.verify.coverage import Coverage
-from grader.verify.mutants import id_key, mutants_of
+from grader.verify.mutation.generate import id_key, mutants_of
+from grader.verify.reference_code import ReferenceCode
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ import pytest
 from course import ISOLATION, make_bank, run, write
 
 from grader.bank.compiler import compile_bank
-from grader.bank.packing import starter_files
+from grader.bank.kit_export import starter_files
 from grader.sandbox import backends
-from grader.verify import proposals
+from grader.verify import candidates
 from grader.verify.pasting import pasteable
 from grader.verify.verification import Verification
 
@@ -19,7 +19,7 @@ GUARD = "def f(n):\n    if n > 10:\n        raise ValueError\n    return n\n"
 
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
-    monkeypatch.setattr(proposals, "_NEARBY", 60)
+    monkeypatch.setattr(candidates, "_NEARBY", 60)
 
 
 def compiled_with(folder, reference, cases, rest=""):
@@ -30,7 +30,7 @@ def compiled_with(folder, reference, cases, rest=""):
 def proposed(folder, reference, cases):
     compiled = compiled_with(folder, reference, cases)
     with closing(backends.start(ISOLATION)) as backend:
-        return compiled, proposals.proposals_for(compiled, "f", backend)
+        return compiled, candidates.proposals_for(compiled, "f", backend)
 
 
 def test_inputs_unlike_the_banks_own_come_last_and_keep_order_and_sign(tmp_path):

@@ -6,15 +6,15 @@ from textwrap import dedent, indent
 import pytest
 from course import make_bank, run, write
 
-from grader.bank import model
+from grader.bank import spec as model
 from grader.bank.compiler import compile_bank
-from grader.bank.document import read_document
 from grader.errors import BankError
 from grader.verify import repeatable
+from grader.verify.candidates import CandidateCase
 from grader.verify.checks import details, safe
 from grader.verify.pasting import pasteable
-from grader.verify.proposals import Proposal
 from grader.verify.verification import Verification
+from grader.yamlio.reader import read_document
 
 PASSES = "def passes(score):\n    return score >= 60\n"
 DOUBLE = "def f(x):\n    return x * 2\n"
@@ -285,11 +285,11 @@ def test_any_text_in_a_proposed_case_reads_back_as_it_was_written(tmp_path):
     rng, cases = Random(0), []
     for _ in range(300):
         text = "".join(rng.choices(" \n\t#:-'\"\\[]{},()!&*|>%é\x1b\u2028an0", k=rng.randrange(8)))
-        cases += [model.Case(call=f"f({text!r}, {{1: 2}})"), model.Case(input=[text, "no"])]
-        cases.append(model.Case(call="f()", files={"a.txt": text}, writes=["b.txt"]))
+        cases += [model.CaseSpec(call=f"f({text!r}, {{1: 2}})"), model.CaseSpec(input=[text, "no"])]
+        cases.append(model.CaseSpec(call="f()", files={"a.txt": text}, writes=["b.txt"]))
     compiled = compile_bank(make_bank(tmp_path, DOUBLE, bank("f", "f(1)")))
-    texts = (safe(pasteable(compiled, Proposal("f", 0, case, None))) for case in cases)
+    texts = (safe(pasteable(compiled, CandidateCase("f", 0, case, None))) for case in cases)
     added = indent("\n".join(text.partition("\n")[2] for text in texts), " " * 8)
     loaded, _ = read_document(make_bank(tmp_path, DOUBLE, bank("f") + added), model.Bank)
     found = loaded.functions["f"].groups[0].cases
-    assert [model.Case(call=c) if isinstance(c, str) else c for c in found] == cases
+    assert [model.CaseSpec(call=c) if isinstance(c, str) else c for c in found] == cases

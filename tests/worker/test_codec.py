@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.worker import codec
-from grader.worker.codec import MAX_DEPTH, MAX_TEXT, Unusable, decode, encode
-from grader.worker.values import Array, Instance, Items
+from grader.values import codec
+from grader.values.codec import MAX_DEPTH, MAX_TEXT, Unusable, decode, encode
+from grader.values.standins import Array, Instance, Items
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 atoms = st.one_of(

@@ -4,14 +4,14 @@ import warnings
 
 import pytest
 
-from grader.worker.parse import Broken, broken_from, parse
+from grader.analysis.recovery.parse import BrokenCode, broken_from, parse
 
 BEFORE = "LIMIT = 3\n\ndef before(x):\n    print(x)\n\n"
 AFTER = '\nSIZE = 9\n\ndef after(x):\n    """Doubles x."""\n    return 2 * x\n'
 
 
 def label(item):
-    if isinstance(item, Broken):
+    if isinstance(item, BrokenCode):
         return f"!{item.name}"
     if isinstance(item, ast.ClassDef):
         return f"{item.name}({' '.join(map(label, item.body))})"
@@ -23,7 +23,7 @@ def outline(code, cell_starts=()):
 
 
 def only_broken(code):
-    (broken,) = [item for item in parse(code, "hw.py") if isinstance(item, Broken)]
+    (broken,) = [item for item in parse(code, "hw.py") if isinstance(item, BrokenCode)]
     return broken
 
 

@@ -1,7 +1,8 @@
 import pytest
 from course import SAMPLES
 
-from grader.worker import shortcut, units
+from grader.analysis import fast_compile
+from grader.analysis import statements as units
 
 TRICKY = {
     "a def inside a string": 'X = """\ndef f(a):\n    return 1\n"""\ndef g(): return X',
@@ -34,7 +35,7 @@ def definitions(found):
 def test_the_shortcut_gives_the_units_that_parsing_gives_or_none(name):
     code = (TRICKY | FILES)[name]
     slow, errors, _ = units.build(code, "hw.py", ())
-    quick = shortcut.build(code, "hw.py")
+    quick = fast_compile.build(code, "hw.py")
     assert quick or errors or name in TRICKY
     if quick:
         assert not errors
@@ -43,5 +44,5 @@ def test_the_shortcut_gives_the_units_that_parsing_gives_or_none(name):
 
 
 def test_plain_definitions_are_not_parsed():
-    found, statements = shortcut.build(FILES["perfect.py"], "hw.py")
+    found, statements = fast_compile.build(FILES["perfect.py"], "hw.py")
     assert (len(found), len(statements)) == (8, 2)

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from grader.worker.structure import Breach, breaches
+from grader.analysis.forbidden import ForbiddenUse, breaches
 
 RULES = {
     "names": ["sorted", "max", "math.sqrt", "factorial"],
@@ -146,8 +146,8 @@ def test_a_breach_names_its_file_line_and_function():
     }
     code = "import util as u\ndef f(x):\n return max(u.g(x))"
     assert found(code, others=others) == [
-        Breach("hw.py", 3, "max", "f"),
-        Breach("pkg/b.py", 3, "sorted", "C.m"),
+        ForbiddenUse("hw.py", 3, "max", "f"),
+        ForbiddenUse("pkg/b.py", 3, "sorted", "C.m"),
     ]
 
 
@@ -169,7 +169,7 @@ def test_functions_with_their_own_marks_are_not_entered():
 
 def test_a_method_answers_only_for_what_it_reaches():
     code = "class A:\n def a(s): s.b()\n def b(s): max(s)\n def c(s): sorted(s)\nclass B(A): pass"
-    assert found(code, "B.a") == [Breach("hw.py", 3, "max", "A.b")]
+    assert found(code, "B.a") == [ForbiddenUse("hw.py", 3, "max", "A.b")]
     assert whats(code, "A") == {"max", "sorted"}
 
 

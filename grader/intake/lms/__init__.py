@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from grader.errors import InputError
+from grader.intake.csv_table import read_table
 from grader.intake.lms import autolab, blackboard, brightspace, canvas, gradescope, moodle
 from grader.intake.sheet import Sheet, plain_sheet
-from grader.intake.table import read_table
 
 # Where two claim as much of a download, the earlier wins. Canvas's names say the least.
 PLATFORMS = {

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from grader.intake import names, nodes, sheet
+from grader.intake import file_tree, names, sheet
+from grader.intake.csv_table import Table, decode
 from grader.intake.lms.platform import Claim, Listing, Platform
-from grader.intake.table import Table, decode
 from grader.submission import Origin
 
 _ITEM = re.compile(r"(.+?_.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
@@ -39,10 +39,10 @@ def _claims(listing: Listing) -> list[Claim]:
     return claims
 
 
-def _sender(receipt: nodes.Node, prefix: str) -> tuple[str, str] | None:
+def _sender(receipt: file_tree.Node, prefix: str) -> tuple[str, str] | None:
     try:
-        found = _SENDER.match(decode(nodes.read(receipt, nodes.MB)).content.lstrip()[:500])
-    except (nodes.Refused, UnicodeError):
+        found = _SENDER.match(decode(file_tree.read(receipt, file_tree.MB)).content.lstrip()[:500])
+    except (file_tree.Unreadable, UnicodeError):
         return None
     return (found[1].strip(), found[2]) if found and prefix.endswith(f"_{found[2]}") else None
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from grader.intake import sheet
+from grader.intake.csv_table import Table
 from grader.intake.lms.dates import shown_time
 from grader.intake.lms.platform import Claim, Listing, Platform
-from grader.intake.table import Table
 from grader.submission import Origin
 
 _ITEM = re.compile(r"(\d+)-(\d+) ?- (.+?) ?- ((?:(?! - ).)*?\b20\d\d\b.*?)(?: - (.+))?")

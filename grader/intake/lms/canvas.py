@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.intake import names, sheet
-from grader.intake.choice import Wanted, naming
+from grader.intake.csv_table import Table
 from grader.intake.lms.platform import Claim, Listing, Platform
-from grader.intake.table import Table
+from grader.intake.main_file import ExpectedFiles, naming
 from grader.submission import Origin
 
 _TAIL = r"(?:(?P<upload>[1-9][0-9]*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
@@ -72,7 +72,7 @@ def _is_download(listing: Listing, parsed: list[_Name]) -> bool:
     )
 
 
-def _as_uploaded(file: str, wanted: Wanted) -> str:
+def _as_uploaded(file: str, wanted: ExpectedFiles) -> str:
     """The name without what Canvas adds to one that the student has used before."""
     if file in (wanted.file, *wanted.others) or not names.is_code(file):
         return file

@@ -7,12 +7,12 @@ import re
 from datetime import datetime
 from typing import Any
 
-from grader.intake import nodes
+from grader.intake import file_tree
+from grader.intake.csv_table import decode
 from grader.intake.lms.platform import Claim, Listing, Platform, name_and_id
-from grader.intake.table import decode
 from grader.submission import Origin
 
-_MAX_METADATA = 500 * nodes.MB
+_MAX_METADATA = 500 * file_tree.MB
 # Earlier autograder output is nearly all of the file, and slow to parse.
 _BULK = re.compile(r"^  :(?:results|history):.*\n(?:(?:   |  - ).*\n|\s*\n)*", re.MULTILINE)
 _DOCUMENT_MARK = re.compile(r"^(?:\.\.\.|---)[ \r]*$", re.MULTILINE)
@@ -30,12 +30,14 @@ def _claims(listing: Listing) -> list[Claim]:
             claims.append(_claim(node, records.pop(node.name, None)))
     for name, record in records.items():
         if re.fullmatch(r"submission_[0-9]+", name):
-            absent = nodes.Node(name, "refused", problem="is listed, but is not in the download")
+            absent = file_tree.Node(
+                name, "refused", problem="is listed, but is not in the download"
+            )
             claims.append(_claim(absent, record))
     return claims
 
 
-def _claim(node: nodes.Node, record: object) -> Claim:
+def _claim(node: file_tree.Node, record: object) -> Claim:
     submitters = _field(record, "submitters")
     people = [_person(fields) for fields in submitters] if isinstance(submitters, list) else []
     people = sorted((p for p in people if p.name or p.lms_id), key=name_and_id)
@@ -83,7 +85,7 @@ def _time(text: str) -> str:
         return ""
 
 
-def _records(metadata: nodes.Node) -> dict[str, object]:
+def _records(metadata: file_tree.Node) -> dict[str, object]:
     """The file's entries, with every scalar as text. Without them, students are only numbers."""
     import yaml
 
@@ -96,8 +98,8 @@ def _records(metadata: nodes.Node) -> dict[str, object]:
     Loader.add_constructor("!binary", binary)
     Loader.add_constructor("tag:yaml.org,2002:binary", binary)
     try:
-        text = _DOCUMENT_MARK.sub("", decode(nodes.read(metadata, _MAX_METADATA)).content)
-    except (nodes.Refused, UnicodeError):
+        text = _DOCUMENT_MARK.sub("", decode(file_tree.read(metadata, _MAX_METADATA)).content)
+    except (file_tree.Unreadable, UnicodeError):
         return {}
     for version in (_BULK.sub("", text), text):  # an anchor may stand in the part that was cut
         try:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from grader.intake import names, sheet
+from grader.intake.csv_table import SheetRow, Table
 from grader.intake.lms.dates import shown_time
 from grader.intake.lms.platform import Claim, Listing, Platform
-from grader.intake.table import Row, Table
 from grader.submission import Origin
 
 _ITEM = re.compile(r"(.*?)(?:_([0-9]+))?_assignsubmission_[a-z0-9]+(?:_(.*))?", re.DOTALL)
@@ -35,7 +35,7 @@ def is_anonymous(name: str) -> bool:
     return re.fullmatch(_WORD, name, re.IGNORECASE) is not None
 
 
-def _participant(row: Row) -> str:
+def _participant(row: SheetRow) -> str:
     return next((found[1] for cell in row.cells if (found := _PARTICIPANT.fullmatch(cell))), "")
 
 

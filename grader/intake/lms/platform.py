@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from grader.intake.choice import Wanted
-from grader.intake.nodes import Node
+from grader.intake.csv_table import Table
+from grader.intake.file_tree import Node
+from grader.intake.main_file import ExpectedFiles
 from grader.intake.sheet import Sheet
-from grader.intake.table import Table
 from grader.submission import Origin
 
 
@@ -19,7 +19,7 @@ class Listing(Struct, frozen=True):
 
     name: str
     nodes: list[Node]  # without litter
-    wanted: Wanted
+    wanted: ExpectedFiles
     litter: tuple[str, ...] = ()
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from grader.intake.file_tree import Node
 from grader.intake.lms.platform import Listing
 from grader.intake.names import shared_prefix
-from grader.intake.nodes import Node
 from grader.submission import Origin
 
 

@@ -1,0 +1,1 @@
+"""Keeping what parses of a file that has syntax errors."""

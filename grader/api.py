@@ -1,0 +1,84 @@
+"""Grading one submission or many: the library's own entry points."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from grader import intake
+from grader.errors import InputError
+from grader.grading import Judge
+from grader.plan import Plan
+from grader.result import Isolation, Result
+from grader.sandbox import backends
+from grader.submission import Submission
+
+Work = Submission | str | os.PathLike[str]
+
+
+def expected_files(plan: Plan) -> intake.ExpectedFiles:
+    """What to look for among a student's files."""
+    graded = [f for f in plan.functions.values() if f.kind != "program" and f.file is None]
+    names = dict.fromkeys(function.name.partition(".")[0] for function in graded)
+    return intake.ExpectedFiles(plan.file, tuple(names), (*plan.other_files, *plan.provided))
+
+
+def _submission(plan: Plan, work: Work) -> Submission:
+    if not isinstance(work, Submission):
+        return intake.single(Path(work), expected_files(plan))
+    if work.main is not None and work.main not in work.files:
+        raise InputError(f"{work.student}: the main file {work.main} is not among the files.")
+    return work
+
+
+class GradeTask:
+    """A judge, as a job's helper."""
+
+    def __init__(self, plan: Plan, isolation: Isolation) -> None:
+        self.judge = Judge(plan, isolation)
+
+    def __call__(self, work: Work) -> Result:
+        return self.judge.grade(_submission(self.judge.plan, work))
+
+    def lost(self, work: Work, why: str) -> Result:
+        return self.judge.failed(_submission(self.judge.plan, work), why)
+
+    def close(self) -> None:
+        self.judge.close()
+
+
+def grade(plan: Plan, submission: Work, *, isolation: Isolation = "sandbox") -> Result:
+    """Grade a `Submission`, or one student's file, folder or zip."""
+    with closing(GradeTask(plan, isolation)) as marker:
+        return marker(submission)
+
+
+def grade_many(
+    plan: Plan,
+    submissions: Iterable[Work],
+    *,
+    jobs: int | None = None,
+    isolation: Isolation = "sandbox",
+) -> Iterator[Result]:
+    """A result for each submission, in their order. By default there is a job for each core."""
+    from grader import process_pool
+
+    backends.require(isolation)
+
+    def in_order() -> Iterator[Result]:
+        early: dict[int, Result] = {}
+        due = 0
+        make = partial(GradeTask, plan, isolation)
+        with closing(
+            process_pool.map_unordered(make, submissions, jobs or process_pool.cores())
+        ) as finished:
+            for place, result in finished:
+                early[place] = result
+                while due in early:
+                    yield early.pop(due)
+                    due += 1
+
+    return in_order()

@@ -1,0 +1,258 @@
+"""The reference's outcomes as expectations, cross-checked against what the bank states."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any, NoReturn
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from grader.bank import spec as model
+from grader.bank.cases import UnansweredCase
+from grader.bank.expressions import ExpressionCompiler, is_data, parse
+from grader.bank.reference_run import ReferenceRun, ReferenceViolation
+from grader.english import clip
+from grader.errors import BankError, Place
+from grader.execution import end_messages
+from grader.execution.outcome import Outcome
+from grader.execution.staff_hooks import Hooks
+from grader.execution.verdicts import changes, expectation, fits_pattern, judge_case
+from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.values import render
+from grader.values.codec import Unusable, decode, encode
+from grader.values.compare import same
+from grader.values.standins import Array, Instance, Items
+from grader.yamlio.reader import Key, Python, SourceMap
+
+
+def stated_value(value: Any, calls: ExpressionCompiler, place: Place) -> Any:
+    """YAML data, with each `!py` worked out, as the codec gives it back."""
+
+    def worked_out(part: Any) -> Any:
+        if isinstance(part, Python):
+            return calls.evaluate(parse(part.source, place).body, place)
+        if isinstance(part, dict):
+            return {worked_out(key): worked_out(item) for key, item in part.items()}
+        return [*map(worked_out, part)] if isinstance(part, list) else part
+
+    try:
+        return decode(encode(worked_out(value)))
+    except (Unusable, TypeError) as problem:
+        raise BankError(place, f"this value cannot be used: it {problem}.") from None
+
+
+def _shown(value: Any) -> str:
+    return clip(render.to_source(value), 200)
+
+
+def _yaml_advice(stated: Any, actual: Any) -> str:
+    if type(stated) is str:
+        try:
+            if same(actual, ast.literal_eval(stated), STRICT):
+                return f"YAML reads this as text; write !py {stated}"
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            pass
+    if type(actual) is str and type(stated) in (bool, int, float, type(None)):
+        return "To state text, put it in quotes."
+    if same(actual, stated, Comparison(sequences="any", numbers="any")):
+        return f'To state those types, write !py "{_shown(actual)}"'
+    return "Correct the bank or the reference."
+
+
+def _why_opaque(function: Function, draft: UnansweredCase, outcomes: list[Outcome]) -> str:
+    """Why any object of the right kind would pass, where that is all that a case looks at."""
+    got = outcomes[-1]
+    if draft.check or len(outcomes) > 1 or not got.value.startswith('{"instance":'):
+        return ""
+    value: Instance = decode(got.value)
+    if value.kind == "function":
+        return "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
+    if value.kind == "coroutine":
+        return "returns a coroutine. Write the case as steps that use asyncio.run"
+    if value.attributes or value.kind in (function.name, "class") or got.printed or got.changed:
+        return ""
+    kind = render.kind_of(value)
+    return f'returns {kind} with no public attribute to compare. Look into it with "steps"'
+
+
+def changed_arguments(draft: UnansweredCase, got: Outcome) -> bool:
+    case = Case(request=draft.request, expected=())
+    return bool(got.changed) and any(changes(case, Expected(), got, STRICT))
+
+
+class Answers:
+    """For one function."""
+
+    def __init__(
+        self,
+        function: Function,
+        run: ReferenceRun,
+        calls: ExpressionCompiler,
+        hooks: Hooks,
+        places: SourceMap,
+    ) -> None:
+        self._function = function
+        self._run = run
+        self._calls = calls
+        self._hooks = hooks
+        self._places = places
+
+    def _call(self, draft: UnansweredCase, step: int) -> str:
+        file = self._run.sources.file_of(self._function.file)
+        return clip(render.last_step(self._function, Request.parse(draft.request), step, file), 120)
+
+    def _key(self, draft: UnansweredCase, step: int) -> Key:
+        is_own = (
+            draft.case is not None and draft.case.steps and draft.stated[step] is not draft.case
+        )
+        return (*draft.key, "steps", step) if is_own else draft.key
+
+    def _refuse(self, draft: UnansweredCase, step: int, part: str, problem: str) -> NoReturn:
+        place = self._places.at(*self._key(draft, step), part)
+        raise BankError(place, f"for {self._call(draft, step)}, {problem}")
+
+    def _raises(self, draft: UnansweredCase, step: int, got: Outcome) -> str:
+        """The type of exception that is this step's answer, if one is."""
+        said = draft.stated[step].raises
+        stated = (said.type if isinstance(said, model.Raises) else said or "").rpartition(".")[2]
+        raised = got.error.types if got.error and not got.fatal else ()
+        is_exit = (got.end, self._function.kind) == ("exit", "program")
+        if got.end == "returned" or is_exit:
+            if stated:
+                problem = f"the bank says that it raises {stated}, but the reference does not."
+                self._refuse(draft, step, "raises", f"{problem} Correct one of them.")
+            return ""
+        is_open = not stated and draft.stated[step].returns is UNSET
+        for kind in draft.raises if is_open else (stated,):
+            if kind in raised:
+                return kind
+        did = end_messages.happened(got.end, got, self._function.limits).rstrip(".")
+        advice = "Fix the reference or the case."
+        if got.end == "raised" and got.error and is_open:
+            advice = (
+                f'Fix the reference or the case or, if it is meant, add "raises: {got.error.kind}".'
+            )
+            if re.search(r"\(\) (missing \d|takes \w+ .*given|got )", got.error.message):
+                advice = "Check the call's arguments."
+        elif got.end == "raised" and stated:
+            advice = f"The bank says {stated}: correct one of them."
+        elif got.end in ("timeout", "waiting", "memory", "output_limit", "disk"):
+            advice = 'Fix the reference or the case, or raise the "limits".'
+        elif got.end == "input":
+            advice = 'Give the case an "input".'
+        self._refuse(draft, step, "", f"the reference {did}{self._run.where(got)}. {advice}")
+
+    def _returns(self, draft: UnansweredCase, step: int, got: Outcome) -> None:
+        place = self._places.at(*self._key(draft, step), "returns")
+        stated, actual = (
+            stated_value(draft.stated[step].returns, self._calls, place),
+            decode(got.value),
+        )
+        how = (
+            replace(draft.compare, sequences="any")
+            if type(actual) in (Items, Array)
+            else draft.compare
+        )
+        if not same(actual, stated, how) and (stated, actual) != ("None", None):
+            problem = f"the bank says {_shown(stated)}, but the reference returns {_shown(actual)}."
+            self._refuse(draft, step, "returns", f"{problem} {_yaml_advice(stated, actual)}")
+
+    def _pattern(self, draft: UnansweredCase, step: int, part: str, pattern: str, text: str) -> str:
+        try:
+            if fits_pattern(pattern, text, draft.compare, self._hooks):
+                return pattern
+            problem = f"the reference's text {_shown(text)} does not match the whole pattern."
+        except (re.error, RecursionError, OverflowError) as error:
+            problem = f"the pattern is not a regular expression ({error})."
+        self._refuse(draft, step, part, problem)
+
+    def _same_text(
+        self, draft: UnansweredCase, step: int, part: str, stated: str, actual: Any
+    ) -> None:
+        if not any(same(text, actual, draft.compare) for text in (stated, f"{stated}\n")):
+            problem = f"the bank says {_shown(stated)}, but the reference gives {_shown(actual)}."
+            self._refuse(draft, step, part, f"{problem} Correct the bank or the reference.")
+
+    def _expected(self, draft: UnansweredCase, step: int, got: Outcome) -> Expected:
+        stated, raises = draft.stated[step], self._raises(draft, step, got)
+        function = self._function
+        if stated.prints is not None:
+            self._same_text(draft, step, "prints", stated.prints, got.printed)
+            function = replace(function, output=True)
+        expected = expectation(function, draft.compare, got, raises)
+        if stated.returns is not UNSET:
+            self._returns(draft, step, got)
+        message = got.error.message if got.error else ""
+        said = stated.raises if isinstance(stated.raises, model.Raises) else model.Raises(type="")
+        if said.message is not None:
+            is_quoted = raises == "KeyError" and message == repr(said.message)
+            self._same_text(draft, step, "raises", message if is_quoted else said.message, message)
+            expected = replace(expected, message=message)
+        if (pattern := said.matches or stated.matches) is not None:
+            is_returned = got.value.startswith('"')
+            text = message if raises else decode(got.value) if is_returned else got.printed
+            part = "raises" if said.matches else "matches"
+            expected = replace(expected, pattern=self._pattern(draft, step, part, pattern, text))
+        return expected
+
+    def _ending(self, draft: UnansweredCase, got: Outcome) -> None:
+        """What a case states of its end: the files written and the exit status."""
+        case, last = draft.case, len(draft.stated) - 1
+        if case is None:
+            return
+        if case.exits is not None and case.exits != got.status:
+            problem = (
+                f"the bank says status {case.exits}, but the reference ends with {got.status}."
+            )
+            self._refuse(draft, last, "exits", problem)
+        for name, (_, text) in zip(case.writes, got.files.items(), strict=False):
+            if text == "null":
+                self._refuse(draft, last, "writes", f"the reference does not write {name}.")
+            if isinstance(case.writes, dict):
+                self._same_text(draft, last, "writes", case.writes[name], decode(text))
+
+    def case(self, draft: UnansweredCase, outcomes: list[Outcome]) -> Case:
+        function = self._function
+        expected = [self._expected(draft, step, got) for step, got in enumerate(outcomes)]
+        self._ending(draft, outcomes[-1])
+        # Files are compared once, when the case has ended.
+        expected[:-1] = [replace(wanted, files={}) for wanted in expected[:-1]]
+        case = Case(
+            request=draft.request,
+            expected=tuple(expected),
+            compare=draft.compare,
+            check=draft.check,
+            stretch=draft.stretch,
+        )
+        broke = ""
+        if function.arguments == "unchanged" and changed_arguments(draft, outcomes[-1]):
+            broke = 'changes its argument, but the bank says "arguments: unchanged"'
+        elif function.new_object and outcomes[-1].shares:
+            broke = 'shares part of its result with an argument, but the bank says "new_object"'
+            broke += ' (to allow shared inner parts, say "shallow")' * (function.new_object is True)
+        elif opaque := _why_opaque(function, draft, outcomes):
+            raise ReferenceViolation(
+                draft.place, f"for {self._call(draft, 0)}, the reference {opaque}."
+            )
+        elif draft.check and (failure := judge_case(function, case, outcomes, self._hooks)):
+            why = (
+                self._hooks.staff_warnings.get(draft.check)
+                or failure.mismatch.detail
+                or "it did not return True"
+            )
+            broke = f"does not pass the check {draft.check} ({why})"
+        if broke:
+            call = self._call(draft, len(outcomes) - 1)
+            raise ReferenceViolation(
+                draft.place, f"for {call}, the reference {broke}. Correct one of them."
+            )
+        return case
+
+
+def obeyed_value(value: Any, calls: ExpressionCompiler, place: Place) -> str:
+    text = encode(stated_value(value, calls, place))
+    if not is_data(text):
+        raise BankError(place, '"obeys" must be plain data, such as false or a list.')
+    return text

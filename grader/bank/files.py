@@ -1,0 +1,135 @@
+"""The files that a bank names: its reference, its own code and what it provides."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.bank import spec as model
+from grader.english import suggestion
+from grader.errors import BankError, Place
+from grader.intake.source_scan import imported, searchable
+from grader.intake.source_text import read_text
+from grader.plan import Module
+from grader.submission import Submission
+from grader.yamlio.reader import Key, SourceMap
+
+MAX_PROVIDED_MB = 8
+
+
+class Reference(NamedTuple):
+    submission: Submission
+    paths: dict[str, Path]  # where each of its files lies
+
+
+def plain_name(name: str, place: Place) -> str:
+    """A relative path that stays inside a working folder."""
+    parts = name.replace("\\", "/").removeprefix("./").split("/")
+    if any(part in ("", ".", "..") for part in parts) or re.search(r"[:\0]", name):
+        raise BankError(place, f'"{name}" must be a plain file name, such as data.txt.')
+    return "/".join(parts)
+
+
+class BankFiles:
+    def __init__(self, path: Path, bank: model.Bank, places: SourceMap) -> None:
+        self._folder = path.parent
+        self._bank = bank
+        self._places = places
+        self.used = [path]
+
+    def find(self, name: str, *key: str | int) -> Path:
+        joined = self._folder / name.replace("\\", "/")
+        tidy = Path(os.path.normpath(joined))
+        path = tidy if os.path.realpath(tidy) == os.path.realpath(joined) else joined
+        if not os.path.exists(path):
+            beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+            advice = suggestion(path.name, beside) or "Paths are relative to the bank."
+            raise BankError(self._places.at(*key), f"there is no file {path}. {advice}")
+        self.used.append(path)
+        return path
+
+    def read(self, path: Path, key: Key) -> bytes:
+        try:
+            with open(path, "rb") as file:
+                data = file.read((MAX_PROVIDED_MB << 20) + 1)
+        except OSError as error:
+            raise BankError(self._places.at(*key), f"{path}: {error.strerror}.") from None
+        if len(data) > MAX_PROVIDED_MB << 20:
+            problem = f"{path} is larger than the limit of {MAX_PROVIDED_MB} MB."
+            raise BankError(self._places.at(*key), problem)
+        self.used.append(path)
+        return data
+
+    def provided(self) -> dict[str, bytes]:
+        """A file goes by its own name. A folder keeps its name and all that it holds."""
+        found = {}
+        for index, name in enumerate(self._bank.provide):
+            path = self.find(name, "provide", index)
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+                inside = file.relative_to(path.parent)
+                if file.is_file() and not any(p.startswith((".", "__pyc")) for p in inside.parts):
+                    found[inside.as_posix()] = self.read(file, ("provide", index))
+        return found
+
+    def _main(self, path: Path) -> Path:
+        if not path.is_dir():
+            return path
+        files = [path / self._bank.file] if self._bank.file else sorted(path.glob("*.py"))
+        if len(files) != 1 or not files[0].is_file():
+            problem = f'{path} is a folder, so "file" must name the main file in it.'
+            raise BankError(self._places.at("file" if self._bank.file else "reference"), problem)
+        return files[0]
+
+    def reference(self, provided: dict[str, bytes]) -> Reference:
+        main = self._main(self.find(self._bank.reference, "reference"))
+        asked = self._bank.file or ""
+        name = asked if asked.endswith(main.suffix) and "/" not in asked else main.name
+        paths = {name: main}
+        for function, spec in self._bank.functions.items():
+            if spec.file and spec.file not in (asked, main.name):
+                key = ("functions", function, "file")
+                file = plain_name(spec.file, self._places.at(*key))
+                paths[file] = self.find(os.path.relpath(main.parent / file, self._folder), *key)
+        files, waiting = {}, list(paths)
+        while waiting:
+            file = waiting.pop()
+            files[file] = self.read(paths[file], ("reference",))
+            for module in sorted(imported(searchable(files[file]))):
+                package = sorted((main.parent / module).rglob("*.py"))
+                for path in [main.parent / f"{module}.py", *package]:
+                    other = path.relative_to(main.parent).as_posix()
+                    if path.is_file() and other not in paths and other not in provided:
+                        paths[other] = path
+                        waiting.append(other)
+        return Reference(Submission(student="reference", files=files, main=name), paths)
+
+    def modules(self, entries: list[tuple[str, Key]], beside: list[Path]) -> tuple[Module, ...]:
+        """These files, and the ones that they import from their folders or from `beside`."""
+        waiting = [(self.find(name, *key), key, True) for name, key in entries]
+        found: dict[str, Module] = {}
+        while waiting:
+            path, key, is_entry = waiting.pop(0)
+            if path.stem in found:
+                continue
+            text = read_text(path.name, self.read(path, key))
+            if text.problem and text.problem.find("empty") < 0:
+                raise BankError(self._places.at(*key), text.problem)
+            found[path.stem] = Module(path.stem, str(path), text.code, is_entry)
+            for name in _imports(text.code, path):
+                files = (folder / f"{name}.py" for folder in (path.parent, *beside))
+                if name != "grader" and (file := next(filter(Path.is_file, files), None)):
+                    waiting.append((file, key, False))
+        return tuple(found.values())
+
+
+def _imports(code: str, path: Path) -> list[str]:
+    try:
+        compile(code, str(path), "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    except SyntaxError as error:
+        place = Place(str(path), error.lineno or 1, error.offset or 1)
+        raise BankError(place, f"the support code has a syntax error: {error.msg}.") from None
+    return sorted(imported(code) - sys.stdlib_module_names)

@@ -1,0 +1,137 @@
+"""What students get: the handout, a starter file, and the visible cases with their answers."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.bank.compiler import Compiled
+from grader.bank.files import BankFiles
+from grader.bank.kit import SUFFIX, kit_bytes
+from grader.bank.rules import probe_request
+from grader.checks import signature
+from grader.errors import BankError
+from grader.execution.staff_hooks import Hooks
+from grader.feedback.messages import explanation
+from grader.plan import Function, Group, Module, Parameter, Plan
+
+
+def _visible(function: Function, hooks: Hooks) -> Function:
+    def group_view(group: Group) -> Group:
+        cases = () if group.hidden else group.cases
+        explained = (replace(c, explanation=explanation(function, c, hooks)) for c in cases)
+        return replace(group, cases=tuple(explained))
+
+    groups = tuple(map(group_view, function.groups))
+    recursion = function.recursion
+    if recursion:
+        known = {probe_request(case) for group in groups for case in group.cases}
+        recursion = tuple(probe for probe in recursion if probe.request in known)
+    return replace(function, groups=groups, recursion=recursion, valid="", shrink="", explain="")
+
+
+def student_plan(compiled: Compiled) -> Plan:
+    plan, hooks = compiled.plan, Hooks(compiled.plan.modules)
+    private = {Path(path).resolve() for path in compiled.reference.paths.values()}
+    if (support := compiled.bank.support) and support not in compiled.bank.publish:
+        private.add((compiled.path.parent / support).resolve())
+    for module in compiled.published:
+        if Path(module.path).resolve() in private:
+            raise BankError(
+                compiled.places.at("publish"),
+                f"publishing this would give students {module.path}. Make it stand alone.",
+            )
+    return replace(
+        plan,
+        functions={name: _visible(function, hooks) for name, function in plan.functions.items()},
+        modules=tuple(
+            Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
+        ),
+        staff=None,
+    )
+
+
+def _stub(name: str, parameters: tuple[Parameter, ...] | None, indent: str = "") -> str:
+    header = signature.format_signature(parameters).replace("(...)", "(*args)")
+    return f"{indent}def {name}{header}:\n{indent}    raise NotImplementedError\n"
+
+
+def _classes(compiled: Compiled, file: str | None, functions: list[Function]) -> list[ast.ClassDef]:
+    """The reference's classes that these functions' cases name, and so that students must write."""
+    assert compiled.plan.staff is not None
+    reference = compiled.plan.staff.reference
+    cases = [case for f in functions for group in f.groups for case in group.cases]
+    texts = [f"{c.request} {e.value} {e.raises}" for c in cases for e in c.expected]
+    named = set(re.findall(r"\w+", " ".join(texts + [f.name for f in functions])))
+    try:
+        body = ast.parse(reference.files.get(file or reference.main or "", b"")).body
+    except (SyntaxError, ValueError):  # a notebook's text
+        return []
+    return [node for node in body if isinstance(node, ast.ClassDef) and node.name in named]
+
+
+def _header(node: ast.ClassDef, others: list[ast.ClassDef]) -> str:
+    """With the bases that the starter can name without an import."""
+    known = {other.name for other in others} | {*dir(builtins)}
+    bases = [base for base in map(ast.unparse, node.bases) if base in known]
+    return f"class {node.name}({', '.join(bases)}):\n".replace("()", "")
+
+
+def _stubs(compiled: Compiled, file: str | None) -> str:
+    functions = [f for f in compiled.plan.functions.values() if f.file == file]
+    needed = _classes(compiled, file, functions)
+    headers = {node.name: _header(node, needed) for node in needed}
+    classes: dict[str, list[str]] = {name: [] for name in headers}
+    parts = dict.fromkeys(headers, "")  # in the reference's order, so that a base comes first
+    for function in functions:
+        owner, _, method = function.name.partition(".")
+        if function.kind == "program":
+            parts[""] = "# Write the program here.\n"
+        elif function.kind == "class" or method:
+            members = classes.setdefault(owner, [])
+            parts[owner] = ""
+            if method:
+                members.append(_stub(method, function.parameters, "    "))
+                continue
+            own = (Parameter("self", signature.POSITIONAL, ""), *(function.parameters or ()))
+            members.append(_stub("__init__", own, "    "))
+            members += [_stub(name, p, "    ") for name, p in function.methods.items() if p]
+        else:
+            parts[owner] = _stub(owner, function.parameters)
+        for name, helper in function.helpers.items():
+            plain = (Parameter(p, signature.POSITIONAL, "") for p in helper.parameters or ())
+            wanted = None if helper.parameters is None else tuple(plain)
+            if helper.file == function.file:
+                parts.setdefault(name, _stub(name, wanted))
+    for owner, members in classes.items():
+        body = "\n".join(dict.fromkeys(members)) or "    pass\n"
+        parts[owner] = headers.get(owner, f"class {owner}:\n") + body
+    return "\n\n".join(parts.values())
+
+
+def starter_files(compiled: Compiled) -> dict[str, bytes]:
+    """By name, the main file first."""
+    plan, bank = compiled.plan, compiled.bank
+    main = (plan.file or f"{plan.assignment}.py").replace(".ipynb", ".py")
+    files = {file or main: _stubs(compiled, file).encode() for file in (None, *plan.other_files)}
+    if not bank.starter:
+        return {name: code or b"# Write your code here.\n" for name, code in files.items()}
+    inputs = BankFiles(compiled.path, bank, compiled.places)
+    path = inputs.find(bank.starter, "starter")
+    own = {str(Path(main).with_suffix(path.suffix)): inputs.read(path, ("starter",))}
+    return own | {name: code for name, code in files.items() if name != main}
+
+
+def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The files that are the course's, and those that students write in."""
+    plan, bank = student_plan(compiled), compiled.bank
+    files = {plan.assignment + SUFFIX: kit_bytes(plan), **plan.provided}
+    if bank.handout:
+        inputs = BankFiles(compiled.path, bank, compiled.places)
+        path = inputs.find(bank.handout, "handout")
+        files[path.name] = inputs.read(path, ("handout",))
+    return files, starter_files(compiled)

@@ -1,0 +1,86 @@
+"""Running the reference while a bank loads. Whatever goes wrong is the bank's fault."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from grader.bank.files import Reference
+from grader.english import suggestion
+from grader.errors import BankError, Place
+from grader.execution import end_messages, load_notes
+from grader.execution.outcome import Loaded, Outcome
+from grader.execution.session import WorkerSession
+from grader.execution.student_code import StudentCode
+from grader.plan import Function, Job, Limits, Plan
+from grader.sandbox.launch import Backend
+
+
+class ReferenceViolation(BankError):
+    """The reference breaks a rule that the bank sets for students."""
+
+
+class ReferenceRun:
+    def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
+        self._paths = reference.paths
+        self.sources = StudentCode(plan, reference.submission)
+        self.session = WorkerSession(backend, self.sources, plan.limits, records_load_failures=True)
+        for problem in self.sources.unreadable.values():
+            raise BankError(place, f"the reference cannot be read: {problem}")
+        if failure := self.session.parse():
+            raise BankError(
+                place, f"reading the reference {load_notes.why_stopped(failure, plan.limits)}."
+            )
+        for file, error in self.sources.broken():
+            at = self.place(file, error.line, error.column)
+            raise BankError(at, f"the reference has a syntax error. {error.message}")
+
+    def place(self, file: str, line: int, column: int = 1) -> Place:
+        return Place(str(self._paths.get(file, file)), line, column or 1)
+
+    def names(self) -> set[str]:
+        """What it defines at the top level."""
+        assert self.sources.parsed is not None
+        units = (unit for units in self.sources.parsed.units.values() for unit in units)
+        return {name for unit in units if unit.kind != "import" for name in unit.names}
+
+    def variables(self) -> set[str]:
+        """Those of its names that are not functions or classes."""
+        code = "\n".join(text.code for text in self.sources.texts.values())
+        return self.names() - set(re.findall(r"\b(?:def|class)\s+(\w+)", code))
+
+    def where(self, outcome: Outcome) -> str:
+        places = (self.place(file, line) for file, line, _, _ in reversed(outcome.frames))
+        return next((f" (at {place.file}:{place.line})" for place in places), "")
+
+    def load(self, function: Function, place: Place) -> Loaded:
+        """Begin the function, and say what it is."""
+        self.session.begin(function)
+        loaded = self.session.load("" if function.kind == "program" else function.name)
+        assert self.sources.parsed is not None
+        for (file, index), failure in self.sources.failed.items():
+            line = self.sources.parsed.units[file][max(0, index)].first
+            why = load_notes.why_stopped(failure, function.limits).rstrip(".")
+            raise BankError(
+                self.place(file, line),
+                f"the reference does not load: this statement {why}. Fix it, or move it under "
+                'if __name__ == "__main__".',
+            )
+        if isinstance(loaded, Outcome):
+            why = load_notes.why_stopped(loaded, function.limits)
+            raise BankError(place, end_messages.sentence(f"the reference does not load: it {why}"))
+        if function.kind != "program" and loaded.kind not in ("callable", "class"):
+            advice = suggestion(function.name.rpartition(".")[2], loaded.others)
+            advice = advice or 'Define it there or, for a whole program, add "program: true".'
+            raise BankError(place, f'the reference has no function "{function.name}". {advice}')
+        return loaded
+
+    def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Iterator[list[Outcome]]:
+        """In a fresh namespace, up to the first job that loses the worker."""
+        self.session.refresh()
+        with closing(self.session.run(jobs, limits)) as answers:
+            for outcomes in answers:
+                yield outcomes
+                if outcomes[-1].fatal:
+                    return

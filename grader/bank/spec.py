@@ -1,0 +1,197 @@
+"""The bank vocabulary. These records load banks and make the JSON Schema."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, field
+
+FORMAT = 1
+
+Source = Annotated[str, Meta(description="Python source.", extra={"python": True})]
+Hook = Annotated[str, Meta(description="The name of a function in the support file.")]
+Points = Annotated[float | str, Meta(description="A number, or a fraction such as 1/3.")]
+Duration = Annotated[float | str, Meta(description="Seconds, or such as 500ms or 2s.")]
+Size = Annotated[str, Meta(description="Such as 64KB or 256MB.")]
+Construct = Literal[
+    "loops", "for", "while", "comprehensions", "recursion", "lambda", "try", "global", "slices"
+]
+
+
+class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class LimitsSpec(Spec, frozen=True, kw_only=True):
+    """What one case may use. A function's own limits may set `cpu`, `wall` and `output`."""
+
+    cpu: Duration | None = None
+    wall: Duration | None = None
+    load: Duration | None = None
+    memory: Size | None = None
+    output: Size | None = None
+    disk: Size | None = None
+
+
+class Compare(Spec, frozen=True, kw_only=True):
+    """How answers are compared. A case's keys override its group's, function's and bank's."""
+
+    tolerance: Annotated[float, Meta(ge=0)] | None = None  # absolute
+    relative: Annotated[float, Meta(ge=0)] | None = None
+    order: Literal["exact", "any", "any-nested"] | None = None
+    sequences: Literal["exact", "any"] | None = None  # any: list, tuple, array and iterator alike
+    numbers: Literal["exact", "any"] | None = None  # any: 1, 1.0, True and Fraction(1) alike
+    case: Literal["exact", "ignore"] | None = None
+    whitespace: Literal["exact", "trailing", "collapse", "ignore"] | None = None
+    message: Literal["ignore", "compare"] | None = None  # of an expected exception
+    prompts: Literal["ignore", "compare"] | None = None
+    take: Annotated[int, Meta(ge=1, le=100_000)] | None = None  # items drawn from an iterator
+
+
+class Raises(Spec, frozen=True, kw_only=True):
+    """An expected exception. A stated message or pattern is required of students too."""
+
+    type: str
+    message: str | None = None
+    matches: str | None = None
+
+
+class Stated(Spec, frozen=True, kw_only=True):
+    """What a bank may say of an outcome. It must agree with the reference."""
+
+    returns: Any = UNSET
+    raises: str | Raises | None = None
+    prints: str | None = None
+    matches: str | None = None  # a pattern for the whole returned text, or else the printed text
+
+
+class Step(Stated, frozen=True, kw_only=True):
+    """One statement or expression of a scenario."""
+
+    run: Source
+
+
+class CaseSpec(Stated, frozen=True, kw_only=True):
+    """A `call`, a scenario of `steps`, or, for a program, its `args` and `input`."""
+
+    call: Source | None = None
+    steps: list[Source | Step] = []
+    args: list[str] = []
+    input: str | list[str] | None = None  # the text, or its lines
+    exits: int | None = None
+    files: dict[str, str] = {}  # name: content, put in the working folder first
+    writes: list[str] | dict[str, str] = []  # files to compare afterwards, with or without content
+    compare: Compare = Compare()
+    check: Hook | None = None
+
+
+class Generate(Spec, frozen=True, kw_only=True):
+    """Cases from `def name(rng)`, which yields argument tuples, calls as text, or case dicts."""
+
+    with_: Hook = field(name="with")
+    count: Annotated[int, Meta(ge=1, le=10_000)] | None = None  # default: all that it yields
+    seed: int = 0
+
+
+class GroupLimits(Spec, frozen=True, kw_only=True):
+    """A longer limit than the function's, for a group of large cases."""
+
+    cpu: Duration | None = None
+
+
+class GroupSpec(Spec, frozen=True, kw_only=True):
+    """Cases that earn points together."""
+
+    name: str
+    points: Points
+    cases: list[Source | CaseSpec] = []
+    generate: Generate | list[Generate] = []
+    credit: Literal["all", "proportional"] = "all"
+    extra: bool = False
+    hidden: bool = False
+    reveal: bool = False  # a hidden group may show students one shrunk failing call
+    hint: str = ""
+    limits: GroupLimits = GroupLimits()
+    compare: Compare = Compare()
+    check: Hook | None = None
+    raises: str | list[str] = []  # exceptions that are answers here, where the reference raises one
+
+
+class Design(Spec, frozen=True, kw_only=True):
+    """A helper that the function must really use."""
+
+    calls: str | list[str]
+    points: Points = 0
+    during: list[Source] = []  # default: chosen from the visible cases
+    order: Literal["exact", "any"] = "exact"
+    obeys: Any = UNSET
+    hint: str = ""
+
+
+class Forbid(Spec, frozen=True, kw_only=True):
+    """What the function, and the student's helpers that it reaches, may not use."""
+
+    names: list[str] = []
+    methods: list[str] = []
+    imports: list[str] = []
+    constructs: list[Construct] = []
+
+
+class FunctionSpec(Spec, frozen=True, kw_only=True):
+    """A function, class, method (`Account.deposit`) or whole program that earns marks."""
+
+    groups: list[GroupSpec]
+    design: list[Design] = []
+    signature: Source | None = None
+    exact_names: bool = False
+    program: bool = False
+    file: str | None = None  # where it lives, if not in the main file
+    forbid: Forbid = Forbid()
+    require: Literal["recursion"] | None = None
+    arguments: Literal["unchanged", "changed", "free"] | None = None
+    new_object: bool | Literal["shallow"] = False  # the result shares nothing with the arguments
+    output: Literal["compare", "ignore"] | None = None  # default: compare if the reference prints
+    compare: Compare = Compare()
+    check: Hook | None = None
+    raises: str | list[str] = []
+    valid: Hook | None = None  # valid(*args): does the assignment allow this input?
+    shrink: Hook | None = None  # shrink(*args) yields simpler argument tuples, simplest first
+    explain: Hook | None = None  # explain(*args) gives an Explanation, a reason, or None
+    limits: LimitsSpec = LimitsSpec()
+
+
+class Waiver(Spec, frozen=True, kw_only=True):
+    """A mutant that no valid input can tell from the reference."""
+
+    mutant: str
+    reason: str
+
+
+class Verify(Spec, frozen=True, kw_only=True):
+    """What `grader verify` holds the bank to."""
+
+    samples: str | None = None  # a folder of sample submissions
+    marks: dict[str, float | dict[str, float]] = {}  # a total, or marks of functions short of full
+    trivial_share: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    waive: list[Waiver] = []
+
+
+class Bank(Spec, frozen=True, kw_only=True):
+    """A grader test bank. Paths are relative to the bank."""
+
+    format: int
+    reference: str  # a file, or a folder that holds `file`
+    functions: dict[str, FunctionSpec]
+    title: str = ""
+    file: str | None = None
+    support: str | None = None
+    handout: str | None = None
+    starter: str | None = None  # default: made from the signatures
+    provide: list[str] = []  # modules and data put beside every submission
+    publish: list[str] = []  # files of custom checks; unlike the support file, they go in the kit
+    limits: LimitsSpec = LimitsSpec()
+    compare: Compare = Compare()
+    load: Literal["forgiving", "strict"] = "forgiving"
+    follow_through: bool = True
+    seed: int = 0
+    verify: Verify = Verify()

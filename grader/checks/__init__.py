@@ -1,0 +1,1 @@
+"""What a function is held to besides its cases."""

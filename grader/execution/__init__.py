@@ -1,0 +1,1 @@
+"""Running code in workers, and turning what they report into verdicts."""

@@ -1,0 +1,137 @@
+"""What a worker reports. Decoding into these records refuses anything of another shape."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.plan import Parameter
+
+End = Literal[
+    "returned",
+    "raised",
+    "unusable_value",
+    "timeout",
+    "waiting",
+    "recursion",
+    "memory",
+    "output_limit",
+    "disk",
+    "crash",
+    "exit",
+    "input",
+    "breakpoint",
+    "window",
+    "descriptors",
+]
+Frame = tuple[str, int, str, int]  # file, line, function, frames folded away after it
+
+# Ends that take a whole limit to reach.
+LIMIT_VERDICTS = frozenset(("timeout", "waiting", "memory", "output_limit", "disk"))
+
+_FRAME = re.compile(r'^  File "(.*)", line (\d{1,9}) in (.*)$', re.MULTILINE)
+_RUNAWAY = 90  # faulthandler writes at most 100 frames
+
+
+class Error(Struct, frozen=True):
+    types: tuple[str, ...] = ()  # the class and its bases
+    message: str = ""
+    name: str = ""  # that a NameError is about
+
+    @property
+    def kind(self) -> str:
+        return self.types[0][:100] if self.types else "an exception"
+
+
+class RecordedCall(Struct, frozen=True):
+    """A call to a watched helper. Only a recording fills in more than `helper` and `key`."""
+
+    helper: str
+    key: str
+    direct: bool = False
+    arguments: str = ""
+    answer: dict[str, str | dict[str, str]] | None = None
+
+
+class Outcome(Struct, gc=False):
+    """How one step ended."""
+
+    value: str = ""
+    end: End = "returned"
+    status: int = 0
+    error: Error | None = None
+    frames: tuple[Frame, ...] = ()
+    detail: str = ""
+    cpu: float = 0
+    changed: dict[str, str] = {}
+    shares: bool = False
+    files: dict[str, str] = {}
+    depth: int = 0
+    calls: tuple[RecordedCall, ...] = ()
+    threads: bool = False
+    # The session fills in the rest, whatever the worker said of them.
+    printed: str = ""
+    bare: str = ""
+    prompts: tuple[str, ...] = ()
+    fatal: bool = False  # the worker is gone
+    stretch: float = 1  # of the case that lost it
+
+
+class StatementInfo(Struct, frozen=True, array_like=True):
+    kind: str
+    first: int
+    last: int
+    names: tuple[str, ...]
+
+
+class SyntaxFault(Struct, frozen=True, array_like=True):
+    first: int
+    last: int
+    name: str
+    line: int
+    column: int
+    message: str
+
+
+class Violation(Struct, frozen=True, array_like=True):
+    file: str
+    line: int
+    what: str
+    inside: str
+
+
+class Parsed(Struct, frozen=True):
+    units: dict[str, list[StatementInfo]] = {}
+    broken: dict[str, list[SyntaxFault]] = {}
+    breaches: dict[str, list[Violation]] = {}
+    compiled: str = ""
+
+
+class Loaded(Struct, frozen=True):
+    """What the probed name is: "callable", "class", another type's name, or "" if it is absent."""
+
+    kind: str = ""
+    parameters: tuple[Parameter, ...] | None = None
+    wrapped: bool = False
+    methods: dict[str, tuple[Parameter, ...] | None] = {}
+    others: tuple[str, ...] = ()
+    threads: int = 1
+
+
+def frames_in(stack: str, files: dict[str, str]) -> tuple[tuple[Frame, ...], bool]:
+    """The student's frames in faulthandler's text, and whether they show runaway recursion.
+
+    `files` maps each name, as faulthandler escapes it, to the name itself.
+    """
+    # The main thread comes last.
+    threads = [_FRAME.findall(part) for part in re.split(r"(?m)^(?:Current t|T)hread ", stack)]
+    own = [[found for found in thread if found[0] in files] for thread in threads]
+    found: list[tuple[str, str, str]] = next(filter(None, reversed(own)), [])
+    places: dict[tuple[str, int, str], int] = {}
+    for file, line, function in found:  # innermost first
+        place = files[file], int(line), function[:100]
+        places[place] = places.get(place, -1) + 1
+    frames = tuple((*place, repeats) for place, repeats in list(places.items())[:12])
+    return frames[::-1], len(found) >= _RUNAWAY

@@ -1,0 +1,55 @@
+"""The reference, on call in a confined worker of its own."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from grader.execution.outcome import Outcome
+from grader.execution.session import WorkerSession
+from grader.execution.student_code import StudentCode
+from grader.execution.verdicts import expectation
+from grader.plan import Case, Function, Plan
+from grader.sandbox.launch import Backend
+
+
+class ReferenceRunner:
+    """It serves a whole batch. The reference is repeatable, so one namespace will do."""
+
+    def __init__(self, plan: Plan, backend: Backend) -> None:
+        assert plan.staff is not None
+        self._sources = StudentCode(plan, plan.staff.reference)
+        self._limits = plan.limits
+        self._backend = backend
+        self._session = self.session()
+        self._begun: object = None
+        self.stalled = False  # the last request cost it a worker
+
+    def session(self) -> WorkerSession:
+        return WorkerSession(self._backend, self._sources, self._limits, records_load_failures=True)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def run(self, function: Function, request: str, steps: int = 1) -> list[Outcome]:
+        if self._begun != (function.file, function.kind == "program"):
+            self._session.begin(replace(function, parameters=None))
+            self._begun = function.file, function.kind == "program"
+        (outcomes,) = self._session.run([(request, steps, 1)], function.limits)
+        self.stalled = outcomes[-1].fatal
+        return outcomes
+
+    def case(self, function: Function, request: str, like: Case) -> Case | None:
+        """A new one-step case, judged as `like` is. None if the reference has no answer to it."""
+        (got,), model = self.run(function, request), like.expected[-1]
+        raises = ""
+        if got.end == "raised" and got.error:
+            allowed = (model.raises, *function.raises)
+            raises = next((kind for kind in allowed if kind in got.error.types), "")
+        if not (raises or got.end == "returned" or (got.end, function.kind) == ("exit", "program")):
+            return None
+        expected = expectation(function, like.compare, got, raises)
+        if raises and got.error and model.message is not None:
+            expected = replace(expected, message=got.error.message)
+        if model.printed is not None:
+            expected = replace(expected, printed=got.printed)
+        return Case(request=request, expected=(expected,), compare=like.compare, check=like.check)

@@ -1,0 +1,232 @@
+"""The verdict on one case: the first way in which its outcomes differ from what is expected."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from grader.execution.outcome import Outcome
+from grader.execution.staff_hooks import HookFailed, Hooks
+from grader.hook_api import Observed
+from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.result import Verdict
+from grader.values.codec import Unusable, decode, encode
+from grader.values.compare import normal, same, same_kind
+from grader.values.render import to_source
+
+
+class Mismatch(NamedTuple):
+    verdict: Verdict
+    subject: str = ""  # "message", "prompts", "pattern", "check", a file or an argument's position
+    expected: Any = None
+    actual: Any = None
+    detail: str = ""
+
+
+class Failure(NamedTuple):
+    mismatch: Mismatch
+    step: int
+    outcome: Outcome
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.mismatch.verdict
+
+
+def expectation(
+    function: Function, compare: Comparison, outcome: Outcome, raises: str = ""
+) -> Expected:
+    """What the reference's outcome asks of a student. `raises` is the type that they must raise."""
+    message = outcome.error.message if raises and outcome.error else None
+    return Expected(
+        value=outcome.value or "null",
+        raises=raises,
+        message=message if compare.message == "compare" else None,
+        printed=outcome.printed if function.output else None,
+        bare=outcome.bare if function.output and outcome.bare != outcome.printed else None,
+        prompts=outcome.prompts if compare.prompts == "compare" else None,
+        changed=outcome.changed if function.arguments != "free" else {},
+        files=outcome.files,
+        status=outcome.status,
+    )
+
+
+def fits_pattern(pattern: str, text: str, how: Comparison, hooks: Hooks) -> bool:
+    compiled = re.compile(pattern, re.IGNORECASE if how.case == "ignore" else 0)
+    readings = (text, text.removesuffix("\n"), normal(text, how))
+    try:
+        return bool(
+            hooks.attempt(f"pattern {pattern}", lambda: any(map(compiled.fullmatch, readings)))
+        )
+    except HookFailed:
+        return False
+
+
+def _ending(function: Function, wanted: Expected, got: Outcome) -> Mismatch | None:
+    """Whether it returned, raised or exited as it should."""
+    raised = got.error.types if got.error and not got.fatal else ()
+    if wanted.raises in raised:
+        return None
+    if got.end == "returned" or (got.end == "exit" and function.kind == "program"):
+        return Mismatch("missing_exception") if wanted.raises else None
+    if got.end != "raised":
+        return Mismatch(got.end)
+    if "EOFError" in raised and got.prompts:
+        return Mismatch("input")
+    return Mismatch("wrong_exception" if wanted.raises else "exception")
+
+
+def _message(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
+    said = got.error.message if got.error else ""
+    if wanted.pattern is not None:
+        if not fits_pattern(wanted.pattern, said, how, hooks):
+            yield Mismatch("wrong_exception", "pattern", wanted.pattern, said)
+    elif wanted.message is not None and not same(wanted.message, said, how):
+        yield Mismatch("wrong_exception", "message", wanted.message, said)
+
+
+def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
+    if got.value == wanted.value:
+        return
+    expected, actual = decode(wanted.value), decode(got.value)
+    if actual is None:
+        if expected is None:
+            return
+        shown = " ".join((expected if type(expected) is str else to_source(expected)).split())
+        told = bool(shown) and wanted.printed is None and shown in " ".join(got.printed.split())
+        yield Mismatch("printed_instead" if told else "no_return", "", expected)
+    elif expected is not None and not same_kind(expected, actual, how):
+        yield Mismatch("wrong_type", "", expected, actual)
+    elif wanted.pattern is not None and type(expected) is str:
+        if not fits_pattern(wanted.pattern, actual, how, hooks):
+            yield Mismatch("wrong_value", "pattern", wanted.pattern, actual)
+    elif not same(expected, actual, how):
+        yield Mismatch("wrong_value", "", expected, actual)
+
+
+def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
+    if wanted.pattern is not None and not wanted.raises and not wanted.value.startswith('"'):
+        if not any(fits_pattern(wanted.pattern, t, how, hooks) for t in (got.printed, got.bare)):
+            yield Mismatch("wrong_output", "pattern", wanted.pattern, got.printed)
+    elif wanted.printed is not None and not same(wanted.printed, got.printed, how):
+        # print("Name: ", end="") before input() is a prompt too.
+        bare = wanted.printed if wanted.bare is None else wanted.bare
+        if not same(bare, got.bare, how):
+            yield Mismatch("wrong_output", "", bare, got.bare)
+    if wanted.prompts is not None:
+        ours, theirs = ("\n".join(prompts) for prompts in (wanted.prompts, got.prompts))
+        if not same(ours, theirs, how):
+            yield Mismatch("wrong_output", "prompts", ours, theirs)
+
+
+def _files(wanted: Expected, got: Outcome, how: Comparison) -> Iterator[Mismatch]:
+    for name, text in wanted.files.items():
+        expected, actual = decode(text), decode(got.files.get(name, "null"))
+        if not same(expected, actual, how):
+            yield Mismatch("wrong_file", name, expected, actual)
+
+
+def changes(case: Case, wanted: Expected, got: Outcome, how: Comparison) -> Iterator[Mismatch]:
+    """Arguments that end up otherwise than the reference's do."""
+    if wanted.changed == got.changed:
+        return
+    request = Request.parse(case.request)
+    for index, before in enumerate([*request.args, *request.kwargs.values()]):
+        key = str(index)
+        actual = decode(got.changed[key]) if key in got.changed else before
+        if key in wanted.changed:
+            expected = decode(wanted.changed[key])
+            if not same(expected, actual, how):
+                detail = "" if key in got.changed else "untouched"
+                yield Mismatch("wrong_change", key, expected, actual, detail)
+        elif key in got.changed and not same(before, actual, STRICT):
+            yield Mismatch("changed_argument", key, before, actual)
+
+
+def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterator[Mismatch]:
+    request = Request.parse(case.request)
+    actual = decode(got.value or "null")
+    seen = Observed(
+        args=tuple(request.args),
+        kwargs=request.kwargs,
+        returned=decode(encode(actual)),  # a copy, since a check may change it
+        expected=decode(wanted.value),
+        printed=got.printed,
+        input=request.options.get("input", ""),
+        files={name: decode(got.files.get(name, "null")) for name in wanted.files},
+    )
+
+    def ask() -> Any:
+        try:
+            return hooks.function(case.check)(seen)
+        except AssertionError as refusal:
+            return str(refusal)
+
+    try:
+        answer = hooks.attempt(case.check, ask)
+    except HookFailed:
+        answer = "it is not of the kind that the assignment asks for"
+    # Points need a positive answer. NumPy's own True has no other name here.
+    if answer is True or (type(answer).__name__ in ("bool", "bool_") and answer):
+        return
+    if actual is None and wanted.value != "null":
+        yield Mismatch("no_return", "check")
+    else:
+        yield Mismatch("wrong_value", "check", None, actual, answer if type(answer) is str else "")
+
+
+def _findings(
+    function: Function, case: Case, step: int, got: Outcome, hooks: Hooks
+) -> Iterator[Mismatch]:
+    wanted, how = case.expected[step], case.compare
+    if ending := _ending(function, wanted, got):
+        yield ending
+    if wanted.raises:
+        yield from _message(wanted, got, how, hooks)
+    if case.check and step == len(case.expected) - 1 and not wanted.raises:
+        yield from _checked(case, wanted, got, hooks)
+    else:
+        # Returning what should be printed, or changed in place, is best told as just that.
+        if wanted.value == "null" and got.value not in ("", "null") and not wanted.raises:
+            if wanted.printed and not got.printed:
+                yield Mismatch("wrong_output", "", wanted.printed, "", "returned")
+            if function.arguments == "changed":
+                yield from changes(case, wanted, got, how)
+        if not wanted.raises and function.kind != "program":
+            yield from _value(wanted, got, how, hooks)
+        yield from _output(wanted, got, how, hooks)
+        yield from _files(wanted, got, how)
+    if function.kind == "program" and not wanted.raises and got.status != wanted.status:
+        yield Mismatch("wrong_exit", "", wanted.status, got.status)
+    if function.arguments in ("unchanged", "changed"):
+        yield from changes(case, wanted, got, how)
+    if function.new_object and got.shares:
+        yield Mismatch("not_new")
+
+
+def judge_case(
+    function: Function, case: Case, outcomes: list[Outcome], hooks: Hooks
+) -> Failure | None:
+    """None only if every step gave a positive answer."""
+    for step, wanted in enumerate(case.expected):
+        got = outcomes[min(step, len(outcomes) - 1)]
+        if step >= len(outcomes):
+            return Failure(Mismatch("exit"), step, got)
+        is_plain = not (case.check or wanted.raises or wanted.changed or wanted.files)
+        if (
+            got.value == wanted.value
+            and is_plain
+            and got.end == "returned"
+            and wanted.printed is wanted.pattern is None
+            and wanted.prompts is None
+            and not (got.changed or got.shares or wanted.status)
+        ):
+            continue
+        try:
+            mismatch = next(_findings(function, case, step, got, hooks), None)
+        except Unusable as problem:
+            mismatch = Mismatch("unusable_value", detail=str(problem))
+        if mismatch:
+            return Failure(mismatch, step, got)
+    return None

@@ -1,0 +1,1 @@
+"""A scored function, put into words for its student."""

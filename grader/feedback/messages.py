@@ -1,0 +1,317 @@
+"""A fault as a student reads it: what happened, where, and what to try."""
+
+from __future__ import annotations
+
+import re
+from numbers import Number
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.english import a, clip
+from grader.execution import end_messages
+from grader.execution.load_notes import guess_at, why_undefined
+from grader.execution.staff_hooks import HookFailed, Hooks
+from grader.execution.student_code import StudentCode
+from grader.execution.verdicts import Failure, Mismatch
+from grader.feedback.figures import argument_grids, difference, value_grids
+from grader.hook_api import Explanation
+from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.result import CaseResult, Difference
+from grader.values import render
+from grader.values.codec import Unusable, decode
+from grader.values.compare import items_of, same
+from grader.values.diff import mismatch
+from grader.values.standins import Instance
+
+_INLINE = 90  # characters of a call or a value within a sentence
+_CALL = 100_000
+_PRINTED = 2000
+_CONVERSIONS = {
+    ("an iterator", "a list"): " Wrap it in list(...).",
+    ("a list", "an iterator"): " Use yield to give one item at a time.",
+}
+_FLOAT_INDEX = re.compile(r"'float' object cannot be interpreted|\w+ indices must be .*not float")
+# A bank's reason says why the answer is what it is, which is no help with a crash.
+_REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
+
+
+def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
+    if case.explanation or not function.explain:
+        return case.explanation
+    request = Request.parse(case.request)
+    if "steps" in request.options or "argv" in request.options:
+        return None
+
+    def ask() -> Explanation | None:
+        said = hooks.function(function.explain)(*request.args, **request.kwargs)
+        said = Explanation(reason=said) if isinstance(said, str) else said
+        return msgspec.convert(msgspec.to_builtins(said), Explanation) if said else None
+
+    try:
+        return hooks.attempt(function.explain, ask)  # type: ignore[no-any-return]
+    except HookFailed:
+        return None
+
+
+def argument_names(function: Function, request: Request) -> list[str]:
+    names = [p.name for p in function.parameters or () if p.kind < 2]
+    names += [f"argument {n + 1}" for n in range(len(names), len(request.args))]
+    return [*names[: len(request.args)], *request.kwargs]
+
+
+def _short(value: Any) -> str:
+    return clip(render.scrub_volatile(render.to_source(value)[:1000]), _INLINE)
+
+
+def should(function: Function, case: Case, wanted: Expected) -> str:
+    """Completes "it should ...", in the judge's own words."""
+    if wanted.raises:
+        return f"raise {wanted.raises}"
+    if case.check or wanted.pattern or function.kind == "program":
+        return "do what the assignment asks"
+    return f"return {_short(decode(wanted.value))}"
+
+
+def _remark(expected: Any, actual: Any, how: Comparison) -> str:
+    """What is nearly right, or else the first thing that is wrong."""
+    is_text = type(expected) is type(actual) is str
+    if same(expected, actual, replace(how, sequences="any", numbers="any")):
+        found = mismatch(expected, actual, how)
+        return f" The values are right, but their types differ. {found.told}".rstrip()
+    if is_text and same(expected, actual, replace(how, whitespace="ignore")):
+        return " Only the spaces or line ends differ."
+    if is_text and same(expected, actual, replace(how, case="ignore")):
+        return " Only the capitals differ."
+    if items_of(expected) and same(expected, actual, replace(how, order="any")):
+        return " The items are right, but their order is not."
+    return f" {mismatch(expected, actual, how).told}".rstrip()
+
+
+def _leeway(expected: Any, how: Comparison) -> str:
+    if items_of(expected) and how.order != "exact":
+        return ", in any order"
+    margins = [f"{how.tolerance:g}"] if how.tolerance else []
+    margins += [f"{how.relative * 100:g}%"] if how.relative else []
+    is_number = type(expected) is not bool and isinstance(expected, Number)
+    return f", give or take {' or '.join(margins)}" if margins and is_number else ""
+
+
+def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str:
+    expected, actual = found.expected, found.actual
+    if found.subject == "check":
+        if found.verdict == "no_return":
+            return f"{verb} None. Does every path end with a return?"
+        if actual is None:
+            return "did not do what the assignment asks."
+        return f"{verb} {_short(actual)}, which is not a right answer."
+    if found.subject == "pattern":
+        return f"{verb} {_short(actual)}, which does not match the pattern {expected}"
+    ought = f"but should {ought} {_short(expected)}"
+    if found.verdict == "printed_instead":
+        return f"printed its answer and {verb} None, {ought}. Use return instead of print."
+    if found.verdict == "no_return":
+        return f"{verb} None, {ought}." + " Does every path end with a return?" * (verb != "gave")
+    if found.verdict == "wrong_type":
+        kinds = render.kind_of(actual), render.kind_of(expected)
+        advice = _CONVERSIONS.get(kinds, "")
+        return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]}).{advice}"
+    remark = _remark(expected, actual, how)
+    if max(len(_short(expected)), len(_short(actual))) >= _INLINE:
+        return f"{verb} the wrong {render.kind_of(actual).partition(' ')[2] or 'value'}.{remark}"
+    return f"{verb} {_short(actual)}, {ought}{_leeway(expected, how)}.{remark}"
+
+
+def _wrong_output(found: Mismatch, how: Comparison, returned: bool) -> str:
+    if found.subject == "pattern":
+        return f"printed text that does not match the pattern {found.expected}"
+    if found.subject == "prompts":
+        return "asked with the wrong prompts."
+    if not found.actual and returned:
+        return "returned its answer, but should print it. Use print instead of return."
+    if not found.actual:
+        return "printed nothing, but should print its answer."
+    if not found.expected:
+        return "printed something, but should print nothing."
+    return "printed the wrong output." + _remark(found.expected, found.actual, how)
+
+
+def _wrong_exception(failure: Failure, wanted: Expected) -> str:
+    found, got = failure.mismatch, failure.outcome
+    if found.verdict == "missing_exception":
+        try:
+            value = decode(got.value)
+        except Unusable:
+            return f"ended, but should raise {wanted.raises}."
+        if type(value) is Instance and value.kind == wanted.raises:
+            return f"returned {a(wanted.raises)}. Use raise instead of return."
+        did = f"returned {_short(value)}"
+        return f"{did}, but should raise {wanted.raises}."
+    if found.subject == "pattern":
+        return f"raised {end_messages.exception(got)}, but the message must match {found.expected}"
+    if found.subject == "message":
+        return f"raised {wanted.raises} as it should, but with the wrong message."
+    return f"raised {end_messages.exception(got)}, but should raise {wanted.raises}."
+
+
+def _effect(function: Function, found: Mismatch, names: list[str], how: Comparison) -> str:
+    if found.verdict == "wrong_exit":
+        return f"ended with exit status {found.actual}, but should end with {found.expected}."
+    if found.verdict == "not_new" and function.new_object == "shallow":
+        return "must return a new object, but it returned its own argument. Work on a copy."
+    if found.verdict == "not_new":
+        return (
+            "must return a new object, but its result is, or shares a part with, its argument. "
+            "Return a copy, and copy any lists inside it too."
+        )
+    if found.verdict == "wrong_file":
+        if found.actual is None:
+            return f"did not write the file {found.subject}."
+        if found.expected is None:
+            return f"wrote the file {found.subject}, but should not."
+        remark = _remark(found.expected, found.actual, how)
+        if not found.actual:
+            return f"left {found.subject} empty. Is anything written to it, and is it closed?"
+        return f"left the wrong content in {found.subject}.{remark}"
+    name = names[int(found.subject)]
+    if found.verdict == "changed_argument":
+        return f"changed its argument {name}, but must leave it as it was. Work on a copy."
+    if found.detail:
+        return f"left its argument {name} as it was, but must change it in place."
+    return f"left its argument {name} as {_short(found.actual)}, not {_short(found.expected)}."
+
+
+def _ending(function: Function, request: Request, failure: Failure, sources: StudentCode) -> str:
+    end, got = failure.verdict, failure.outcome
+    if end == "input" and "input" in request.options:
+        return "asked for more input than it was given. Check when it stops reading."
+    if end == "unusable_value" and failure.mismatch.detail:
+        return f"returned a value that {failure.mismatch.detail}."
+    words = [end_messages.sentence(end_messages.happened(end, got, function.limits))]
+    frames = sources.lines(got.frames)
+    if frames and end in ("timeout", "waiting", "output_limit"):
+        words.append(f"It was running {frames[-1].label}.")
+    if got.error and got.error.name:
+        if cause := why_undefined(sources, got.error.name, function.limits, strict=False):
+            words.append(f"The cause: {cause.message}")
+        else:
+            line = frames[-1].text if frames else ""
+            words.append(guess_at(sources, got.error.name, line, function.limits))
+    elif got.error and _FLOAT_INDEX.match(got.error.message):
+        words.append("In Python 3, / and square roots always give a float: use // or int(...).")
+    elif got.error and got.error.kind == "PermissionError":
+        words.append("Graded code may use only its own folder, and no network or other program.")
+    elif got.error and got.error.kind == "SyntaxError":
+        cause = why_undefined(sources, "", function.limits, strict=False)
+        words = ["could not run.", cause.message] if cause else words
+    return " ".join(filter(None, (*words, end_messages.advice(end))))
+
+
+def _postscript(function: Function, failure: Failure, wanted: Expected) -> str:
+    found, got = failure.mismatch, failure.outcome
+    if found.subject == "pattern" and found.verdict == "wrong_value":
+        return f" (one right answer is {_short(decode(wanted.value))})."
+    if found.subject == "pattern" and found.verdict == "wrong_output" and wanted.printed:
+        return f" (one right output is {_short(wanted.bare or wanted.printed)})."
+    if found.verdict == "wrong_value" and wanted.value == "null" and not found.subject:
+        return " Its job is to change its argument in place." * (function.arguments == "changed")
+    if (
+        found.verdict == "wrong_output"
+        and not found.subject
+        and found.expected
+        and "" in got.prompts
+    ):
+        is_longer: bool = found.actual.count("\n") > found.expected.count("\n")
+        return " If a line is a prompt, give it to input(...) and do not print it." * is_longer
+    return ""
+
+
+def _difference(found: Mismatch, names: list[str], how: Comparison) -> Difference | None:
+    subjects = {
+        "wrong_value": "returned value",
+        "wrong_type": "returned value",
+        "wrong_output": "prompts" if found.subject else "printed output",
+        "wrong_file": f"file {found.subject}" * (found.actual is not None),
+        "wrong_exception": "message" * (found.subject == "message"),
+    }
+    subject = subjects.get(found.verdict)
+    if found.verdict in ("changed_argument", "wrong_change"):
+        subject = f"the argument {names[int(found.subject)]} after the call"
+    if not subject or (found.verdict != "wrong_file" and found.subject in ("pattern", "check")):
+        return None
+    how = STRICT if found.verdict == "changed_argument" else how
+    return difference(subject, found.expected, found.actual, how)
+
+
+class FailureMessages:
+    def __init__(self, function: Function, sources: StudentCode, hooks: Hooks) -> None:
+        self._function = function
+        self._sources = sources
+        self._hooks = hooks
+
+    def _call(self, request: Request, step: int) -> tuple[str, str]:
+        """The code to paste, and a name for it that fits a sentence."""
+        function = self._function
+        last = render.last_step(function, request, step, self._sources.file_of(function.file))
+        call = clip("\n".join([*render.lead_up(request, step), last]), _CALL)
+        if len(last) <= _INLINE and "\n" not in last:
+            return call, last.removeprefix("_ = ")
+        return call, "The last step" if "steps" in request.options else function.name
+
+    def call(self, case: Case) -> str:
+        return self._call(Request.parse(case.request), len(case.expected) - 1)[0]
+
+    def unjudged(self, case: Case, verdict: Any) -> CaseResult:
+        return CaseResult(verdict, self.call(case))
+
+    def despite_helpers(
+        self, case: Case, failure: Failure, helpers: str, is_masked: bool
+    ) -> CaseResult:
+        """For a worker that was lent answers, and so may not be quoted."""
+        call, subject = self._call(Request.parse(case.request), failure.step)
+        ought = should(self._function, case, case.expected[failure.step])
+        told = f"It would fail even with a right {helpers}."
+        if is_masked:
+            told = (
+                f"It does now, but only because {helpers} is wrong: once that is fixed, it fails."
+            )
+        return CaseResult(failure.verdict, call, f"{subject} should {ought}. {told}")
+
+    def failure(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
+        function, found, got = self._function, failure.mismatch, failure.outcome
+        request = Request.parse(case.request)
+        names = argument_names(function, request)
+        call, subject = self._call(request, failure.step)
+        verdict, how = found.verdict, case.compare
+        if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
+            is_step = "steps" in request.options and not subject.endswith(")")
+            verbs = ("gave", "give") if is_step else ("returned", "return")
+            told = _wrong_value(found, how, *verbs)
+        elif verdict == "wrong_output":
+            told = _wrong_output(found, how, found.detail == "returned")
+        elif verdict in ("missing_exception", "wrong_exception"):
+            told = _wrong_exception(failure, case.expected[failure.step])
+        elif verdict in ("wrong_exit", "wrong_file", "not_new", "changed_argument", "wrong_change"):
+            told = _effect(function, found, names, how)
+        else:
+            told = _ending(function, request, failure, self._sources)
+        told += _postscript(function, failure, case.expected[failure.step])
+        said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
+        reason = said.reason if said and verdict in _REASONED else ""
+        grids = []
+        if drawn:
+            grids = argument_grids(names, request.args, said)
+            grids += value_grids(found.expected, found.actual, how)
+        return CaseResult(
+            verdict=verdict,
+            call=call,
+            message=f"{subject} {told}",
+            reason=clip(found.detail if found.subject == "check" else reason, 1000),
+            difference=_difference(found, names, case.compare),
+            grids=tuple(grids),
+            input=clip(request.options.get("input", ""), _PRINTED),
+            prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
+            printed=clip(render.scrub_volatile(got.printed[: 2 * _PRINTED]), _PRINTED),
+            frames=self._sources.lines(got.frames),
+        )

@@ -1,0 +1,52 @@
+"""A helper that may be behind a failure, where follow-through gives no credit for it."""
+
+from __future__ import annotations
+
+from grader.judge.context import GradingContext
+from grader.judge.scoring import ScoredFunction
+from grader.plan import Case
+from grader.result import Note
+
+_TRIED = 6
+
+
+def likely_cause(
+    context: GradingContext, scored: ScoredFunction, case: Case, done: dict[str, ScoredFunction]
+) -> list[Note]:
+    """A required helper whose own cases miss its mistake, or a wrong one that is not required."""
+    function, sources = scored.function, context.sources
+    code = "".join(text.code for text in sources.texts.values())
+    others = [
+        name
+        for name, other in done.items()
+        if (name in function.helpers or other.is_wrong)
+        and name not in (function.name, *scored.lent)
+        and function.name not in other.function.helpers
+        and other.function.kind == "function"
+        and code.count(name) > 1
+    ]
+    for name in others[:_TRIED]:
+        context.begin(context.hidden, function, [*scored.lent, name])
+        if context.attempt(context.hidden, function, case) is None:
+            if (
+                scored.function_run.changed
+                and not done[name].is_wrong
+                and function.arguments != "changed"
+            ):
+                message = (
+                    f"{function.name} changes its argument, perhaps through a value that {name} "
+                    "returns. Work on a copy."
+                )
+                return [Note("advice", message)]
+            message = (
+                f"Look at {name} first: with a right {name} in its place, {function.name} gets "
+                "a failing call right."
+            )
+            if not done[name].is_wrong:
+                context.hooks.staff_warnings[function.name] = (
+                    f"{function.name} may be charged for a mistake in {name} that the cases of "
+                    f"{name} miss."
+                )
+            at = sources.definition(sources.file_of(done[name].function.file), name)[0]
+            return [Note("advice", message, at)]
+    return []

@@ -1,0 +1,180 @@
+"""A file's bytes as Python source, however an editor saved them.
+
+This runs in the trusted judge, so it never parses student code and takes linear time.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+from msgspec import Struct
+
+MAX_CODE_MB = 2
+MAX_NOTEBOOK_MB = 20
+_MB = 1024 * 1024
+
+
+class SourceText(Struct, frozen=True):
+    """A file that is ready to parse, or the reason why it is not."""
+
+    code: str  # Python to run; newlines are "\n" only
+    shown: str  # what the student wrote, with the same line numbers as `code`
+    cells: tuple[tuple[int, int], ...] = ()  # (number among all cells, first line in `code`)
+    problem: str = ""  # why nothing can be loaded, in words for the student
+    written: dict[str, str] = {}  # the files that %%writefile cells would have saved
+
+
+_ADVICE = "Put your code in a code editor, save it as a plain text .py file and hand that in."
+_SIGNATURES = (
+    (rb"\s*%PDF-", "a PDF document"),
+    (rb"\s*\{\\rtf", "a rich text (RTF) document"),
+    (rb"\xd0\xcf\x11\xe0", "a Word or other Office document"),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,8}\0|II\*\0|MM\0\*|BM....\0\0\0\0", "an image"),
+    (rb"RIFF....WEBP|\0...ftyp(?:hei|mif|avi)", "an image"),
+    (rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|.{257}ustar[\0 ]{2}", "an archive"),
+    (rb"\0\x05\x16\x07|book\0\0\0\0mark|L\0\0\0\x01\x14\x02", "a shortcut or a stub of a file"),
+    (rb".[\x0a-\x0f\xf2\xf3]\r\n(?:[\0-\3]\0\0\0|.{4,8}[c\xe3]\0\0\0)", "compiled Python (.pyc)"),
+)
+_ZIP_MEMBERS = (
+    (b"word/document", "a Word document (.docx)"),
+    (b"vnd.oasis.opendocument", "an OpenDocument file (.odt)"),
+    (b"xl/workbook", "an Excel workbook"),
+    (b"ppt/presentation", "a PowerPoint presentation"),
+    (b"Index/Document.iwa", "a Pages document"),
+)
+# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+# Only what editors save in. Other codecs can hide code (UTF-7) or take quadratic time (punycode).
+_EDITOR_CODECS = (
+    r"iso8859-\d+|cp(?:125\d|437|7\d\d|8[56]\d|874|9\d\d)|mac-\w+|koi8-\w|tis-620"
+    r"|gb\w+|big5\w*|euc_\w+|shift_jis\w*"
+)
+_CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
+
+
+def read_text(name: str, data: bytes) -> SourceText:
+    """The code in a .py file or a notebook."""
+    if kind := _other_kind(data):
+        return _refused(f"{name} is {kind}, not Python source code. {_ADVICE}")
+    if len(data) > MAX_NOTEBOOK_MB * _MB:
+        return _too_large(name)
+    text = _decode(data).lstrip("\ufeff").rstrip("\0\x1a")
+    start = text.lstrip()[:4096]
+    if _is_binary(start):
+        return _refused(f"{name} holds binary data, not Python source code. {_ADVICE}")
+    if not start:
+        return _refused(f"{name} is empty. Save your work in your editor, then hand it in again.")
+    if re.match(r"(?i)<(?:!doctype html|html|head|body|meta|!--|\?xml)", start):
+        return _refused(f"{name} is a web page (HTML), not Python source code. {_ADVICE}")
+    # A .py file that was merely renamed .ipynb is still Python.
+    named = name.lower().endswith(".ipynb") and start[0] in "{["
+    if named or re.match(r'\{\s*"(?:cells|metadata|nbformat|nbformat_minor|worksheets)"', start):
+        return _from_notebook(name, text)
+    if len(data) > MAX_CODE_MB * _MB:
+        return _too_large(name)
+    code = text.replace("\r\n", "\n").replace("\r", "\n")
+    return SourceText(code, code)
+
+
+def _refused(problem: str) -> SourceText:
+    return SourceText("", "", problem=problem)
+
+
+def _too_large(name: str) -> SourceText:
+    return _refused(
+        f"{name} is too large: the limit is {MAX_CODE_MB} MB of code, or {MAX_NOTEBOOK_MB} MB for "
+        "a notebook with its outputs. Remove pasted data, clear any outputs and hand it in again."
+    )
+
+
+def _from_notebook(name: str, text: str) -> SourceText:
+    from grader.intake import notebook
+
+    cells = notebook.code_cells(text)
+    if cells is None:
+        return _refused(
+            f"{name} is not a notebook that can be read: its JSON is damaged or cut short. "
+            "Open it in Jupyter or Colab, save or download it again and hand that in."
+        )
+    if not cells:
+        return _refused(f"{name} has no code in its cells. Save the notebook and hand it in again.")
+    if sum(len(source) + 1 for _, source in cells) > MAX_CODE_MB * _MB:
+        return _too_large(name)
+    code: list[str] = []
+    shown: list[str] = []
+    starts = []
+    for number, source in cells:
+        starts.append((number, len(code) + 1))
+        lines = source.split("\n")
+        shown += lines
+        code += notebook.as_python(lines)
+    written = notebook.written_files(source for _, source in cells)
+    return SourceText(
+        "\n".join(code) + "\n", "\n".join(shown) + "\n", tuple(starts), written=written
+    )
+
+
+def _other_kind(data: bytes) -> str:
+    if data.startswith((b"PK\3\4", b"PK\5\6")):
+        ends = data[:_MB] + data[-_MB:]
+        return next((kind for member, kind in _ZIP_MEMBERS if member in ends), "a zip archive")
+    head = data[:1024]
+    return next((kind for pattern, kind in _SIGNATURES if re.match(pattern, head, re.DOTALL)), "")
+
+
+def _is_binary(start: str) -> bool:
+    # A stray control character is a syntax error in one line, not a reason to refuse the file.
+    sample = start.encode("utf-8", "replace")
+    odd = len(sample) - len(sample.translate(None, _CONTROLS)) + start.count("\ufffd")
+    return odd > 3 and odd > len(start) / 25
+
+
+def _decode(data: bytes) -> str:
+    if wide := _wide_encoding(data):
+        return data.decode(wide, "replace")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        # Text is almost never valid UTF-8 by chance, so this outranks a coding line left behind.
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        pass
+    if declared := _declared_encoding(data):
+        try:
+            return data.decode(declared)
+        except UnicodeDecodeError:
+            pass
+    western = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+    valid = data.decode("utf-8", "ignore")
+    if len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode("utf-8")):
+        # Mostly UTF-8, with a few bytes pasted in from elsewhere.
+        strays = {0xDC00 + byte: western[byte] for byte in range(128, 256)}
+        return data.decode("utf-8", "surrogateescape").translate(strays)
+    return data.decode("latin-1").translate(western)
+
+
+def _wide_encoding(data: bytes) -> str:
+    head = data[:4096]
+    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ""
+    for encoding in _WIDE:
+        if head.startswith("\ufeff".encode(encoding)):
+            return encoding
+    for encoding in _WIDE:
+        sample = head.decode(encoding, "replace")
+        plain = len(sample.replace("\0", "").encode("ascii", "ignore"))
+        if plain > max(len(sample) / 3, 1) and sample.count("\ufffd") < 2:
+            return encoding
+    return ""
+
+
+def _declared_encoding(data: bytes) -> str:
+    for line in data[:1024].splitlines()[:2]:
+        if found := re.match(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]{1,30})", line):
+            try:
+                name = codecs.lookup(found[1].decode("ascii")).name
+            except LookupError:
+                return ""
+            # A file that says Latin-1 and has curly quotes is in Windows-1252, its superset.
+            return name if name != "iso8859-1" and re.fullmatch(_EDITOR_CODECS, name) else ""
+    return ""

@@ -1,0 +1,89 @@
+"""One student's part in a run: reuse the saved result or grade afresh, adjust, and file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import digests
+from grader.grading import Judge
+from grader.intake import Entry
+from grader.plan import Plan
+from grader.report.rows import Row, summarise
+from grader.result import Isolation, Result
+from grader.runs.output_dir import OutputDir
+from grader.submission import Submission
+
+
+class SavedResult(Struct, frozen=True):
+    row: Row
+    is_reused: bool
+
+
+class Pending(NamedTuple):
+    """A student who has to be graded."""
+
+    submission: Submission
+    inputs: dict[str, str]
+    earlier: Result | None
+
+
+class RunSettings(NamedTuple):
+    """What is the same for the whole run."""
+
+    plan: Plan
+    isolation: Isolation
+    folder: OutputDir
+    inputs: dict[str, str]
+    secret: list[str]
+    adjust: Callable[[Result], Result]
+
+
+def unadjusted(result: Result) -> Result:
+    return replace(result, adjustments=())
+
+
+class CachedGrader:
+    def __init__(self, terms: RunSettings) -> None:
+        self._terms = terms
+        self._judge: Judge | None = None
+
+    @property
+    def judge(self) -> Judge:
+        terms = self._terms
+        self._judge = self._judge or Judge(terms.plan, terms.isolation, terms.secret)
+        return self._judge
+
+    def look_up(self, entry: Entry) -> SavedResult | Pending:
+        submission, folder = entry.load(), self._terms.folder
+        inputs = {"submission": digests.of_submission(submission), **self._terms.inputs}
+        earlier = folder.earlier(entry.student)
+        if earlier is None or earlier.inputs != inputs or earlier.status == "grader_error":
+            return Pending(submission, inputs, earlier)
+        result = self._terms.adjust(replace(earlier, origin=submission.origin))
+        if result != earlier or not folder.has_pages(entry.student):
+            folder.save(result, earlier)
+        return SavedResult(summarise(result), True)
+
+    def file(self, pending: Pending, result: Result) -> SavedResult:
+        result = self._terms.adjust(replace(result, inputs=pending.inputs))
+        self._terms.folder.save(result, pending.earlier)
+        return SavedResult(summarise(result), False)
+
+    def __call__(self, entry: Entry) -> SavedResult:
+        found = self.look_up(entry)
+        if isinstance(found, SavedResult):
+            return found
+        return self.file(found, self.judge.grade(found.submission))
+
+    def lost(self, entry: Entry, why: str) -> SavedResult:
+        submission = Submission(student=entry.student, origin=entry.origin)
+        pending = Pending(submission, {}, self._terms.folder.earlier(entry.student))
+        return self.file(pending, self.judge.failed(submission, why))
+
+    def close(self) -> None:
+        if self._judge:
+            self._judge.close()

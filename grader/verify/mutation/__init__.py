@@ -1,0 +1,1 @@
+"""Mutants of the reference, and whether the bank catches them."""

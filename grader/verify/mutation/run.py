@@ -1,0 +1,168 @@
+"""Mutants through the judge, and the search for a case that exposes each one that survives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from grader import process_pool
+from grader.errors import GraderError
+from grader.grading import Judge
+from grader.judge.case_runner import run_function
+from grader.judge.context import GradingContext
+from grader.plan import Function, Plan
+from grader.report import status as wording
+from grader.result import Isolation
+from grader.verify.baselines import marked
+from grader.verify.candidates import CandidateCase
+from grader.verify.headroom import Cost
+from grader.verify.mutation.generate import Mutant
+from grader.verify.reference_code import with_code
+from grader.verify.search import first_failure
+
+# A mutant counts as hanging at this many times the reference's slowest case, or at the floor.
+_PATIENCE = 30
+_FLOOR = 0.1
+
+Noticed = Literal["cases", "rules", "extra", "unpaid", ""]
+
+
+class MutantResult(NamedTuple):
+    mutant: Mutant
+    noticed: Noticed  # the weightiest part of the bank that it fails
+    witness: CandidateCase | None = None  # a new case that it fails
+    message: str = ""  # how it fails that
+
+    @property
+    def is_caught(self) -> bool:
+        """A rule or extra credit is enough only if no required answer is found to be wrong."""
+        return self.noticed in ("cases", "rules", "extra") and self.witness is None
+
+
+class _Job:
+    def __init__(self, plan: Plan, isolation: Isolation) -> None:
+        self.plan = plan
+        self.judge = Judge(plan, isolation)
+
+    def context(self, mutant: Mutant) -> closing[GradingContext]:
+        return closing(
+            GradingContext(self.judge.cache, with_code(self.plan, {mutant.file: mutant.code}))
+        )
+
+    def lost(self, item: object, why: str) -> MutantResult:
+        raise GraderError(f"a mutant could not be judged: {why}")
+
+    def close(self) -> None:
+        self.judge.close()
+
+
+def _required(function: Function) -> Function:
+    return replace(function, groups=tuple(g for g in function.groups if g.points and not g.extra))
+
+
+class _Trier(_Job):
+    def __call__(self, item: tuple[Mutant, dict[str, float]]) -> MutantResult:
+        mutant, cpu = item
+        functions = [self.plan.functions[name] for name in mutant.reaching]
+        with self.context(mutant) as context:
+            for function in functions:
+                limits = replace(function.limits, cpu=cpu.get(function.name, function.limits.cpu))
+                stop_at_first_failure, session = (
+                    replace(_required(function), limits=limits),
+                    context.visible,
+                )
+                session.begin(stop_at_first_failure)
+                if run_function(
+                    stop_at_first_failure, session, session, context.hooks, first_failure=True
+                ).failed():
+                    return MutantResult(mutant, "cases")
+        rest = [f.name for f in functions if f.rules or f.recursion or f != _required(f)]
+        return MutantResult(mutant, self._otherwise(mutant, rest) if rest else "")
+
+    def _otherwise(self, mutant: Mutant, names: list[str]) -> Noticed:
+        result = marked(self.judge, with_code(self.plan, {mutant.file: mutant.code}), *names)
+        functions = result.functions.values()
+        if any(function.score < function.max_score for function in functions):
+            return "rules"
+        failed = [group for f in functions for group in f.groups if wording.fell_short(group)]
+        return "extra" if any(group.max_score for group in failed) else "unpaid" if failed else ""
+
+
+class _Searcher(_Job):
+    """An input unlike the bank's own is only a suggestion: it overturns no waiver and no catch."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        isolation: Isolation,
+        waived: Collection[Mutant],
+        found: dict[str, list[CandidateCase]],
+    ) -> None:
+        super().__init__(plan, isolation)
+        self._waived = waived
+        self._found = found
+
+    def __call__(self, fate: MutantResult) -> MutantResult:
+        with self.context(fate.mutant) as context:
+            for name in (name for name in fate.mutant.users if name in self._found):
+                function = self.plan.functions[name]
+                proposals = self._found[name]
+                if fate.is_caught:
+                    proposals = [p for p in proposals if not function.groups[p.group].extra]
+                if fate.is_caught or fate.mutant in self._waived or fate.witness:
+                    proposals = [p for p in proposals if not p.is_unlike]
+                if found := first_failure(context, function, [p.case for p in proposals]):
+                    fate = fate._replace(witness=proposals[found[0]], message=found[1])
+                    if not proposals[found[0]].is_unlike:
+                        break
+        return fate
+
+
+def try_mutants(
+    plan: Plan,
+    mutants: Sequence[Mutant],
+    costs: dict[str, Cost],
+    waived: Collection[Mutant],
+    isolation: Isolation,
+    jobs: int,
+) -> list[MutantResult]:
+    """A waived mutant may be right but slow, so it gets the limits that a student would."""
+    cpu = {
+        name: min(plan.functions[name].limits.cpu, max(_FLOOR, _PATIENCE * cost.slowest))
+        for name, cost in costs.items()
+    }
+    items = [(mutant, {} if mutant in waived else cpu) for mutant in mutants]
+    make = partial(_Trier, plan, isolation)
+    with closing(process_pool.map_unordered(make, items, min(jobs, len(items)))) as finished:
+        return [fate for _, fate in sorted(finished)]
+
+
+def search(
+    plan: Plan,
+    fates: Sequence[MutantResult],
+    waived: Collection[Mutant],
+    proposals: Callable[[str], list[CandidateCase]],
+    isolation: Isolation,
+    jobs: int,
+) -> list[MutantResult]:
+    """The same fates, each with a witness if it needs one and one is found."""
+    fates = list(fates)
+    # The owner's cases come first, and usually make those of its callers needless.
+    for is_first in (True, False):
+        places = [n for n, f in enumerate(fates) if f.noticed != "cases" and not f.witness]
+        users = [fates[place].mutant.users for place in places]
+        names = {name for some in users for name in (some[:1] if is_first else some[1:])}
+        if names:
+            found = {name: proposals(name) for name in names}
+            make = partial(_Searcher, plan, isolation, waived, found)
+            items = [fates[place] for place in places]
+            with closing(
+                process_pool.map_unordered(make, items, min(jobs, len(items)))
+            ) as finished:
+                for index, fate in finished:
+                    fates[places[index]] = fate
+    return fates

@@ -1,0 +1,117 @@
+"""What a call did to its arguments, and how deeply it recursed."""
+
+from __future__ import annotations
+
+import inspect
+import marshal
+import sys
+from collections import Counter
+from collections.abc import Container, Iterator
+from types import FrameType
+from typing import Any
+
+from grader.values.codec import Unusable, encode
+
+_PLAIN = (int, float, str, bool, bytes, type(None))
+
+
+def _marshalled(value: Any) -> bytes | None:
+    try:
+        return marshal.dumps(value, 2)  # many times faster than `encode`
+    except ValueError:
+        return None
+
+
+def _encoded(value: Any) -> str:
+    try:
+        return encode(value, 0)
+    except Unusable:
+        return '{"instance":["enormous or circular",[]]}'
+
+
+class MutationObserver:
+    """A call's arguments, from just before it is made. `new` is the request's option."""
+
+    def __init__(self, values: list[Any], new: object = None) -> None:
+        self._values = values
+        self._before = _marshalled(values) or [*map(_encoded, values)]
+        self._is_shallow = new == "shallow"
+        self._parts = mutable_parts(values) if new else {}
+
+    def changes(self) -> dict[str, str]:
+        """By position, the values that may have changed. The judge decides whether they did."""
+        values = self._values
+        if isinstance(self._before, list):
+            kept = [_encoded(now) == old for now, old in zip(values, self._before, strict=True)]
+        elif _marshalled(values) == self._before:
+            return {}
+        else:
+            pairs = zip(values, marshal.loads(self._before), strict=True)
+            kept = [_marshalled(now) == _marshalled(old) for now, old in pairs]
+        return {str(n): _encoded(value) for n, value in enumerate(values) if not kept[n]}
+
+    def report(self, outcome: dict[str, Any]) -> None:
+        if changed := self.changes():
+            outcome["changed"] = changed
+
+    def are_shared_by(self, result: Any) -> bool:
+        own = {id(result)} if self._is_shallow else mutable_parts(result)
+        return not self._parts.keys().isdisjoint(own)
+
+
+def copy_into(target: Any, content: Any) -> None:
+    if isinstance(target, list | bytearray):
+        target[:] = content
+    elif isinstance(target, dict | set):
+        target.clear()
+        target.update(content)
+
+
+def _mutable_parts(value: Any) -> Iterator[Any]:
+    waiting, seen = [value], set()
+    while waiting:
+        value = waiting.pop()
+        if type(value) in _PLAIN or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, list | tuple | dict):
+            waiting += value.values() if isinstance(value, dict) else value
+        if isinstance(value, list | dict | set | bytearray):
+            yield value
+        elif hasattr(value, "__array_interface__"):
+            yield value if getattr(value, "base", None) is None else value.base
+        elif hasattr(value, "__dict__") and not callable(value):
+            yield value
+
+
+def mutable_parts(value: Any) -> dict[int, Any]:
+    """By id. Holding the parts keeps their ids from being used again."""
+    return {id(part): part for part in _mutable_parts(value)}
+
+
+class RecursionObserver:
+    """The most activations that one of the student's functions had at once."""
+
+    def __init__(self, files: Container[str]) -> None:
+        self._files = files
+        self._active: Counter[int] = Counter()
+        self.deepest = 0
+
+    def start(self) -> None:
+        sys.setprofile(self._event)
+
+    def stop(self) -> int:
+        sys.setprofile(None)
+        return self.deepest
+
+    def _event(self, frame: FrameType, event: str, argument: Any) -> None:
+        code = frame.f_code
+        # One decorator on two functions puts its wrapper on the stack twice, with no recursion.
+        is_wrapper = code.co_flags & inspect.CO_VARARGS and code.co_freevars
+        if code.co_filename not in self._files or is_wrapper:
+            return
+        if event == "call":
+            self._active[id(code)] += 1
+            self.deepest = max(self.deepest, self._active[id(code)])
+        elif event == "return":
+            self._active[id(code)] -= 1

@@ -1,0 +1,84 @@
+"""Frames between the judge and a worker: one byte of kind, four of length, then the payload."""
+
+from __future__ import annotations
+
+import struct
+from _thread import RLock
+from json import loads
+from os import _exit, read, write
+from typing import Any
+
+from grader.values.codec import dumps
+
+HEADER = struct.Struct("!cI")
+
+# To the worker.
+SETUP = b"S"  # the submission's files; answered by PARSED
+LOAD = b"L"  # make a fresh namespace; answered by LOADED
+CASES = b"C"  # one request a line; each is answered by an OUTCOME for each of its steps
+ANSWER = b"A"
+
+# To the judge.
+HELLO = b"H"  # empty, or why the worker could not be confined
+PARSED = b"P"
+ENTER = b"B"  # a top-level statement begins
+LEAVE = b"E"  # and ends, with its outcome if it failed
+LOADED = b"N"
+OUTCOME = b"R"
+PRINTED = b"O"
+STDERR = b"W"
+PROMPT = b"I"
+ASK = b"Q"  # for a helper's answer; answered by ANSWER
+GIVE_UP = b"X"  # an outcome after which this worker cannot go on
+
+# Whole outcomes that are so common that neither side spends time on their JSON.
+PLAIN = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
+
+CUT_OFF = 97  # the exit status of a worker whose descriptors were closed or misused
+
+
+def frame(kind: bytes, payload: bytes) -> bytes:
+    return HEADER.pack(kind, len(payload)) + payload
+
+
+class Channel:
+    """The worker's end."""
+
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming = incoming
+        self.outgoing = outgoing
+        self.lock = RLock()  # student threads print too
+
+    def send(self, kind: bytes, payload: bytes = b"") -> None:
+        data = HEADER.pack(kind, len(payload)) + payload
+        with self.lock:
+            try:
+                while data:
+                    data = data[write(self.outgoing, data) :]
+            except OSError:
+                _exit(CUT_OFF)
+
+    def post(self, kind: bytes, message: Any) -> None:
+        self.send(kind, dumps(message).encode())
+
+    def _take(self, size: int) -> bytes:
+        parts = []
+        while size:
+            try:
+                part = read(self.incoming, min(size, 1 << 16))
+            except OSError:
+                part = b""
+            if not part:
+                _exit(CUT_OFF)
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)
+
+    def receive(self) -> tuple[bytes, bytes]:
+        kind, size = HEADER.unpack(self._take(HEADER.size))
+        return kind, self._take(size)
+
+    def ask(self, question: Any) -> Any:
+        with self.lock:
+            self.post(ASK, question)
+            return loads(self.receive()[1])

@@ -1,0 +1,1 @@
+"""YAML files to typed records, with the place of every mistake."""
