@@ -18,9 +18,10 @@ import stages
 import workloads
 
 from grader import load_bank, process_pool
-from grader.plan import Request
+from grader.request import (
+    parse_request,
+)
 from grader.runs import grade_class
-from grader.values import render
 
 
 @contextmanager
@@ -133,7 +134,7 @@ class Bench:
         row(title, f"{1000 / first:.1f} a second")
         plan = load_bank(workloads.SUDOKU)
         cases = [
-            (render.invocation(*Request.parse(case.request)[:2]), case.expected[0].value == "true")
+            (parse_request(case.request).source(), case.expected[0].value == "true")
             for function in plan.functions.values()
             for group in function.groups
             for case in group.cases

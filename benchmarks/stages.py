@@ -6,18 +6,18 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 from grader import grading
-from grader.checks.helper_calls import DesignCheck
+from grader.checks.helper_calls import HelperCallsCheck
 from grader.execution.session import WorkerSession
-from grader.judge import scoring
+from grader.judge import follow_through
 from grader.runs.output_dir import OutputDir
 
 REST = "The rest: reading files, scoring, the class page"
 HANGING = "Cases that run until their limit"
 STAGES = [
-    (scoring, "run_function", "Cases, with follow-through"),
+    (follow_through, "run_function", "Cases, with follow-through"),
     (WorkerSession, "_connect", "Starting workers and compiling the file"),
     (WorkerSession, "_load", "Loading the file afresh for each function"),
-    (DesignCheck, "judge", "Design checks"),
+    (HelperCallsCheck, "run", "Design checks"),
     (grading, "function_result", "Shrinking and explaining"),
     (OutputDir, "save", "Writing results and pages"),
     (WorkerSession, "_step", None),

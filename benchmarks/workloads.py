@@ -6,8 +6,9 @@ from pathlib import Path
 import yaml
 
 from grader import load_bank
-from grader.plan import Request
-from grader.values import render
+from grader.request import (
+    parse_request,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 SUDOKU = ROOT / "testcases" / "sudoku.yaml"
@@ -41,8 +42,7 @@ def hundred_cases():
     cases = [case for group in groups for case in group.cases]
     picked = [cases[index * len(cases) // 100] for index in range(100)]
     return [
-        (render.invocation(*Request.parse(case.request)[:2]), case.expected[0].value == "true")
-        for case in picked
+        (parse_request(case.request).source(), case.expected[0].value == "true") for case in picked
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 
-def count(number: int, noun: str) -> str:
+def count(number: float, noun: str) -> str:
     return f"{number} {noun if number == 1 else plural(noun)}"
 
 

@@ -32,5 +32,9 @@ class BankError(InputError):
         return f"{self.place}: {self.problem}"
 
 
+class ReferenceViolation(BankError):
+    """The reference breaks a rule that the bank sets for students."""
+
+
 class GraderError(Exception):
     """A fault of the grader or its machine (exit status 3)."""

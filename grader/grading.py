@@ -13,7 +13,8 @@ from grader.errors import GraderError
 from grader.execution import load_notes
 from grader.feedback.function_result import Detail, function_result
 from grader.judge.context import BatchCache, GradingContext
-from grader.judge.scoring import ScoredFunction, score_function, unrun
+from grader.judge.scored import ScoredFunction
+from grader.judge.scoring import not_run, score_function
 from grader.plan import Function, Plan, mark
 from grader.result import FunctionResult, Isolation, Note, Result
 from grader.sandbox import backends
@@ -24,14 +25,14 @@ from grader.submission import Submission
 def helpers_first(plan: Plan, names: Collection[str]) -> list[Function]:
     """These functions and the graded helpers that they need, each after its own helpers."""
     ordered: dict[str, Function] = {}
-    entered = set()
+    rows, entered = plan.rows, set()
 
     def visit(name: str) -> None:
-        if name in plan.functions and name not in entered:
+        if name in rows and name not in entered:
             entered.add(name)
-            for helper in plan.functions[name].helpers:
+            for helper in rows[name].helpers:
                 visit(helper)
-            ordered[name] = plan.functions[name]
+            ordered[name] = rows[name]
 
     for name in names:
         visit(name)
@@ -51,10 +52,11 @@ def _fix_first(done: dict[str, ScoredFunction], results: dict[str, FunctionResul
         is_own = not (scored.blamed_on or scored.suspect) and scored.function_run.failed(
             extra=False
         )
-        is_violated = any(ruling.status != "passed" for ruling in scored.rulings)
+        is_violated = any(rule.status != "passed" for rule in scored.rule_results)
         return is_own or is_violated or scored.is_forfeit or scored.signature != "ok"
 
-    failing = [name for name, scored in done.items() if name in results and needs_work(scored)]
+    functions = {name: scored for name, scored in done.items() if scored.function.groups}
+    failing = [name for name, scored in functions.items() if name in results and needs_work(scored)]
     return max(failing, key=urgency, default=None)
 
 
@@ -94,7 +96,7 @@ class Judge:
         detail: Detail = "feedback",
     ) -> Result:
         """Never raises for a fault of its own: that is the status `grader_error`."""
-        names = [name for name in self.plan.functions if name in only or not only]
+        names = [name for name in self.plan.rows if name in only or not only]
         if submission.main is None:
             return self._nothing(submission, names, "no_submission")
         try:
@@ -108,14 +110,14 @@ class Judge:
             return self.failed(submission, f"{kind}{error}"[:500])
 
     def failed(self, submission: Submission, error: str) -> Result:
-        names = list(self.plan.functions)
+        names = list(self.plan.rows)
         return self._result(submission, names, status="grader_error", score=None, error=error)
 
     def _result(self, submission: Submission, names: list[str], **fields: Any) -> Result:
         plan = self.plan
         return Result(
             student=submission.student,
-            max_score=mark(sum((plan.functions[name].points for name in names), Fraction())),
+            max_score=mark(sum((plan.rows[name].points for name in names), Fraction())),
             isolation=self.isolation,
             assignment=plan.assignment,
             title=plan.title,
@@ -129,7 +131,7 @@ class Judge:
         self, submission: Submission, names: list[str], status: str, why: str = ""
     ) -> Result:
         functions = {
-            name: function_result(None, unrun(self.plan.functions[name], "missing"), {}, "marks")
+            name: function_result(None, not_run(self.plan.rows[name], "missing"), {}, "marks")
             for name in names
         }
         notes = (Note("file", why),) if why else ()
@@ -148,10 +150,10 @@ class Judge:
             why = load_notes.why_stopped(failure, plan.limits).partition(" (")[0]
             problem = f"{sources.main} is too large or too deeply nested: reading it {why}."
             return self._nothing(submission, names, "graded", problem)
-        done: dict[str, ScoredFunction] = {}
+        done = context.scored
         for function in helpers_first(plan, names):
             keep_all = detail == "every case"
-            done[function.name] = score_function(context, function, done, keep_all=keep_all)
+            done[function.name] = score_function(context, function, keep_all=keep_all)
         # Only now that every mark is settled is student code run for the sake of feedback.
         notes = load_notes.file_notes(sources, plan.limits, strict=plan.strict)
         results = {name: function_result(context, done[name], done, detail) for name in names}

@@ -7,15 +7,17 @@ codec's text, in which equal text means equal values.
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from grader.hook_api import Explanation
+from grader.request import Request, arguments_of
 from grader.submission import Submission
-from grader.values.codec import TAKE, decode, encode
+from grader.values.comparison import STRICT, Comparison
 
+T = TypeVar("T")
 Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
 
 
@@ -32,38 +34,6 @@ class Limits(Record, frozen=True, kw_only=True):
     memory: int = 256 << 20
     output: int = 4 << 20
     disk: int = 16 << 20
-
-
-class Comparison(Record, frozen=True, kw_only=True):
-    tolerance: float | None = None
-    relative: float | None = None
-    order: str = "exact"
-    sequences: str = "exact"
-    numbers: str = "exact"
-    case: str = "exact"
-    whitespace: str = "exact"
-    message: str = "ignore"
-    prompts: str = "ignore"
-    take: int = TAKE
-
-
-STRICT = Comparison()
-
-
-class Request(NamedTuple):
-    """What a worker is asked to do. `grader.worker.runner` says what the options mean."""
-
-    name: str
-    args: list[Any]
-    kwargs: dict[str, Any]
-    options: dict[str, Any]
-
-    def text(self) -> str:
-        return encode(list(self))
-
-    @classmethod
-    def parse(cls, text: str) -> Request:
-        return cls(*decode(text))
 
 
 class Expected(Record, frozen=True, kw_only=True):
@@ -105,9 +75,15 @@ class Group(Record, frozen=True, kw_only=True):
     hint: str = ""
 
 
+# The kinds of parameter, numbered as in inspect.Parameter.
+POSITIONAL_ONLY, POSITIONAL, VAR_POSITIONAL, KEYWORD_ONLY, VAR_KEYWORD = range(5)
+POSITIONAL_KINDS = (POSITIONAL_ONLY, POSITIONAL)
+VARIADIC_KINDS = (VAR_POSITIONAL, VAR_KEYWORD)
+
+
 class Parameter(Struct, frozen=True, array_like=True):
     name: str
-    kind: int  # as in inspect.Parameter
+    kind: int
     default: str  # as source; empty if there is none
 
 
@@ -158,11 +134,23 @@ class Probe(Record, frozen=True, kw_only=True):
         return self.request, self.steps, self.stretch
 
 
+class CheckData(Struct, frozen=True):
+    """What a check has recorded for one function: the points at stake, and its own plain data."""
+
+    points: Fraction
+    data: Any
+
+    def read(self, record: type[T]) -> T:
+        return msgspec.convert(self.data, record)
+
+
 class Function(Record, frozen=True, kw_only=True):
+    """One row of a result: a function, class or program, or a check of the whole submission."""
+
     name: str
     header: str = ""
     file: str | None = None  # None for the main file
-    kind: Literal["function", "class", "program"] = "function"
+    kind: Literal["function", "class", "program", "submission"] = "function"
     parameters: tuple[Parameter, ...] | None = None
     exact_names: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use
@@ -171,6 +159,7 @@ class Function(Record, frozen=True, kw_only=True):
     helpers: dict[str, Helper] = {}  # required by its rules, or by theirs in turn
     forbid: dict[str, tuple[str, ...]] = {}
     recursion: tuple[Probe, ...] | None = None  # empty in a kit that cannot tell
+    checks: dict[str, CheckData] = {}  # by key, for checks without a field of their own above
     arguments: Literal["unchanged", "changed", "free", "noted"] = "noted"
     new_object: bool | Literal["shallow"] = False
     output: bool = False
@@ -183,10 +172,19 @@ class Function(Record, frozen=True, kw_only=True):
     limits: Limits = Limits()
     budget: float = 0  # seconds for one run through all its cases
 
+    def argument_names(self, request: Request) -> list[str]:
+        """What to call each argument of a request in a message."""
+        args, kwargs = arguments_of(request)
+        names = [p.name for p in self.parameters or () if p.kind in POSITIONAL_KINDS]
+        names += [f"argument {n + 1}" for n in range(len(names), len(args))]
+        return [*names[: len(args)], *kwargs]
+
     @property
     def points(self) -> Fraction:
-        """Without extra credit."""
-        parts = [g.points for g in self.groups if not g.extra] + [r.points for r in self.rules]
+        """The most that it can earn, without extra credit."""
+        parts = [group.points for group in self.groups if not group.extra]
+        parts += [rule.points for rule in self.rules]
+        parts += [check.points for check in self.checks.values()]
         return sum(parts, Fraction())
 
 
@@ -214,6 +212,7 @@ class Plan(Record, frozen=True, kw_only=True):
     title: str = ""
     file: str | None = None
     functions: dict[str, Function]
+    submission_checks: dict[str, Function] = {}  # such as style
     provided: dict[str, bytes] = {}
     limits: Limits = Limits()
     strict: bool = False
@@ -222,8 +221,13 @@ class Plan(Record, frozen=True, kw_only=True):
     staff: Staff | None = None
 
     @property
+    def rows(self) -> dict[str, Function]:
+        """All that has a row in a result."""
+        return self.functions | self.submission_checks
+
+    @property
     def max_score(self) -> int | float:
-        return mark(sum((function.points for function in self.functions.values()), Fraction()))
+        return mark(sum((row.points for row in self.rows.values()), Fraction()))
 
     @property
     def other_files(self) -> tuple[str, ...]:

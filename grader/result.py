@@ -68,7 +68,9 @@ class Line(Struct, frozen=True):
 class Note(Struct, frozen=True):
     """Something to know that is not about one case."""
 
-    kind: Literal["file", "syntax", "skipped", "signature", "forbidden", "required", "advice"]
+    kind: Literal[
+        "file", "syntax", "skipped", "signature", "forbidden", "required", "advice", "finding"
+    ]
     message: str
     at: Line | None = None
 
@@ -126,15 +128,16 @@ class GroupResult(Struct, frozen=True, kw_only=True):
 
 
 class RuleResult(Struct, frozen=True, kw_only=True):
-    """One design rule."""
+    """One line that a check adds to a function, such as a design rule."""
 
     name: str  # "Uses areLegalValues"
     score: Mark
     max_score: Mark
     status: Status
-    level: Literal["", "made", "arguments", "obeyed"] = ""  # the level that failed
+    level: str = ""  # how it failed; for a design rule, "made", "arguments" or "obeyed"
     message: str = ""
     hint: str = ""
+    kind: str = "design"  # the word that reports put beside the name
 
 
 class FunctionResult(Struct, frozen=True, kw_only=True):

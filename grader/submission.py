@@ -16,6 +16,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     entry: str = ""  # the chosen file's name in the download
     submitted: str = ""  # ISO 8601; without an offset where the download gives none
     late: bool = False  # the LMS's own marker
+    given_id: str = ""  # the id as handed in, where it had to change to become a file name
 
 
 class Submission(Struct, frozen=True, kw_only=True):

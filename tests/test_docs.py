@@ -15,12 +15,17 @@ from msgspec import structs
 
 from grader import BankError, grade, load_bank
 from grader.bank import spec as model
+from grader.checks.helper_calls import Design
 from grader.yamlio.parse import compose
 from grader.yamlio.reader import read_document
 
 BANKS, TUTORIAL = ROOT / "docs" / "banks.md", ROOT / "docs" / "tutorial.md"
-RECORDS = [kind for kind in vars(model).values() if isinstance(kind, type(model.Spec))]
-RECORDS = [kind for kind in RECORDS if kind.__struct_fields__]
+RECORDS = [
+    *model.Spec.__subclasses__(),
+    *model.Stated.__subclasses__(),
+    model.Bank,
+    model.FunctionSpec,
+]
 # Keys that mark an adjustments file, a workflow or a cluster's configuration.
 FOREIGN = {"late", "extensions", "submitted", "adjustments", "rows", "jobs", "uses", "distributed"}
 # What a snippet may be, and the required keys that it may leave out.
@@ -30,7 +35,7 @@ SHAPES = [
     (model.GroupSpec, {"name": "a", "points": "1"}),
     (model.Verify, {}),
     (dict[str, model.FunctionSpec], {}),
-    *((list[kind], {}) for kind in (model.GroupSpec, model.Design, model.Waiver)),
+    *((list[kind], {}) for kind in (model.GroupSpec, Design, model.Waiver)),
     (list[model.Source | model.CaseSpec], {}),
 ]
 

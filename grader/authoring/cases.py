@@ -22,14 +22,17 @@ from grader.authoring.from_types import SCALES, Scale, drawn, is_known, readings
 from grader.authoring.inspect_reference import ReferenceParameter, Target
 from grader.authoring.reference_probe import ReferenceProbe
 from grader.bank.cases import stream
-from grader.bank.expressions import is_data
 from grader.checks import signature
 from grader.english import clip
 from grader.execution.outcome import Outcome
-from grader.plan import STRICT, Request
+from grader.plan import POSITIONAL
+from grader.request import (
+    Program,
+)
 from grader.values import render
-from grader.values.codec import decode, encode
+from grader.values.codec import can_revive, decode, encode
 from grader.values.compare import same
+from grader.values.comparison import STRICT
 from grader.values.standins import Code, Instance
 
 _WRITTEN = 3  # examples, where there are no doctests
@@ -76,7 +79,7 @@ def _statement(example: doctest.Example, got: Outcome) -> Step | None:
         value = ast.literal_eval(example.want.strip())
     except (ValueError, SyntaxError, TypeError):
         return {}
-    if not is_data(got.value) or "..." in example.want:
+    if not can_revive(got.value) or "..." in example.want:
         return {}
     return {"returns": stated(value)} if same(decode(got.value), value, STRICT) else None
 
@@ -200,7 +203,7 @@ def _class(
     steps, got = [made], bench.steps([made, name])[-1]
     state = decode(got.value) if got.end == "returned" else None
     attributes = state.attributes if type(state) is Instance else {}
-    looks = [f"{name}.{key}" for key, value in attributes.items() if is_data(encode(value))]
+    looks = [f"{name}.{key}" for key, value in attributes.items() if can_revive(encode(value))]
 
     def add(title: str) -> None:
         case = scenario([{"run": scalar(step)} for step in (*steps, *looks)])
@@ -237,7 +240,7 @@ def sketch_of(bench: ReferenceProbe, target: Target, graded: Sequence[str]) -> D
     is_told = parameters is not None and all(p.default != "..." for p in parameters)
     header = signature.format_signature(parameters) if is_told else ""
     if target.methods is not None and not target.parameters:  # its constructor may be inherited
-        plain = (p for p in parameters or () if p.kind <= signature.POSITIONAL)
+        plain = (p for p in parameters or () if p.kind <= POSITIONAL)
         target = target._replace(
             parameters=tuple(ReferenceParameter(p.name, "", bool(p.default)) for p in plain)
         )
@@ -262,8 +265,8 @@ def program(bench: ReferenceProbe, name: str) -> DraftFunction | None:
     for words in _TYPED:
         for args, last in (*(([], last) for last in _LAST_LINES), (words[:2], ""), (words[:1], "")):
             lines = [*words, *[last] * 9]
-            options = {"argv": args, "input": "".join(f"{line}\n" for line in lines)}
-            (got,) = bench.answers([Request("", [], {}, options)])
+            keys = "".join(f"{line}\n" for line in lines)
+            (got,) = bench.answers([Program(tuple(args), input=keys)])
             bench.allows(got)
             if got.end in ("returned", "exit") and got.printed and not got.status:
                 is_read = got.prompts or got.printed != _silent(bench, args)
@@ -278,4 +281,4 @@ def program(bench: ReferenceProbe, name: str) -> DraftFunction | None:
 
 def _silent(bench: ReferenceProbe, args: list[str]) -> str:
     """What the program prints when nothing is typed."""
-    return bench.answers([Request("", [], {}, {"argv": args, "input": ""})])[0].printed
+    return bench.answers([Program(tuple(args), input="")])[0].printed

@@ -14,7 +14,10 @@ from grader.bank.staff_code import StaffCode
 from grader.errors import BankError, Place
 from grader.execution import end_messages
 from grader.execution.outcome import Loaded, Outcome
-from grader.plan import Function, Limits, Plan, Request
+from grader.plan import Function, Limits, Plan
+from grader.request import (
+    Request,
+)
 from grader.sandbox import backends
 from grader.yamlio.reader import SourceMap
 

@@ -6,6 +6,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,14 +15,21 @@ import msgspec
 
 from grader.bank import quantities
 from grader.bank import spec as model
-from grader.bank.expressions import ExpressionCompiler, is_data
+from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import plain_name
 from grader.bank.staff_code import StaffCode
 from grader.english import clip
 from grader.errors import BankError, Place
-from grader.plan import Comparison, Function, Job, Request
-from grader.values.codec import TAKE, Unusable
+from grader.plan import Function, Job
+from grader.request import (
+    Program,
+    Request,
+    arguments_of,
+)
+from grader.values.codec import Unusable, can_revive, stand_ins_in
+from grader.values.comparison import Comparison
 from grader.values.standins import Code
+from grader.yamlio.fields import as_list
 from grader.yamlio.reader import Key, Python, SourceMap
 
 MAX_CASES = 10_000  # from one generator
@@ -46,10 +54,6 @@ class UnansweredCase(NamedTuple):
         return self.request, len(self.stated), self.stretch
 
 
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _as_case(fields: dict[str, Any]) -> model.CaseSpec:
     """As in YAML, a number that is typed or put on a command line is its text."""
     typed = {
@@ -58,6 +62,14 @@ def _as_case(fields: dict[str, Any]) -> model.CaseSpec:
         if name in ("input", "args") and isinstance(lines, list | tuple)
     }
     return msgspec.convert(fields | typed, model.CaseSpec)
+
+
+def _typed_text(given: str | list[str]) -> str:
+    """A case's `input` as it is typed, in which every line is ended."""
+    if given == "":
+        return ""
+    lines = [given.removesuffix("\n")] if isinstance(given, str) else given
+    return "".join(f"{line}\n" for line in lines)
 
 
 def stream(seed: object, function: str, generator: str, use: int = 1, own_seed: int = 0) -> str:
@@ -89,7 +101,7 @@ class CaseBuilder:
                 )
                 raise BankError(at(*key, name), f'{problem}cannot have "{name}". {advice}')
         if is_program:
-            return Request("", [], {}, {"argv": case.args, "input": ""})
+            return Program(tuple(case.args), input="")
         if (case.call is None) == (not case.steps):
             raise BankError(at(*key), 'a case needs either "call" or "steps", and not both.')
         if case.call is not None:
@@ -99,7 +111,7 @@ class CaseBuilder:
             for index, step in enumerate(case.steps)
         ]
         request = self._calls.scenario(steps, at(*key))
-        if not request.options["uses"]:
+        if not (request.names and request.names.uses):
             problem = f"these steps never use {function.name}, so they check nothing."
             raise BankError(at(*key, "steps"), problem)
         return request
@@ -114,16 +126,15 @@ class CaseBuilder:
         return case
 
     def _text(self, request: Request, compare: Comparison, place: Place) -> str:
-        if compare.take != TAKE:
-            request.options["take"] = compare.take
-        if self._function.new_object:
-            request.options["new"] = self._function.new_object
+        request = replace(request, take=compare.take, new_object=self._function.new_object)
         try:
             text = request.text()
         except Unusable as problem:
             raise BankError(place, f"the input of a case {problem}.") from None
-        codes = sum(type(value) is Code for value in (*request.args, *request.kwargs.values()))
-        if not is_data(text) or text.count('{"code":') != codes:
+        args, kwargs = arguments_of(request)
+        whole_codes = sum(type(value) is Code for value in (*args, *kwargs.values()))
+        all_codes = sum(type(part) is Code for part in stand_ins_in(text))
+        if not can_revive(text) or all_codes != whole_codes:
             raise BankError(
                 place,
                 "a case has an argument that is not plain data. Yield the call as text, or give "
@@ -141,12 +152,14 @@ class CaseBuilder:
         case = self._case(case, place)
         request = self._request(case, key)
         if case.input is not None:
-            lines = [case.input.removesuffix("\n")] if isinstance(case.input, str) else case.input
-            request.options["input"] = "".join(f"{line}\n" for line in lines) * (case.input != "")
+            request = replace(request, input=_typed_text(case.input))
         if case.files or case.writes:
             given, written = self._places.at(*key, "files"), self._places.at(*key, "writes")
-            request.options["files"] = {plain_name(n, given): t for n, t in case.files.items()}
-            request.options["writes"] = [plain_name(name, written) for name in case.writes]
+            request = replace(
+                request,
+                files={plain_name(name, given): text for name, text in case.files.items()},
+                writes=tuple(plain_name(name, written) for name in case.writes),
+            )
         compare = quantities.comparison(function.compare, group.compare)
         compare = quantities.comparison(compare, case.compare)
         stated = [step if isinstance(step, model.Step) else _SILENT for step in case.steps]

@@ -12,36 +12,31 @@ from msgspec.structs import replace
 
 from grader.bank import quantities
 from grader.bank import spec as model
-from grader.bank.cases import CaseBuilder, UnansweredCase, as_list
+from grader.bank.cases import CaseBuilder, UnansweredCase
+from grader.bank.check_context import RecordingContext, function_entries, submission_entries
 from grader.bank.expectations import Answers, changed_arguments
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference
-from grader.bank.outline import outline_of, stated_signature
-from grader.bank.reference_run import ReferenceRun, ReferenceViolation
-from grader.bank.rules import RuleRecorder
+from grader.bank.outline import outline_of
+from grader.bank.reference_run import ReferenceRun
 from grader.bank.staff_code import StaffCode
-from grader.checks import signature
-from grader.errors import BankError, InputError
+from grader.errors import BankError, InputError, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
-from grader.plan import Function, Group, Helper, Limits, Module, Plan, Request, Staff
+from grader.intake.source_text import read_text
+from grader.plan import Function, Group, Limits, Module, Plan, Staff
+from grader.request import (
+    Call,
+    Request,
+    parse_call,
+    parse_request,
+)
 from grader.sandbox import backends
 from grader.yamlio.reader import Key, SourceMap, read_document
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
 _LONG_CASES = 5  # times a group's longer limit, at least
-_OPERATORS = {
-    **{name: (f"{name}(",) for name in ("len", "repr", "hash", "iter", "next", "abs", "bool")},
-    "str": ("str(", "print("),
-    "eq": (" == ", " != "),
-    "lt": (" < ",),
-    "le": (" <= ",),
-    "add": (" + ",),
-    "sub": (" - ",),
-    "mul": (" * ",),
-    "truediv": (" / ",),
-}
 
 
 class Compiled(NamedTuple):
@@ -58,11 +53,6 @@ class Compiled(NamedTuple):
 
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
-
-
-def _is_used(method: str, steps: str) -> bool:
-    signs = _OPERATORS.get(method.strip("_"), ()) if method.startswith("__") else ()
-    return any(sign in steps for sign in (f".{method}(", *signs))
 
 
 def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
@@ -91,48 +81,11 @@ class _Compiler:
         self._places = places
         self._run = run
         self._staff = staff
+        self._starter = starter
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
         private = run.variables() - set(re.findall(r"\w+", starter))
         self.calls = ExpressionCompiler(staff, run.names(), bank.functions, course, private)
-
-    def _signed(self, function: Function, loaded: Loaded, key: Key) -> Function:
-        if function.kind == "program":
-            return replace(function, header=function.file or self._outline.file or function.name)
-        parameters, stated = loaded.parameters, self._bank.functions[function.name].signature
-        if stated is not None:
-            place = self._places.at(*key, "signature")
-            parameters = stated_signature(stated, place)
-            if problem := signature.incompatibility(
-                parameters, loaded.parameters, function.exact_names
-            ):
-                own = signature.format_signature(loaded.parameters)
-                raise BankError(place, f"the reference's {function.name}{own} {problem}.")
-        return replace(
-            function,
-            kind="class" if loaded.kind == "class" else "function",
-            parameters=parameters,
-            header=function.name + signature.format_signature(parameters),
-        )
-
-    def _helper(self, name: str, owner: Function) -> Helper:
-        rules = [
-            (rule, ("functions", caller, "design", index, "calls"))
-            for caller, spec in self._bank.functions.items()
-            for index, rule in enumerate(spec.design)
-            if name in as_list(rule.calls)
-        ]
-        place = self._places.at(*rules[0][1])
-        if not name.isidentifier():
-            raise BankError(place, f'"{name}" is not the plain name of a function.')
-        graded = self._outline.functions.get(name)
-        file = graded.file if graded else owner.file
-        parameters = self._run.load(Function(name=name, file=file), place).parameters
-        return Helper(
-            file=file,
-            parameters=signature.fixed_names(parameters),
-            any_order=all(rule.order == "any" for rule, _ in rules),
-        )
 
     def _outcomes(
         self, spec: model.FunctionSpec, drafts: list[list[UnansweredCase]]
@@ -162,7 +115,7 @@ class _Compiler:
         in_place = any(got.value == "null" for got in changing)
         for part in ("arguments", "new_object"):
             is_set = getattr(spec, part) not in (None, False, "free")
-            if is_set and not any(Request.parse(draft.request).name for draft, _ in answered):
+            if is_set and not any(parse_call(draft.request) for draft, _ in answered):
                 problem = (
                     f'"{part}" is checked on plain calls, and {function.name} has none. In a '
                     "scenario, add a step that looks at the argument."
@@ -179,8 +132,9 @@ class _Compiler:
 
     def _check_hooks(self, function: Function, requests: list[Request], key: Key) -> None:
         for part in ("valid", "shrink", "explain"):
-            for request in requests if (hook := getattr(function, part)) else ():
-                if request.name and not request.kwargs:
+            hook = getattr(function, part)
+            for request in requests:
+                if hook and isinstance(request, Call) and not request.kwargs:
                     place = self._places.at(*key, part)
                     self._staff.require_arguments(hook, len(request.args), place)
 
@@ -195,7 +149,7 @@ class _Compiler:
                 raise BankError(at(*key, "groups", index, "name"), problem)
             names.add(group.name)
             drafts.append(builder.group(group, (*key, "groups", index), self._bank.seed))
-        self._check_hooks(function, [Request.parse(own[0].request) for own in drafts], key)
+        self._check_hooks(function, [parse_request(own[0].request) for own in drafts], key)
         outcomes = self._outcomes(spec, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
         function = self._with_effects(function, [pair for own in answered for pair in own], key)
@@ -219,27 +173,32 @@ class _Compiler:
         return replace(function, groups=groups, budget=budget)
 
     def function(self, function: Function) -> Function:
-        spec, key, at = (
-            self._bank.functions[function.name],
-            ("functions", function.name),
-            self._places.at,
-        )
+        """Complete a function's outline: answer its cases, and record its checks."""
+        spec, key = self._bank.functions[function.name], ("functions", function.name)
         for part in ("check", "valid", "shrink", "explain"):
-            self._staff.require(getattr(spec, part), at(*key, part))
-        helpers = {name: self._helper(name, function) for name in function.helpers}
-        loaded = self._run.load(function, at(*key))
-        function = self._groups(self._signed(replace(function, helpers=helpers), loaded, key), key)
-        recorder = RuleRecorder(function, self._run, self.calls, self._places)
-        recorder.check_forbidden(at(*key, "forbid"))
-        cases = (case for g in function.groups for case in g.cases if loaded.methods)
-        steps = (s for case in cases for s in Request.parse(case.request).options.get("steps", ()))
-        used = "\n".join(steps)
-        return replace(
-            function,
-            rules=tuple(recorder.rule(r, (*key, "design", n)) for n, r in enumerate(spec.design)),
-            recursion=recorder.recursion(at(*key, "require")) if spec.require else None,
-            methods={name: p for name, p in loaded.methods.items() if _is_used(name, used)},
-        )
+            self._staff.require(getattr(spec, part), self._places.at(*key, part))
+        loaded = self._run.load(function, self._places.at(*key))
+        if function.kind == "program":
+            function = replace(
+                function, header=function.file or self._outline.file or function.name
+            )
+        elif loaded.kind == "class":
+            function = replace(function, kind="class")
+        function = self._groups(function, key)
+        context = RecordingContext(self._outline, self._run, self.calls, loaded, self._starter)
+        for check, entry in function_entries(self._bank, self._places, function.name):
+            function = check.record(function, entry, context)
+        return function
+
+    def plan(self) -> Plan:
+        functions = {name: self.function(f) for name, f in self._outline.functions.items()}
+        plan = replace(self._outline, functions=functions)
+        context = RecordingContext(plan, self._run, self.calls, Loaded(), self._starter)
+        rows = {}
+        for name, (check, entry) in submission_entries(self._bank, self._places).items():
+            row = check.declare(Function(name=name, kind="submission"), entry)
+            rows[name] = check.record(row, entry, context)
+        return replace(plan, submission_checks=rows)
 
 
 def compile_bank(path: Path) -> Compiled:
@@ -279,14 +238,13 @@ def compile_bank(path: Path) -> Compiled:
             reference=reference.submission, secret=tuple(sorted(secret)), bank=path.read_bytes()
         ),
     )
-    starter = searchable(given.get("starter", b""))
+    starter = read_text(bank.starter, given["starter"]).code if bank.starter else ""
     # The reference runs as students' code will, so that it cannot lean on what they are denied.
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
         with closing(run.session):
             compiler = _Compiler(outline, bank, places, run, staff, starter)
-            functions = {name: compiler.function(f) for name, f in outline.functions.items()}
+            plan = compiler.plan()
     published = inputs.modules(public, beside)  # type: ignore[arg-type]
-    plan = replace(outline, functions=functions)
     return Compiled(plan, path, bank, places, reference, staff, compiler.calls, published)

@@ -11,18 +11,23 @@ from msgspec.structs import replace
 
 from grader.bank import spec as model
 from grader.bank.cases import UnansweredCase
-from grader.bank.expressions import ExpressionCompiler, is_data, parse
-from grader.bank.reference_run import ReferenceRun, ReferenceViolation
+from grader.bank.expressions import ExpressionCompiler, parse
+from grader.bank.reference_run import ReferenceRun
 from grader.english import clip
-from grader.errors import BankError, Place
+from grader.errors import BankError, Place, ReferenceViolation
 from grader.execution import end_messages
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import changes, expectation, fits_pattern, judge_case
-from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.plan import Case, Expected, Function
+from grader.request import (
+    last_step,
+    parse_request,
+)
 from grader.values import render
 from grader.values.codec import Unusable, decode, encode
 from grader.values.compare import same
+from grader.values.comparison import STRICT, Comparison
 from grader.values.standins import Array, Instance, Items
 from grader.yamlio.reader import Key, Python, SourceMap
 
@@ -64,9 +69,11 @@ def _yaml_advice(stated: Any, actual: Any) -> str:
 def _why_opaque(function: Function, draft: UnansweredCase, outcomes: list[Outcome]) -> str:
     """Why any object of the right kind would pass, where that is all that a case looks at."""
     got = outcomes[-1]
-    if draft.check or len(outcomes) > 1 or not got.value.startswith('{"instance":'):
+    if draft.check or len(outcomes) > 1:
         return ""
-    value: Instance = decode(got.value)
+    value = decode(got.value or "null")
+    if type(value) is not Instance:
+        return ""
     if value.kind == "function":
         return "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
     if value.kind == "coroutine":
@@ -101,7 +108,7 @@ class Answers:
 
     def _call(self, draft: UnansweredCase, step: int) -> str:
         file = self._run.sources.file_of(self._function.file)
-        return clip(render.last_step(self._function, Request.parse(draft.request), step, file), 120)
+        return clip(last_step(parse_request(draft.request), step, file), 120)
 
     def _key(self, draft: UnansweredCase, step: int) -> Key:
         is_own = (
@@ -191,8 +198,12 @@ class Answers:
             self._same_text(draft, step, "raises", message if is_quoted else said.message, message)
             expected = replace(expected, message=message)
         if (pattern := said.matches or stated.matches) is not None:
-            is_returned = got.value.startswith('"')
-            text = message if raises else decode(got.value) if is_returned else got.printed
+            if raises:
+                text = message
+            elif type(returned := decode(expected.value)) is str:
+                text = returned
+            else:
+                text = got.printed
             part = "raises" if said.matches else "matches"
             expected = replace(expected, pattern=self._pattern(draft, step, part, pattern, text))
         return expected
@@ -249,10 +260,3 @@ class Answers:
                 draft.place, f"for {call}, the reference {broke}. Correct one of them."
             )
         return case
-
-
-def obeyed_value(value: Any, calls: ExpressionCompiler, place: Place) -> str:
-    text = encode(stated_value(value, calls, place))
-    if not is_data(text):
-        raise BankError(place, '"obeys" must be plain data, such as false or a list.')
-    return text

@@ -17,9 +17,13 @@ from typing import Any
 from grader.bank.staff_code import StaffCode
 from grader.english import clip, suggestion
 from grader.errors import BankError, Place
-from grader.plan import Request
+from grader.request import (
+    Call,
+    CaseNames,
+    Scenario,
+)
 from grader.values import render
-from grader.values.codec import Unusable, decode, encode
+from grader.values.codec import Unusable, can_revive, decode, encode
 from grader.values.standins import Code
 
 # Names that need no import, and the statement that gives each.
@@ -50,11 +54,6 @@ def free_names(trees: Iterable[ast.AST]) -> list[str]:
         elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler):
             bound.add(node.name or "")
     return [name for name in dict.fromkeys(read) if name not in bound]
-
-
-def is_data(text: str) -> bool:
-    """Whether an encoded value can be built again in a worker."""
-    return '{"instance":' not in text and not ('["iterator",' in text and ",true]}" in text)
 
 
 def parse(source: str, place: Place, mode: str = "eval") -> Any:
@@ -135,7 +134,7 @@ class ExpressionCompiler:
             text = encode(self.evaluate(tree, place))
         except Unusable as problem:
             raise BankError(place, f"{clip(ast.unparse(tree), 60)} {problem}.") from None
-        return (decode(text),) if is_data(text) else None
+        return (decode(text),) if can_revive(text) else None
 
     def _folded(self, source: str, place: Place, mode: str) -> tuple[str, ast.AST]:
         """With each call to a support function replaced by its value, since workers have none."""
@@ -164,7 +163,7 @@ class ExpressionCompiler:
         if is_library and getattr(sys.modules.get(str(module)), own_name, None) is value:
             return f"from {module} import {own_name}" + f" as {name}" * (name != own_name)
         try:
-            if is_data(text := encode(value)):
+            if can_revive(text := encode(value)):
                 return f"{name} = {render.to_source(decode(text))}"
         except Unusable:
             pass
@@ -174,8 +173,8 @@ class ExpressionCompiler:
             'or put it in a module under "provide".',
         )
 
-    def _context(self, trees: list[ast.AST], place: Place) -> dict[str, Any]:
-        """The options under which a worker can run this source."""
+    def _context(self, trees: list[ast.AST], place: Place) -> CaseNames:
+        """The names that a worker needs in order to run this source."""
         names = free_names(trees)
         self._check_names(names, place)
         uses, imports, constants = [], [], []
@@ -191,11 +190,11 @@ class ExpressionCompiler:
         literal = free_names(ast.parse(line) for line in constants)
         imports += [_GIVEN[name] for name in literal if name in _GIVEN]
         setup = "\n".join(dict.fromkeys((*imports, *constants)))
-        return {"uses": uses, "setup": setup} if setup else {"uses": uses}
+        return CaseNames(tuple(uses), setup)
 
     def with_arguments(
         self, name: str, args: list[Any], kwargs: dict[str, Any], place: Place
-    ) -> Request:
+    ) -> Call:
         """Some of the arguments may be `Code`."""
         trees = []
 
@@ -213,14 +212,14 @@ class ExpressionCompiler:
                 f"{variable} is a variable of the reference, and a student's file need not have "
                 "it. Define it in the support file, or put it in a starter file.",
             )
-        return Request(name, args, kwargs, self._context(trees, place) if trees else {})
+        return Call(name, args, kwargs, self._context(trees, place) if trees else None)
 
-    def scenario(self, steps: list[tuple[str, Place]], place: Place) -> Request:
+    def scenario(self, steps: list[tuple[str, Place]], place: Place) -> Scenario:
         sources, trees = zip(*(self._folded(text, at, "exec") for text, at in steps), strict=True)
         free = set(free_names(trees))
         for tree, (_, at) in zip(trees, steps, strict=True):
             self._check_names([name for name in free_names([tree]) if name in free], at)
-        return Request("", [], {}, {"steps": list(sources), **self._context(list(trees), place)})
+        return Scenario(sources, self._context(list(trees), place))
 
     def equation(self, function: str, source: str, place: Place) -> tuple[str, str]:
         """The two sides of `function(...) == answer`. Any other source has no second side."""
@@ -230,7 +229,7 @@ class ExpressionCompiler:
                     return ast.unparse(call), ast.unparse(answer)
         return source, ""
 
-    def call(self, function: str, source: str, place: Place) -> Request:
+    def call(self, function: str, source: str, place: Place) -> Call | Scenario:
         """A direct call; or any other expression that uses the function, as a single step."""
         tree = parse(source, place).body
         if not (isinstance(tree, ast.Call) and ast.unparse(tree.func) == function):

@@ -8,6 +8,7 @@ import msgspec
 
 from grader.errors import InputError
 from grader.plan import Plan, from_json, to_json
+from grader.text import decode_text
 
 FORMAT = 1
 SUFFIX = ".kit.json"
@@ -66,9 +67,7 @@ def read_kit(path: Path) -> Plan:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     try:
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            data = data.decode("utf-16").encode()
-        kit = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=_Kit)
+        kit = msgspec.json.decode(decode_text(data).text, type=_Kit)
         if kit.format != FORMAT:
             raise InputError(
                 f"{path}: this kit has format {kit.format}, and this grader reads format "

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from grader.bank.compiler import Compiled
 from grader.bank.files import BankFiles
 from grader.bank.kit import SUFFIX, kit_bytes
-from grader.bank.rules import probe_request
 from grader.checks import signature
+from grader.checks.table import CHECKS
 from grader.errors import BankError
 from grader.execution.staff_hooks import Hooks
 from grader.feedback.messages import explanation
-from grader.plan import Function, Group, Module, Parameter, Plan
+from grader.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
 
 
 def _visible(function: Function, hooks: Hooks) -> Function:
@@ -27,11 +27,11 @@ def _visible(function: Function, hooks: Hooks) -> Function:
         return replace(group, cases=tuple(explained))
 
     groups = tuple(map(group_view, function.groups))
-    recursion = function.recursion
-    if recursion:
-        known = {probe_request(case) for group in groups for case in group.cases}
-        recursion = tuple(probe for probe in recursion if probe.request in known)
-    return replace(function, groups=groups, recursion=recursion, valid="", shrink="", explain="")
+    function = replace(function, groups=groups, valid="", shrink="", explain="")
+    for check in CHECKS:
+        if check.applies_to(function):
+            function = check.for_kit(function)
+    return function
 
 
 def student_plan(compiled: Compiled) -> Plan:
@@ -48,6 +48,7 @@ def student_plan(compiled: Compiled) -> Plan:
     return replace(
         plan,
         functions={name: _visible(function, hooks) for name, function in plan.functions.items()},
+        submission_checks={n: _visible(row, hooks) for n, row in plan.submission_checks.items()},
         modules=tuple(
             Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
         ),
@@ -97,13 +98,13 @@ def _stubs(compiled: Compiled, file: str | None) -> str:
             if method:
                 members.append(_stub(method, function.parameters, "    "))
                 continue
-            own = (Parameter("self", signature.POSITIONAL, ""), *(function.parameters or ()))
+            own = (Parameter("self", POSITIONAL, ""), *(function.parameters or ()))
             members.append(_stub("__init__", own, "    "))
             members += [_stub(name, p, "    ") for name, p in function.methods.items() if p]
         else:
             parts[owner] = _stub(owner, function.parameters)
         for name, helper in function.helpers.items():
-            plain = (Parameter(p, signature.POSITIONAL, "") for p in helper.parameters or ())
+            plain = (Parameter(p, POSITIONAL, "") for p in helper.parameters or ())
             wanted = None if helper.parameters is None else tuple(plain)
             if helper.file == function.file:
                 parts.setdefault(name, _stub(name, wanted))

@@ -10,7 +10,8 @@ from msgspec.structs import asdict, replace
 from grader.bank import spec as model
 from grader.english import size
 from grader.errors import BankError, Place
-from grader.plan import Comparison, Limits
+from grader.plan import Limits
+from grader.values.comparison import Comparison
 from grader.yamlio.reader import Key, SourceMap
 
 _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,12})?) ?"

@@ -17,10 +17,6 @@ from grader.plan import Function, Job, Limits, Plan
 from grader.sandbox.launch import Backend
 
 
-class ReferenceViolation(BankError):
-    """The reference breaks a rule that the bank sets for students."""
-
-
 class ReferenceRun:
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths

@@ -1,25 +1,22 @@
-"""The bank vocabulary. These records load banks and make the JSON Schema."""
+"""The keys of a bank. These records load banks and make the JSON Schema.
+
+Each check adds a key of its own; see the end of this file.
+"""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, field
+from msgspec import UNSET, Meta, defstruct, field
+
+from grader.checks.table import CHECKS
+from grader.yamlio.fields import Points, Source, Spec
 
 FORMAT = 1
 
-Source = Annotated[str, Meta(description="Python source.", extra={"python": True})]
 Hook = Annotated[str, Meta(description="The name of a function in the support file.")]
-Points = Annotated[float | str, Meta(description="A number, or a fraction such as 1/3.")]
 Duration = Annotated[float | str, Meta(description="Seconds, or such as 500ms or 2s.")]
 Size = Annotated[str, Meta(description="Such as 64KB or 256MB.")]
-Construct = Literal[
-    "loops", "for", "while", "comprehensions", "recursion", "lambda", "try", "global", "slices"
-]
-
-
-class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
 
 
 class LimitsSpec(Spec, frozen=True, kw_only=True):
@@ -117,37 +114,13 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     raises: str | list[str] = []  # exceptions that are answers here, where the reference raises one
 
 
-class Design(Spec, frozen=True, kw_only=True):
-    """A helper that the function must really use."""
-
-    calls: str | list[str]
-    points: Points = 0
-    during: list[Source] = []  # default: chosen from the visible cases
-    order: Literal["exact", "any"] = "exact"
-    obeys: Any = UNSET
-    hint: str = ""
-
-
-class Forbid(Spec, frozen=True, kw_only=True):
-    """What the function, and the student's helpers that it reaches, may not use."""
-
-    names: list[str] = []
-    methods: list[str] = []
-    imports: list[str] = []
-    constructs: list[Construct] = []
-
-
 class FunctionSpec(Spec, frozen=True, kw_only=True):
     """A function, class, method (`Account.deposit`) or whole program that earns marks."""
 
     groups: list[GroupSpec]
-    design: list[Design] = []
-    signature: Source | None = None
     exact_names: bool = False
     program: bool = False
     file: str | None = None  # where it lives, if not in the main file
-    forbid: Forbid = Forbid()
-    require: Literal["recursion"] | None = None
     arguments: Literal["unchanged", "changed", "free"] | None = None
     new_object: bool | Literal["shallow"] = False  # the result shares nothing with the arguments
     output: Literal["compare", "ignore"] | None = None  # default: compare if the reference prints
@@ -195,3 +168,22 @@ class Bank(Spec, frozen=True, kw_only=True):
     follow_through: bool = True
     seed: int = 0
     verify: Verify = Verify()
+
+
+def _with_check_keys(record: type[Spec], *more: tuple[str, Any], at_top: bool) -> Any:
+    """A record like this one that also has a field for each check, None where it is left out."""
+    checks = [check for check in CHECKS if check.is_for_whole_submission == at_top]
+    return defstruct(
+        record.__name__,
+        [*more, *((check.key, check.spec_type | None, None) for check in checks)],
+        bases=(record,),
+        module=__name__,
+        namespace={"__doc__": record.__doc__},
+        frozen=True,
+        kw_only=True,
+    )
+
+
+if not TYPE_CHECKING:
+    FunctionSpec = _with_check_keys(FunctionSpec, at_top=False)
+    Bank = _with_check_keys(Bank, ("functions", dict[str, FunctionSpec]), at_top=True)

@@ -94,7 +94,7 @@ def _tests(plan: Plan, result: Result, views: Mapping[str, FunctionResult]) -> I
         passed = wording.state(view) != "failed"
         yield _Test(name, view.score, view.max_score, passed, _body(name, view))
         hidden = [group for group in function.groups if group.hidden]
-        revealing = {group.name for group in plan.functions[name].groups if group.reveal}
+        revealing = {group.name for group in plan.rows[name].groups if group.reveal}
         failed = [group for group in hidden if group.status == "failed" and group.name in revealing]
         first = min(failed, key=lambda group: group.extra, default=None)
         yield from (_hidden_test(name, function, group, group is first) for group in hidden)

@@ -1,1 +1,1 @@
-"""What a function is held to besides its cases."""
+"""What a submission is held to besides its cases. `table` lists the checks."""

@@ -79,7 +79,7 @@ def staff_plan(bank: Path) -> Plan:
 
 def chosen(plan: Plan, only: tuple[str, ...]) -> list[str]:
     for name in only:
-        if name not in plan.functions:
-            advice = suggestion(name, plan.functions) or f"It has {', '.join(plan.functions)}."
+        if name not in plan.rows:
+            advice = suggestion(name, plan.rows) or f"It has {', '.join(plan.rows)}."
             raise InputError(f'--only: the assignment has no function "{name}". {advice}')
     return list(only)

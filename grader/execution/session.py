@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.execution.outcome import End, Loaded, Outcome, Parsed, frames_in
 from grader.execution.student_code import StatementRef, StudentCode
-from grader.plan import Function, Helper, Job, Limits
+from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits
 from grader.sandbox.launch import Backend
 from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import protocol
@@ -114,7 +114,9 @@ class WorkerSession:
         self._order = {
             "file": self._sources.file_of(function.file),
             "program": function.kind == "program",
-            "parameters": [p.name for p in function.parameters or () if p.kind not in (2, 4)],
+            "parameters": [
+                p.name for p in function.parameters or () if p.kind not in VARIADIC_KINDS
+            ],
             "lend": substitution is not None,
             "foreseen": substitution.foreseen if substitution else "",
             "patience": function.limits.load,

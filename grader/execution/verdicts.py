@@ -9,10 +9,15 @@ from typing import Any, NamedTuple
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.hook_api import Observed
-from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.plan import Case, Expected, Function
+from grader.request import (
+    arguments_of,
+    parse_request,
+)
 from grader.result import Verdict
 from grader.values.codec import Unusable, decode, encode
 from grader.values.compare import normal, same, same_kind
+from grader.values.comparison import STRICT, Comparison
 from grader.values.render import to_source
 
 
@@ -106,7 +111,7 @@ def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Ite
 
 
 def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
-    if wanted.pattern is not None and not wanted.raises and not wanted.value.startswith('"'):
+    if wanted.pattern is not None and not wanted.raises and type(decode(wanted.value)) is not str:
         if not any(fits_pattern(wanted.pattern, t, how, hooks) for t in (got.printed, got.bare)):
             yield Mismatch("wrong_output", "pattern", wanted.pattern, got.printed)
     elif wanted.printed is not None and not same(wanted.printed, got.printed, how):
@@ -131,8 +136,8 @@ def changes(case: Case, wanted: Expected, got: Outcome, how: Comparison) -> Iter
     """Arguments that end up otherwise than the reference's do."""
     if wanted.changed == got.changed:
         return
-    request = Request.parse(case.request)
-    for index, before in enumerate([*request.args, *request.kwargs.values()]):
+    args, kwargs = arguments_of(parse_request(case.request))
+    for index, before in enumerate([*args, *kwargs.values()]):
         key = str(index)
         actual = decode(got.changed[key]) if key in got.changed else before
         if key in wanted.changed:
@@ -145,15 +150,16 @@ def changes(case: Case, wanted: Expected, got: Outcome, how: Comparison) -> Iter
 
 
 def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterator[Mismatch]:
-    request = Request.parse(case.request)
+    request = parse_request(case.request)
+    args, kwargs = arguments_of(request)
     actual = decode(got.value or "null")
     seen = Observed(
-        args=tuple(request.args),
-        kwargs=request.kwargs,
+        args=tuple(args),
+        kwargs=kwargs,
         returned=decode(encode(actual)),  # a copy, since a check may change it
         expected=decode(wanted.value),
         printed=got.printed,
-        input=request.options.get("input", ""),
+        input=request.input or "",
         files={name: decode(got.files.get(name, "null")) for name in wanted.files},
     )
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from grader.english import clip
 from grader.hook_api import Explanation
-from grader.plan import STRICT, Comparison
 from grader.result import Difference, Grid
 from grader.values.compare import same
+from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch, parting
 from grader.values.render import scrub_volatile, to_source
 from grader.values.standins import Array

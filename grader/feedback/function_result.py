@@ -5,7 +5,6 @@ from __future__ import annotations
 from binascii import crc32
 from typing import Literal
 
-from grader.english import listed
 from grader.execution import end_messages
 from grader.execution.load_notes import replacements
 from grader.execution.outcome import LIMIT_VERDICTS
@@ -14,7 +13,7 @@ from grader.feedback.messages import FailureMessages
 from grader.feedback.suspects import likely_cause
 from grader.judge.case_runner import KEPT, GroupRun
 from grader.judge.context import GradingContext
-from grader.judge.scoring import ScoredFunction
+from grader.judge.scored import ScoredFunction
 from grader.plan import mark
 from grader.result import CaseResult, FunctionResult, GroupResult, RuleResult, Status
 
@@ -60,21 +59,19 @@ def _group(
 
 
 def _rules(scored: ScoredFunction) -> tuple[RuleResult, ...]:
-    results = []
-    for index, rule in enumerate(scored.function.rules):
-        status, level, message = scored.rulings[index] if scored.rulings else ("not_run", "", "")
-        results.append(
-            RuleResult(
-                name=f"Uses {listed(rule.calls)}",
-                score=mark(scored.rule_worth(index)[0]),
-                max_score=mark(rule.points),
-                status=status,  # type: ignore[arg-type]
-                level=level,  # type: ignore[arg-type]
-                message=message,
-                hint=rule.hint,
-            )
+    return tuple(
+        RuleResult(
+            name=result.title,
+            score=mark(scored.rule_worth(result).earned),
+            max_score=mark(result.points),
+            status=result.status,
+            level=result.level,
+            message=result.message,
+            hint=result.hint,
+            kind=result.kind,
         )
-    return tuple(results)
+        for result in scored.rule_results
+    )
 
 
 def _cases(
@@ -132,7 +129,7 @@ def _summary(
     if scored.signature != "ok" or scored.is_forfeit:
         return scored.notes[0].message
     helper = scored.blamed_on or scored.suspect
-    broken = [ruling.message for ruling in scored.rulings if ruling.status == "failed"]
+    broken = [rule.message for rule in scored.rule_results if rule.status == "failed"]
     if helper:
         return broken[0] if broken else _blame(scored, done[helper])
     failed = [group_run for group_run in scored.function_run.group_runs if group_run.failures]
@@ -148,7 +145,7 @@ def _summary(
         return f'{scored.function.name} fails the {kind}group "{group.name}".{limit}'
     if scored.function_run.out_of_time and scored.function_run.failed():
         return next(note.message for note in scored.notes if note.kind == "advice")
-    return next((ruling.message for ruling in scored.rulings if ruling.message), "")
+    return next((rule.message for rule in scored.rule_results if rule.message), "")
 
 
 def function_result(
@@ -162,7 +159,7 @@ def function_result(
     example = staff_example = at = None
     cases: list[tuple[CaseResult, ...]] = [()] * len(group_runs)
     last_line, is_pasteable = 0, True
-    if context:
+    if context and function.groups:
         file = context.sources.file_of(function.file)
         at, last_line = context.sources.definition(file, function.name)
     if context and (scored.function_run.failed() or detail == "every case"):
@@ -177,7 +174,7 @@ def function_result(
         own = [context.sources.line(at.file, n) for n in range(at.line, last_line + 1)[:200]]
         code = "\n".join(line.text for line in (*own, *(example.frames if example else ())))
         scored.notes += replacements(context.sources, at.file, f"{function.name}()\n{code}")
-    statuses = {ruling.status for ruling in scored.rulings}
+    statuses = {rule.status for rule in scored.rule_results if rule.kind == "design"}
     score, unchecked = scored.totals()
     smallest = staff_example or example
     return FunctionResult(

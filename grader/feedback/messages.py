@@ -17,11 +17,21 @@ from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
 from grader.feedback.figures import argument_grids, difference, value_grids
 from grader.hook_api import Explanation
-from grader.plan import STRICT, Case, Comparison, Expected, Function, Request
+from grader.plan import Case, Expected, Function
+from grader.request import (
+    Call,
+    Request,
+    Scenario,
+    arguments_of,
+    last_step,
+    lead_up,
+    parse_request,
+)
 from grader.result import CaseResult, Difference
 from grader.values import render
 from grader.values.codec import Unusable, decode
 from grader.values.compare import items_of, same
+from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch
 from grader.values.standins import Instance
 
@@ -40,8 +50,8 @@ _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_outpu
 def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
     if case.explanation or not function.explain:
         return case.explanation
-    request = Request.parse(case.request)
-    if "steps" in request.options or "argv" in request.options:
+    request = parse_request(case.request)
+    if not isinstance(request, Call):
         return None
 
     def ask() -> Explanation | None:
@@ -53,12 +63,6 @@ def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | N
         return hooks.attempt(function.explain, ask)  # type: ignore[no-any-return]
     except HookFailed:
         return None
-
-
-def argument_names(function: Function, request: Request) -> list[str]:
-    names = [p.name for p in function.parameters or () if p.kind < 2]
-    names += [f"argument {n + 1}" for n in range(len(names), len(request.args))]
-    return [*names[: len(request.args)], *request.kwargs]
 
 
 def _short(value: Any) -> str:
@@ -184,7 +188,7 @@ def _effect(function: Function, found: Mismatch, names: list[str], how: Comparis
 
 def _ending(function: Function, request: Request, failure: Failure, sources: StudentCode) -> str:
     end, got = failure.verdict, failure.outcome
-    if end == "input" and "input" in request.options:
+    if end == "input" and request.input is not None:
         return "asked for more input than it was given. Check when it stops reading."
     if end == "unusable_value" and failure.mismatch.detail:
         return f"returned a value that {failure.mismatch.detail}."
@@ -253,14 +257,14 @@ class FailureMessages:
     def _call(self, request: Request, step: int) -> tuple[str, str]:
         """The code to paste, and a name for it that fits a sentence."""
         function = self._function
-        last = render.last_step(function, request, step, self._sources.file_of(function.file))
-        call = clip("\n".join([*render.lead_up(request, step), last]), _CALL)
+        last = last_step(request, step, self._sources.file_of(function.file))
+        call = clip("\n".join([*lead_up(request, step), last]), _CALL)
         if len(last) <= _INLINE and "\n" not in last:
             return call, last.removeprefix("_ = ")
-        return call, "The last step" if "steps" in request.options else function.name
+        return call, "The last step" if isinstance(request, Scenario) else function.name
 
     def call(self, case: Case) -> str:
-        return self._call(Request.parse(case.request), len(case.expected) - 1)[0]
+        return self._call(parse_request(case.request), len(case.expected) - 1)[0]
 
     def unjudged(self, case: Case, verdict: Any) -> CaseResult:
         return CaseResult(verdict, self.call(case))
@@ -269,7 +273,7 @@ class FailureMessages:
         self, case: Case, failure: Failure, helpers: str, is_masked: bool
     ) -> CaseResult:
         """For a worker that was lent answers, and so may not be quoted."""
-        call, subject = self._call(Request.parse(case.request), failure.step)
+        call, subject = self._call(parse_request(case.request), failure.step)
         ought = should(self._function, case, case.expected[failure.step])
         told = f"It would fail even with a right {helpers}."
         if is_masked:
@@ -280,12 +284,12 @@ class FailureMessages:
 
     def failure(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
         function, found, got = self._function, failure.mismatch, failure.outcome
-        request = Request.parse(case.request)
-        names = argument_names(function, request)
+        request = parse_request(case.request)
+        names = function.argument_names(request)
         call, subject = self._call(request, failure.step)
         verdict, how = found.verdict, case.compare
         if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
-            is_step = "steps" in request.options and not subject.endswith(")")
+            is_step = isinstance(request, Scenario) and not subject.endswith(")")
             verbs = ("gave", "give") if is_step else ("returned", "return")
             told = _wrong_value(found, how, *verbs)
         elif verdict == "wrong_output":
@@ -301,7 +305,7 @@ class FailureMessages:
         reason = said.reason if said and verdict in _REASONED else ""
         grids = []
         if drawn:
-            grids = argument_grids(names, request.args, said)
+            grids = argument_grids(names, arguments_of(request)[0], said)
             grids += value_grids(found.expected, found.actual, how)
         return CaseResult(
             verdict=verdict,
@@ -310,7 +314,7 @@ class FailureMessages:
             reason=clip(found.detail if found.subject == "check" else reason, 1000),
             difference=_difference(found, names, case.compare),
             grids=tuple(grids),
-            input=clip(request.options.get("input", ""), _PRINTED),
+            input=clip(request.input or "", _PRINTED),
             prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
             printed=clip(render.scrub_volatile(got.printed[: 2 * _PRINTED]), _PRINTED),
             frames=self._sources.lines(got.frames),

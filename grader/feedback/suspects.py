@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grader.judge.context import GradingContext
-from grader.judge.scoring import ScoredFunction
+from grader.judge.scored import ScoredFunction
 from grader.plan import Case
 from grader.result import Note
 

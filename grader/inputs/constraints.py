@@ -13,7 +13,11 @@ from math import isqrt
 from typing import Any
 
 from grader.execution.staff_hooks import HookFailed, Hooks
-from grader.plan import Function, Request
+from grader.plan import Function
+from grader.request import (
+    arguments_of,
+    parse_request,
+)
 
 Fact = tuple[object, ...]
 _SIZED = (list, tuple, str, dict, set, bytes)
@@ -78,8 +82,8 @@ class InputConstraints:
     def _required(self, count: int) -> set[Fact]:
         if count not in self._shared:
             cases = (case for group in self._function.groups for case in group.cases)
-            requests = (Request.parse(case.request) for case in cases)
-            known = [_all_facts(request.args) for request in requests if len(request.args) == count]
+            arguments = (arguments_of(parse_request(case.request))[0] for case in cases)
+            known = [_all_facts(args) for args in arguments if len(args) == count]
             shared = set.intersection(*known) if known else set()
             if len(known) < 3:  # too few to tell a fixed length from chance
                 shared = {fact for fact in shared if "is" not in fact}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, islice
 from math import isqrt
 from typing import Any
@@ -10,7 +11,11 @@ from typing import Any
 from grader.execution.reference import ReferenceRunner
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.inputs.constraints import InputConstraints
-from grader.plan import Case, Expected, Function, Request
+from grader.plan import Case, Expected, Function
+from grader.request import (
+    Call,
+    parse_call,
+)
 from grader.values.codec import Unusable
 
 _PER_ATTEMPT = 3  # proposals that come to nothing count as an attempt, so that they too are bounded
@@ -166,7 +171,7 @@ class Shrinker:
             del self._replays[next(iter(self._replays))]
         return iter(self._replays[key])
 
-    def _proposals(self, request: Request) -> Iterator[list[Any]]:
+    def _proposals(self, request: Call) -> Iterator[list[Any]]:
         name, hooks = self._function.shrink, self._hooks
         if not name:
             yield from _generic(request.args)
@@ -179,13 +184,13 @@ class Shrinker:
             return
 
     def _cases(self, case: Case) -> Iterator[Case | None]:
-        request = Request.parse(case.request)
-        if {"steps", "argv"} & request.options.keys() or case.expected[0].pattern is not None:
+        request = parse_call(case.request)
+        if request is None or case.expected[0].pattern is not None:
             return
         limit, seen, wasted = size(case.request), set(), 0
         for args in self._proposals(request):
             try:
-                text = request._replace(args=args).text()
+                text = replace(request, args=args).text()
             except Unusable:
                 text = case.request
             found = None
@@ -205,8 +210,8 @@ class Shrinker:
                 yield None
 
 
-def _names_same_files(request: Request, args: list[Any]) -> bool:
-    files = [*request.options.get("files", ()), *request.options.get("writes", ())]
+def _names_same_files(request: Call, args: list[Any]) -> bool:
+    files = [*request.files, *request.writes]
     pairs = zip(request.args, args, strict=False)
     return all(old == new for old, new in pairs if old in files)
 

@@ -10,6 +10,8 @@ import re
 
 from msgspec import Struct
 
+from grader.text import decode_text
+
 MAX_CODE_MB = 2
 MAX_NOTEBOOK_MB = 20
 _MB = 1024 * 1024
@@ -43,8 +45,6 @@ _ZIP_MEMBERS = (
     (b"ppt/presentation", "a PowerPoint presentation"),
     (b"Index/Document.iwa", "a Pages document"),
 )
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 # Only what editors save in. Other codecs can hide code (UTF-7) or take quadratic time (punycode).
 _EDITOR_CODECS = (
     r"iso8859-\d+|cp(?:125\d|437|7\d\d|8[56]\d|874|9\d\d)|mac-\w+|koi8-\w|tis-620"
@@ -59,7 +59,7 @@ def read_text(name: str, data: bytes) -> SourceText:
         return _refused(f"{name} is {kind}, not Python source code. {_ADVICE}")
     if len(data) > MAX_NOTEBOOK_MB * _MB:
         return _too_large(name)
-    text = _decode(data).lstrip("\ufeff").rstrip("\0\x1a")
+    text = decode_text(data, _declared_encoding(data)).text.lstrip("\ufeff").rstrip("\0\x1a")
     start = text.lstrip()[:4096]
     if _is_binary(start):
         return _refused(f"{name} holds binary data, not Python source code. {_ADVICE}")
@@ -130,45 +130,8 @@ def _is_binary(start: str) -> bool:
     return odd > 3 and odd > len(start) / 25
 
 
-def _decode(data: bytes) -> str:
-    if wide := _wide_encoding(data):
-        return data.decode(wide, "replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        # Text is almost never valid UTF-8 by chance, so this outranks a coding line left behind.
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        pass
-    if declared := _declared_encoding(data):
-        try:
-            return data.decode(declared)
-        except UnicodeDecodeError:
-            pass
-    western = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
-    valid = data.decode("utf-8", "ignore")
-    if len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode("utf-8")):
-        # Mostly UTF-8, with a few bytes pasted in from elsewhere.
-        strays = {0xDC00 + byte: western[byte] for byte in range(128, 256)}
-        return data.decode("utf-8", "surrogateescape").translate(strays)
-    return data.decode("latin-1").translate(western)
-
-
-def _wide_encoding(data: bytes) -> str:
-    head = data[:4096]
-    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ""
-    for encoding in _WIDE:
-        if head.startswith("\ufeff".encode(encoding)):
-            return encoding
-    for encoding in _WIDE:
-        sample = head.decode(encoding, "replace")
-        plain = len(sample.replace("\0", "").encode("ascii", "ignore"))
-        if plain > max(len(sample) / 3, 1) and sample.count("\ufffd") < 2:
-            return encoding
-    return ""
-
-
 def _declared_encoding(data: bytes) -> str:
+    """The encoding that a Python file's coding line names, if it has one."""
     for line in data[:1024].splitlines()[:2]:
         if found := re.match(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]{1,30})", line):
             try:

@@ -13,8 +13,10 @@ from grader.execution.staff_hooks import Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
 from grader.inputs.shrink import Shrinker
-from grader.judge.follow_through import HelperSubstitutes
+from grader.judge.scored import ScoredFunction
+from grader.judge.substitutes import HelperSubstitutes
 from grader.plan import Case, Function, Helper, Plan
+from grader.result import Line
 from grader.sandbox.launch import Backend
 from grader.submission import Submission
 
@@ -48,9 +50,10 @@ class BatchCache:
 
 
 class GradingContext:
-    """`visible` sees only visible inputs, so only its words may reach the student.
+    """One submission's code and workers, and what has been found so far.
 
-    `hidden` gets the hidden inputs and the lent answers.
+    The session `visible` sees only visible inputs, so only its words may reach the student.
+    The session `hidden` gets the hidden inputs and the helpers' substituted answers.
     """
 
     def __init__(self, cache: BatchCache, submission: Submission) -> None:
@@ -62,7 +65,12 @@ class GradingContext:
             cache.backend, self.sources, self.plan.limits, records_load_failures=True
         )
         self.hidden = WorkerSession(cache.backend, self.sources, self.plan.limits)
+        self.scored: dict[str, ScoredFunction] = {}  # the functions that are done
         self.aliases: dict[str, str] = {}  # a missing function, and the student's name for it
+
+    def definition(self, function: Function) -> Line | None:
+        """Where the student's definition of a function starts."""
+        return self.sources.definition(self.sources.file_of(function.file), function.name)[0]
 
     def close(self) -> None:
         self.visible.close()

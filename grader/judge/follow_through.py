@@ -1,103 +1,80 @@
-"""The reference's helpers, answering in the place of a student's."""
+"""Follow-through: a function keeps the marks that it loses only through a helper's mistake.
+
+A function that fails is run again with its wrong helpers answered by the reference.
+"""
 
 from __future__ import annotations
 
-import builtins
-import json
-import marshal
-from binascii import b2a_base64
-from contextlib import closing
-
-from grader.execution.reference import ReferenceRunner
-from grader.execution.session import Substitution
-from grader.judge.case_runner import jobs
-from grader.plan import Function, Helper, Plan, Request
-from grader.values.codec import Unusable, decode, revive
-
-_MEMORY = 30_000_000  # characters of questions whose answers are kept
-_FORESEEN = 300_000  # characters
-_REFUSED = b"null"
-# A student's function may ask this many questions, and so many times the reference's on top.
-_QUESTIONS, _TIMES = 20_000, 5
-_OWN_QUESTIONS = 1_000_000
+from grader.judge.case_runner import FunctionRun, run_function
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
+from grader.plan import Function
 
 
-class HelperSubstitutes:
-    """It serves a whole batch, and treats the first student exactly as it does the last."""
+def _wrong_helpers(context: GradingContext, function: Function) -> list[str]:
+    """Required helpers that are charged for wrong answers, the deepest first."""
+    return [
+        name
+        for name, helper in context.scored.items()
+        if name in function.helpers
+        and helper.is_wrong
+        and function.name not in helper.function.helpers
+        and helper.function.kind == "function"
+    ]
 
-    def __init__(self, plan: Plan, reference_runner: ReferenceRunner) -> None:
-        self._plan = plan
-        self._reference_runner = reference_runner
-        self._answers: dict[tuple[str, str], bytes] = {}
-        self._size = 0
-        self._prefetched: dict[tuple[str, ...], tuple[str, int]] = {}
 
-    def _answer(self, name: str, helper: Helper, arguments: str) -> bytes:
-        function = self._plan.functions.get(name) or Function(name=name, file=helper.file)
-        try:
-            values = decode(arguments)
-            if type(values) is not list:
-                return _REFUSED
-            (got,) = self._reference_runner.run(function, Request(name, values, {}, {}).text())
-            if got.end == "raised" and got.error and hasattr(builtins, got.error.kind):
-                return json.dumps({"raises": got.error.kind, "message": got.error.message}).encode()
-            if got.end != "returned":
-                return _REFUSED
-            revive(got.value)
-        except (Unusable, ImportError):
-            return _REFUSED
-        return json.dumps({"value": got.value, "changed": got.changed}).encode()
+def _helper_to_blame(
+    context: GradingContext, function: Function, own: FunctionRun, helpers: list[str]
+) -> str:
+    """Of several wrong helpers, one whose mending alone would mend a failing case."""
+    failing = own.smallest(hidden=False) or own.smallest(hidden=True)
+    if failing is None or len(helpers) == 1:
+        return helpers[0]
+    group_run, index = failing
+    for name in helpers:
+        context.begin(context.hidden, function, [name])
+        if context.attempt(context.hidden, function, group_run.group.cases[index]) is None:
+            return name
+    return helpers[0]
 
-    def _substitution(
-        self, helpers: dict[str, Helper], room: int, foreseen: str = ""
-    ) -> Substitution:
-        def lend(name: str, arguments: str) -> bytes:
-            substitution.asked += 1
-            answer = _REFUSED
-            if substitution.asked <= room and name in helpers and not substitution.is_refused:
-                if self._size > _MEMORY:
-                    self._answers.clear()
-                    self._size = 0
-                if (name, arguments) not in self._answers:
-                    self._answers[name, arguments] = self._answer(name, helpers[name], arguments)
-                    self._size += len(arguments) + len(self._answers[name, arguments]) + 200
-                answer = self._answers[name, arguments]
-            substitution.is_refused = answer == _REFUSED
-            return answer
 
-        substitution = Substitution(lend, foreseen)
-        return substitution
+def _verdicts(run: FunctionRun) -> list[list[str]]:
+    return [list(group_run.verdicts) for group_run in run.group_runs]
 
-    def _prefetch(self, function: Function, helpers: dict[str, Helper]) -> tuple[str, int]:
-        """Answers to what the reference itself asks of these helpers, and how often it asks.
 
-        A student's function mostly asks the same, and is then spared a round trip for each.
-        """
-        substitution, table, room = self._substitution(helpers, _OWN_QUESTIONS), {}, _FORESEEN
+def run_cases(context: GradingContext, scored: ScoredFunction, *, keep_all: bool) -> None:
+    """Run the function's cases, and note in `scored` the run that counts and who is to blame."""
+    function, plan, hooks = scored.function, context.plan, context.hooks
+    visible, hidden = context.visible, context.hidden
+    helpers = _wrong_helpers(context, function)
+    can_substitute = bool(helpers) and plan.staff is not None
+    # A helper that hangs would cost a time-out in every group, and those marks may not be needed.
+    stops_early = can_substitute and plan.follow_through
+    hidden.begin(function)
+    own = run_function(
+        function, visible, hidden, hooks, first_failure=stops_early, keep_all=keep_all
+    )
+    scored.function_run = own
+    if not (helpers and own.failed()):
+        return
+    if not can_substitute:
+        scored.suspect = helpers[0] if plan.follow_through else None
+        return
 
-        def note(name: str, arguments: str) -> bytes:
-            nonlocal room
-            answer = substitution.lend(name, arguments)
-            room -= len(arguments) + len(answer)
-            if room > 0 and answer != _REFUSED and "{" not in arguments:
-                table[name, marshal.dumps(decode(arguments), 2)] = json.loads(answer)
-            return answer
-
-        with closing(self._reference_runner.session()) as session:
-            session.begin(function, helpers, None, Substitution(note))
-            for outcomes in session.run(jobs([c for g in function.groups for c in g.cases])):
-                if outcomes[-1].fatal:
-                    break
-        return b2a_base64(marshal.dumps(table), newline=False).decode(), substitution.asked
-
-    def substitution(
-        self, function: Function, helpers: dict[str, Helper], *, in_bulk: bool
-    ) -> Substitution:
-        """After one answer that cannot be given, a loan gives no more."""
-        if not in_bulk:
-            return self._substitution(helpers, _QUESTIONS)
-        key = (function.name, *helpers)
-        if key not in self._prefetched:
-            self._prefetched[key] = self._prefetch(function, helpers)
-        foreseen, asked = self._prefetched[key]
-        return self._substitution(helpers, _QUESTIONS + _TIMES * asked, foreseen)
+    substitution = context.begin(hidden, function, helpers, in_bulk=True)
+    helped = run_function(
+        function, hidden, hidden, hooks, first_failure=not stops_early, keep_all=keep_all
+    )
+    is_void = substitution is not None and substitution.is_refused
+    if stops_early and (is_void or helped.failed()):
+        visible.begin(function)
+        hidden.begin(function)
+        scored.function_run = own = run_function(
+            function, visible, hidden, hooks, keep_all=keep_all
+        )
+    if is_void:
+        return
+    if not helped.failed() or (own.failed(extra=False) and not helped.failed(extra=False)):
+        scored.blamed_on = _helper_to_blame(context, function, own, helpers)
+    if plan.follow_through and helped.score >= own.score and _verdicts(own) != _verdicts(helped):
+        scored.function_run, scored.lent = helped, helpers

@@ -86,7 +86,7 @@ def _mistake(function: FunctionResult) -> Mistake | None:
 
 def _part(function: FunctionResult) -> Part:
     names = [" · ".join([one_line(g.name), *wording.tags(g)]) for g in function.groups]
-    names += [f"{one_line(rule.name)} · design" for rule in function.rules]
+    names += [f"{one_line(rule.name)} · {rule.kind}" for rule in function.rules]
     outcomes = "".join(_LETTERS[group.status] for group in function.groups)
     if function.blamed_on:
         outcomes = outcomes.replace("f", "b")

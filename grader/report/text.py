@@ -147,7 +147,7 @@ def function_lines(
                 checks += _group(group, said, staff=staff)
         for rule in function.rules:
             if staff or wording.fell_short(rule):
-                title = f"{one_line(rule.name)}: {wording.out_of(rule)} (design)"
+                title = f"{one_line(rule.name)}: {wording.out_of(rule)} ({rule.kind})"
                 checks += say(f"{_LABELS[rule.status]:4}  {title}", 1, rule.status)
                 checks += say(wording.unsaid(rule.message, said), 4)
                 if wording.fell_short(rule) and wording.unsaid(rule.hint, said):

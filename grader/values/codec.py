@@ -17,7 +17,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from grader.values.standins import Array, Code, Instance, Items
+from grader.values.standins import Array, Code, Instance, Items, StandIn
 
 MAX_TEXT = 2_000_000
 MAX_DEPTH = 60
@@ -332,7 +332,7 @@ def _reader(tags: _Tags) -> json.JSONDecoder:
     return json.JSONDecoder(object_hook=untag)
 
 
-_read = _reader(_TAGS).decode
+_decoder = _reader(_TAGS)
 _revive = _reader(
     _TAGS
     | {"items": (list, _live_items), "array": (list, _live_array)}
@@ -343,6 +343,28 @@ _revive = _reader(
 def revive(text: str) -> Any:
     """Trusted text to real objects, for passing to the code under test."""
     return _revive(text)[0]
+
+
+def stand_ins_in(text: str) -> list[StandIn]:
+    """Every stand-in that a trusted, encoded value holds, at any depth."""
+    found = []
+
+    def collect(tagged: dict[str, Any]) -> Any:
+        value = _decoder.object_hook(tagged)
+        if isinstance(value, StandIn):
+            found.append(value)
+        return value
+
+    json.loads(text, object_hook=collect)
+    return found
+
+
+def can_revive(text: str) -> bool:
+    """Whether a worker can build this encoded value again."""
+    for part in stand_ins_in(text):
+        if type(part) is Instance or (type(part) is Items and part.more):
+            return False
+    return True
 
 
 def children(value: Any) -> Iterable[Any]:
@@ -364,7 +386,7 @@ def decode(text: str) -> Any:
     if len(text) > MAX_TEXT:
         raise Unusable(_TOO_LARGE)
     try:
-        value = _read(text)
+        value = _decoder.decode(text)
     except RecursionError:
         raise Unusable(_TOO_DEEP) from None
     except (ValueError, TypeError, KeyError, ArithmeticError):

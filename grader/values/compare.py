@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.plan import Comparison
 from grader.values.codec import encode
+from grader.values.comparison import Comparison
 from grader.values.standins import Array, Instance, Items
 
 RELATIVE = 1e-9

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from grader.english import clip, count
-from grader.plan import Comparison
 from grader.values.codec import encode
 from grader.values.compare import items_of, normal, same, same_kind
+from grader.values.comparison import Comparison
 from grader.values.render import kind_of, scrub_volatile, to_source
 from grader.values.standins import Array, Instance
 

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from grader.english import a
-from grader.plan import Function, Request
-from grader.values.codec import dumps, encode
+from grader.values.codec import encode
 from grader.values.standins import Array, Code, Instance, Items
 
 _DIGITS = 13_000  # bits; Python refuses to write a much longer integer in decimal
@@ -81,25 +80,6 @@ def kind_of(value: Any) -> str:
 def invocation(name: str, args: Iterable[Any], kwargs: dict[str, Any] | None = None) -> str:
     named = [f"{key}={to_source(value)}" for key, value in (kwargs or {}).items()]
     return f"{name}({', '.join([*map(to_source, args), *named])})"
-
-
-def last_step(function: Function, request: Request, step: int, file: str) -> str:
-    """The call, statement or command line that is judged."""
-    options = request.options
-    if "steps" in options:
-        return str(options["steps"][step]).rstrip()
-    if function.kind == "program":
-        words = [w if re.fullmatch(r"[\w./=:,+@%-]+", w) else dumps(w) for w in options["argv"]]
-        return " ".join(("python", file, *words))
-    return invocation(request.name, request.args, request.kwargs)
-
-
-def lead_up(request: Request, step: int) -> list[str]:
-    """The lines that come before it."""
-    options = request.options
-    lines = [f"# {name} holds {text!r:.2000}" for name, text in options.get("files", {}).items()]
-    lines += options.get("setup", "").splitlines()
-    return lines + [str(line).rstrip() for line in options.get("steps", [])[:step]]
 
 
 def scrub_volatile(text: str) -> str:

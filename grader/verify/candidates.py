@@ -5,6 +5,7 @@ Each is built as the text that an instructor would paste, and is loaded as the b
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -15,7 +16,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from grader.bank import spec as model
-from grader.bank.cases import UnansweredCase, as_list
+from grader.bank.cases import UnansweredCase
 from grader.bank.compiler import Compiled
 from grader.bank.expectations import Answers
 from grader.bank.reference_run import ReferenceRun
@@ -26,12 +27,18 @@ from grader.inputs.constraints import InputConstraints
 from grader.inputs.perturb import Perturber, boundary_constants
 from grader.inputs.shape import Shape
 from grader.inputs.shrink import size, smaller
-from grader.plan import Case, Request
+from grader.plan import Case
+from grader.request import (
+    Call,
+    Request,
+    parse_request,
+)
 from grader.sandbox.launch import Backend
 from grader.values import render
 from grader.values.codec import encode
 from grader.verify.headroom import ROOM
 from grader.verify.reference_code import ReferenceCode
+from grader.yamlio.fields import as_list
 
 _DRAWN = 400  # for one function, shared among its generators
 _NEARBY = 600
@@ -54,7 +61,7 @@ class CandidateCase(NamedTuple):
 
 
 def _values(request: Request) -> list[Any]:
-    return [*request.args, *request.kwargs.values()]
+    return request.values if isinstance(request, Call) else []
 
 
 def _is_exact(draft: UnansweredCase) -> bool:
@@ -65,10 +72,10 @@ def _is_exact(draft: UnansweredCase) -> bool:
 
 def _as_case(draft: UnansweredCase) -> model.CaseSpec:
     """Without the answers that the reference will give anyway."""
-    request = Request.parse(draft.request)
+    request = parse_request(draft.request)
     case = draft.case or model.CaseSpec()
-    if request.name:
-        case = replace(case, call=render.invocation(request.name, request.args, request.kwargs))
+    if isinstance(request, Call):
+        case = replace(case, call=request.source())
     steps = [s if isinstance(s, str) else replace(s, returns=UNSET) for s in case.steps]
     return replace(case, returns=UNSET, steps=steps, writes=list(case.writes))
 
@@ -90,7 +97,7 @@ class _Proposer:
         self._domains = self._domains_with_draws(hooks)
         requests = [case.request for group in function.groups for case in group.cases]
         requests += [draft.request for _, draft in self._drawn]
-        self._shape = Shape(_values(Request.parse(text)) for text in dict.fromkeys(requests))
+        self._shape = Shape(_values(parse_request(text)) for text in dict.fromkeys(requests))
         self._editor = Perturber(self._rng, constants, self._shape)
         self.found: list[tuple[int, UnansweredCase]] = []
         self.unlike: list[tuple[int, UnansweredCase]] = []
@@ -130,7 +137,7 @@ class _Proposer:
             )
         return domains
 
-    def _allows(self, index: int, request: Request) -> bool:
+    def _allows(self, index: int, request: Call) -> bool:
         """The bank's hook may change the request's arguments, so it comes last."""
         domains = self._domains[:1] if self._groups[index].extra else self._domains[::-1]
         return all(domain.allows(request.args, request.kwargs) for domain in domains)
@@ -143,7 +150,7 @@ class _Proposer:
             return
         self._tried.add(repr(case))
         into = self.found if is_like else self.unlike
-        if request and request.name and not self._allows(index, request):
+        if isinstance(request, Call) and not self._allows(index, request):
             if self._function.valid or not self._domains[-1].may_allow(request.args):
                 return
             into = self.unlike
@@ -160,11 +167,12 @@ class _Proposer:
         is_like = bool(self._function.valid) or self._shape.allows(values)
         if not (is_like or self._shape.allows(values, any_depth=True)):
             return
-        request = Request.parse(seed.request)
+        request = parse_request(seed.request)
+        assert isinstance(request, Call)
         args, named = values[: len(request.args)], values[len(request.args) :]
         kwargs = dict(zip(request.kwargs, named, strict=True))
         case = replace(self._unstated(seed), call=render.invocation(request.name, args, kwargs))
-        copy = Request.parse(request._replace(args=args, kwargs=kwargs).text())
+        copy = parse_request(dataclasses.replace(request, args=args, kwargs=kwargs).text())
         self._offer(index, case, copy, is_like)
 
     def _unstated(self, seed: UnansweredCase) -> model.CaseSpec:
@@ -184,18 +192,18 @@ class _Proposer:
         )
 
     def _vary(self, index: int, seed: UnansweredCase) -> None:
-        request, editor = Request.parse(seed.request), self._editor
-        if request.name and "writes" not in request.options:
+        request, editor = parse_request(seed.request), self._editor
+        if isinstance(request, Call) and not (request.files or request.writes):
             values = editor.arguments(_values(request))
             self._offer_call(index, seed, values)
         # `valid` judges arguments, so it cannot vouch for other steps or other typed input.
         if seed.case is None or self._function.valid:
             return
         case = self._unstated(seed)
-        if typed := request.options.get("input"):
+        if typed := request.input:
             case = replace(case, input=editor.lines(typed.split("\n")[:-1]))
-            self._offer(index, case, Request.parse(seed.request))
-        elif case.call and not request.name:
+            self._offer(index, case, parse_request(seed.request))
+        elif case.call and not isinstance(request, Call):
             self._offer(index, replace(case, call=editor.lines([case.call])[0]))
         elif case.steps:
             lines = editor.lines([s if isinstance(s, str) else s.run for s in case.steps])
@@ -204,9 +212,11 @@ class _Proposer:
             self._offer(index, replace(case, steps=steps))
 
     def _shrink(self, index: int, seed: UnansweredCase) -> None:
-        request = Request.parse(seed.request)
+        request = parse_request(seed.request)
+        if request.files or request.writes:
+            return
         values = _values(request)
-        for place, value in enumerate(values if "writes" not in request.options else ()):
+        for place, value in enumerate(values):
             for simpler in islice(smaller(value), _SHRUNK):
                 self._offer_call(index, seed, [*values[:place], simpler, *values[place + 1 :]])
 
@@ -217,12 +227,12 @@ class _Proposer:
         for index, group in enumerate(self._groups):
             drafts = builder.group(group, self._key(index), seed)
             for draft in drafts if paying and index not in paying else ():
-                self._offer(paying[0], _as_case(draft), Request.parse(draft.request))
+                self._offer(paying[0], _as_case(draft), parse_request(draft.request))
             if index in paying and (exact := [*filter(_is_exact, drafts)]):
                 seeds[index] = sorted(exact, key=lambda draft: len(draft.request))
                 self._shrink(index, seeds[index][0])
         for index, draft in self._drawn:
-            self._offer(index, _as_case(draft), Request.parse(draft.request))
+            self._offer(index, _as_case(draft), parse_request(draft.request))
         wanted, rng, idle = len(self.found) + _NEARBY, self._rng, 0
         for _ in range(_NEARBY * _TRIES if seeds else 0):
             if len(self.found) >= wanted or idle > _IDLE:

@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from grader.checks.structure import SLOWER
+from grader.checks.base import WATCHED_SLOWDOWN
 from grader.english import clip
 from grader.errors import GraderError
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import jobs
-from grader.plan import Function, Plan, Request
+from grader.plan import Function, Plan
+from grader.request import (
+    Scenario,
+)
 from grader.sandbox.launch import Backend
 from grader.values.codec import decode
 from grader.verify.reference_code import (
@@ -34,7 +37,7 @@ from grader.verify.reference_code import (
 
 # It lives on `sys`, which outlasts the namespaces that a worker makes and drops.
 _STORE = "__import__('sys').__dict__.setdefault('_grader_reached', set())"
-_COLLECT = Request("", [], {}, {"steps": [f"[*{_STORE}]", f"{_STORE}.clear()"]}).text()
+_COLLECT = Scenario((f"[*{_STORE}]", f"{_STORE}.clear()")).text()
 
 Probe = tuple[Spot, bool | None]  # a statement, or a condition with one of its two answers
 
@@ -110,7 +113,9 @@ class Coverage:
 
     def _measure(self, session: WorkerSession, function: Function) -> None:
         limits = function.limits
-        slower = replace(limits, cpu=limits.cpu * SLOWER, load=limits.load * SLOWER)
+        slower = replace(
+            limits, cpu=limits.cpu * WATCHED_SLOWDOWN, load=limits.load * WATCHED_SLOWDOWN
+        )
         session.begin(replace(function, limits=slower))
         loaded, called = self._collected(session), set()
         for hidden in (False, True):

@@ -10,13 +10,14 @@ from grader.bank import spec as model
 from grader.bank.compiler import Compiled
 from grader.verify.candidates import CandidateCase
 from grader.verify.checks import as_yaml
+from grader.yamlio.fields import Spec
 
 
 def _plain(spec: Any) -> Any:
     """A record without its defaults, and with what it states of the outcome last."""
     if isinstance(spec, list):
         return [*map(_plain, spec)]
-    if not isinstance(spec, model.Spec):
+    if not isinstance(spec, Spec):
         return spec
     blank = type(spec)(**{f.name: "" for f in msgspec.structs.fields(spec) if f.required})
     names = sorted(spec.__struct_fields__, key=model.Stated.__struct_fields__.__contains__)

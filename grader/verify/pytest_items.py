@@ -14,9 +14,8 @@ from msgspec.structs import replace
 from grader import intake
 from grader.api import expected_files
 from grader.bank import spec as model
-from grader.bank.cases import as_list
+from grader.bank.check_context import function_entries, submission_entries
 from grader.bank.compiler import Compiled, compile_bank
-from grader.english import listed
 from grader.errors import GraderError, InputError
 from grader.grading import Judge
 from grader.report import status as wording
@@ -163,17 +162,22 @@ class BankFile(pytest.File):
                 pytest.xfail("extra credit")
             raise _Failure(function_text(name, _narrowed(name, function, part)))
 
-    def _parts(self, bank: model.Bank) -> Iterator[tuple[str, Key, Callable[[], None]]]:
-        for name, spec in bank.functions.items():
-            parts = [(group.name, ("groups", n)) for n, group in enumerate(spec.groups)]
-            for n, rule in enumerate(spec.design):
-                parts.append((f"Uses {listed(as_list(rule.calls))}", ("design", n)))
+    def _parts(
+        self, bank: model.Bank, places: SourceMap
+    ) -> Iterator[tuple[str, Key, Callable[[], None]]]:
+        """An item for each line of a report, in the report's order."""
+        rows = {name: list(function_entries(bank, places, name)) for name in bank.functions}
+        rows |= {name: [pair] for name, pair in submission_entries(bank, places).items()}
+        for name, entries in rows.items():
+            parts: list[tuple[str, Key]] = []
+            if name in bank.functions:
+                for index, group in enumerate(bank.functions[name].groups):
+                    parts.append((group.name, ("functions", name, "groups", index)))
+            for check, entry in entries:
+                if entry.spec is not None:
+                    parts += [(title, (*entry.key, *at)) for title, at in check.titles(entry.spec)]
             for index, (title, key) in enumerate(parts):
-                yield (
-                    f"{name}[{title}]",
-                    ("functions", name, *key),
-                    partial(self._grade, name, index),
-                )
+                yield f"{name}[{title}]", key, partial(self._grade, name, index)
 
     def _load(self) -> None:
         self._compiled()
@@ -185,6 +189,6 @@ class BankFile(pytest.File):
             places, found = SourceMap(str(self.path)), []
         else:
             is_grading = self.config.option.grader_submission is not None
-            found = list(self._parts(bank) if is_grading else self._checks(bank))
+            found = list(self._parts(bank, places) if is_grading else self._checks(bank))
         for name, key, action in found or [("loads", (), self._load)]:
             yield BankItem.from_parent(self, name=name, action=action, line=places.at(*key).line)

@@ -12,7 +12,11 @@ from msgspec.structs import replace
 
 from grader.bank.expressions import free_names
 from grader.execution.student_code import StudentCode
-from grader.plan import Function, Plan, Request
+from grader.plan import Function, Plan
+from grader.request import (
+    Program,
+    parse_request,
+)
 from grader.submission import Submission
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -119,8 +123,9 @@ class ReferenceCode:
             found = {s for s in self.trees[file].body if not isinstance(s, DEFINITIONS)}
             names = {name for statement in found for name in _reads(statement, modules)}
         for case in (case for group in function.groups for case in group.cases):
-            if '"uses"' in case.request:
-                names.update(Request.parse(case.request).options.get("uses", ()))
+            request = parse_request(case.request)
+            if not isinstance(request, Program) and request.names:
+                names.update(request.names.uses)
         while new := [s for s, (own, _) in self._names.items() if own & names and s not in found]:
             found.update(new)
             names.update(*(self._names[statement][1] for statement in new))

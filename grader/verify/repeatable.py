@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -20,7 +21,10 @@ from grader.execution.verdicts import judge_case
 from grader.feedback.messages import FailureMessages
 from grader.judge.case_runner import jobs
 from grader.judge.context import BatchCache
-from grader.plan import Case, Function, Plan, Request
+from grader.plan import Case, Function, Plan
+from grader.request import (
+    parse_request,
+)
 from grader.result import Isolation
 from grader.sandbox import backends
 from grader.verify.checks import Check, at
@@ -106,8 +110,8 @@ def _unsteady_cases(compiled: Compiled) -> Iterator[str]:
 
 
 def _reseeded(case: Case) -> Case:
-    request = Request.parse(case.request)
-    return replace(case, request=request._replace(options=request.options | {"seed": 7}).text())
+    request = parse_request(case.request)
+    return replace(case, request=dataclasses.replace(request, seed=7).text())
 
 
 def _disagreement(
@@ -144,7 +148,7 @@ def _unsteady_answers(compiled: Compiled, cache: BatchCache, isolation: Isolatio
         # A program or a console game has no way to take a seed, so it may rely on the workers' own.
         if plan.functions[name].kind != "program":
             advice = 'Only the very same draws would pass. Take a seed as input, or use a "check".'
-            silent = (case for case in cases if "input" not in Request.parse(case.request).options)
+            silent = (case for case in cases if parse_request(case.request).input is None)
             reseeded = [*map(_reseeded, silent)]
             yield from again(cache, name, reseeded, "With `random` seeded otherwise", advice)
     for seed in _HASH_SEEDS:

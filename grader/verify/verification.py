@@ -10,9 +10,8 @@ from pathlib import Path
 from grader import process_pool
 from grader.bank import kit
 from grader.bank.compiler import Compiled, compile_bank
-from grader.bank.reference_run import ReferenceViolation
 from grader.english import count
-from grader.errors import GraderError, InputError, Place
+from grader.errors import GraderError, InputError, Place, ReferenceViolation
 from grader.grading import Judge
 from grader.report import status as wording
 from grader.report.text import function_text

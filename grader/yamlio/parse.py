@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import yaml
 from yaml.nodes import MappingNode, Node, ScalarNode
 
 from grader.errors import BankError, InputError, Place
+from grader.text import decode_text
 from grader.yamlio.unquoted_calls import masked, unmasked
 
 MAX_MB = 5
@@ -29,13 +29,7 @@ def _text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}.") from None
     if len(data) > MAX_MB << 20:
         raise BankError(Place(str(path)), f"the file is larger than the limit of {MAX_MB} MB.")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
+    text = decode_text(data).text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

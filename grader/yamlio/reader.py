@@ -18,10 +18,10 @@ from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from grader.errors import BankError, Place
 from grader.yamlio import unknown_keys
+from grader.yamlio.fields import Key as Key
 from grader.yamlio.parse import QUOTE, compose
 
 T = TypeVar("T")
-Key = tuple[str | int, ...]
 
 _MAX_NODES = 500_000  # after aliases are expanded
 _MAX_DEPTH = 100

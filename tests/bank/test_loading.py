@@ -9,7 +9,9 @@ from msgspec import json
 
 from grader import load_bank
 from grader.bank import spec as model
-from grader.plan import Request
+from grader.request import (
+    parse_request,
+)
 from grader.yamlio.reader import Python, read_document
 from grader.yamlio.unquoted_calls import masked, unmasked
 
@@ -119,7 +121,7 @@ def arguments(folder, groups, top=""):
     )
     plan = load_bank(make_bank(folder, ECHO, body, SUPPORT))
     groups = plan.functions["echo"].groups
-    return [[Request.parse(case.request).args[0] for case in group.cases] for group in groups]
+    return [[parse_request(case.request).args[0] for case in group.cases] for group in groups]
 
 
 def test_a_count_is_met_by_restarting_a_generator_while_it_gives_new_cases(tmp_path):

@@ -72,7 +72,7 @@ MISTAKES = [
     ("cases:", "§tests:", 'Did you mean "cases"?'),
     case("{call: area(2, 3), §expected: 6}", 'Did you mean "returns"?'),
     case("{call: area(2, 3), §returns:6}", "Put a space after the colon."),
-    function("§points: 3", "It belongs to a group or a design"),
+    function("§points: 3", "It belongs to a group, a design"),
     function("§tolerance: 0.1", 'It belongs under "compare".'),
     group("§forbid: {names: [sum]}", "It belongs to a function: check the indentation."),
     group("§points: 3", 'duplicate key "points": it is also on line 8.'),

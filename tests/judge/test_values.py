@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from lesson import lesson_in
 
 from grader.feedback.figures import difference
-from grader.plan import STRICT, Comparison
 from grader.values.compare import same
+from grader.values.comparison import STRICT, Comparison
 
 # name: (the reference's answer, what the bank says of its one group)
 TASKS = {

@@ -8,7 +8,9 @@ from course import ISOLATION, make_bank, run, write
 
 from grader import grade_many, load_bank
 from grader.bank.compiler import compile_bank
-from grader.plan import Request
+from grader.request import (
+    parse_request,
+)
 from grader.sandbox import backends
 from grader.verify.candidates import proposals_for
 from grader.verify.cover import fewest
@@ -85,7 +87,7 @@ def test_new_inputs_keep_the_labels_and_records_of_the_banks_own(tmp_path):
     compiled = compile_bank(make_bank(tmp_path, reference, body))
     with closing(backends.start(ISOLATION)) as backend:
         found = proposals_for(compiled, "oldest", backend)
-    people = [person for one in found for person in Request.parse(one.case.request).args[0]]
+    people = [person for one in found for person in parse_request(one.case.request).args[0]]
     assert len(found) > 300
     assert {label for label, _ in people} == {"F", "M"}
     assert all(type(age) is int and age >= 0 for _, age in people)

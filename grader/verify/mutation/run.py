@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from grader import process_pool
+from grader.checks.table import CHECKS
 from grader.errors import GraderError
 from grader.grading import Judge
 from grader.judge.case_runner import run_function
@@ -64,6 +65,10 @@ def _required(function: Function) -> Function:
     return replace(function, groups=tuple(g for g in function.groups if g.points and not g.extra))
 
 
+def _has_more_than_required_cases(function: Function) -> bool:
+    return function != _required(function) or any(check.applies_to(function) for check in CHECKS)
+
+
 class _Trier(_Job):
     def __call__(self, item: tuple[Mutant, dict[str, float]]) -> MutantResult:
         mutant, cpu = item
@@ -71,16 +76,16 @@ class _Trier(_Job):
         with self.context(mutant) as context:
             for function in functions:
                 limits = replace(function.limits, cpu=cpu.get(function.name, function.limits.cpu))
-                stop_at_first_failure, session = (
+                required, session = (
                     replace(_required(function), limits=limits),
                     context.visible,
                 )
-                session.begin(stop_at_first_failure)
+                session.begin(required)
                 if run_function(
-                    stop_at_first_failure, session, session, context.hooks, first_failure=True
+                    required, session, session, context.hooks, first_failure=True
                 ).failed():
                     return MutantResult(mutant, "cases")
-        rest = [f.name for f in functions if f.rules or f.recursion or f != _required(f)]
+        rest = [f.name for f in functions if _has_more_than_required_cases(f)]
         return MutantResult(mutant, self._otherwise(mutant, rest) if rest else "")
 
     def _otherwise(self, mutant: Mutant, names: list[str]) -> Noticed:

@@ -6,40 +6,42 @@ These runs are lent the helpers' recorded answers, so no message here quotes the
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from grader.checks.obedience import reaction
+from grader.checks.helper_calls.obedience import reaction
 from grader.english import clip, listed, plural
 from grader.execution.outcome import Outcome
 from grader.execution.session import WorkerSession
-from grader.plan import Function, Need, Request, Rule, Trace
+from grader.plan import Function, Need, Rule, Trace
+from grader.request import (
+    parse_traced_call,
+)
 from grader.values import render
 from grader.values.codec import decode, encode
 
 
-class Ruling(NamedTuple):
+class RuleVerdict(NamedTuple):
+    """Whether one rule was kept and, if not, at which level it was broken."""
+
     status: Literal["passed", "failed", "not_run"]
     level: Literal["", "made", "arguments", "obeyed"] = ""
     message: str = ""
 
 
-def trace_request(request: Request, **options: Any) -> str:
-    """The worker reads the call again for each run, from the front of the request."""
-    head = encode([*request[:3], 0])
-    settings = request.options | options | {"seed": 1, "call_length": len(head) - 2}
-    return request._replace(options=settings).text()
+def _call_text(trace: Trace) -> str:
+    return parse_traced_call(trace.request).call.text()
 
 
 def _during(trace: Trace) -> str:
-    request = Request.parse(trace.request)
-    return clip(render.invocation(request.name, request.args, request.kwargs), 400)
+    return clip(parse_traced_call(trace.request).call.source(), 400)
 
 
 def _helper_call(need: Need, trace: Trace, function: Function) -> str:
     """With the function's own arguments by name: "isLegalRow(board, 3)"."""
-    given = zip(function.parameters or (), Request.parse(trace.request).args, strict=False)
+    given = zip(function.parameters or (), parse_traced_call(trace.request).call.args, strict=False)
     names = {text: p.name for p, value in given if len(text := render.to_source(value)) > 20}
     parts = [names.get(text, text) for text in map(render.to_source, decode(need.arguments))]
     return clip(f"{need.helper}({', '.join(parts)})", 200)
@@ -69,14 +71,16 @@ def _omitted(function: Function, rule: Rule, trace: Trace, missing: list[Need]) 
                 what = f"calls {helper} with {noun} = {which}"
             return f"{name} never {what}: {first} is not called during {_during(trace)}."
     has_sequence = any(type(value) in (list, tuple) for value in decode(missing[0].arguments))
-    order = ", with the values in any order," * (rule.watched[helper].any_order and has_sequence)
+    order = ""
+    if has_sequence and rule.watched[helper].any_order:
+        order = ", with the values in any order,"
     return (
         f"{name} does not pass the right values to {helper}: it should call {first}{order} "
         f"during {_during(trace)}."
     )
 
 
-def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> Ruling:
+def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> RuleVerdict:
     assert need.forced is not None and rule.obeys is not None
     given, answer = (clip(render.to_source(decode(t)), 90) for t in (rule.obeys, need.forced.value))
     ought = f"raise {need.forced.raises}" if need.forced.raises else f"return {answer}"
@@ -87,16 +91,23 @@ def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> Ruli
         f"{_helper_call(need, trace, function)} returns {given}, {_during(trace)} should {ought}, "
         "and it does not."
     )
-    return Ruling("failed", "obeyed", message)
+    return RuleVerdict("failed", "obeyed", message)
 
 
-class DesignCheck:
-    """`misfits` are helpers that have lost their own marks for taking the wrong parameters."""
+class RuleJudge:
+    """Judges the design rules of one function.
+
+    `mismatched` names the helpers that have lost their own marks for taking the wrong parameters.
+    """
 
     def __init__(
-        self, function: Function, session: WorkerSession, aliases: dict[str, str], misfits: set[str]
+        self,
+        function: Function,
+        session: WorkerSession,
+        aliases: dict[str, str],
+        mismatched: set[str],
     ) -> None:
-        self._misfits = misfits
+        self._mismatched = mismatched
         self._function = function
         self._session = session
         self._aliases = aliases
@@ -105,27 +116,26 @@ class DesignCheck:
 
     def _run(self, trace: Trace) -> list[Outcome]:
         """A call that loses its worker is paid for once, however many rules use it."""
-        call = trace.request.partition(',{"dict":["forces"')[0]
-        if call in self._fatal:
-            return self._fatal[call]
+        if self._fatal and (known := self._fatal.get(_call_text(trace))):
+            return known
         forced = sum(need.forced is not None for need in trace.needs)
         outcomes = self._session.run_one(trace.request, 1 + forced)
         if outcomes[0].fatal:
-            self._fatal[call] = outcomes
+            self._fatal[_call_text(trace)] = outcomes
         return outcomes
 
     def _alone(self, trace: Trace, position: int) -> Outcome:
         """One run in a fresh namespace, for a function that remembers its answers."""
-        request = Request.parse(trace.request)
-        forces = [request.options["forces"][position]]
+        request = parse_traced_call(trace.request)
+        alone = replace(request, forces=(request.forces[position],))
         self._session.refresh()
-        return self._session.run_one(trace_request(request, forces=forces))[0]
+        return self._session.run_one(alone.text())[0]
 
     def _missing(self, trace: Trace, got: Outcome) -> list[Need]:
         made = {(call.helper, call.key) for call in got.calls}
         return [need for need in trace.needs if (need.helper, need.key) not in made]
 
-    def judge(self, rule: Rule) -> Ruling:
+    def judge(self, rule: Rule) -> RuleVerdict:
         function = self._function
         if rule.watched != self._watched:
             self._session.begin(function, rule.watched, self._aliases)
@@ -148,21 +158,23 @@ class DesignCheck:
                 f"{function.name} never calls {listed(unused, 'or')}. The assignment asks you to "
                 f"use {'it' if len(unused) == 1 else 'them'} here."
             )
-            return Ruling("failed", "made", message)
+            return RuleVerdict("failed", "made", message)
         gaps = [(trace, self._missing(trace, got)) for trace, got in ended]
         if any(missing for _, missing in gaps):
-            # A call that suits a misfit cannot match the reference's, so being made must do.
-            gaps = [(t, [n for n in needs if n.helper not in self._misfits]) for t, needs in gaps]
+            # A call with other parameters cannot match the reference's, so being made must do.
+            gaps = [
+                (t, [n for n in needs if n.helper not in self._mismatched]) for t, needs in gaps
+            ]
             trace, missing = max(gaps, key=lambda gap: len(gap[1]))
             if not missing:
-                return Ruling("passed")
-            return Ruling("failed", "arguments", _omitted(function, rule, trace, missing))
+                return RuleVerdict("passed")
+            return RuleVerdict("failed", "arguments", _omitted(function, rule, trace, missing))
         for trace, outcomes in runs:
             if not any(trace is other for other, _ in ended) and self._missing(trace, outcomes[0]):
-                return Ruling("not_run", "", f"Not checked, because {_during(trace)} fails.")
-        return self._obedience(rule, runs) if rule.obeys is not None else Ruling("passed")
+                return RuleVerdict("not_run", "", f"Not checked, because {_during(trace)} fails.")
+        return self._obedience(rule, runs) if rule.obeys is not None else RuleVerdict("passed")
 
-    def _obedience(self, rule: Rule, runs: list[tuple[Trace, list[Outcome]]]) -> Ruling:
+    def _obedience(self, rule: Rule, runs: list[tuple[Trace, list[Outcome]]]) -> RuleVerdict:
         function, is_shown = self._function, False
         for trace, outcomes in runs:
             forced = [(need, need.forced) for need in trace.needs if need.forced]
@@ -177,12 +189,12 @@ class DesignCheck:
                     return _disobeyed(function, rule, trace, need)
                 is_shown |= found == "follows"
         if is_shown:
-            return Ruling("passed")
+            return RuleVerdict("passed")
         for trace, outcomes in runs:
             if outcomes[0].end == "returned":
                 message = (
                     f"{function.name} calls {listed(rule.calls)}, but gives the same answer to "
                     f"{_during(trace)} whatever that returns."
                 )
-                return Ruling("failed", "obeyed", message)
-        return Ruling("not_run", "", f"Not checked, because {_during(runs[0][0])} fails.")
+                return RuleVerdict("failed", "obeyed", message)
+        return RuleVerdict("not_run", "", f"Not checked, because {_during(runs[0][0])} fails.")

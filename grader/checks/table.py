@@ -1,0 +1,14 @@
+"""Every check, in the order in which they run. A new check is one module and one line here."""
+
+from __future__ import annotations
+
+from grader.checks import forbid, helper_calls, recursion, signature, style
+from grader.checks.base import Check
+
+CHECKS: tuple[Check, ...] = (
+    signature.SignatureCheck(),
+    forbid.ForbidCheck(),
+    recursion.RecursionCheck(),
+    helper_calls.HelperCallsCheck(),
+    style.StyleCheck(),
+)

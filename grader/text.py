@@ -1,0 +1,32 @@
+"""Bytes to text, for every file that people hand to the grader."""
+
+from __future__ import annotations
+
+import json
+import logging
+from typing import NamedTuple
+
+# The library would otherwise print a warning for a file with nothing in it.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
+
+class DecodedText(NamedTuple):
+    """A file's text, with what is needed to save it again as it was."""
+
+    text: str
+    encoding: str
+    bom: bytes
+
+
+def decode_text(data: bytes, declared: str = "") -> DecodedText:
+    """Read text as editors and spreadsheets save it. Any bytes give some text.
+
+    The first encoding that fits is taken: a byte order mark's, Unicode, the one that the file
+    has `declared`, and then the Western ones. Nothing is guessed from the look of the text.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    encodings = [json.detect_encoding(data), declared or "windows-1252", "windows-1252", "latin-1"]
+    read = UnicodeDammit(data, user_encodings=encodings)
+    bom = data[: len(data) - len(read.markup)]
+    return DecodedText(read.unicode_markup or "", read.original_encoding or "utf-8", bom)
