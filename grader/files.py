@@ -1,4 +1,4 @@
-"""Writing files and archives."""
+"""Writing files and archives, and naming one file from another's folder."""
 
 from __future__ import annotations
 
@@ -10,9 +10,27 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 
+def seen_from(folder: Path, file: Path) -> str:
+    """The way from a folder to a file, which stays true when both are moved together."""
+    try:
+        return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(file.resolve())
+
+
+def found_from(folder: Path, way: str) -> Path:
+    """The file that `seen_from` described."""
+    return Path(os.path.normpath(folder.resolve() / way))
+
+
+def as_bytes(text: str) -> bytes:
+    """Encode text as UTF-8, even where a student's output holds half of a character."""
+    return text.encode("utf-8", "backslashreplace")
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """A reader sees the old content or the new, never a part."""
-    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    """Replace a file, so that a reader sees the old content or the new and never a part."""
+    data = as_bytes(content) if isinstance(content, str) else content
     partial = f"{path}.{os.getpid()}.partial"
     try:
         with open(partial, "wb") as file:
@@ -29,7 +47,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def zipped(
     files: Iterable[tuple[str, bytes]], executable: Container[str] = (), comment: bytes = b""
 ) -> bytes:
-    """Every member is dated 1980, so the same files give the same bytes."""
+    """Make a zip archive. Every member is dated 1980, so the same files give the same bytes."""
     import zipfile
 
     buffer = io.BytesIO()
@@ -42,3 +60,12 @@ def zipped(
             member.external_attr = (stat.S_IFDIR | 0o755 if member.is_dir() else mode) << 16
             archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def is_untouched_zip(path: Path) -> bool:
+    """Whether an archive is still as `zipped` made it: a member added or edited has a real date."""
+    import zipfile
+
+    with contextlib.suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        return all(member.date_time == (1980, 1, 1, 0, 0, 0) for member in archive.infolist())
+    return False

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
 from grader.cli import options
 from grader.cli.options import PATH
@@ -16,14 +15,12 @@ from grader.errors import InputError
 from grader.files import write_atomically
 from grader.gradebook import feedback_zip as archives
 from grader.gradebook import moss_export as folders
-from grader.gradebook.adjustments import Adjustments, adjustments_for, load_adjustments
 from grader.gradebook.fill import Remark, fill
+from grader.gradebook.finished_run import FinishedRun
 from grader.gradebook.match_rows import choose_column, place
-from grader.gradebook.run import finished_students, read_result
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.sheet import Sheet
 from grader.report.escape import one_line
-from grader.result import Result
 from grader.submission import Origin
 
 # These can run to the whole class, and ask nothing of staff.
@@ -64,7 +61,7 @@ def export(
         raise InputError("Say what to export: --gradebook FILE, --feedback ZIP or --sources DIR.")
     if not gradebook and (to or column or zero_missing or scale is not None):
         raise InputError("--to, --column, --scale and --zero-missing need --gradebook FILE.")
-    run = _Run(out, adjustments)
+    run = FinishedRun(out, adjustments)
     if feedback:
         archives.check_target(feedback)
     if sources:
@@ -112,30 +109,6 @@ def export(
         lines += ["", f"The adjustments of {count(run.outdated, 'student')} have changed."]
         lines += ["This export has the new ones. Run `grader report` to update the pages too."]
     print("\n".join(one_line(line, 1000) for line in lines).strip())
-
-
-class _Run:
-    """A finished run, under the adjustments as they are now."""
-
-    def __init__(self, out: Path, given: Path | None) -> None:
-        self._out = out
-        self._students = finished_students(out)
-        path = adjustments_for(out, given)
-        self.adjustments = load_adjustments(path) if path else Adjustments()
-        # A large class's findings and code would not all fit in memory.
-        saved = [replace(result, functions={}, sources={}, notes=()) for result in self._saved()]
-        if not saved:
-            raise InputError(f"{out}: nobody has been graded here.")
-        graded = [result.student for result in saved if result.status == "graded"]
-        self.adjustments.check({result.student: result.origin for result in saved}, graded)
-        self.marks = [self.adjustments.apply(result) for result in saved]
-        self.outdated = sum(old != new for old, new in zip(saved, self.marks, strict=True))
-
-    def _saved(self) -> Iterator[Result]:
-        return (read_result(self._out, student) for student in self._students)
-
-    def results(self) -> Iterator[Result]:
-        return map(self.adjustments.apply, self._saved())
 
 
 def _copy_path(sheet: Sheet, asked: Path | None, usual: Path) -> Path:

@@ -13,6 +13,7 @@ from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
 from grader.english import count
 from grader.errors import GraderError
+from grader.intake import names
 from grader.report.terminal import print_marks
 from grader.result import Isolation, Mark
 from grader.runs.grade_class import RunOptions, Summary, grade_class, render_again
@@ -27,7 +28,7 @@ def _mark(mark: Mark | None) -> str:
 
 
 def _print_summary(summary: Summary, out: Path) -> None:
-    print_marks([one.row for one in summary.filed])
+    print_marks(summary.rows)
     if summary.moves:
         say(f"{count(len(summary.moves), 'mark')} moved:")
     for student, move in summary.moves.items():
@@ -36,9 +37,11 @@ def _print_summary(summary: Summary, out: Path) -> None:
         say(sentence)
     if len(summary.skipped) > _LISTED:
         say(f"The staff's page lists {len(summary.skipped) - _LISTED} more that were skipped.")
-    if names := summary.left_out:
-        some = ", ".join(names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
+    if summary.left_out:
+        some = names.some(summary.left_out, _LISTED)
         say(f"Not in this run, so not in grades.csv, though their results are kept: {some}")
+    for copy in summary.copies:
+        say(f"Kept the earlier {copy.stem} as {copy}, in case it was edited.")
     say(f"Open {out / 'index.html'}")
 
 
@@ -48,7 +51,7 @@ def _print_summary(summary: Summary, out: Path) -> None:
 @click.option("--out", type=PATH, metavar="DIR", help="Default: reports/<assignment>.")
 @options.jobs
 @options.isolation
-@click.option("--roster", type=PATH, metavar="CSV", help="The class list, or the LMS's gradebook.")
+@click.option("--roster", type=PATH, metavar="FILE", help="The class list, or the LMS's gradebook.")
 @options.adjustments
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(
@@ -70,11 +73,11 @@ def grade(
     process_pool.use_batch_scheduling()
     plan = options.staff_plan(bank)
     out = out or Path("reports", plan.assignment)
-    request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler)
+    request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler, bank)
     seen: list[SavedResult] = []
 
-    def note(filed: SavedResult, total: int) -> None:
-        seen.append(filed)
+    def note(saved: SavedResult, total: int) -> None:
+        seen.append(saved)
         progress.advance(total)
 
     try:
@@ -89,10 +92,10 @@ def grade(
                 "carries on from here."
             ) from None
         raise
-    if reused := sum(one.is_reused for one in summary.filed):
-        say(f"{len(summary.filed) - reused} graded now, and {reused} unchanged since the last run.")
+    if reused := sum(one.is_reused for one in summary.saved):
+        say(f"{len(summary.saved) - reused} graded now, and {reused} unchanged since the last run.")
     _print_summary(summary, out)
-    if errors := [one.row.student for one in summary.filed if one.row.status == "grader_error"]:
+    if errors := [one.row.student for one in summary.saved if one.row.status == "grader_error"]:
         raise GraderError(
             f"{count(len(errors), 'submission')} could not be graded, such as {errors[0]}. The "
             "staff's page says why, and the same command tries again."

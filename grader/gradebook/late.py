@@ -8,8 +8,12 @@ from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from grader.english import count
 from grader.gradebook import times
+from grader.gradebook.members import Member
+from grader.intake import names
 from grader.intake.lms import PLATFORMS
 from grader.submission import Origin
 
@@ -18,7 +22,7 @@ _DAY = timedelta(days=1)
 _HOUR = timedelta(hours=1)
 
 
-class Unknown(Exception):
+class UnknownLateness(Exception):
     """Lateness cannot be told. The message is worded to be followed by students' ids."""
 
 
@@ -53,8 +57,18 @@ class Policy(Struct, frozen=True, kw_only=True):
     extensions: dict[str, datetime | timedelta | None] = {}
     submitted: dict[str, datetime | timedelta] = {}
 
+    def for_member(self, member: Member) -> Policy:
+        """The policy under which a member has the group's extension and time, or else their own."""
+        student, group = names.folded(member.student), names.folded(member.group)
+        extensions, submitted = dict(self.extensions), dict(self.submitted)
+        if group in extensions:
+            extensions.setdefault(student, extensions[group])
+        if group in submitted:
+            submitted.setdefault(student, submitted[group])
+        return replace(self, extensions=extensions, submitted=submitted)
+
     def lateness(self, student: str, origin: Origin) -> Lateness | None:
-        """None for work that is on time."""
+        """Work out how late a student's work is. Gives None for work that is on time."""
         extension = self.extensions.get(student, _NONE)
         sent = self.submitted.get(student)
         if extension is None or sent == _NONE:
@@ -62,15 +76,17 @@ class Policy(Struct, frozen=True, kw_only=True):
         if sent is None and self.due is None:
             platform = PLATFORMS.get(origin.platform)
             if not (platform and platform.marks_late):
-                raise Unknown('"due: lms" needs a Canvas download, and there is no late marker for')
+                raise UnknownLateness(
+                    '"due: lms" needs a Canvas download, and there is no late marker for'
+                )
             if not origin.late:
                 return None
             if self.per == "submission" and not (extension or self.grace or self.cutoff):
                 return Lateness(1, False, "Marked late")
-            raise Unknown("the download marks work as late without saying how late, for")
+            raise UnknownLateness("the download marks work as late without saying how late, for")
         if sent is None:
             if not origin.submitted:
-                raise Unknown("the late policy has no submission time to go on for")
+                raise UnknownLateness("the late policy has no submission time to go on for")
             sent = times.moment(origin.submitted, self.zone)
         if isinstance(sent, timedelta) and isinstance(extension, timedelta):
             return self._overdue(sent - extension, sent - extension, "")
@@ -82,7 +98,9 @@ class Policy(Struct, frozen=True, kw_only=True):
         due = self._after_due(extension)
         sent = self._after_due(sent)
         if (due.tzinfo is None) != (sent.tzinfo is None):
-            raise Unknown('only one of two times has an offset, so "timezone" must be set for')
+            raise UnknownLateness(
+                'only one of two times has an offset, so "timezone" must be set for'
+            )
         if due.tzinfo:
             due = due.astimezone(self.zone or due.tzinfo)
             sent = sent.astimezone(due.tzinfo)
@@ -95,7 +113,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         if isinstance(when, datetime):
             return when
         if self.due is None:
-            raise Unknown('"due: lms" gives no deadline to compare a time with, for')
+            raise UnknownLateness('"due: lms" gives no deadline to compare a time with, for')
         return (self.due.astimezone(self.zone) if self.zone else self.due) + when
 
     def _overdue(self, elapsed: timedelta, on_clock: timedelta, detail: str) -> Lateness | None:
@@ -105,7 +123,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         if self.per == "submission":
             return Lateness(1, closed, f"Late{detail}")
         periods = max(1, math.ceil(on_clock / _DAY if self.per == "day" else elapsed / _HOUR))
-        return Lateness(periods, closed, f"{periods} {self.per}{'s' * (periods > 1)} late{detail}")
+        return Lateness(periods, closed, f"{count(periods, self.per)} late{detail}")
 
     def cost(self, late: Lateness, mark: Decimal, maximum: Decimal) -> tuple[Decimal, str]:
         """The points to take from a mark, and the reason in words for the student."""
@@ -113,8 +131,9 @@ class Policy(Struct, frozen=True, kw_only=True):
             return mark, f"{late.words}: past the last time at which work is accepted."
         whole = maximum if self.of == "maximum" else mark
         points = late.periods * self.penalty.points(whole)
-        basis = " of the maximum" if self.of == "maximum" else " of the mark"
-        rule = f"{self.penalty}{basis * self.penalty.percent}"
+        rule = str(self.penalty)
+        if self.penalty.percent:
+            rule += " of the maximum" if self.of == "maximum" else " of the mark"
         rule += {"day": " a day", "hour": " an hour", "submission": ""}[self.per]
         if self.most is not None and points > self.most.points(whole):
             points, rule = self.most.points(whole), f"{rule}, at most {self.most}"

@@ -36,7 +36,7 @@ def zone(name: str) -> tzinfo:
 
 
 def moment(text: str, local: tzinfo | None, *, deadline: bool = False) -> datetime:
-    """A time. A deadline lasts to the end of the day or minute that it names."""
+    """Read a time. A deadline lasts to the end of the day or minute that it names."""
     found = _TIME.fullmatch(text.strip())
     if found is None or not (found[4] or deadline):
         raise ValueError(f'"{text}" is not a time. Write the year first, as in 2026-03-02 23:59.')
@@ -44,7 +44,7 @@ def moment(text: str, local: tzinfo | None, *, deadline: bool = False) -> dateti
     hour, minute = int(found[4] or 23), int(found[5] or 59)
     second = int(found[6] or (59 if deadline else 0))
     if found[7] and hour <= 12:
-        hour = hour % 12 + 12 * (found[7].lower() == "p")
+        hour = hour % 12 + (12 if found[7].lower() == "p" else 0)
     try:
         if not 1970 <= year < 3000:
             raise ValueError("the year is out of range")

@@ -72,7 +72,8 @@ def children(folder: Node) -> list[Node]:
 
 
 def _is_output(held: list[Node]) -> bool:
-    return {".lock", "run.json", "results"} <= {node.name for node in held}
+    inside = {node.name for node in held}
+    return {"run.json", "results"} <= inside and not inside.isdisjoint({".lock", ".written.json"})
 
 
 def _is_written(node: Node) -> bool:

@@ -10,7 +10,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 from grader.intake.lms import PLATFORMS, moodle
-from grader.intake.names import folded, squashed
+from grader.intake.names import folded, spellings, squashed
 from grader.intake.sheet import Person
 from grader.submission import Origin
 
@@ -29,12 +29,6 @@ class Match(Struct, frozen=True):
     rows: dict[int, By]  # positions in the list of people
     doubtful: tuple[int, ...] = ()  # rows that may be this submission's, or may not
     problems: tuple[str, ...] = ()  # each worded to follow the student's id
-
-
-def _spellings(name: str) -> set[str]:
-    """A name with its surname at either end, since Canvas runs the words together."""
-    words = [word for word in map(squashed, re.split(r"[\s,_.]+", name)[:12]) if word]
-    return {"".join(words[turn:] + words[:turn]) for turn in range(len(words))}
 
 
 def _keys(origin: Origin) -> set[str]:
@@ -64,7 +58,7 @@ class Index:
         for position, person in enumerate(people):
             origin = person.origin
             keys = _keys(origin)
-            named = set() if moodle.is_anonymous(origin.name) else _spellings(origin.name)
+            named = set() if moodle.is_anonymous(origin.name) else spellings(origin.name)
             # A column headed "Student" may hold ids.
             exact = keys or ({folded(origin.name)} if named and " " not in origin.name else set())
             # Staff name a file that came by email after the student's id in grades.csv.
@@ -106,7 +100,7 @@ class Index:
             tried = (
                 (By.ID, self._best(By.ID, keys)),
                 (By.LIKE_ID, self._best(By.LIKE_ID, _likenesses(keys, is_row=False))),
-                (By.NAME, self._best(By.NAME, _spellings(name))),
+                (By.NAME, self._best(By.NAME, spellings(name))),
                 (By.NAME, [] if plain else self._best(By.ID, [squashed(name)])),
             )
             agreed = ((by, [r for r in rows if self._may_be(origin, r)]) for by, rows in tried)
@@ -123,7 +117,7 @@ class Index:
         listed = self.people[row].origin.name
         if origin.platform != "moodle" or any(map(moodle.is_anonymous, (origin.name, listed))):
             return True
-        return any(spelling in squashed(origin.name) for spelling in _spellings(listed))
+        return any(spelling in squashed(origin.name) for spelling in spellings(listed))
 
     def _may_be(self, origin: Origin, row: int) -> bool:
         """A Canvas id can equal somebody else's student number in a list that is not Canvas's."""

@@ -129,5 +129,11 @@ def squashed(text: str) -> str:
     return "".join(c for c in letters if c.isalnum() or (c > "\u036f" and _is_mark(c)))
 
 
+def spellings(name: str) -> set[str]:
+    """A person's name, squashed, with the surname at either end: Canvas runs the words together."""
+    words = [word for word in map(squashed, re.split(r"[\s,_.]+", name)[:12]) if word]
+    return {"".join(words[turn:] + words[:turn]) for turn in range(len(words))}
+
+
 def _is_mark(character: str) -> bool:
     return unicodedata.category(character).startswith("M")

@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from grader import digests, intake, process_pool
 from grader.api import expected_files
 from grader.errors import InputError
-from grader.gradebook.adjustments import adjustments_for, load_adjustments
-from grader.gradebook.run import FORMAT, Run, read_run, seen_from, write_run
+from grader.files import seen_from
+from grader.gradebook.final_marks import FinalMarks, final_marks
 from grader.plan import Plan
-from grader.report.rows import summarise
+from grader.report.rows import Row, summarise
 from grader.result import Isolation, Result
-from grader.runs.incremental import CachedGrader, RunSettings, SavedResult, unadjusted
+from grader.run_store import FORMAT, Run, read_run, write_run
+from grader.runs.incremental import CachedGrader, Pending, RunSettings, SavedResult
 from grader.runs.output_dir import OutputDir
+from grader.runs.same_bank import require_same_bank
 from grader.runs.score_changes import Move, take_moves
-from grader.runs.selection import students_in
+from grader.runs.selection import recorded, students_in
 from grader.submission import Origin
 
-Progress = Callable[[SavedResult, int], None]  # one student, and how many there are
+if TYPE_CHECKING:
+    from grader.cluster.client import Cluster
+
+OnProgress = Callable[[SavedResult, int], None]  # one student, and how many there are
 
 
 class RunOptions(NamedTuple):
+    """What `grader grade` was asked to do."""
+
     paths: Sequence[Path]
     out: Path
     jobs: int | None = None
@@ -36,37 +43,104 @@ class RunOptions(NamedTuple):
     roster: Path | None = None
     adjustments: Path | None = None
     scheduler: str | None = None
+    bank: Path | None = None
 
 
 class Summary(NamedTuple):
-    filed: list[SavedResult]  # by student
+    """What a run has to tell staff when it ends."""
+
+    saved: list[SavedResult]  # by student
+    rows: list[Row]  # of grades.csv, where a member of a group may have one too
     skipped: list[str]
     left_out: list[str]  # students whose saved results are not part of this run
     moves: dict[str, Move]
+    copies: list[Path]  # of tables that an earlier version wrote, which staff may have edited
 
 
-def _adjuster(
-    out: Path, given: Path | None, origins: Mapping[str, Origin], sent: set[str]
-) -> tuple[Callable[[Result], Result], str | None]:
-    path = adjustments_for(out, given)
-    if path is None:
-        return unadjusted, None
-    adjustments = load_adjustments(path)
-    adjustments.check(origins, sent)
-    return adjustments.apply, seen_from(out, path)
+def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summary:
+    """Grade those whose work or bank has changed, and write the whole class's tables."""
+    out, folder = options.out, OutputDir(options.out)
+    fresh = Run(FORMAT, plan.assignment, complete=True)
+    if before := read_run(out):
+        require_same_bank(folder, before, plan, options.bank, options.paths)
+    before = before or fresh
+    selection = students_in(options.paths, options.roster, folder, before, expected_files(plan))
+    entries = selection.found.entries
+    carried = before if selection.is_part else fresh
+    run = replace(
+        recorded(selection, options.paths, options.roster, out, carried),
+        title=plan.title or plan.assignment,
+        bank=seen_from(out, options.bank) if options.bank else before.bank,
+        inputs=digests.of_plan(plan) | {"isolation": options.isolation},
+        complete=False,
+    )
+    kept = _kept(folder, run.students, entries)
+    origins = {result.student: result.origin for result in kept}
+    origins |= {entry.student: entry.origin for entry in entries}
+    sent = {entry.student for entry in entries if entry.sent}
+    sent |= {result.student for result in kept if result.status != "no_submission"}
+    marks = final_marks(out, run, options.adjustments, origins, sent)
+    run = _with_adjustments(run, out, marks)
+    secret = [os.path.realpath(path) for path in (*options.paths, *selection.overrides, out)]
+    settings = RunSettings(plan, options.isolation, folder, run.inputs, secret, marks.apply)
+    folder.check_newcomers(set(origins) - set(before.students))
+    with _grading(settings, options, entries) as grading, folder.held():
+        write_run(out, run)
+        saved = []
+        with closing(grading) as finished:
+            for one in finished:
+                saved.append(one)
+                progress(one, len(entries))
+        saved += [_refile(folder, result.student, run, marks, always=False) for result in kept]
+        summary = _write_tables(folder, run, marks, saved, run.skipped)
+        write_run(out, replace(run, complete=len(saved) == len(run.students)))
+        return summary._replace(skipped=selection.found.skipped)
 
 
-def _kept(folder: OutputDir, students: Sequence[str], found: intake.Intake) -> list[Result]:
-    present = {entry.student for entry in found.entries}
+def render_again(out: Path, adjustments: Path | None) -> Summary:
+    """Write every page and table from the saved results, and the adjustments as they now stand."""
+    folder = OutputDir(out)
+    if not (on_disk := folder.students()):
+        raise InputError(f"{out}: there are no results here. Give the --out of `grader grade`.")
+    with folder.held():
+        run = read_run(out) or Run(FORMAT, complete=True, students=tuple(on_disk))
+        students = run.students if run.complete else sorted(set(run.students) & set(on_disk))
+        origins, sent = dict.fromkeys(run.students, Origin()), set()
+        for result in map(folder.read, students):
+            origins[result.student] = result.origin
+            if result.status != "no_submission":
+                sent.add(result.student)
+            if not run.assignment:
+                title = result.title or result.assignment
+                run = replace(run, assignment=result.assignment, title=title)
+        marks = final_marks(out, run, adjustments, origins, sent)
+        saved = [_refile(folder, student, run, marks, always=True) for student in students]
+        skipped = run.skipped
+        if not run.complete:
+            skipped = ("The last run did not finish. Run `grader grade` again.", *skipped)
+        summary = _write_tables(folder, run, marks, saved, skipped)
+        write_run(out, _with_adjustments(run, out, marks))
+        return summary
+
+
+def _with_adjustments(run: Run, out: Path, marks: FinalMarks) -> Run:
+    path = marks.adjustments_file
+    return replace(run, adjustments=seen_from(out, path) if path else None)
+
+
+def _kept(folder: OutputDir, students: Sequence[str], entries: list[intake.Entry]) -> list[Result]:
+    """The saved results of those who are not graded now, without their bulk."""
+    present = {entry.student for entry in entries}
     others = (folder.earlier(name) for name in students if name not in present)
     return [replace(result, sources={}, functions={}) for result in others if result]
 
 
 def _refile(
-    folder: OutputDir, student: str, run: Run, adjust: Callable[[Result], Result], always: bool
+    folder: OutputDir, student: str, run: Run, marks: FinalMarks, always: bool
 ) -> SavedResult:
+    """Bring a saved result's adjustments up to date, without grading it again."""
     earlier = folder.read(student)
-    result = adjust(earlier)
+    result = marks.apply(earlier)
     if always or result != earlier:
         folder.save(result, earlier)
     row = summarise(result)
@@ -74,103 +148,63 @@ def _refile(
         row = replace(
             row, look=(*row.look, "Graded with an earlier bank or grader: grade it again.")
         )
-    return SavedResult(row, True)
+    return SavedResult(row, is_reused=True)
 
 
-def _graded(
-    terms: RunSettings, request: RunOptions, entries: list[intake.Entry]
-) -> Generator[SavedResult, None, None]:
-    jobs = min(request.jobs or process_pool.cores(), len(entries))
-    with closing(
-        process_pool.map_unordered(partial(CachedGrader, terms), entries, jobs)
-    ) as finished:
-        yield from (filed for _, filed in finished)
+def _write_tables(
+    folder: OutputDir, run: Run, marks: FinalMarks, saved: list[SavedResult], skipped: Sequence[str]
+) -> Summary:
+    saved = sorted(saved, key=lambda one: one.row.student)
+    rows = [one.row for one in saved]
+    present = {row.student for row in rows}
+    alone = [
+        marks.adjustments.apply_to_member(folder.read(member.group), member)
+        for member in marks.adjustments.members
+        if member.group in present
+    ]
+    folder.save_members(alone)
+    # The group's own row already counts its mistakes, and says what needs a look.
+    rows += [replace(summarise(result), parts={}, look=()) for result in alone]
+    rows.sort(key=lambda row: row.student)
+    folder.summarise(rows, run.title, skipped)
+    left_out = [student for student in folder.students() if student not in run.students]
+    moves = take_moves(folder.path, rows)
+    return Summary(saved, rows, list(skipped), left_out, moves, folder.own.copies)
 
 
 @contextmanager
 def _grading(
-    terms: RunSettings, request: RunOptions, entries: list[intake.Entry]
+    settings: RunSettings, options: RunOptions, entries: list[intake.Entry]
 ) -> Iterator[Generator[SavedResult, None, None]]:
-    """A cluster is reached first, so that one which is down leaves the folder as it was."""
-    if request.scheduler is None:
-        yield _graded(terms, request, entries)
+    """Give the results as they finish. A cluster is reached before anything is written."""
+    if options.scheduler is None:
+        yield _graded_here(settings, entries, options.jobs)
         return
     from grader.cluster.client import connect
-    from grader.runs import remote
 
-    with connect(request.scheduler, terms.plan, terms.isolation) as cluster:
-        yield remote.graded(cluster, terms, entries, request.jobs)
-
-
-def grade_class(plan: Plan, request: RunOptions, progress: Progress) -> Summary:
-    folder, fresh = OutputDir(request.out), Run(FORMAT, plan.assignment, complete=True)
-    before = read_run(request.out) or fresh
-    if before.assignment != plan.assignment:
-        problem = f'this holds the results of "{before.assignment}". Use another --out.'
-        raise InputError(f"{request.out}: {problem}")
-    found, extras, is_part = students_in(
-        request.paths, request.roster, folder, before, expected_files(plan)
-    )
-    before = before if is_part else fresh
-    folders = () if is_part else [seen_from(request.out, p) for p in request.paths if p.is_dir()]
-    kept = _kept(folder, before.students, found)
-    origins = {result.student: result.origin for result in kept}
-    origins |= {entry.student: entry.origin for entry in found.entries}
-    sent = {entry.student for entry in found.entries if entry.sent}
-    sent |= {result.student for result in kept if result.status != "no_submission"}
-    adjust, adjustments = _adjuster(request.out, request.adjustments, origins, sent)
-    inputs = digests.of_plan(plan) | {"isolation": request.isolation}
-    secret = [os.path.realpath(path) for path in (*request.paths, *extras, request.out)]
-    terms = RunSettings(plan, request.isolation, folder, inputs, secret, adjust)
-    title = plan.title or plan.assignment
-    with _grading(terms, request, found.entries) as grading, folder.held():
-        students = tuple(sorted({*origins, *before.students}))
-        skipped = tuple(dict.fromkeys((*before.skipped, *found.skipped)))
-        run = Run(FORMAT, plan.assignment, title, adjustments, False, students, skipped)
-        run = replace(
-            run,
-            folders=(*before.folders, *folders),
-            inputs=inputs,
-            platform=found.platform,
-            extras=tuple(f"{seen_from(request.out, path.parent)}/{path.name}" for path in extras),
-        )
-        write_run(request.out, run)
-        filed = []
-        with closing(grading) as finished:
-            for one in finished:
-                filed.append(one)
-                progress(one, len(found.entries))
-        filed += [_refile(folder, result.student, run, adjust, always=False) for result in kept]
-        filed.sort(key=lambda one: one.row.student)
-        rows = [one.row for one in filed]
-        folder.summarise(rows, title, skipped)
-        write_run(request.out, replace(run, complete=len(filed) == len(students)))
-        left_out = [student for student in folder.students() if student not in origins]
-        return Summary(filed, found.skipped, left_out, take_moves(request.out, rows))
+    with connect(options.scheduler, settings.plan, settings.isolation) as cluster:
+        yield _graded_on(cluster, settings, entries, options.jobs)
 
 
-def render_again(out: Path, adjustments: Path | None) -> Summary:
-    """Every page and table, from the saved results and the adjustments as they now stand."""
-    folder = OutputDir(out)
-    if not (saved := folder.students()):
-        raise InputError(f"{out}: there are no results here. Give the --out of `grader grade`.")
-    with folder.held():
-        run = read_run(out) or Run(FORMAT, complete=True, students=tuple(saved))
-        students = run.students if run.complete else sorted(set(run.students) & set(saved))
-        origins, sent = dict.fromkeys(run.students, Origin()), set()
-        for result in map(folder.read, students):
-            origins[result.student] = result.origin
-            sent.update([result.student] * (result.status != "no_submission"))
-            if not run.assignment:
-                title = result.title or result.assignment
-                run = replace(run, assignment=result.assignment, title=title)
-        adjust, path = _adjuster(out, adjustments, origins, sent)
-        filed = [_refile(folder, student, run, adjust, always=True) for student in students]
-        unfinished = ["The last run did not finish. Run `grader grade` again."] * (not run.complete)
-        skipped = [*unfinished, *run.skipped]
-        rows = [one.row for one in filed]
-        folder.summarise(rows, run.title, skipped)
-        write_run(out, replace(run, adjustments=path))
-        return Summary(
-            filed, skipped, [s for s in saved if s not in origins], take_moves(out, rows)
-        )
+def _graded_here(
+    settings: RunSettings, entries: list[intake.Entry], jobs: int | None
+) -> Generator[SavedResult, None, None]:
+    jobs = min(jobs or process_pool.cores(), len(entries))
+    make_grader = partial(CachedGrader, settings)
+    with closing(process_pool.map_unordered(make_grader, entries, jobs)) as finished:
+        yield from (saved for _, saved in finished)
+
+
+def _graded_on(
+    cluster: Cluster[Pending], settings: RunSettings, entries: list[intake.Entry], jobs: int | None
+) -> Generator[SavedResult, None, None]:
+    """Grade on a cluster, `jobs` at a time. Only this machine reads files and saves results."""
+    grader = CachedGrader(settings)
+    for entry in entries:
+        found = grader.look_up(entry)
+        if isinstance(found, SavedResult):
+            yield found
+        else:
+            cluster.give(found, found.submission)
+        yield from (grader.save(*done) for done in cluster.finished(jobs and jobs - 1))
+    yield from (grader.save(*done) for done in cluster.finished(0))

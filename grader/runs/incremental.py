@@ -1,4 +1,4 @@
-"""One student's part in a run: reuse the saved result or grade afresh, adjust, and file."""
+"""One student's part in a run: reuse the saved result or grade afresh, adjust, and save."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from grader.submission import Submission
 
 
 class SavedResult(Struct, frozen=True):
+    """What a run keeps in memory of a result that is on disk."""
+
     row: Row
     is_reused: bool
 
@@ -42,47 +44,45 @@ class RunSettings(NamedTuple):
     adjust: Callable[[Result], Result]
 
 
-def unadjusted(result: Result) -> Result:
-    return replace(result, adjustments=())
-
-
 class CachedGrader:
-    def __init__(self, terms: RunSettings) -> None:
-        self._terms = terms
+    """Grades a student, unless their saved result was made from the same files and bank."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        self._settings = settings
         self._judge: Judge | None = None
 
     @property
     def judge(self) -> Judge:
-        terms = self._terms
-        self._judge = self._judge or Judge(terms.plan, terms.isolation, terms.secret)
+        settings = self._settings
+        self._judge = self._judge or Judge(settings.plan, settings.isolation, settings.secret)
         return self._judge
 
     def look_up(self, entry: Entry) -> SavedResult | Pending:
-        submission, folder = entry.load(), self._terms.folder
-        inputs = {"submission": digests.of_submission(submission), **self._terms.inputs}
+        submission, folder = entry.load(), self._settings.folder
+        inputs = {"submission": digests.of_submission(submission), **self._settings.inputs}
         earlier = folder.earlier(entry.student)
         if earlier is None or earlier.inputs != inputs or earlier.status == "grader_error":
             return Pending(submission, inputs, earlier)
-        result = self._terms.adjust(replace(earlier, origin=submission.origin))
+        result = self._settings.adjust(replace(earlier, origin=submission.origin))
         if result != earlier or not folder.has_pages(entry.student):
             folder.save(result, earlier)
         return SavedResult(summarise(result), True)
 
-    def file(self, pending: Pending, result: Result) -> SavedResult:
-        result = self._terms.adjust(replace(result, inputs=pending.inputs))
-        self._terms.folder.save(result, pending.earlier)
+    def save(self, pending: Pending, result: Result) -> SavedResult:
+        result = self._settings.adjust(replace(result, inputs=pending.inputs))
+        self._settings.folder.save(result, pending.earlier)
         return SavedResult(summarise(result), False)
 
     def __call__(self, entry: Entry) -> SavedResult:
         found = self.look_up(entry)
         if isinstance(found, SavedResult):
             return found
-        return self.file(found, self.judge.grade(found.submission))
+        return self.save(found, self.judge.grade(found.submission))
 
     def lost(self, entry: Entry, why: str) -> SavedResult:
         submission = Submission(student=entry.student, origin=entry.origin)
-        pending = Pending(submission, {}, self._terms.folder.earlier(entry.student))
-        return self.file(pending, self.judge.failed(submission, why))
+        pending = Pending(submission, {}, self._settings.folder.earlier(entry.student))
+        return self.save(pending, self.judge.failed(submission, why))
 
     def close(self) -> None:
         if self._judge:

@@ -15,20 +15,21 @@ from grader.intake.lms import PLATFORMS
 from grader.submission import Origin
 
 
-def is_extra(path: Path) -> bool:
+def is_override(path: Path) -> bool:
     """Whether it is one student's file, and not named by an LMS."""
     if not (path.is_file() and names.is_code(path.name)):
         return False
     return not intake.discover([path], intake.ExpectedFiles()).platform
 
 
-def standing_in(entry: intake.Entry, student: str, origin: Origin) -> intake.Entry:
-    """A file that replaces a student's work says nothing of who they are, or when they sent it."""
+def as_override(entry: intake.Entry, student: str, origin: Origin) -> intake.Entry:
+    """Give a file that replaces a student's work the identity and time of what it replaces."""
     attempts = tuple(replace(attempt, origin=origin) for attempt in entry.attempts)
     return replace(entry, student=student, origin=origin, attempts=attempts)
 
 
 def flagged(entry: intake.Entry) -> intake.Entry:
+    """Put an override on the staff's "Needs a look" list."""
     note = (
         f"{entry.attempts[0].entries[0]} was given apart from the download, and is graded instead "
         "of it. To go back to the download, move that file away and grade the class again."
@@ -42,7 +43,7 @@ def _owner(path: Path) -> str:
 
 def _among(paths: Sequence[Path], wanted: intake.ExpectedFiles, roster: Path | None) -> list[Path]:
     """The paths that are named after a student of the download that the others make up."""
-    rest = [path for path in paths if not is_extra(path)]
+    rest = [path for path in paths if not is_override(path)]
     if 0 < len(rest) < len(paths):
         with suppress(InputError):  # the others may hold no submission
             found = intake.discover(rest, wanted, roster)
@@ -52,13 +53,13 @@ def _among(paths: Sequence[Path], wanted: intake.ExpectedFiles, roster: Path | N
     return []
 
 
-def with_extras(
+def with_overrides(
     paths: Sequence[Path],
     wanted: intake.ExpectedFiles,
     roster: Path | None,
     earlier: Sequence[Path],
 ) -> tuple[intake.Intake, list[Path]]:
-    """A whole class, and the files that stand in for its download. `earlier` ones still do."""
+    """Find a whole class, and the files that override its download. `earlier` ones still count."""
     given = _among(paths, wanted, roster)
     found = intake.discover([path for path in paths if path not in given], wanted, roster)
     if found.platform not in PLATFORMS:
@@ -67,8 +68,8 @@ def with_extras(
     files = {_owner(path): path for path in (*filter(Path.is_file, earlier), *given)}
     entries = {names.folded(entry.student): entry for entry in found.entries}
     for owner, path in files.items():
-        (extra,) = intake.discover([path], wanted).entries
-        listed = entries.get(owner, extra)
-        entries[owner] = flagged(standing_in(extra, listed.student, listed.origin))
+        (emailed,) = intake.discover([path], wanted).entries
+        listed = entries.get(owner, emailed)
+        entries[owner] = flagged(as_override(emailed, listed.student, listed.origin))
     in_order = sorted(entries.values(), key=lambda entry: entry.student)
     return replace(found, entries=in_order, skipped=[*found.skipped, *gone]), list(files.values())

@@ -32,15 +32,17 @@ class Move(msgspec.Struct, frozen=True):
 def _why(earlier: Result, result: Result) -> str:
     changed = {key for key, digest in result.inputs.items() if earlier.inputs.get(key) != digest}
     causes = [words for key, words in _CAUSES.items() if key in changed]
-    causes = causes or ["the cases"] * bool(changed)
-    causes += ["the adjustments"] * (earlier.adjustments != result.adjustments)
+    if changed and not causes:
+        causes.append("the cases")
+    if earlier.adjustments != result.adjustments:
+        causes.append("the adjustments")
     why = f"{' and '.join(causes)} changed" if causes else "it was graded again"
     parts = [
         f"{name} {old.score:g} to {function.score:g}"
         for name, function in result.functions.items()
         if (old := earlier.functions.get(name)) and old.score != function.score
     ]
-    return why + f": {', '.join(parts)}" * bool(parts)
+    return f"{why}: {', '.join(parts)}" if parts else why
 
 
 def _read(path: Path) -> Move | None:
@@ -50,7 +52,7 @@ def _read(path: Path) -> Move | None:
 
 
 def note_move(out: Path, earlier: Result | None, result: Result) -> None:
-    """Call this before `result` replaces `earlier`."""
+    """Remember that a mark has moved. Call it before `result` replaces `earlier` on disk."""
     if earlier is None or earlier.final_score == result.final_score:
         return
     path = out / ".moves" / result.student
@@ -62,9 +64,12 @@ def note_move(out: Path, earlier: Result | None, result: Result) -> None:
 
 
 def take_moves(out: Path, rows: Sequence[Row]) -> dict[str, Move]:
+    """Give the moves that nobody has been told of, by student, and forget them."""
     folder, marks = out / ".moves", {row.student: row.score for row in rows}
+    if not folder.is_dir():
+        return {}
     moves = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+    for path in sorted(folder.iterdir()):
         move = _read(path)
         if move and move.before != move.after == marks.get(path.name, move.before):
             moves[path.name] = move

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -12,6 +11,13 @@ from grader.files import write_atomically
 from grader.result import Result, from_json
 
 FORMAT = 1
+
+
+class GradeCommand(msgspec.Struct, frozen=True):
+    """Where one `grader grade` found its students, seen from the output folder."""
+
+    paths: tuple[str, ...]
+    roster: str | None = None
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -28,21 +34,16 @@ class Run(msgspec.Struct, frozen=True):
     inputs: dict[str, str] = {}  # the digests that its results have, if they are up to date
     platform: str = ""
     extras: tuple[str, ...] = ()  # files that stand in for the download's, from this folder
+    bank: str = ""  # from this folder; empty where an earlier version wrote the record
+    commands: tuple[GradeCommand, ...] = ()  # since the whole class was last given, the latest last
 
 
 def write_run(out: Path, run: Run) -> None:
     write_atomically(out / "run.json", msgspec.json.format(msgspec.json.encode(run)) + b"\n")
 
 
-def seen_from(out: Path, file: Path) -> str:
-    try:
-        return Path(os.path.relpath(file.resolve(), out.resolve())).as_posix()
-    except ValueError:  # on another drive
-        return str(file.resolve())
-
-
 def read_run(out: Path) -> Run | None:
-    """None where nothing has been graded into this folder."""
+    """Read a folder's `run.json`. Gives None where nothing has been graded into it."""
     path = out / "run.json"
     try:
         run = msgspec.json.decode(path.read_bytes(), type=Run)
@@ -50,7 +51,8 @@ def read_run(out: Path) -> Run | None:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(
-            f"{path}: this is damaged ({error}). Delete it, and run `grader grade` again."
+            f"{path}: this is damaged, or is not the grader's ({error}). Move it away and run "
+            "`grader grade` again, or use another folder."
         ) from None
     if run.format != FORMAT:
         raise InputError(
@@ -60,8 +62,8 @@ def read_run(out: Path) -> Run | None:
     return run
 
 
-def finished_students(out: Path) -> tuple[str, ...]:
-    """The students of the last run, which must have ended."""
+def finished_run(out: Path) -> Run:
+    """The record of the last run, which must have ended."""
     run = read_run(out)
     if run is None:
         inner = sorted(out.glob("*/run.json"))
@@ -72,7 +74,11 @@ def finished_students(out: Path) -> tuple[str, ...]:
             f"{out}: grading has not finished. Let it end, or run the same `grader grade` command "
             "again, which carries on where it stopped."
         )
-    return run.students
+    return run
+
+
+def finished_students(out: Path) -> tuple[str, ...]:
+    return finished_run(out).students
 
 
 def read_result(out: Path, student: str) -> Result:

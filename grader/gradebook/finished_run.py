@@ -1,0 +1,42 @@
+"""A finished run as an export sees it: every mark, under the adjustments as they are now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.errors import InputError
+from grader.gradebook.final_marks import final_marks
+from grader.result import Result
+from grader.run_store import finished_run, read_result
+
+
+class FinishedRun:
+    """The results in an output folder. `marks` holds them without their findings and code."""
+
+    def __init__(self, out: Path, adjustments: Path | None) -> None:
+        self._out = out
+        self._run = finished_run(out)
+        if not self._run.students:
+            raise InputError(f"{out}: nobody has been graded here.")
+        saved = [_without_bulk(result) for result in self._saved()]
+        origins = {result.student: result.origin for result in saved}
+        graded = [result.student for result in saved if result.status == "graded"]
+        self._final = final_marks(out, self._run, adjustments, origins, graded)
+        self.adjustments = self._final.adjustments
+        self.marks = [_without_bulk(result) for result in self.results()]
+        self.outdated = sum(old != new for old, new in zip(saved, self.marks, strict=True))
+
+    def _saved(self) -> Iterator[Result]:
+        return (read_result(self._out, student) for student in self._run.students)
+
+    def results(self) -> Iterator[Result]:
+        """Read the whole results, one at a time."""
+        return map(self._final.apply, self._saved())
+
+
+def _without_bulk(result: Result) -> Result:
+    """A large class's findings and code would not all fit in memory."""
+    return replace(result, functions={}, sources={}, notes=())
