@@ -323,7 +323,9 @@ class _Search:
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope, unit: ast.AST) -> None:
         for alias, (_, module, member) in zip(node.names, imported(node), strict=True):
             found = self.meanings.imported(module if member else alias.name, scope)
-            for meaning in [*found, *self.meanings.members(found, member)] if member else found:
+            if member:
+                found = [*found, *self.meanings.members(found, member)]
+            for meaning in found:
                 if (
                     isinstance(meaning, StudentDefined)
                     and meaning.kind == "module"

@@ -227,7 +227,8 @@ class NameResolver:
         name = module.lstrip(".")
         dots = len(module) - len(name)
         folder = scope.file.split("/")[: -max(dots, 1)]
-        for base in [folder] if dots else [[], folder]:
+        bases = [folder] if dots else [[], folder]
+        for base in bases:
             if found := self._own_module("/".join([*base, *filter(None, name.split("."))])):
                 return found
         return [] if dots else [External(name)]

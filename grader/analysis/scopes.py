@@ -7,6 +7,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from grader.analysis.main_guard import known_truth
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -108,16 +110,7 @@ class Scope:
         return found
 
     def _truth(self, test: ast.expr) -> bool | None:
-        match test:
-            case ast.Constant(value):
-                return bool(value)
-            case ast.Compare(ast.Name("__name__"), [op], [ast.Constant("__main__")]) | ast.Compare(
-                ast.Constant("__main__"), [op], [ast.Name("__name__")]
-            ) if isinstance(op, ast.Eq | ast.NotEq):
-                return self.main == isinstance(op, ast.Eq)
-            case ast.BoolOp(ast.And(), [ast.Compare() as first, *_]):
-                return False if self._truth(first) is False else None
-        return None
+        return known_truth(test, main=self.main)
 
     def _bind(self, name: str, binding: Binding) -> None:
         self.bindings.setdefault(name, []).append(binding)

@@ -1,22 +1,23 @@
-"""A file as units: top-level statements, compiled apart so that each can fail alone."""
+"""Compile a file's top-level statements one by one, so that each can fail alone."""
 
 from __future__ import annotations
 import __future__
 
 import ast
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
+from grader.analysis.names import bound_names, imported_modules
 from grader.analysis.recovery.parse import BrokenCode, broken_from, parse
 
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_INNER_IMPORT = re.compile(r"^[ \t]+(?:import|from)[ \t]", re.MULTILINE)
 
 
 class Statement(NamedTuple):
+    """One top-level statement, ready to run. It has no code if it is broken."""
+
     kind: str  # "safe" (cannot hang), "definition", "import", "call", "other" or "broken"
     first: int
     last: int
@@ -41,44 +42,25 @@ def _kind(statement: ast.stmt) -> str:
         return "definition"
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return "import"
-    is_to_name = isinstance(statement, ast.Assign) and set(map(type, statement.targets)) == {
-        ast.Name
-    }
-    if (is_to_name or isinstance(statement, ast.Expr)) and _is_constant(statement.value):  # type: ignore[attr-defined]
-        return "safe"
+    match statement:
+        case ast.Expr(value) if _is_constant(value):
+            return "safe"
+        case ast.Assign(targets, value) if all(isinstance(name, ast.Name) for name in targets):
+            return "safe" if _is_constant(value) else "other"
     return "call" if isinstance(statement, ast.Expr | ast.Assert) else "other"
 
 
-def _is_main_guard(test: ast.expr) -> bool:
-    match test:
-        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
-            return True
-    return False
-
-
-def _bound(node: ast.AST) -> Iterator[str]:
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, _DEFINITIONS):
-            yield node.name
-        elif isinstance(node, ast.alias):
-            yield node.asname or node.name.partition(".")[0]
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-        elif isinstance(node, ast.Assign):
-            waiting += node.targets
-        elif isinstance(node, ast.If) and _is_main_guard(node.test):
-            waiting += node.orelse
-        elif not isinstance(node, ast.Expr | ast.Assert | ast.comprehension):
-            waiting += ast.iter_child_nodes(node)
-
-
 def _apart(statement: ast.stmt) -> list[ast.stmt]:
-    """`import a, b` as two statements, so that an absent `a` does not cost `b`."""
-    if isinstance(statement, ast.Import) and len(statement.names) > 1:
-        return [ast.copy_location(ast.Import([alias]), statement) for alias in statement.names]
-    return [statement]
+    """Make an import of several names into one for each, so that a bad name costs no other."""
+    parts: list[ast.stmt]
+    match statement:
+        case ast.Import(names):
+            parts = [ast.Import([name]) for name in names]
+        case ast.ImportFrom(module, names, level):
+            parts = [ast.ImportFrom(module, [name], level) for name in names]
+        case _:
+            return [statement]
+    return [ast.copy_location(part, statement) for part in parts]
 
 
 def compile_statement(statement: ast.stmt, file: str, flags: int) -> CodeType:
@@ -93,6 +75,7 @@ def first_line(statement: ast.stmt) -> int:
 def build(
     code: str, file: str, cell_starts: Sequence[int]
 ) -> tuple[list[Statement], list[BrokenCode], list[ast.stmt]]:
+    """Give a file's compiled statements, its syntax errors, and the trees of what compiled."""
     units: list[Statement] = []
     errors: list[BrokenCode] = []
     statements: list[ast.stmt] = []
@@ -119,21 +102,16 @@ def build(
                 continue
             flags |= compiled.co_flags & LAZY_ANNOTATIONS
             span = first_line(statement), statement.end_lineno or statement.lineno
-            units.append(Statement(_kind(statement), *span, tuple(_bound(statement)), compiled))
+            names = tuple(bound_names(statement))
+            units.append(Statement(_kind(statement), *span, names, compiled))
             statements.append(statement)
     return units, errors, statements
 
 
 def inner_imports(code: str, statements: Sequence[ast.stmt]) -> dict[str, list[str]]:
-    """For each definition, the modules that it imports when it runs."""
+    """Give, for each definition, the modules that it imports when it runs."""
     found: dict[str, list[str]] = {}
-    if _INNER_IMPORT.search(code):
-        for statement in statements:
-            if not isinstance(statement, _DEFINITIONS):
-                continue
-            for node in ast.walk(statement):
-                if isinstance(node, ast.Import):
-                    found.setdefault(statement.name, []).extend(a.name for a in node.names)
-                elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                    found.setdefault(statement.name, []).append(node.module)
+    for statement in statements:
+        if isinstance(statement, _DEFINITIONS) and (modules := imported_modules([statement])):
+            found.setdefault(statement.name, []).extend(modules)
     return found

@@ -1,8 +1,10 @@
-"""Text searches in student code, which is never parsed or run outside a worker."""
+"""Find what a file defines and imports without parsing it, since it may be broken or hostile."""
 
 from __future__ import annotations
 
 import re
+
+from grader.analysis.recovery.logical_lines import without_prose
 
 _DEFINITION = re.compile(
     r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|^(\w+)[ \t]*=(?!=)", re.MULTILINE
@@ -22,13 +24,15 @@ def searchable(data: bytes) -> str:
 
 
 def defined(text: str) -> set[str]:
-    return {found[1] or found[2] for found in _DEFINITION.finditer(text)}
+    """Give the names that the code defines. Comments and strings do not count."""
+    return {found[1] or found[2] for found in _DEFINITION.finditer(without_prose(text))}
 
 
 def imported(text: str) -> set[str]:
-    """The first part of each imported module's name."""
+    """Give the first part of the name of each module that the code imports."""
     modules = set()
-    for origin, listed in _IMPORT.findall(text):
-        for name in [origin.strip(".")] if origin.strip(".") else listed.split(","):
+    for origin, listed in _IMPORT.findall(without_prose(text)):
+        names = [origin] if origin.strip(".") else listed.split(",")
+        for name in names:
             modules.update(name.replace(".", " ").split()[:1])
     return modules

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from grader.analysis.main_guard import is_main_test
 from grader.checks.base import WATCHED_SLOWDOWN
 from grader.english import clip
 from grader.errors import GraderError
@@ -27,11 +28,10 @@ from grader.sandbox.launch import Backend
 from grader.values.codec import decode
 from grader.verify.reference_code import (
     ReferenceCode,
-    Spot,
+    SourcePosition,
     is_docstring,
-    is_main_test,
     parse,
-    spot,
+    position_of,
     with_code,
 )
 
@@ -39,7 +39,9 @@ from grader.verify.reference_code import (
 _STORE = "__import__('sys').__dict__.setdefault('_grader_reached', set())"
 _COLLECT = Scenario((f"[*{_STORE}]", f"{_STORE}.clear()")).text()
 
-Probe = tuple[Spot, bool | None]  # a statement, or a condition with one of its two answers
+Probe = tuple[
+    SourcePosition, bool | None
+]  # a statement, or a condition with one of its two answers
 
 
 def _is_preamble(statement: ast.stmt) -> bool:
@@ -65,7 +67,7 @@ def _instrumented(file: str, code: str, probes: list[Probe]) -> str:
         return f"_reached_({len(probes) - 1})"
 
     def branching(test: ast.expr) -> ast.expr:
-        yes, no = (note((spot(file, test), answer)) for answer in (True, False))
+        yes, no = (note((position_of(file, test), answer)) for answer in (True, False))
         choice: Any = ast.parse(f"({yes} or True) if _ else ({no} or False)", mode="eval").body
         return ast.copy_location(ast.IfExp(test, choice.body, choice.orelse), test)
 
@@ -80,7 +82,7 @@ def _instrumented(file: str, code: str, probes: list[Probe]) -> str:
             probed = []
             for statement in block:
                 if not _is_preamble(statement):
-                    probed += ast.parse(note((spot(file, statement), None))).body
+                    probed += ast.parse(note((position_of(file, statement), None))).body
                 probed.append(statement)
             block[:] = probed
     start = next((n for n, s in enumerate(tree.body) if not _is_preamble(s)), len(tree.body))
@@ -89,7 +91,7 @@ def _instrumented(file: str, code: str, probes: list[Probe]) -> str:
 
 
 class Gap(NamedTuple):
-    at: Spot
+    at: SourcePosition
     what: str
 
 
@@ -98,7 +100,7 @@ class Coverage:
         self._code = code
         self._probes: list[Probe] = []
         self._reached: dict[Probe, list[str]] = defaultdict(list)
-        self._called: dict[Spot, list[str]] = defaultdict(list)  # not counting the load
+        self._called: dict[SourcePosition, list[str]] = defaultdict(list)  # not counting the load
         texts = {file: _instrumented(file, text, self._probes) for file, text in code.texts.items()}
         sources = StudentCode(plan, with_code(plan, texts))
         for function in plan.functions.values():
@@ -132,30 +134,30 @@ class Coverage:
         for place in {place for place, _ in called}:
             self._called[place].append(function.name)
 
-    def reaching(self, statement: Spot) -> list[str]:
+    def reaching(self, statement: SourcePosition) -> list[str]:
         """The functions whose cases run it, or whose loading does."""
         return self._reached.get((statement, None), [])
 
     def users(self, file: str, top: ast.stmt) -> list[str]:
         """The functions that name a top-level statement, or that get into it some other way."""
         inner = (s for s in ast.walk(top) if isinstance(s, ast.stmt) and s is not top)
-        callers = [name for s in inner for name in self._called.get(spot(file, s), ())]
+        callers = [name for s in inner for name in self._called.get(position_of(file, s), ())]
         return list(dict.fromkeys([*self._code.users(top), *callers]))
 
     def _gaps(self, file: str, node: ast.AST) -> Iterator[Gap]:
         for test in _conditions(node):
-            met = [a for a in (True, False) if (spot(file, test), a) in self._reached]
+            met = [a for a in (True, False) if (position_of(file, test), a) in self._reached]
             if len(met) == 1:
                 said = "false" if met[0] else "true"
-                yield Gap(spot(file, test), f"no case makes this {said}: {_brief(test)}")
+                yield Gap(position_of(file, test), f"no case makes this {said}: {_brief(test)}")
         was_reached = True
         for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.stmt) or self.reaching(spot(file, child)):
+            if not isinstance(child, ast.stmt) or self.reaching(position_of(file, child)):
                 was_reached = True
                 yield from self._gaps(file, child)
             elif was_reached and not _is_preamble(child):
                 was_reached = False  # what follows it goes without saying
-                yield Gap(spot(file, child), f"no case reaches this: {_brief(child)}")
+                yield Gap(position_of(file, child), f"no case reaches this: {_brief(child)}")
 
     def gaps(self) -> list[Gap]:
         return sorted(

@@ -85,6 +85,16 @@ def logical_lines(code: str) -> list[LogicalLine]:
     return lines
 
 
+def without_prose(code: str) -> str:
+    """Give the code with its comments gone and its strings emptied, in linear time.
+
+    A triple quote that is never closed would hide real code, so then nothing is taken out.
+    """
+    end_mark = "end"
+    *rows, last = _masked(f"{code}\n\n{end_mark}", {})[0]
+    return "\n".join(rows) if last == end_mark else code
+
+
 def _margin(row: str) -> str:
     found = _MARGIN.match(row)
     return found[0] if found else ""

@@ -19,6 +19,7 @@ _BOTCHED = re.compile(r"(\w+)(?:\s+(\w+)\s*(?:\(|:$)|\s*\(.*\)\s*(?:->[^:]*)?:$)
 _METHOD = re.compile(r"(?:async\s+)?def\s+\w+\s*\(\s*(?:self|cls)\b")
 _CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
 _COMPOUND = re.compile(r"(?:if|for|while|try|with|async)\b|.*:$")
+_CALLED = re.compile(r"\b(\w+)\(")
 _RETURN = re.compile(r"(?:^|:\s*)(?:return|yield)\b")
 
 
@@ -139,6 +140,10 @@ def _starts_piece(line: LogicalLine, piece: Piece, level: int) -> bool:
     return opens or (in_definition and line.gap)
 
 
+def _words(line: LogicalLine) -> list[str]:
+    return re.findall(r"\w+", line.text)
+
+
 def _is_member(line: LogicalLine) -> bool:
     return line.text.startswith("@") or bool(_METHOD.match(line.text))
 
@@ -160,7 +165,7 @@ def _is_caller(piece: Piece, home: Piece, level: int) -> bool:
     if defines(piece.header) or piece.header.indent > level:
         return False
     name = defined_name(home.header)
-    words = re.findall(r"\w+", piece.header.text)
+    words = _words(piece.header)
     return "__name__" in words or (name in words and (piece.header.gap or home.is_class))
 
 
@@ -173,8 +178,8 @@ def _slipped(piece: Piece, pieces: list[Piece], owner: int, level: int) -> bool:
         if not resumes or header.indent != level:
             return resumes
         used = (line for line in body if line.indent < body[0].indent)
-        return not piece.lines[0].gap and any(f"{name}(" in line.text for line in used)
-    if "__name__" in header.text:
+        return not piece.lines[0].gap and any(name in _CALLED.findall(line.text) for line in used)
+    if "__name__" in _words(header):
         return False
     returns = _returns(piece)
     if returns and header.indent <= level:

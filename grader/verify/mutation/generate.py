@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from grader.analysis.main_guard import is_main_test
+from grader.analysis.reach import DEFINITIONS
 from grader.plan import Function, Plan
 from grader.verify.coverage import Coverage
 from grader.verify.mutation import operators
 from grader.verify.reference_code import (
-    DEFINITIONS,
     ReferenceCode,
     is_docstring,
-    is_main_test,
     parse,
-    spot,
+    position_of,
 )
 
 _UNRUN = ("annotation", "returns", "decorator_list", "bases", "type_params", "pattern")
@@ -95,7 +95,8 @@ def _changes(
     elif isinstance(node, ast.expr) and (compared.copies or not is_copy):
         yield from ((path, new) for new in operators.expressions(node, parents))
     for field, value in ast.iter_fields(node):
-        for child in value if isinstance(value, list) else [value]:
+        children = value if isinstance(value, list) else [value]
+        for child in children:
             if isinstance(child, ast.AST) and field not in _UNRUN:
                 yield from _changes(child, path, compared)
 
@@ -126,7 +127,9 @@ def _scope(path: list[ast.AST]) -> str:
 def _description(path: list[ast.AST], new: ast.AST) -> str:
     """A bare `1 -> 2` would say too little, so a constant is shown with what holds it."""
     shown = path[-1]
-    for outer in reversed(path[:-1]) if isinstance(shown, ast.Constant) else ():
+    if not isinstance(shown, ast.Constant):
+        return f"{ast.unparse(shown)} -> {ast.unparse(new)}"
+    for outer in reversed(path[:-1]):
         text = ast.unparse(outer)
         if "\n" in text or len(id_key(text)) > _CONTEXT:
             break
@@ -177,8 +180,10 @@ def mutants_of(plan: Plan, code: ReferenceCode, coverage: Coverage) -> list[Muta
         known = set()
         for top in tree.body:
             users = coverage.users(file, top)
+            if not users:
+                continue
             compared = _compared([plan.functions[name] for name in users])
-            for path, new in _changes(top, [tree], compared) if users else ():
+            for path, new in _changes(top, [tree], compared):
                 old = path[-1]
                 assert isinstance(old, ast.stmt | ast.expr)
                 changed = ast.dump(new) != ast.dump(old) and editor.edited(path, new)
@@ -187,10 +192,13 @@ def mutants_of(plan: Plan, code: ReferenceCode, coverage: Coverage) -> list[Muta
                 known.add(changed)
                 name = f"{_scope(path) or file}: {_description(path, new)}"
                 seen[id_key(name)] += 1
-                name += f" [{seen[id_key(name)]}]" * (seen[id_key(name)] > 1)
+                if seen[id_key(name)] > 1:
+                    name += f" [{seen[id_key(name)]}]"
                 owner = _owner(_scope(path), users)
                 ranked = sorted(users, key=owner.__ne__)
                 statement = next(n for n in reversed(path) if isinstance(n, ast.stmt))
-                reaching = tuple(n for n in ranked if n in coverage.reaching(spot(file, statement)))
+                reaching = tuple(
+                    n for n in ranked if n in coverage.reaching(position_of(file, statement))
+                )
                 found.append(Mutant(name, file, old.lineno, changed, owner, reaching, (*ranked,)))
     return found

@@ -152,7 +152,11 @@ def _calls(node: ast.Call, parent: ast.AST) -> Iterator[ast.AST]:
         yield _with(node, args=[*args[:n], args[n + 1], args[n], *args[n + 2 :]])
     if isinstance(parent, ast.Expr | ast.Raise) or name in _CONVERSIONS:
         return
-    inner = args[:1] if len(args) == 1 or name == "round" else args * (name in ("min", "max"))
+    inner = []
+    if len(args) == 1 or name == "round":
+        inner = args[:1]
+    elif name in ("min", "max"):
+        inner = args
     if isinstance(node.func, ast.Attribute) and not args and name != "keys":
         inner = [node.func.value]
     # `s = s` would only repeat the mutant that drops the statement.
