@@ -7,32 +7,58 @@ use, because workers and the pytest plugin import this package and must stay lig
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Adjustment": "result",
     "BankError": "errors",
+    "CaseResult": "result",
     "Code": "hook_api",
+    "Difference": "result",
     "Explanation": "hook_api",
+    "FunctionResult": "result",
     "GraderError": "errors",
+    "Grid": "result",
+    "GroupResult": "result",
     "InputError": "errors",
+    "Line": "result",
+    "Note": "result",
     "Observed": "hook_api",
+    "Origin": "submission",
     "Plan": "plan",
     "Result": "result",
+    "RuleResult": "result",
     "Submission": "submission",
+    "for_student": "result",
     "grade": "api",
     "grade_many": "api",
     "load_bank": "bank",
+    "student_page": "report.pages",
+    "to_json": "result",
 }
 __all__ = [
+    "Adjustment",
     "BankError",
+    "CaseResult",
     "Code",
+    "Difference",
     "Explanation",
+    "FunctionResult",
     "GraderError",
+    "Grid",
+    "GroupResult",
     "InputError",
+    "Line",
+    "Note",
     "Observed",
+    "Origin",
     "Plan",
     "Result",
+    "RuleResult",
     "Submission",
+    "for_student",
     "grade",
     "grade_many",
     "load_bank",
+    "student_page",
+    "to_json",
 ]
 
 TYPE_CHECKING = False
@@ -42,8 +68,22 @@ if TYPE_CHECKING:
     from grader.errors import BankError, GraderError, InputError
     from grader.hook_api import Code, Explanation, Observed
     from grader.plan import Plan
-    from grader.result import Result
-    from grader.submission import Submission
+    from grader.report.pages import student_page
+    from grader.result import (
+        Adjustment,
+        CaseResult,
+        Difference,
+        FunctionResult,
+        Grid,
+        GroupResult,
+        Line,
+        Note,
+        Result,
+        RuleResult,
+        for_student,
+        to_json,
+    )
+    from grader.submission import Origin, Submission
 else:
 
     def __getattr__(name: str) -> object:

@@ -8,9 +8,13 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader import intake
+from grader.english import clip, listed
 from grader.errors import InputError
 from grader.grading import Judge
+from grader.intake import main_file
 from grader.plan import Plan
 from grader.result import Isolation, Result
 from grader.sandbox import backends
@@ -26,16 +30,28 @@ def expected_files(plan: Plan) -> intake.ExpectedFiles:
     return intake.ExpectedFiles(plan.file, tuple(names), (*plan.other_files, *plan.provided))
 
 
+def _with_main_file(plan: Plan, work: Submission) -> Submission:
+    """Choose the main file as for a folder that a student hands in."""
+    choice = main_file.choose(work.files, expected_files(plan))
+    if choice is None:
+        why = f"No Python file was found among {clip(listed(list(work.files)), 200)}."
+        return replace(work, choice=why, attention=(*work.attention, why))
+    attention = (*work.attention, *choice.doubts)
+    return replace(work, main=choice.path, choice=choice.reason, attention=attention)
+
+
 def _submission(plan: Plan, work: Work) -> Submission:
     if not isinstance(work, Submission):
         return intake.single(Path(work), expected_files(plan))
+    if work.main is None and work.files:
+        return _with_main_file(plan, work)
     if work.main is not None and work.main not in work.files:
         raise InputError(f"{work.student}: the main file {work.main} is not among the files.")
     return work
 
 
 class GradeTask:
-    """A judge, as a job's helper."""
+    """Grades the submissions that are given to one job process."""
 
     def __init__(self, plan: Plan, isolation: Isolation) -> None:
         self.judge = Judge(plan, isolation)
@@ -52,8 +68,8 @@ class GradeTask:
 
 def grade(plan: Plan, submission: Work, *, isolation: Isolation = "sandbox") -> Result:
     """Grade a `Submission`, or one student's file, folder or zip."""
-    with closing(GradeTask(plan, isolation)) as marker:
-        return marker(submission)
+    with closing(GradeTask(plan, isolation)) as task:
+        return task(submission)
 
 
 def grade_many(

@@ -20,7 +20,7 @@ class Origin(Struct, frozen=True, kw_only=True):
 
 
 class Submission(Struct, frozen=True, kw_only=True):
-    """One student's files. With no `main` file the status is `no_submission`."""
+    """One student's files. `grade` chooses a `main` file where none is named."""
 
     student: str  # unique in a class, and safe as a file name
     files: dict[str, bytes] = {}  # by relative path with "/", from the main file's folder

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
-import sys
-import threading
 import traceback
 from collections.abc import Callable, Iterable
 from types import FrameType
@@ -13,20 +10,15 @@ from typing import Any, TypeVar
 
 from grader.english import clip, suggestion
 from grader.errors import BankError, InputError, Place
-from grader.execution import staff_hooks
+from grader.execution import staff_hooks, staff_limits
 from grader.plan import Module
 
 T = TypeVar("T")
 
 
-def _interrupt(thread: threading.Thread) -> None:
-    import ctypes
-
-    stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(staff_hooks.TooSlow))
-
-
 class StaffCode:
+    """The names that a bank's support file and published files define."""
+
     def __init__(self, modules: tuple[Module, ...], place: Place) -> None:
         self._paths = {module.path for module in modules}
         self.names: dict[str, Any] = {}
@@ -39,36 +31,22 @@ class StaffCode:
         return next((f" (at {file}:{line})" for file, line in own), "")
 
     def run(self, action: Callable[[], T], place: Place, what: str) -> T:
-        """In a thread, which can be left behind if it hangs, on any system."""
-        values: list[T] = []
-        errors: list[BaseException] = []
-
-        def work() -> None:
-            try:
-                values.append(action())
-            except BaseException as error:
-                errors.append(error)
-
-        thread = threading.Thread(target=work, daemon=True)
-        with contextlib.redirect_stdout(sys.stderr):
-            thread.start()
-            thread.join(staff_hooks.SECONDS)
-        if thread.is_alive():
-            frame = sys._current_frames().get(thread.ident or 0)
-            where = self._where(traceback.walk_stack(frame)) if frame else ""
-            _interrupt(thread)
+        """Do something that runs staff code. If that fails, `what` names it in a `BankError`."""
+        try:
+            return staff_limits.run_limited(action)
+        except staff_limits.TooSlow as stopped:
+            where = self._where(traceback.walk_stack(stopped.frame)) if stopped.frame else ""
             raise BankError(
                 place,
-                f"{what} did not end within {staff_hooks.SECONDS} seconds{where}. "
+                f"{what} did not end within {staff_limits.SECONDS} seconds{where}. "
                 "Look for a loop that never ends.",
-            )
-        for error in errors:
-            if isinstance(error, InputError):
-                raise error
+            ) from None
+        except (InputError, KeyboardInterrupt):
+            raise
+        except BaseException as error:
             where = self._where(reversed(list(traceback.walk_tb(error.__traceback__))))
             told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".: ")
-            raise BankError(place, f"{what} raised {told}{where}.")
-        return values[0]
+            raise BankError(place, f"{what} raised {told}{where}.") from None
 
     def require_arguments(self, hook: str, count: int, place: Place) -> None:
         """A hook that cannot be called would otherwise show only once a student fails."""

@@ -3,44 +3,18 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
 from types import ModuleType
 from typing import Any
 
+from grader.errors import GraderError
+from grader.execution import staff_limits
 from grader.plan import Module
 
-SECONDS = 10
-
 _serial = count()
-
-
-class TooSlow(BaseException):
-    """Not an `Exception`, so that staff code cannot catch it by accident."""
-
-
-def _interrupt(number: int, frame: object) -> None:
-    raise TooSlow
-
-
-@contextlib.contextmanager
-def time_limit() -> Iterator[None]:
-    """Raise `TooSlow` after `SECONDS` of CPU time, where a signal can do that."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGVTALRM, _interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
 
 
 @lru_cache(maxsize=16)
@@ -67,40 +41,48 @@ def names_in(modules: tuple[Module, ...]) -> dict[str, Any]:
         return load(name) if name in by_name else __import__(name, *args, **kwargs)
 
     names: dict[str, Any] = {}
-    with contextlib.redirect_stdout(sys.stderr):
-        for entry in (module for module in modules if module.is_entry):
+    for entry in modules:
+        if entry.is_entry:
             names |= {k: v for k, v in vars(load(entry.name)).items() if not k.startswith("__")}
     return names
 
 
+def _load(modules: tuple[Module, ...]) -> dict[str, Any]:
+    if not modules:
+        return {}
+    try:
+        return staff_limits.run_limited(lambda: names_in(modules))
+    except staff_limits.TooSlow:
+        raise GraderError("the bank's own code did not load in time") from None
+
+
 class HookFailed(Exception):
-    pass
+    """A hook raised an exception, or did not end in time."""
 
 
 class Hooks:
     """Calls the bank's hooks. One that fails never stops the grading: staff are warned."""
 
     def __init__(self, modules: tuple[Module, ...]) -> None:
-        self._modules = modules
+        self._names = _load(modules)
         self.staff_warnings: dict[str, str] = {}
 
     def has(self, name: str) -> bool:
-        return name in names_in(self._modules)
+        return name in self._names
 
     def attempt(self, name: str, action: Callable[[], Any]) -> Any:
         """Do something that runs the hook `name`. Raises only `HookFailed`."""
         try:
-            with time_limit(), contextlib.redirect_stdout(sys.stderr):
-                return action()
-        except TooSlow:
-            problem = f"did not end within {SECONDS} seconds"
+            return staff_limits.run_limited(action)
+        except staff_limits.TooSlow:
+            problem = f"did not end within {staff_limits.SECONDS} seconds"
         except (Exception, SystemExit) as error:
             problem = f"raised {type(error).__name__}: {str(error)[:200]}"
         self.staff_warnings.setdefault(name, f"The bank's {name} {problem}")
         raise HookFailed(problem)
 
     def function(self, name: str) -> Callable[..., Any]:
-        return names_in(self._modules)[name]  # type: ignore[no-any-return]
+        return self._names[name]  # type: ignore[no-any-return]
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         hook = self.function(name)

@@ -6,7 +6,7 @@ import pytest
 from course import ISOLATION, run, write
 
 from grader import BankError, load_bank
-from grader.execution import staff_hooks
+from grader.execution import staff_limits
 from grader.sandbox import backends
 
 BANK = """\
@@ -199,7 +199,7 @@ def refusal():
 @pytest.mark.parametrize(("old", "new", "message"), MISTAKES, ids=[m[2] for m in MISTAKES])
 def test_a_mistake_gives_its_place_and_the_likely_fix(course, monkeypatch, old, new, message):
     if "stuck" in new:
-        monkeypatch.setattr(staff_hooks, "SECONDS", 0.2)
+        monkeypatch.setattr(staff_limits, "SECONDS", 0.2)
     marked = BANK.replace(old, new) + "limits: {cpu: 100ms}\n" * ("99" in new)
     (course / "bank.yaml").write_text(marked.replace("§", ""), encoding="utf-8")
     above = marked.partition("§")[0].split("\n")
