@@ -22,6 +22,7 @@ _HOMES = {
     "Note": "result",
     "Observed": "hook_api",
     "Origin": "submission",
+    "Partial": "hook_api",
     "Plan": "plan",
     "Result": "result",
     "RuleResult": "result",
@@ -49,6 +50,7 @@ __all__ = [
     "Note",
     "Observed",
     "Origin",
+    "Partial",
     "Plan",
     "Result",
     "RuleResult",
@@ -66,7 +68,7 @@ if TYPE_CHECKING:
     from grader.api import grade, grade_many
     from grader.bank import load_bank
     from grader.errors import BankError, GraderError, InputError
-    from grader.hook_api import Code, Explanation, Observed
+    from grader.hook_api import Code, Explanation, Observed, Partial
     from grader.plan import Plan
     from grader.report.pages import student_page
     from grader.result import (

@@ -80,9 +80,10 @@ def grade_many(
     isolation: Isolation = "sandbox",
 ) -> Iterator[Result]:
     """A result for each submission, in their order. By default there is a job for each core."""
-    from grader import process_pool
+    from grader import process_pool, self_check
 
     backends.require(isolation)
+    self_check.require_sound_reference(plan)
 
     def in_order() -> Iterator[Result]:
         early: dict[int, Result] = {}

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import platform
+import site
+import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -37,6 +40,13 @@ def grader_version() -> str:
     return f"{__version__}+{_digest(*code)[:8]}"
 
 
+def _libraries() -> str:
+    """A digest of what is installed, with its versions: student code may import any of it."""
+    folders = {*site.getsitepackages(), sysconfig.get_path("purelib")}
+    names = {path.name for folder in folders for path in Path(folder).glob("*.dist-info")}
+    return _digest(*map(os.fsencode, sorted(names)))
+
+
 def of_submission(submission: Submission) -> str:
     words = ascii((submission.main, submission.choice, submission.attention, [*submission.files]))
     return _digest(words.encode(), *submission.files.values())
@@ -50,5 +60,10 @@ def of_plan(plan: Plan) -> dict[str, str]:
         "support": _digest(*(module.code.encode() for module in plan.modules)),
         "cases": _digest(to_json(replace(plan, staff=None, modules=()))),
         "python": platform.python_version(),
+        "libraries": _libraries(),
         "grader": grader_version(),
     }
+
+
+def combined(parts: dict[str, str]) -> str:
+    return _digest(ascii(parts).encode())

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from grader.values.standins import Code
 
-__all__ = ["Code", "Explanation", "Observed"]
+__all__ = ["Code", "Explanation", "Observed", "Partial"]
 
 
 class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,7 +28,7 @@ class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Observed(Struct, frozen=True, kw_only=True):
-    """What a custom `check` gets. It returns True to accept, or False or a reason to refuse."""
+    """What a custom `check` gets. It returns True, False, a reason to refuse, or a `Partial`."""
 
     args: tuple[Any, ...]  # as they were before the call
     kwargs: dict[str, Any]
@@ -37,3 +37,16 @@ class Observed(Struct, frozen=True, kw_only=True):
     printed: str
     input: str
     files: dict[str, str | bytes | None]  # those named by `writes`; None if not written
+
+
+class Partial(Struct, frozen=True):
+    """What a custom `check` returns to give part of a case's marks: `Partial(0.5, "no units")`."""
+
+    share: float  # from 0 to 1
+    reason: str
+
+    def __post_init__(self) -> None:
+        if isinstance(self.share, str) or not 0 <= self.share <= 1:
+            raise ValueError(f"the share of a Partial must be from 0 to 1, not {self.share!r}")
+        if not (isinstance(self.reason, str) and self.reason.strip()):
+            raise ValueError("a Partial needs a reason, as text")

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from grader.errors import Place
 from grader.hook_api import Explanation
 from grader.request import Request, arguments_of
 from grader.submission import Submission
@@ -203,6 +204,7 @@ class Staff(Record, frozen=True, kw_only=True):
     reference: Submission
     secret: tuple[str, ...]  # paths that no worker may read
     bank: bytes  # its text, by which a regrade tells what has changed
+    places: dict[str, Place] = {}  # where the bank sets each row
 
 
 class Plan(Record, frozen=True, kw_only=True):

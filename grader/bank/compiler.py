@@ -20,7 +20,7 @@ from grader.bank.files import BankFiles, Reference
 from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.staff_code import StaffCode
-from grader.errors import BankError, InputError, ReferenceViolation
+from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
@@ -201,6 +201,13 @@ class _Compiler:
         return replace(plan, submission_checks=rows)
 
 
+def _row_places(bank: model.Bank, places: SourceMap) -> dict[str, Place]:
+    found = {name: places.at("functions", name) for name in bank.functions}
+    return found | {
+        name: entry.place() for name, (_, entry) in submission_entries(bank, places).items()
+    }
+
+
 def compile_bank(path: Path) -> Compiled:
     if path.suffix.lower() in (".py", ".ipynb"):
         raise InputError(f"{path}: this is code, not a bank. The bank or kit comes first.")
@@ -235,7 +242,10 @@ def compile_bank(path: Path) -> Compiled:
         follow_through=bank.follow_through,
         modules=modules,
         staff=Staff(
-            reference=reference.submission, secret=tuple(sorted(secret)), bank=path.read_bytes()
+            reference=reference.submission,
+            secret=tuple(sorted(secret)),
+            bank=path.read_bytes(),
+            places=_row_places(bank, places),
         ),
     )
     starter = read_text(bank.starter, given["starter"]).code if bank.starter else ""

@@ -10,10 +10,11 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
+from grader.analysis.names import free_names
 from grader.bank.staff_code import StaffCode
 from grader.english import clip, suggestion
 from grader.errors import BankError, Place
@@ -37,23 +38,6 @@ _GIVEN = {
     "numpy": "import numpy",
     "np": "import numpy as np",
 }
-
-
-def free_names(trees: Iterable[ast.AST]) -> list[str]:
-    """Those that are read and never bound, in order."""
-    read, bound = [], set()
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            read.append(node.id)
-        elif isinstance(node, ast.Name):
-            bound.add(node.id)
-        elif isinstance(node, ast.arg):
-            bound.add(node.arg)
-        elif isinstance(node, ast.alias):
-            bound.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler):
-            bound.add(node.name or "")
-    return [name for name in dict.fromkeys(read) if name not in bound]
 
 
 def parse(source: str, place: Place, mode: str = "eval") -> Any:

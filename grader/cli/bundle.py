@@ -14,6 +14,7 @@ from grader.cli import options
 from grader.cli.options import PATH, say
 from grader.errors import InputError
 from grader.files import write_atomically
+from grader.self_check import require_sound_reference
 
 
 @click.group()
@@ -54,6 +55,7 @@ def gradescope(
     if is_kit(bank):
         raise InputError(f"{bank}: a bundle needs the YAML bank, and this is not one.")
     compiled = compile_bank(bank)
+    require_sound_reference(compiled.plan)
     out = out or Path(f"{compiled.plan.assignment}-gradescope.zip")
     options.check_zip_target(out, "a bundle", manifest.NAME)
     data = build.gradescope(compiled, hidden, include, requirements)

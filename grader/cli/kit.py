@@ -15,6 +15,7 @@ from grader.cli.options import PATH, say
 from grader.errors import InputError
 from grader.files import write_atomically, zipped
 from grader.plan import mark
+from grader.self_check import require_sound_reference
 
 
 @click.command()
@@ -23,6 +24,7 @@ from grader.plan import mark
 def kit(bank: Path, out: Path) -> None:
     """Write the students' kit: handout, starter and visible cases."""
     compiled = compile_bank(bank)
+    require_sound_reference(compiled.plan)
     course, starters = kit_files(compiled)
     if out.suffix.lower() == ".zip":
         options.check_zip_target(out, "a kit", SUFFIX)

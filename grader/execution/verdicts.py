@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import reprlib
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import HookFailed, Hooks
-from grader.hook_api import Observed
+from grader.hook_api import Observed, Partial
 from grader.plan import Case, Expected, Function
 from grader.request import (
     arguments_of,
@@ -27,6 +29,7 @@ class Mismatch(NamedTuple):
     expected: Any = None
     actual: Any = None
     detail: str = ""
+    credit: Fraction = Fraction()  # the share of the case's marks that a custom check still gives
 
 
 class Failure(NamedTuple):
@@ -149,6 +152,33 @@ def changes(case: Case, wanted: Expected, got: Outcome, how: Comparison) -> Iter
             yield Mismatch("changed_argument", key, before, actual)
 
 
+def _ask_check(name: str, seen: Observed, hooks: Hooks) -> tuple[Fraction, str]:
+    """The share of a case's marks that a custom check gives, and its reason for the rest."""
+
+    def ask() -> Any:
+        try:
+            return hooks.function(name)(seen)
+        except AssertionError as refusal:
+            return str(refusal)
+
+    try:
+        reply = hooks.attempt(name, ask)
+    except HookFailed:
+        return Fraction(), "it is not of the kind that the assignment asks for"
+    if type(reply).__name__ in ("bool", "bool_"):  # NumPy's has no other name here
+        return Fraction(bool(reply)), ""
+    if isinstance(reply, str):
+        return Fraction(), str(reply)
+    if isinstance(reply, Partial):
+        return Fraction(float(reply.share)).limit_denominator(1_000_000), reply.reason
+    hooks.staff_warnings.setdefault(
+        name,
+        f"The bank's {name} returned {reprlib.repr(reply)}, so the answer was refused. A check "
+        "must return True, False, a reason, or grader.Partial(share, reason).",
+    )
+    return Fraction(), ""
+
+
 def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterator[Mismatch]:
     request = parse_request(case.request)
     args, kwargs = arguments_of(request)
@@ -163,23 +193,13 @@ def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterat
         files={name: decode(got.files.get(name, "null")) for name in wanted.files},
     )
 
-    def ask() -> Any:
-        try:
-            return hooks.function(case.check)(seen)
-        except AssertionError as refusal:
-            return str(refusal)
-
-    try:
-        answer = hooks.attempt(case.check, ask)
-    except HookFailed:
-        answer = "it is not of the kind that the assignment asks for"
-    # Points need a positive answer. NumPy's own True has no other name here.
-    if answer is True or (type(answer).__name__ in ("bool", "bool_") and answer):
+    credit, reason = _ask_check(case.check, seen, hooks)
+    if credit == 1:
         return
-    if actual is None and wanted.value != "null":
+    if actual is None and wanted.value != "null" and not credit:
         yield Mismatch("no_return", "check")
     else:
-        yield Mismatch("wrong_value", "check", None, actual, answer if type(answer) is str else "")
+        yield Mismatch("wrong_value", "check", None, actual, reason, credit)
 
 
 def _findings(
