@@ -17,8 +17,8 @@ from grader.errors import GraderError
 from grader.result import Isolation
 from grader.sandbox import backends
 from grader.verify.audit import Findings, audit_class
-from grader.verify.checks import safe
-from grader.verify.pasting import pasteable
+from grader.verify.candidates import as_bank_yaml
+from grader.verify.findings import safe
 from grader.verify.verification import compile_staff_bank
 
 
@@ -32,10 +32,10 @@ def _print(compiled: Compiled, findings: Findings) -> None:
     )
     for one in findings.found:
         say(f"  {one.student}: {one.message}")
-    for proposal, students in findings.cases:
+    for candidate, students in findings.cases:
         say()
         say(f"  To expose {', '.join(students)}:")
-        print(indent(safe(pasteable(compiled, proposal)), "  "))
+        print(indent(safe(as_bank_yaml(compiled, candidate)), "  "))
     if findings.found:
         say()
 
@@ -60,7 +60,9 @@ def audit(bank: Path, paths: tuple[Path, ...], jobs: int | None, isolation: Isol
     for sentence in done.skipped:
         say(sentence)
     proposed = [pair for findings in done.functions for pair in findings.cases]
-    sure = {name for proposal, names in proposed if not proposal.is_unlike for name in names}
+    sure = {
+        name for candidate, names in proposed if not candidate.is_out_of_domain for name in names
+    }
     unsure = {name for _, names in proposed for name in names} - sure
     wrong = sum(bool(one.found) and one.student not in unsure for one in done.students)
     say(

@@ -11,20 +11,27 @@ import click
 from grader.cli import options
 from grader.english import count, listed
 from grader.errors import InputError
-from grader.verify.checks import Check, details, safe
+from grader.verify.findings import BankFinding, details, safe
 from grader.verify.verification import verify_bank
 
 
-def _print(check: Check) -> None:
-    label = "FAIL" if check.problems else "--" if check.is_skipped else "note" * bool(check.notes)
-    print(safe(f"  {label or 'ok':4}  {check.name}: {check.summary}"))
-    if text := details(check):
+def _label(finding: BankFinding) -> str:
+    if finding.problems:
+        return "FAIL"
+    if finding.is_skipped:
+        return "--"
+    return "note" if finding.notes else "ok"
+
+
+def _print(finding: BankFinding) -> None:
+    print(safe(f"  {_label(finding):4}  {finding.name}: {finding.summary}"))
+    if text := details(finding):
         print(f"\n{indent(text, ' ' * 4)}\n")
     sys.stdout.flush()
 
 
 def _matching(given: Path) -> list[Path]:
-    """Windows' shells leave `testcases/*.yaml` as it is."""
+    """Expand a pattern such as `testcases/*.yaml`, which Windows' shells leave as it is."""
     is_pattern = "*" in given.name and "**" not in given.name
     return (sorted(given.parent.glob(given.name)) if is_pattern else []) or [given]
 
@@ -33,9 +40,9 @@ def _status(bank: Path, jobs: int | None) -> int:
     failed = []
     print(safe(str(bank)), flush=True)
     try:
-        for check in verify_bank(bank, jobs):
-            _print(check)
-            failed += [check.name] * len(check.problems)
+        for finding in verify_bank(bank, jobs):
+            _print(finding)
+            failed += [finding.name for _ in finding.problems]
     except InputError as error:  # the other banks are still worth checking
         print(safe(str(error)), file=sys.stderr, flush=True)
         return 2

@@ -10,7 +10,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from grader.inputs.shape import Shape, Slot, inside
+from grader.inputs.constraints import InputConstraints, Slot, slot_inside
 from grader.values.standins import Array, Code
 
 _NUMBER = re.compile(r"""(?<![\w.'"])\d+(?![\w.'"])""")
@@ -18,7 +18,7 @@ _SEQUENCES = (list, tuple, str)
 
 
 def boundary_constants(trees: Iterable[ast.AST]) -> list[Any]:
-    """The short constants in some code. Its boundaries tend to lie at them."""
+    """List the short constants in some code, since its boundaries tend to lie at them."""
     nodes = (node for tree in trees for node in ast.walk(tree))
     values: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant)]
     numbers = [v for v in values if type(v) in (int, float) and abs(v) <= 1e6]
@@ -26,10 +26,13 @@ def boundary_constants(trees: Iterable[ast.AST]) -> list[Any]:
 
 
 class Perturber:
-    """An edit keeps a value's type, or puts in what another case has in that place."""
+    """Makes small random edits to inputs.
 
-    def __init__(self, rng: Random, constants: list[Any], shape: Shape) -> None:
-        self._seen, self._outermost = shape.seen, shape.outermost
+    An edit keeps a value's type, or puts in what another case has in that place.
+    """
+
+    def __init__(self, rng: Random, constants: list[Any], constraints: InputConstraints) -> None:
+        self._seen, self._outermost = constraints.seen, constraints.outermost
         self._rng = rng
         self._numbers = [0, 1, 2, *(c for c in constants if type(c) is not str)]
         self._words = [" ", "a", *(c for c in constants if type(c) is str)]
@@ -46,7 +49,7 @@ class Perturber:
         return type(value)(rng.choice([near] * 7 + [-value, value // 2, rng.randint(0, 12)]))
 
     def _items(self, items: list[Any], slot: Slot | None) -> list[Any]:
-        """With no slot, they are the characters of a string."""
+        """Edit a list of items. With no slot, they are the characters of a string."""
         rng = self._rng
         if not items:
             return [rng.choice(self._seen.get(slot, self._numbers) if slot else self._words)]
@@ -72,8 +75,8 @@ class Perturber:
         return items
 
     def _value(self, value: Any, beside: list[Any], slot: Slot) -> Any:
-        """The value itself is left as it is."""
-        kind, within = type(value), inside(value, slot)
+        """Give an edited copy of a value."""
+        kind, within = type(value), slot_inside(value, slot)
         if slot in self._seen and self._rng.random() < 0.15:
             return self._rng.choice(self._seen[slot])
         if (nest := self._outermost(slot)) != slot and self._rng.random() < 0.3:

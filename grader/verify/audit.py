@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -17,18 +17,19 @@ from grader.errors import GraderError, InputError
 from grader.grading import Judge, helpers_first
 from grader.judge.context import GradingContext
 from grader.plan import Function, Plan
-from grader.report import status as wording
+from grader.report import status
 from grader.result import Isolation, Result
-from grader.verify.candidates import CandidateCase, proposals_for
-from grader.verify.cover import fewest
+from grader.verify.candidates import CandidateCase, candidates_for
 from grader.verify.search import CONFIRMATIONS, confirmed, failing
+
+_STEPS = 20_000  # after which the best so far will do
 
 
 class Disagreement(NamedTuple):
     student: str
     function: str
     message: str
-    exposed_by: frozenset[int]  # positions among the function's proposals
+    exposed_by: frozenset[int]  # positions among the function's candidates
 
 
 class Audited(NamedTuple):
@@ -54,7 +55,7 @@ class Audit(NamedTuple):
     skipped: list[str]
 
 
-class _Auditor:
+class _AuditTask:
     def __init__(
         self,
         plan: Plan,
@@ -66,22 +67,24 @@ class _Auditor:
         self._new = new
 
     def _disagreement(
-        self, context: GradingContext, function: Function, result: Result, lent: list[str]
+        self, context: GradingContext, function: Function, result: Result, substituted: list[str]
     ) -> Disagreement | None:
         groups, new = result.functions[function.name].groups, self._new[function.name]
         # Extra credit that was not earned is not asked about.
         places = [n for n, p in enumerate(new) if groups[p.group].status == "passed"]
         cases = [new[place].case for place in places]
-        failed = [places[n] for n in failing(context, function, cases, lent)]
+        failed = [places[n] for n in failing(context, function, cases, substituted)]
         if not failed:
             return None
         found = partial(Disagreement, result.student, function.name)
-        if message := confirmed(context, function, new[failed[0]].case, lent):
+        if message := confirmed(context, function, new[failed[0]].case, substituted):
             # An input that may be unfair is proposed only where no other exposes the student.
-            is_unlike = new[failed[0]].is_unlike
-            return found(message, frozenset(n for n in failed if new[n].is_unlike == is_unlike))
+            is_out_of_domain = new[failed[0]].is_out_of_domain
+            return found(
+                message, frozenset(n for n in failed if new[n].is_out_of_domain == is_out_of_domain)
+            )
         for place in islice(failed, 1, CONFIRMATIONS):
-            if message := confirmed(context, function, new[place].case, lent):
+            if message := confirmed(context, function, new[place].case, substituted):
                 return found(message, frozenset([place]))
         return found("It fails only after other calls, or by chance.", frozenset())
 
@@ -89,7 +92,7 @@ class _Auditor:
         plan, submission = self._judge.plan, entry.load()
         result = self._judge.grade(submission, detail="marks")
         marks = result.functions.items()
-        full = [name for name, got in marks if wording.state(got) != "failed"]
+        full = [name for name, got in marks if status.state(got) != "failed"]
         if result.status != "graded" or not full:
             return Audited(entry.student, error=result.error)
         found = []
@@ -97,18 +100,18 @@ class _Auditor:
             name
             for name, got in marks
             if got.signature != "ok"
-            or any(wording.fell_short(g) and not g.extra for g in got.groups)
+            or any(status.fell_short(g) and not g.extra for g in got.groups)
         }
         try:
             with closing(GradingContext(self._judge.cache, submission)) as context:
                 for function in (f for f in helpers_first(plan, full) if f.name in full):
                     # One mistake is reported once, in the helper that holds it.
-                    lent = [
+                    substituted = [
                         name
                         for name in function.helpers
                         if name in wrong and function.name not in plan.functions[name].helpers
                     ]
-                    if one := self._disagreement(context, function, result, lent):
+                    if one := self._disagreement(context, function, result, substituted):
                         found.append(one)
                         wrong.add(function.name)
         except GraderError as error:
@@ -123,13 +126,42 @@ class _Auditor:
         self._judge.close()
 
 
+def fewest(sets: Sequence[Set[Hashable]]) -> list[int]:
+    """Their positions. Of equal sets, the first is used."""
+    first: dict[frozenset[Hashable], int] = {}
+    for position, members in enumerate(sets):
+        first.setdefault(frozenset(members), position)
+    useful = [one for one in first if one and not any(one < other for other in first)]
+    everything: frozenset[Hashable] = frozenset().union(*useful)
+    holders = {item: [one for one in useful if item in one] for item in everything}
+    rarest_first = sorted(everything, key=lambda item: (len(holders[item]), repr(item)))
+
+    best, left = [], everything
+    while left:
+        best.append(max(useful, key=lambda one: len(one & left)))
+        left -= best[-1]
+
+    waiting: list[tuple[list[frozenset[Hashable]], frozenset[Hashable]]] = [([], everything)]
+    for _ in range(_STEPS):
+        if not waiting:
+            break
+        chosen, left = waiting.pop()
+        if not left:
+            best = min(best, chosen, key=len)
+        elif len(chosen) + 1 < len(best):
+            item = next(item for item in rarest_first if item in left)
+            options = sorted(holders[item], key=lambda one: len(one & left))
+            waiting += [([*chosen, one], left - one) for one in options]
+    return sorted(first[one] for one in best)
+
+
 def _findings(students: list[Audited], new: dict[str, list[CandidateCase]]) -> Iterator[Findings]:
-    for name, proposals in new.items():
+    for name, candidates in new.items():
         found = [one for student in students for one in student.found if one.function == name]
-        exposed = [{d.student for d in found if n in d.exposed_by} for n in range(len(proposals))]
-        cases = [(proposals[n], sorted(exposed[n])) for n in fewest(exposed)]
+        exposed = [{d.student for d in found if n in d.exposed_by} for n in range(len(candidates))]
+        cases = [(candidates[n], sorted(exposed[n])) for n in fewest(exposed)]
         full = sum(name in student.full for student in students)
-        yield Findings(name, len(proposals), full, found, cases)
+        yield Findings(name, len(candidates), full, found, cases)
 
 
 def audit_class(
@@ -145,8 +177,8 @@ def audit_class(
         where = ", ".join(map(str, paths))
         raise InputError(" ".join((f"{where}: no submission was found.", *found.skipped[:3])))
     with closing(Judge(plan, isolation)) as judge:
-        new = {name: proposals_for(compiled, name, judge.cache.backend) for name in plan.functions}
-    make = partial(_Auditor, plan, isolation, [os.path.realpath(path) for path in paths], new)
+        new = {name: candidates_for(compiled, name, judge.cache.backend) for name in plan.functions}
+    make = partial(_AuditTask, plan, isolation, [os.path.realpath(path) for path in paths], new)
     students, total = [], len(found.entries)
     with closing(
         process_pool.map_unordered(make, found.entries, min(jobs or process_pool.cores(), total))

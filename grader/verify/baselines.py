@@ -18,7 +18,7 @@ from grader.result import FunctionResult, Result
 from grader.submission import Submission
 from grader.values import render
 from grader.values.codec import decode
-from grader.verify.checks import Check, at
+from grader.verify.findings import BankFinding, at
 
 _IMPORTS = "from collections import deque\nfrom decimal import *\nfrom fractions import *\n"
 _STUB = "raise NotImplementedError"
@@ -80,12 +80,12 @@ def _verdict(
     what: str,
     earned: dict[str, tuple[str, FunctionResult]],
     fix: str,
-) -> Check:
+) -> BankFinding:
     total, share = compiled.plan.max_score, compiled.bank.verify.trivial_share
     score = round(sum(result.score for _, result in earned.values()), 2)
     summary = f"{what} earns {score:g} of {total:g}"
     if score <= share * total + 0.005:
-        return Check(name, summary)
+        return BankFinding(name, summary)
     lines = [
         at(
             compiled.places.at("verify", "trivial_share"),
@@ -94,10 +94,10 @@ def _verdict(
         *(_earnings(n, how, result) for n, (how, result) in earned.items() if result.score),
         f'{fix}, or raise "trivial_share" under "verify".',
     ]
-    return Check(name, summary, ("\n".join(lines),))
+    return BankFinding(name, summary, ("\n".join(lines),))
 
 
-def check_constants(compiled: Compiled, judge: Judge) -> Check:
+def check_constants(compiled: Compiled, judge: Judge) -> BankFinding:
     best = {}
     for name, function in compiled.plan.functions.items():
         tries = [
@@ -110,7 +110,7 @@ def check_constants(compiled: Compiled, judge: Judge) -> Check:
     return _verdict(compiled, "constants", "a constant answer", best, fix)
 
 
-def check_starter(compiled: Compiled, judge: Judge) -> Check:
+def check_starter(compiled: Compiled, judge: Judge) -> BankFinding:
     result = marked(judge, _submission("the starter file", starter_files(compiled)))
     earned = {name: ("", function) for name, function in result.functions.items()}
     fix = "Give these groups a case that the starter fails"

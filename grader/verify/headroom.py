@@ -15,7 +15,7 @@ from grader.feedback.messages import FailureMessages
 from grader.judge.case_runner import jobs
 from grader.judge.context import BatchCache
 from grader.plan import Function
-from grader.verify.checks import Check, at
+from grader.verify.findings import BankFinding, at
 
 ROOM = 5  # a right answer may take this many times the reference's CPU time and output
 
@@ -63,7 +63,7 @@ def costs(compiled: Compiled, cache: BatchCache) -> dict[str, Cost]:
     return {name: _cost(cache, sources, f) for name, f in compiled.plan.functions.items()}
 
 
-def check_room(compiled: Compiled, measured: dict[str, Cost]) -> Check:
+def check_room(compiled: Compiled, measured: dict[str, Cost]) -> BankFinding:
     problems = []
     for name, cost in measured.items():
         function = compiled.plan.functions[name]
@@ -87,4 +87,4 @@ def check_room(compiled: Compiled, measured: dict[str, Cost]) -> Check:
     functions = compiled.plan.functions
     share = max(cost.slowest / functions[name].limits.cpu for name, cost in measured.items())
     used = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-    return Check("room", f"the slowest case uses {used} of its CPU limit", tuple(problems))
+    return BankFinding("room", f"the slowest case uses {used} of its CPU limit", tuple(problems))

@@ -18,12 +18,12 @@ from grader.bank.check_context import function_entries, submission_entries
 from grader.bank.compiler import Compiled, compile_bank
 from grader.errors import GraderError, InputError
 from grader.grading import Judge
-from grader.report import status as wording
+from grader.report import status
 from grader.report.text import function_text
 from grader.result import FunctionResult, GroupResult, Result, RuleResult
 from grader.sandbox import backends
 from grader.submission import Submission
-from grader.verify.checks import Check, details, safe
+from grader.verify.findings import BankFinding, details, safe
 from grader.verify.verification import Verification
 from grader.yamlio.reader import Key, SourceMap, read_document
 
@@ -70,7 +70,7 @@ def _narrowed(
     alone = replace(function, groups=(part,), rules=())
     if part.status != "failed" or sum(g.status == "failed" for g in function.groups) == 1:
         return alone
-    case = None if part.hidden else next(iter(wording.failures(part)), None)
+    case = None if part.hidden else next(iter(status.failures(part)), None)
     summary = case.message if case else f'{name} fails the hidden group "{part.name}".'
     return replace(alone, summary=summary, example=case)
 
@@ -109,7 +109,7 @@ class BankFile(pytest.File):
             pytest.skip("the bank does not load")  # the first item has said why
         return self._loaded
 
-    def _verify(self, check: Callable[[Verification], Check]) -> None:
+    def _verify(self, check: Callable[[Verification], BankFinding]) -> None:
         self._verification = self._verification or Verification(self._compiled())
         found = check(self._verification)
         if found.problems:
@@ -120,7 +120,7 @@ class BankFile(pytest.File):
             self.warn(pytest.PytestWarning(details(found)))
 
     def _checks(self, bank: model.Bank) -> Iterator[tuple[str, Key, Callable[[], None]]]:
-        checks: list[tuple[str, Key, Callable[[Verification], Check]]] = [
+        checks: list[tuple[str, Key, Callable[[Verification], BankFinding]]] = [
             (name, ("reference",), getattr(Verification, name))
             for name in ("reference", "repeatable", "room", "constants", "starter", "coverage")
         ]
@@ -152,12 +152,12 @@ class BankFile(pytest.File):
             raise GraderError(
                 f"The grader failed, which is not the submission's fault: {result.error}"
             )
-        if not wording.ran(result):
+        if not status.ran(result):
             raise _Failure(" ".join(note.message for note in result.notes) or result.choice)
         function = result.functions[name]
         parts: list[GroupResult | RuleResult] = [*function.groups, *function.rules]
         part = parts[index]
-        if wording.fell_short(part) or part.score < part.max_score:
+        if status.fell_short(part) or part.score < part.max_score:
             if isinstance(part, GroupResult) and part.extra:
                 pytest.xfail("extra credit")
             raise _Failure(function_text(name, _narrowed(name, function, part)))

@@ -27,7 +27,7 @@ from grader.request import (
 )
 from grader.result import Isolation
 from grader.sandbox import backends
-from grader.verify.checks import Check, at
+from grader.verify.findings import BankFinding, at
 
 Requests = dict[str, list[list[str]]]  # by function and group
 
@@ -70,7 +70,7 @@ def _reloaded(compiled: Compiled, hash_seed: int) -> Requests | str:
 
 
 def _redrafted(compiled: Compiled) -> Requests | str:
-    """In this process, where the support file's variables are as the first load left them."""
+    """Make the cases again, with the support file's variables as the first load left them."""
     found: Requests = {}
     try:
         for name, spec in compiled.bank.functions.items():
@@ -84,7 +84,7 @@ def _redrafted(compiled: Compiled) -> Requests | str:
     return found
 
 
-def _unsteady_cases(compiled: Compiled) -> Iterator[str]:
+def _unrepeatable_cases(compiled: Compiled) -> Iterator[str]:
     first = _requests(compiled.plan)
     loads = [(_redrafted(compiled), f"global state, {_CHANCE}")]
     loads += [
@@ -128,7 +128,9 @@ def _disagreement(
     return ""
 
 
-def _unsteady_answers(compiled: Compiled, cache: BatchCache, isolation: Isolation) -> Iterator[str]:
+def _unrepeatable_answers(
+    compiled: Compiled, cache: BatchCache, isolation: Isolation
+) -> Iterator[str]:
     plan = compiled.plan
     assert plan.staff is not None
     sources = StudentCode(plan, plan.staff.reference)
@@ -158,7 +160,7 @@ def _unsteady_answers(compiled: Compiled, cache: BatchCache, isolation: Isolatio
                 yield from again(other, name, cases, "With another hash seed", advice)
 
 
-def check_repeatable(compiled: Compiled, cache: BatchCache, isolation: Isolation) -> Check:
-    problems = (*_unsteady_answers(compiled, cache, isolation), *_unsteady_cases(compiled))
+def check_repeatable(compiled: Compiled, cache: BatchCache, isolation: Isolation) -> BankFinding:
+    problems = (*_unrepeatable_answers(compiled, cache, isolation), *_unrepeatable_cases(compiled))
     summary = "a second load differs" if problems else "the same cases and answers on every load"
-    return Check("repeatable", summary, problems)
+    return BankFinding("repeatable", summary, problems)

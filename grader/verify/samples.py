@@ -20,13 +20,13 @@ from grader.grading import Judge
 from grader.plan import Plan
 from grader.result import Isolation, Result
 from grader.verify.baselines import marked
-from grader.verify.checks import Check, at
+from grader.verify.findings import BankFinding, at
 
 Marks = float | dict[str, float]
 _ROUNDING = 0.005
 
 
-class _Marker:
+class _SampleTask:
     def __init__(self, plan: Plan, isolation: Isolation, folder: Path) -> None:
         self._judge = Judge(plan, isolation, [os.path.realpath(folder)])
 
@@ -41,7 +41,7 @@ class _Marker:
 
 
 def _to_paste(result: Result, like: Marks | None) -> str:
-    """By function where that is no longer, since it also holds where the marks are lost."""
+    """Write a sample's marks as YAML: by function if it lost only some, or else as a total."""
     short = {name: f.score for name, f in result.functions.items() if f.score < f.max_score}
     is_total = not short or not result.score or isinstance(like, int | float)
     marks = {result.student: result.score if is_total else short}
@@ -78,7 +78,9 @@ class Samples:
             found = intake.discover([self._folder], expected_files(compiled.plan))
             self._entries = {entry.student: entry for entry in found.entries}
         for sample, marks in self._marks.items():
-            for name in marks if isinstance(marks, dict) else ():
+            if not isinstance(marks, dict):
+                continue
+            for name in marks:
                 if name not in compiled.plan.functions:
                     advice = suggestion(name, compiled.plan.functions)
                     place = compiled.places.at("verify", "marks", sample, name)
@@ -105,11 +107,11 @@ class Samples:
             return ""
         return at(place, f"{problem}\n{_to_paste(result, recorded)}")
 
-    def check(self, names: list[str] | None = None) -> Check:
-        """By default, every sample and every recorded mark."""
+    def check(self, names: list[str] | None = None) -> BankFinding:
+        """Grade the named samples, or else all, and compare with their recorded marks."""
         names = [*self._marks, *self.unrecorded] if names is None else names
         entries = [self._entries[name] for name in names if name in self._entries]
-        make = partial(_Marker, self._compiled.plan, self._isolation, self._folder)
+        make = partial(_SampleTask, self._compiled.plan, self._isolation, self._folder)
         with closing(
             process_pool.map_unordered(make, entries, min(self._jobs, len(entries)))
         ) as finished:
@@ -117,5 +119,5 @@ class Samples:
         problems = tuple(filter(None, (self._problem(name, results.get(name)) for name in names)))
         summary = f"{len(names) - len(problems)} of {count(len(names), 'sample')} as recorded"
         if not names:
-            return Check("samples", "there are none", is_skipped=True)
-        return Check("samples", summary, problems)
+            return BankFinding("samples", "there are none", is_skipped=True)
+        return BankFinding("samples", summary, problems)

@@ -17,11 +17,14 @@ CONFIRMATIONS = 20
 
 
 def failing(
-    context: GradingContext, function: Function, cases: Sequence[Case], lent: Sequence[str] = ()
+    context: GradingContext,
+    function: Function,
+    cases: Sequence[Case],
+    substituted: Sequence[str] = (),
 ) -> Iterator[int]:
     """The positions of the cases that fail, within the function's budget."""
     session, costly = context.hidden, 0
-    context.begin(session, function, list(lent))
+    context.begin(session, function, list(substituted))
     deadline = session.used + function.budget
     with closing(session.run(jobs(cases))) as answers:
         for index, outcomes in enumerate(answers):
@@ -33,11 +36,11 @@ def failing(
 
 
 def confirmed(
-    context: GradingContext, function: Function, case: Case, lent: Sequence[str] = ()
+    context: GradingContext, function: Function, case: Case, substituted: Sequence[str] = ()
 ) -> str:
     """How the case fails when it is the only one run. Empty if it then passes."""
     with context.fresh() as session:
-        context.begin(session, function, list(lent))
+        context.begin(session, function, list(substituted))
         failure = context.attempt(session, function, case)
     if failure is None:
         return ""

@@ -13,13 +13,13 @@ from grader.bank.compiler import Compiled, compile_bank
 from grader.english import count
 from grader.errors import GraderError, InputError, Place, ReferenceViolation
 from grader.grading import Judge
-from grader.report import status as wording
+from grader.report import status
 from grader.report.text import function_text
 from grader.sandbox import backends
 from grader.verify import baselines, headroom
-from grader.verify.candidates import CandidateCase, proposals_for
-from grader.verify.checks import Check, at
+from grader.verify.candidates import CandidateCase, candidates_for
 from grader.verify.coverage import Coverage
+from grader.verify.findings import BankFinding, at
 from grader.verify.mutation import report as survivors
 from grader.verify.mutation import run as mutation
 from grader.verify.mutation.generate import Mutant, id_key, mutants_of
@@ -37,7 +37,7 @@ def compile_staff_bank(path: Path) -> Compiled:
 
 
 class Verification:
-    """Close it to end its processes."""
+    """Runs the checks of one bank. Close it to end its processes."""
 
     def __init__(self, compiled: Compiled, jobs: int | None = None) -> None:
         self._compiled = compiled
@@ -45,7 +45,7 @@ class Verification:
         self._jobs = jobs or process_pool.cores()
         self._isolation = backends.strongest()
         self._waivers = survivors.waivers(compiled)
-        self._proposed: dict[str, list[CandidateCase]] = {}
+        self._found_candidates: dict[str, list[CandidateCase]] = {}
         self._code = ReferenceCode(self._plan)
         self._samples = Samples(compiled, self._isolation, self._jobs)
         self._judge = Judge(self._plan, self._isolation)
@@ -54,7 +54,7 @@ class Verification:
         self._judge.close()
 
     @cached_property
-    def _reference(self) -> Check:
+    def _reference(self) -> BankFinding:
         result = self._judge.grade(self._compiled.reference.submission)
         if result.status == "grader_error":
             raise GraderError(f"the reference could not be graded: {result.error}")
@@ -64,12 +64,14 @@ class Verification:
                 f"the reference fails its own bank.\n{function_text(name, function, staff=True)}",
             )
             for name, function in result.functions.items()
-            if wording.state(function) != "passed" or any(map(wording.fell_short, function.groups))
+            if status.state(function) != "passed" or any(map(status.fell_short, function.groups))
         )
-        return Check("reference", f"it earns {result.score:g} of {result.max_score:g}", problems)
+        return BankFinding(
+            "reference", f"it earns {result.score:g} of {result.max_score:g}", problems
+        )
 
     @cached_property
-    def _repeatable(self) -> Check:
+    def _repeatable(self) -> BankFinding:
         return check_repeatable(self._compiled, self._judge.cache, self._isolation)
 
     @cached_property
@@ -84,45 +86,47 @@ class Verification:
     def _mutants(self) -> list[Mutant]:
         return mutants_of(self._plan, self._code, self._coverage)
 
-    def _proposals(self, name: str) -> list[CandidateCase]:
-        if name not in self._proposed:
-            self._proposed[name] = proposals_for(self._compiled, name, self._judge.cache.backend)
-        return self._proposed[name]
+    def _candidates(self, name: str) -> list[CandidateCase]:
+        if name not in self._found_candidates:
+            self._found_candidates[name] = candidates_for(
+                self._compiled, name, self._judge.cache.backend
+            )
+        return self._found_candidates[name]
 
-    def _premature(self, name: str) -> Check | None:
-        """If the reference itself can fail, so can every mutant, and that would prove nothing."""
+    def _skipped_if_unsound(self, name: str) -> BankFinding | None:
+        """Skip a check while the reference itself can fail, since every mutant could too."""
         if self._reference.problems or self._repeatable.problems:
-            return Check(name, "not checked until the reference is sound", is_skipped=True)
+            return BankFinding(name, "not checked until the reference is sound", is_skipped=True)
         return None
 
-    def reference(self) -> Check:
+    def reference(self) -> BankFinding:
         return self._reference
 
-    def repeatable(self) -> Check:
+    def repeatable(self) -> BankFinding:
         return self._repeatable
 
-    def room(self) -> Check:
+    def room(self) -> BankFinding:
         return headroom.check_room(self._compiled, self._costs)
 
-    def samples(self) -> Check:
+    def samples(self) -> BankFinding:
         return self._samples.check()
 
-    def sample(self, name: str) -> Check:
+    def sample(self, name: str) -> BankFinding:
         return self._samples.check([name])
 
-    def unrecorded(self) -> Check:
-        """The samples that have no marks in the bank."""
+    def unrecorded(self) -> BankFinding:
+        """Check the samples that have no marks in the bank."""
         return self._samples.check(self._samples.unrecorded)._replace(is_skipped=False)
 
-    def constants(self) -> Check:
+    def constants(self) -> BankFinding:
         return baselines.check_constants(self._compiled, self._judge)
 
-    def starter(self) -> Check:
+    def starter(self) -> BankFinding:
         return baselines.check_starter(self._compiled, self._judge)
 
-    def coverage(self) -> Check:
-        """A gap fails nothing by itself: the mutants in it do, and those can be waived."""
-        if skipped := self._premature("coverage"):
+    def coverage(self) -> BankFinding:
+        """List the code that no case reaches. A gap fails nothing, though its mutants may."""
+        if skipped := self._skipped_if_unsound("coverage"):
             return skipped
         paths = self._compiled.reference.paths
         gaps = [
@@ -130,30 +134,32 @@ class Verification:
             for gap in self._coverage.gaps()
         ]
         if gaps:
-            return Check("coverage", count(len(gaps), "gap"), notes=("\n".join(gaps),))
-        return Check("coverage", "the cases reach every line and branch")
+            return BankFinding("coverage", count(len(gaps), "gap"), notes=("\n".join(gaps),))
+        return BankFinding("coverage", "the cases reach every line and branch")
 
-    def waivers(self) -> Check:
-        return self._premature("waivers") or survivors.check_waivers(self._compiled, self._mutants)
+    def waivers(self) -> BankFinding:
+        return self._skipped_if_unsound("waivers") or survivors.check_waivers(
+            self._compiled, self._mutants
+        )
 
-    def mutants(self, owner: str | None = None) -> Check:
-        """Those of one graded function, or all."""
-        if skipped := self._premature("mutants"):
+    def mutants(self, owner: str | None = None) -> BankFinding:
+        """Try the mutants of one graded function, or else all of them."""
+        if skipped := self._skipped_if_unsound("mutants"):
             return skipped
         mutants = [mutant for mutant in self._mutants if owner in (None, mutant.owner)]
         waived = {mutant for mutant in mutants if id_key(mutant.id) in self._waivers}
         plan, isolation, jobs = self._plan, self._isolation, self._jobs
-        fates = mutation.try_mutants(plan, mutants, self._costs, waived, isolation, jobs)
-        fates = mutation.search(plan, fates, waived, self._proposals, isolation, jobs)
-        return survivors.check_mutants(self._compiled, self._code, fates)
+        results = mutation.try_mutants(plan, mutants, self._costs, waived, isolation, jobs)
+        results = mutation.search(plan, results, waived, self._candidates, isolation, jobs)
+        return survivors.check_mutants(self._compiled, self._code, results)
 
 
-def verify_bank(path: Path, jobs: int | None = None) -> Iterator[Check]:
-    """Every check, as it ends. Raises `InputError` for a bank that cannot be used at all."""
+def verify_bank(path: Path, jobs: int | None = None) -> Iterator[BankFinding]:
+    """Run each check in turn. Raises `InputError` for a bank that cannot be used at all."""
     try:
         compiled = compile_staff_bank(path)
     except ReferenceViolation as error:
-        yield Check("reference", "it breaks a rule of the bank", (str(error),))
+        yield BankFinding("reference", "it breaks a rule of the bank", (str(error),))
         return
     with closing(Verification(compiled, jobs)) as bank:
         checks = (bank.reference, bank.repeatable, bank.room, bank.samples, bank.constants)

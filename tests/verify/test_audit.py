@@ -12,8 +12,8 @@ from grader.request import (
     parse_request,
 )
 from grader.sandbox import backends
-from grader.verify.candidates import proposals_for
-from grader.verify.cover import fewest
+from grader.verify.audit import fewest
+from grader.verify.candidates import candidates_for
 
 REFERENCE = "def odd(n):\n    return n % 2 == 1\ndef both(n):\n    return odd(n) and n > 0\n"
 SUPPORT = """
@@ -86,7 +86,7 @@ def test_new_inputs_keep_the_labels_and_records_of_the_banks_own(tmp_path):
     """
     compiled = compile_bank(make_bank(tmp_path, reference, body))
     with closing(backends.start(ISOLATION)) as backend:
-        found = proposals_for(compiled, "oldest", backend)
+        found = candidates_for(compiled, "oldest", backend)
     people = [person for one in found for person in parse_request(one.case.request).args[0]]
     assert len(found) > 300
     assert {label for label, _ in people} == {"F", "M"}

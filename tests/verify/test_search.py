@@ -9,7 +9,7 @@ from grader.bank.compiler import compile_bank
 from grader.bank.kit_export import starter_files
 from grader.sandbox import backends
 from grader.verify import candidates
-from grader.verify.pasting import pasteable
+from grader.verify.candidates import as_bank_yaml
 from grader.verify.verification import Verification
 
 COUNT = "def f(items):\n    return len(items) if items else -1\n"
@@ -30,14 +30,14 @@ def compiled_with(folder, reference, cases, rest=""):
 def proposed(folder, reference, cases):
     compiled = compiled_with(folder, reference, cases)
     with closing(backends.start(ISOLATION)) as backend:
-        return compiled, candidates.proposals_for(compiled, "f", backend)
+        return compiled, candidates.candidates_for(compiled, "f", backend)
 
 
 def test_inputs_unlike_the_banks_own_come_last_and_keep_order_and_sign(tmp_path):
     _, found = proposed(tmp_path, COUNT, "f([2, 3, 7]), f([4, 5])")
-    flags = [one.is_unlike for one in found]
+    flags = [one.is_out_of_domain for one in found]
     assert flags == sorted(flags)
-    lists = [(eval(one.written.call[1:]), one.is_unlike) for one in found]
+    lists = [(eval(one.written.call[1:]), one.is_out_of_domain) for one in found]
     assert ([], True) in lists
     assert any(len(set(items)) < len(items) for items, _ in lists)
     assert all(items == sorted(items) and min(items, default=0) >= 0 for items, _ in lists)
@@ -48,7 +48,7 @@ def test_nested_lists_are_tried_deeper_with_a_warning(tmp_path):
     compiled, found = proposed(tmp_path, COUNT, "f([1, [2, 3]]), f([])")
     deeper = [one for one in found if "]]]" in one.written.call]
     assert deeper
-    assert all("check that the assignment allows" in pasteable(compiled, one) for one in deeper)
+    assert all("check that the assignment allows" in as_bank_yaml(compiled, one) for one in deeper)
 
 
 def test_an_exception_that_a_case_states_is_an_answer_for_new_ones(tmp_path):

@@ -10,9 +10,8 @@ from grader.bank import spec as model
 from grader.bank.compiler import compile_bank
 from grader.errors import BankError
 from grader.verify import repeatable
-from grader.verify.candidates import CandidateCase
-from grader.verify.checks import details, safe
-from grader.verify.pasting import pasteable
+from grader.verify.candidates import CandidateCase, as_bank_yaml
+from grader.verify.findings import details, safe
 from grader.verify.verification import Verification
 from grader.yamlio.reader import read_document
 
@@ -288,7 +287,7 @@ def test_any_text_in_a_proposed_case_reads_back_as_it_was_written(tmp_path):
         cases += [model.CaseSpec(call=f"f({text!r}, {{1: 2}})"), model.CaseSpec(input=[text, "no"])]
         cases.append(model.CaseSpec(call="f()", files={"a.txt": text}, writes=["b.txt"]))
     compiled = compile_bank(make_bank(tmp_path, DOUBLE, bank("f", "f(1)")))
-    texts = (safe(pasteable(compiled, CandidateCase("f", 0, case, None))) for case in cases)
+    texts = (safe(as_bank_yaml(compiled, CandidateCase("f", 0, case, None))) for case in cases)
     added = indent("\n".join(text.partition("\n")[2] for text in texts), " " * 8)
     loaded, _ = read_document(make_bank(tmp_path, DOUBLE, bank("f") + added), model.Bank)
     found = loaded.functions["f"].groups[0].cases

@@ -8,10 +8,10 @@ from difflib import get_close_matches, unified_diff
 from grader.bank.compiler import Compiled
 from grader.english import count
 from grader.errors import BankError, Place
-from grader.verify.checks import Check, as_yaml, at
+from grader.verify.candidates import as_bank_yaml
+from grader.verify.findings import BankFinding, as_yaml, at
 from grader.verify.mutation.generate import Mutant, id_key
 from grader.verify.mutation.run import MutantResult
-from grader.verify.pasting import pasteable
 from grader.verify.reference_code import ReferenceCode
 
 _WHY = {
@@ -23,7 +23,7 @@ _WHY = {
 
 
 def waivers(compiled: Compiled) -> dict[str, Place]:
-    """By the key of the mutant's id."""
+    """Find the place of each waiver in the bank, by the key of its mutant's id."""
     found = {}
     for index, waiver in enumerate(compiled.bank.verify.waive):
         place = found[id_key(waiver.mutant)] = compiled.places.at("verify", "waive", index)
@@ -34,7 +34,7 @@ def waivers(compiled: Compiled) -> dict[str, Place]:
     return found
 
 
-def check_waivers(compiled: Compiled, mutants: list[Mutant]) -> Check:
+def check_waivers(compiled: Compiled, mutants: list[Mutant]) -> BankFinding:
     known, problems = {id_key(mutant.id) for mutant in mutants}, []
     for waiver in compiled.bank.verify.waive:
         if id_key(waiver.mutant) not in known:
@@ -44,9 +44,9 @@ def check_waivers(compiled: Compiled, mutants: list[Mutant]) -> Check:
             problems.append(at(waivers(compiled)[id_key(waiver.mutant)], problem))
     total = len(compiled.bank.verify.waive)
     if not total:
-        return Check("waivers", "there are none", is_skipped=True)
+        return BankFinding("waivers", "there are none", is_skipped=True)
     summary = f"{total - len(problems)} of {count(total, 'waiver')} for mutants that exist"
-    return Check("waivers", summary, tuple(problems))
+    return BankFinding("waivers", summary, tuple(problems))
 
 
 def _diff(code: ReferenceCode, mutant: Mutant) -> list[str]:
@@ -55,47 +55,51 @@ def _diff(code: ReferenceCode, mutant: Mutant) -> list[str]:
     return [f"  {line}".rstrip() for line in lines if line.strip()]
 
 
-def _advice(compiled: Compiled, fate: MutantResult) -> Iterator[str]:
+def _advice(compiled: Compiled, result: MutantResult) -> Iterator[str]:
     waive = 'add this to "waive" under "verify", with the reason:'
-    if fate.witness:
-        yield f"With it, {fate.message}"
-        yield pasteable(compiled, fate.witness)
-        if not fate.witness.is_unlike:
+    if result.exposing_case:
+        yield f"With it, {result.message}"
+        yield as_bank_yaml(compiled, result.exposing_case)
+        if not result.exposing_case.is_out_of_domain:
             return
         yield f"If the assignment excludes every such input, instead {waive}"
     else:
         yield "The search found no input that tells it from the reference."
-        owner = compiled.plan.functions[fate.mutant.owner]
+        owner = compiled.plan.functions[result.mutant.owner]
         if owner.kind == "function" and not owner.valid:
             yield f'It keeps near to the bank\'s own inputs, unless {owner.name} has a "valid".'
         yield f"Add a case that does. If none can, {waive}"
-    yield as_yaml([{"mutant": fate.mutant.id, "reason": ""}])
+    yield as_yaml([{"mutant": result.mutant.id, "reason": ""}])
 
 
 def _problem(
-    compiled: Compiled, code: ReferenceCode, fate: MutantResult, waiver: Place | None
+    compiled: Compiled, code: ReferenceCode, result: MutantResult, waiver: Place | None
 ) -> str:
-    mutant = fate.mutant
-    if fate.is_caught:
+    mutant = result.mutant
+    if result.is_caught:
         stale = f'this waiver is stale: the bank catches "{mutant.id}". Remove it.'
         return at(waiver, stale) if waiver else ""
-    if waiver and not fate.witness:
+    if waiver and not result.exposing_case:
         return ""
     place = Place(str(compiled.reference.paths.get(mutant.file, mutant.file)), mutant.line)
-    head = at(place, f"{_WHY[fate.noticed]}:")
+    head = at(place, f"{_WHY[result.noticed]}:")
     if waiver:
         head = at(waiver, "this waiver is wrong: an input tells its mutant from the reference.")
-    return "\n".join([head, *_diff(code, mutant), *_advice(compiled, fate)])
+    return "\n".join([head, *_diff(code, mutant), *_advice(compiled, result)])
 
 
-def check_mutants(compiled: Compiled, code: ReferenceCode, fates: list[MutantResult]) -> Check:
+def check_mutants(
+    compiled: Compiled, code: ReferenceCode, results: list[MutantResult]
+) -> BankFinding:
     places = waivers(compiled)
-    pairs = [(fate, places.get(id_key(fate.mutant.id))) for fate in fates]
-    caught = sum(fate.is_caught for fate in fates)
-    waived = sum(bool(place) and not fate.is_caught and not fate.witness for fate, place in pairs)
-    summary = (
-        f"{count(len(fates), 'mutant')}: {caught} caught, {waived} waived, "
-        f"{len(fates) - caught - waived} survived"
+    pairs = [(result, places.get(id_key(result.mutant.id))) for result in results]
+    caught = sum(result.is_caught for result in results)
+    waived = sum(
+        bool(place) and not result.is_caught and not result.exposing_case for result, place in pairs
     )
-    problems = (_problem(compiled, code, fate, place) for fate, place in pairs)
-    return Check("mutants", summary, tuple(filter(None, problems)))
+    summary = (
+        f"{count(len(results), 'mutant')}: {caught} caught, {waived} waived, "
+        f"{len(results) - caught - waived} survived"
+    )
+    problems = (_problem(compiled, code, result, place) for result, place in pairs)
+    return BankFinding("mutants", summary, tuple(filter(None, problems)))

@@ -16,7 +16,7 @@ from grader.grading import Judge
 from grader.judge.case_runner import run_function
 from grader.judge.context import GradingContext
 from grader.plan import Function, Plan
-from grader.report import status as wording
+from grader.report import status
 from grader.result import Isolation
 from grader.verify.baselines import marked
 from grader.verify.candidates import CandidateCase
@@ -26,25 +26,30 @@ from grader.verify.reference_code import with_code
 from grader.verify.search import first_failure
 
 # A mutant counts as hanging at this many times the reference's slowest case, or at the floor.
-_PATIENCE = 30
-_FLOOR = 0.1
+_HANG_FACTOR = 30
+_HANG_FLOOR = 0.1
 
 Noticed = Literal["cases", "rules", "extra", "unpaid", ""]
 
 
 class MutantResult(NamedTuple):
+    """Whether the bank noticed a mutant, and a new case that would."""
+
     mutant: Mutant
     noticed: Noticed  # the weightiest part of the bank that it fails
-    witness: CandidateCase | None = None  # a new case that it fails
+    exposing_case: CandidateCase | None = None  # a new case that it fails
     message: str = ""  # how it fails that
 
     @property
     def is_caught(self) -> bool:
-        """A rule or extra credit is enough only if no required answer is found to be wrong."""
-        return self.noticed in ("cases", "rules", "extra") and self.witness is None
+        """Say whether it loses marks that count.
+
+        A rule or extra credit is enough only if no required answer is found to be wrong.
+        """
+        return self.noticed in ("cases", "rules", "extra") and self.exposing_case is None
 
 
-class _Job:
+class _Task:
     def __init__(self, plan: Plan, isolation: Isolation) -> None:
         self.plan = plan
         self.judge = Judge(plan, isolation)
@@ -69,7 +74,9 @@ def _has_more_than_required_cases(function: Function) -> bool:
     return function != _required(function) or any(check.applies_to(function) for check in CHECKS)
 
 
-class _Trier(_Job):
+class _MutantTask(_Task):
+    """Runs the bank on one mutant."""
+
     def __call__(self, item: tuple[Mutant, dict[str, float]]) -> MutantResult:
         mutant, cpu = item
         functions = [self.plan.functions[name] for name in mutant.reaching]
@@ -93,12 +100,15 @@ class _Trier(_Job):
         functions = result.functions.values()
         if any(function.score < function.max_score for function in functions):
             return "rules"
-        failed = [group for f in functions for group in f.groups if wording.fell_short(group)]
+        failed = [group for f in functions for group in f.groups if status.fell_short(group)]
         return "extra" if any(group.max_score for group in failed) else "unpaid" if failed else ""
 
 
-class _Searcher(_Job):
-    """An input unlike the bank's own is only a suggestion: it overturns no waiver and no catch."""
+class _SearchTask(_Task):
+    """Looks for a new case that one mutant fails.
+
+    An input unlike the bank's own is only a suggestion: it overturns no waiver and no catch.
+    """
 
     def __init__(
         self,
@@ -111,20 +121,20 @@ class _Searcher(_Job):
         self._waived = waived
         self._found = found
 
-    def __call__(self, fate: MutantResult) -> MutantResult:
-        with self.context(fate.mutant) as context:
-            for name in (name for name in fate.mutant.users if name in self._found):
+    def __call__(self, result: MutantResult) -> MutantResult:
+        with self.context(result.mutant) as context:
+            for name in (name for name in result.mutant.users if name in self._found):
                 function = self.plan.functions[name]
-                proposals = self._found[name]
-                if fate.is_caught:
-                    proposals = [p for p in proposals if not function.groups[p.group].extra]
-                if fate.is_caught or fate.mutant in self._waived or fate.witness:
-                    proposals = [p for p in proposals if not p.is_unlike]
-                if found := first_failure(context, function, [p.case for p in proposals]):
-                    fate = fate._replace(witness=proposals[found[0]], message=found[1])
-                    if not proposals[found[0]].is_unlike:
+                candidates = self._found[name]
+                if result.is_caught:
+                    candidates = [p for p in candidates if not function.groups[p.group].extra]
+                if result.is_caught or result.mutant in self._waived or result.exposing_case:
+                    candidates = [p for p in candidates if not p.is_out_of_domain]
+                if found := first_failure(context, function, [p.case for p in candidates]):
+                    result = result._replace(exposing_case=candidates[found[0]], message=found[1])
+                    if not candidates[found[0]].is_out_of_domain:
                         break
-        return fate
+        return result
 
 
 def try_mutants(
@@ -135,39 +145,39 @@ def try_mutants(
     isolation: Isolation,
     jobs: int,
 ) -> list[MutantResult]:
-    """A waived mutant may be right but slow, so it gets the limits that a student would."""
+    """Run the bank on each mutant. A waived one may be right but slow, so it gets full limits."""
     cpu = {
-        name: min(plan.functions[name].limits.cpu, max(_FLOOR, _PATIENCE * cost.slowest))
+        name: min(plan.functions[name].limits.cpu, max(_HANG_FLOOR, _HANG_FACTOR * cost.slowest))
         for name, cost in costs.items()
     }
     items = [(mutant, {} if mutant in waived else cpu) for mutant in mutants]
-    make = partial(_Trier, plan, isolation)
+    make = partial(_MutantTask, plan, isolation)
     with closing(process_pool.map_unordered(make, items, min(jobs, len(items)))) as finished:
-        return [fate for _, fate in sorted(finished)]
+        return [result for _, result in sorted(finished)]
 
 
 def search(
     plan: Plan,
-    fates: Sequence[MutantResult],
+    results: Sequence[MutantResult],
     waived: Collection[Mutant],
-    proposals: Callable[[str], list[CandidateCase]],
+    candidates: Callable[[str], list[CandidateCase]],
     isolation: Isolation,
     jobs: int,
 ) -> list[MutantResult]:
-    """The same fates, each with a witness if it needs one and one is found."""
-    fates = list(fates)
+    """Add an exposing case, where one can be found, to each result that needs one."""
+    results = list(results)
     # The owner's cases come first, and usually make those of its callers needless.
     for is_first in (True, False):
-        places = [n for n, f in enumerate(fates) if f.noticed != "cases" and not f.witness]
-        users = [fates[place].mutant.users for place in places]
+        places = [n for n, f in enumerate(results) if f.noticed != "cases" and not f.exposing_case]
+        users = [results[place].mutant.users for place in places]
         names = {name for some in users for name in (some[:1] if is_first else some[1:])}
         if names:
-            found = {name: proposals(name) for name in names}
-            make = partial(_Searcher, plan, isolation, waived, found)
-            items = [fates[place] for place in places]
+            found = {name: candidates(name) for name in names}
+            make = partial(_SearchTask, plan, isolation, waived, found)
+            items = [results[place] for place in places]
             with closing(
                 process_pool.map_unordered(make, items, min(jobs, len(items)))
             ) as finished:
-                for index, fate in finished:
-                    fates[places[index]] = fate
-    return fates
+                for index, result in finished:
+                    results[places[index]] = result
+    return results

@@ -11,7 +11,9 @@ from grader.errors import Place
 from grader.report.escape import escape_controls, without_commands
 
 
-class Check(NamedTuple):
+class BankFinding(NamedTuple):
+    """What one of the checks of `grader verify` found out about a bank."""
+
     name: str
     summary: str
     problems: tuple[str, ...] = ()  # any of these fails it
@@ -31,15 +33,16 @@ class _Dumper(yaml.SafeDumper):
 
 
 def as_yaml(data: Any) -> str:
-    """Text to paste into a bank, set in from the margin. No line is folded or cut."""
+    """Write data as indented YAML to paste into a bank. No line is folded or cut."""
     text = yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
     return indent(text.rstrip("\n"), "  ")
 
 
 def safe(text: str) -> str:
-    """For a terminal or a log."""
+    """Escape whatever a terminal or a CI log would take for a command."""
     return without_commands(escape_controls(text))
 
 
-def details(check: Check) -> str:
-    return safe("\n\n".join((*check.problems, *check.notes)))
+def details(finding: BankFinding) -> str:
+    """Join a finding's problems and notes into one text that is safe to print."""
+    return safe("\n\n".join((*finding.problems, *finding.notes)))
