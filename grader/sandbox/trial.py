@@ -1,0 +1,49 @@
+"""Running a few lines in a worker of their own, to see how they end."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from grader.sandbox.launch import Backend
+from grader.sandbox.supervisor import Stopped, Supervisor
+from grader.values.codec import dumps, encode
+from grader.worker import protocol
+
+MEMORY, DISK = 128 << 20, 1 << 20
+
+
+def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -> tuple[str, str]:
+    """Run a function's body in a new worker, with `names` defined.
+
+    Gives "returned" and the encoded value; "denied" (an OSError) or "raised" and the message; or
+    the verdict of a limit.
+    """
+    lines = ["import os, sys", *(f"{name} = {value!r}" for name, value in names.items())]
+    lines += ["def attempt():", *(f"    {line}" for line in body.splitlines())]
+    setup = {"files": {"trial.py": "\n".join(lines)}, "main": "trial.py", "compiled": ""}
+    order = {"file": "trial.py", "probe": "", "parameters": [], "skip": [], "helpers": {}}
+    worker = Supervisor(backend, MEMORY, DISK)
+
+    def exchange(kind: bytes, payload: str, answer: bytes) -> Any:
+        worker.send(kind, payload.encode())
+        while (reply := worker.receive())[0] not in (answer, protocol.GIVE_UP):
+            worker.charge(len(reply[1]))
+        return json.loads(reply[1])
+
+    try:
+        empty: dict[str, Any] = {key: {} for key in ("cells", "provided", "rules", "data")}
+        exchange(protocol.SETUP, dumps(setup | empty), protocol.PARSED)
+        exchange(protocol.LOAD, dumps(order | {"lend": False, "program": False}), protocol.LOADED)
+        worker.allow(seconds, 3 * seconds, 1 << 16)
+        outcome = exchange(protocol.CASES, encode(["attempt", [], {}, {}]), protocol.OUTCOME)
+        worker.check_disk()
+    except Stopped as stopped:
+        return stopped.end, ""
+    finally:
+        worker.close()
+    if outcome.get("end") != "raised":
+        return outcome.get("end", "returned"), outcome.get("value", "")
+    error = outcome["error"]
+    ending = "denied" if "OSError" in error["types"] else "raised"
+    return ending, f"{error['types'][0]}: {error['message']}"
