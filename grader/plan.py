@@ -70,6 +70,7 @@ class Group(Record, frozen=True, kw_only=True):
     points: Fraction
     cases: tuple[Case, ...] = ()  # none for a hidden group in a kit
     proportional: bool = False
+    balanced: bool = False
     extra: bool = False
     hidden: bool = False
     reveal: bool = False

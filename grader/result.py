@@ -110,6 +110,35 @@ class CaseResult(Struct, frozen=True):
     printed: str = ""
     frames: tuple[Line, ...] = ()  # outermost first; the student's own only
     after: tuple[str, ...] = ()  # it fails only after these calls: the function keeps state
+    once_right: tuple[str, ...] = ()  # it ends this way only once these helpers are right
+
+
+class Mistake(Struct, frozen=True, kw_only=True):
+    """The failing cases of one function that seem to have one cause."""
+
+    cause: str  # a key that is equal for students whose function fails in the same way
+    title: str  # a sentence that is true of every student who has that key
+    cost: Mark
+    costs: dict[str, Mark] = {}  # the cost, by the name of each group in which it shows
+    hidden: bool = False  # it shows in hidden groups only
+    example: CaseResult | None = None  # a small failing call that the student may see
+    staff_example: CaseResult | None = None  # or else one from a hidden case
+
+
+class Definition(Struct, frozen=True):
+    """Where the student defines a helper of their own."""
+
+    name: str
+    at: Line
+    last_line: int
+
+
+class AnswerTally(Struct, frozen=True):
+    """The cases of a balanced group that expect one answer."""
+
+    answer: str  # as Python source; empty where it is too long, or is more than a value
+    passed: int
+    total: int
 
 
 class GroupResult(Struct, frozen=True, kw_only=True):
@@ -125,6 +154,8 @@ class GroupResult(Struct, frozen=True, kw_only=True):
     not_run: int = 0
     pattern: str = ""  # a digest of which cases failed and how; equal for equal mistakes
     cases: tuple[CaseResult, ...] = ()  # the first failures; every case under `grader explain`
+    credit: Literal["", "all", "proportional", "balanced"] = ""  # empty in older results
+    answers: tuple[AnswerTally, ...] = ()  # of a balanced group that lost points
 
 
 class RuleResult(Struct, frozen=True, kw_only=True):
@@ -155,8 +186,11 @@ class FunctionResult(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     groups: tuple[GroupResult, ...] = ()
     rules: tuple[RuleResult, ...] = ()
-    example: CaseResult | None = None  # the smallest failing call that the student may see
-    staff_example: CaseResult | None = None  # a smaller or only one, found from a hidden case
+    example: CaseResult | None = None  # the first of the mistakes' that the student may see
+    staff_example: CaseResult | None = None  # or else one found from a hidden case
+    mistakes: tuple[Mistake, ...] = ()  # the costliest first; at most three have an example
+    own_helpers: tuple[Definition, ...] = ()  # ungraded functions that a failing one uses
+    substituted: tuple[str, ...] = ()  # helpers that the reference answered for these marks
 
 
 class Adjustment(Struct, frozen=True):
@@ -203,8 +237,13 @@ def for_student(result: Result) -> Result:
 
     def group_view(group: GroupResult) -> GroupResult:
         if group.hidden:
-            return replace(group, total=0, passed=0, not_run=0, pattern="", cases=())
+            return replace(group, total=0, passed=0, not_run=0, pattern="", cases=(), answers=())
         return group
+
+    def mistake_view(mistake: Mistake) -> Mistake:
+        if mistake.hidden:
+            return replace(mistake, cause="", title="", staff_example=None)
+        return mistake
 
     functions = {
         name: replace(
@@ -212,6 +251,7 @@ def for_student(result: Result) -> Result:
             groups=tuple(map(group_view, function.groups)),
             counterexample=function.counterexample if function.example else None,
             staff_example=None,
+            mistakes=tuple(map(mistake_view, function.mistakes)),
         )
         for name, function in result.functions.items()
     }

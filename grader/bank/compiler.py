@@ -25,6 +25,7 @@ from grader.execution.outcome import Loaded, Outcome
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
 from grader.intake.source_text import read_text
+from grader.judge.credit import answer_numbers
 from grader.plan import Function, Group, Limits, Module, Plan, Staff
 from grader.request import (
     Call,
@@ -160,6 +161,7 @@ class _Compiler:
                 points=quantities.points(group.points, at(*key, "groups", index, "points")),
                 cases=tuple(answers.case(*pair) for pair in answered[index]),
                 proportional=group.credit == "proportional",
+                balanced=group.credit == "balanced",
                 extra=group.extra,
                 hidden=group.hidden,
                 reveal=group.reveal,
@@ -167,6 +169,14 @@ class _Compiler:
             )
             for index, group in enumerate(spec.groups)
         )
+        for index, group in enumerate(groups):
+            if group.balanced and len(set(answer_numbers(group.cases))) < 2:
+                problem = (
+                    f'every case of "{group.name}" expects the same answer, so balanced credit '
+                    "cannot tell work from a constant. Add a case with another answer, or use "
+                    '"credit: proportional".'
+                )
+                raise BankError(at(*key, "groups", index, "credit"), problem)
         steps = sum(len(case.expected) * case.stretch for group in groups for case in group.cases)
         longest = max((case.stretch for group in groups for case in group.cases), default=1)
         budget = function.limits.cpu * max(_BUDGET, steps / 4, _LONG_CASES * longest)

@@ -103,7 +103,7 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     points: Points
     cases: list[Source | CaseSpec] = []
     generate: Generate | list[Generate] = []
-    credit: Literal["all", "proportional"] = "all"
+    credit: Literal["all", "proportional", "balanced"] = "all"
     extra: bool = False
     hidden: bool = False
     reveal: bool = False  # a hidden group may show students one shrunk failing call

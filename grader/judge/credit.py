@@ -1,0 +1,95 @@
+"""The share of a group's points that its passing cases earn."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from grader.plan import Case, Expected, Group, to_json
+from grader.values.codec import decode
+from grader.values.compare import same
+from grader.values.comparison import STRICT
+
+
+def _compared_parts(case: Case) -> list[list[object]]:
+    return [
+        [decode(step.value), step.printed, step.message, step.prompts, step.raises, step.status]
+        for step in case.expected
+    ]
+
+
+def _side_effects(case: Case) -> list[object]:
+    return [(step.changed, step.files, step.pattern) for step in case.expected]
+
+
+def _expect_alike(one: Case, other: Case) -> bool:
+    """Tell whether a loose comparison takes the answer of one case for that of the other."""
+    if _side_effects(one) != _side_effects(other) or len(one.expected) != len(other.expected):
+        return False
+    return all(
+        same(ours, theirs, one.compare)
+        for steps in zip(_compared_parts(one), _compared_parts(other), strict=True)
+        for ours, theirs in zip(*steps, strict=True)
+    )
+
+
+def _as_judged(step: Expected) -> Expected:
+    """Leave out the reference's own text where a pattern is what the case asks for."""
+    if step.pattern is None:
+        return step
+    return replace(step, value="null", printed=None, bare=None, message=None)
+
+
+def answer_numbers(cases: Sequence[Case]) -> list[int]:
+    """Number each case by its expected answer. The number is the first such case's position."""
+    by_text: dict[bytes, int] = {}
+    firsts: list[int] = []
+    numbers = []
+    for position, case in enumerate(cases):
+        text = to_json([_as_judged(step) for step in case.expected])
+        if text not in by_text:
+            by_text[text] = position
+            if case.compare != STRICT:
+                alike = (first for first in firsts if _expect_alike(case, cases[first]))
+                by_text[text] = next(alike, position)
+            if by_text[text] == position:
+                firsts.append(position)
+        numbers.append(by_text[text])
+    return numbers
+
+
+def case_weights(group: Group) -> list[Fraction]:
+    """Give the share of the group that rests on each case. The shares add up to one."""
+    if not group.balanced:
+        return [Fraction(1, len(group.cases))] * len(group.cases)
+    numbers = answer_numbers(group.cases)
+    sizes = Counter(numbers)
+    weights = {number: Fraction(1, size * len(sizes)) for number, size in sizes.items()}
+    return [weights[number] for number in numbers]
+
+
+def tally_answers(group: Group, passing: Sequence[bool]) -> dict[int, tuple[int, int]]:
+    """Count the passing cases and all cases of each answer, by its number."""
+    numbers = answer_numbers(group.cases)
+    passed = Counter(number for number, ok in zip(numbers, passing, strict=False) if ok)
+    return {number: (passed[number], total) for number, total in Counter(numbers).items()}
+
+
+def share_earned(group: Group, passing: Sequence[bool]) -> Fraction:
+    """Give the share of the points that is earned. Cases past the end of `passing` have failed.
+
+    Balanced credit averages the pass rate over the distinct answers. A constant passes the cases
+    of one answer, so that much is taken off, and the rest is scaled to run from 0 to 1.
+    """
+    passed = sum(passing)
+    if passed == len(group.cases):
+        return Fraction(1)
+    if group.proportional:
+        return Fraction(passed, len(group.cases))
+    if not group.balanced or not passed:
+        return Fraction()
+    rates = [Fraction(*counts) for counts in tally_answers(group, passing).values()]
+    return max(Fraction(), (sum(rates, Fraction()) - 1) / (len(rates) - 1))
