@@ -49,7 +49,9 @@ def _libraries() -> str:
 
 def of_submission(submission: Submission) -> str:
     words = ascii((submission.main, submission.choice, submission.attention, [*submission.files]))
-    return _digest(words.encode(), *submission.files.values())
+    if submission.folder:
+        words += ascii((submission.folder, [*submission.outside]))
+    return _digest(words.encode(), *submission.files.values(), *submission.outside.values())
 
 
 def of_plan(plan: Plan) -> dict[str, str]:

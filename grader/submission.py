@@ -25,6 +25,8 @@ class Submission(Struct, frozen=True, kw_only=True):
     student: str  # unique in a class, and safe as a file name
     files: dict[str, bytes] = {}  # by relative path with "/", from the main file's folder
     main: str | None = None
+    folder: str = ""  # where the main file's folder lies in what was handed in, such as "src"
+    outside: dict[str, bytes] = {}  # the files that are not in that folder, by path from the top
     origin: Origin = Origin()
     choice: str = ""  # why `main` was chosen, or why there is none, in words for the student
     attention: tuple[str, ...] = ()  # doubts for the staff's "needs a look" list
