@@ -60,7 +60,7 @@ def of_plan(plan: Plan) -> dict[str, str]:
         "bank": _digest(plan.staff.bank),
         "reference": of_submission(plan.staff.reference),
         "support": _digest(*(module.code.encode() for module in plan.modules)),
-        "cases": _digest(to_json(replace(plan, staff=None, modules=()))),
+        "cases": _digest(to_json(replace(plan, staff=None, modules=(), rubric=()))),
         "python": platform.python_version(),
         "libraries": _libraries(),
         "grader": grader_version(),

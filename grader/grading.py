@@ -17,6 +17,7 @@ from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
 from grader.plan import Function, Plan, mark
 from grader.result import FunctionResult, Isolation, Note, Result
+from grader.rubric import unmarked
 from grader.sandbox import backends
 from grader.sandbox.launch import Backend
 from grader.submission import Submission
@@ -115,6 +116,7 @@ class Judge:
 
     def _result(self, submission: Submission, names: list[str], **fields: Any) -> Result:
         plan = self.plan
+        is_whole = plan.functions.keys() <= set(names)
         return Result(
             student=submission.student,
             max_score=mark(sum((plan.rows[name].points for name in names), Fraction())),
@@ -124,6 +126,7 @@ class Judge:
             file=submission.main,
             choice=submission.choice,
             origin=submission.origin,
+            marking=unmarked(plan.rubric if is_whole else ()),
             **{"attention": submission.attention, **fields},
         )
 

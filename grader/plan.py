@@ -15,6 +15,7 @@ from msgspec import Struct
 from grader.errors import Place
 from grader.hook_api import Explanation
 from grader.request import Request, arguments_of
+from grader.rubric import Criterion
 from grader.submission import Submission
 from grader.values.comparison import STRICT, Comparison
 
@@ -204,7 +205,7 @@ class Staff(Record, frozen=True, kw_only=True):
 
     reference: Submission
     secret: tuple[str, ...]  # paths that no worker may read
-    bank: bytes  # its text, by which a regrade tells what has changed
+    bank: bytes  # all that it says but the rubric, by which a regrade tells what has changed
     places: dict[str, Place] = {}  # where the bank sets each row
 
 
@@ -221,6 +222,7 @@ class Plan(Record, frozen=True, kw_only=True):
     strict: bool = False
     follow_through: bool = True
     modules: tuple[Module, ...] = ()
+    rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
     staff: Staff | None = None
 
     @property

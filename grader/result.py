@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.errors import InputError
+from grader.rubric import Marking, total
 from grader.submission import Origin
 
 FORMAT = 1
@@ -218,18 +219,29 @@ class Result(Struct, frozen=True, kw_only=True):
     attention: tuple[str, ...] = ()  # for the staff's "needs a look" list
     error: str = ""  # what went wrong in the grader
     origin: Origin = Origin()
+    marking: Marking = Marking()  # the rubric, and all else that markers have given
     adjustments: tuple[Adjustment, ...] = ()
     sources: dict[str, str] = {}  # the student's code, by file; lines end with "\n" alone
     cells: dict[str, tuple[tuple[int, int], ...]] = {}  # per notebook: (cell number, first line)
     inputs: dict[str, str] = {}  # digests of all that the mark depends on, for regrades
 
     @property
+    def score_so_far(self) -> Mark:
+        """The automatic mark, what is marked of the rubric, and every adjustment; at least zero."""
+        parts = [self.score or 0, self.marking.score, self.marking.adjustment]
+        return max(0, total([*parts, *(change.points for change in self.adjustments)]))
+
+    @property
     def final_score(self) -> Mark | None:
-        """The mark for the gradebook: the automatic one, adjusted, and never below zero."""
-        if self.score is None:
+        """The mark for the gradebook. A grader error or an unfinished rubric leaves none."""
+        if self.score is None or self.marking.pending:
             return None
-        total = max(0, round(self.score + sum(change.points for change in self.adjustments), 2))
-        return int(total) if total == int(total) else total
+        return self.score_so_far
+
+    @property
+    def final_max(self) -> Mark:
+        """What the mark for the gradebook is out of, the rubric included."""
+        return total([self.max_score, self.marking.max_score])
 
 
 def for_student(result: Result) -> Result:
@@ -255,7 +267,8 @@ def for_student(result: Result) -> Result:
         )
         for name, function in result.functions.items()
     }
-    return replace(result, functions=functions, attention=(), error="", inputs={})
+    marking = replace(result.marking, doubts=())
+    return replace(result, functions=functions, marking=marking, attention=(), error="", inputs={})
 
 
 def to_json(result: Result) -> bytes:

@@ -19,6 +19,7 @@ from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference
 from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
+from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
 from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
@@ -251,10 +252,11 @@ def compile_bank(path: Path) -> Compiled:
         strict=bank.load == "strict",
         follow_through=bank.follow_through,
         modules=modules,
+        rubric=rubric_of(bank, places),
         staff=Staff(
             reference=reference.submission,
             secret=tuple(sorted(secret)),
-            bank=path.read_bytes(),
+            bank=ascii(replace(bank, rubric=[])).encode(),
             places=_row_places(bank, places),
         ),
     )

@@ -52,6 +52,7 @@ def student_plan(compiled: Compiled) -> Plan:
         modules=tuple(
             Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
         ),
+        rubric=tuple(replace(criterion, items=()) for criterion in plan.rubric),
         staff=None,
     )
 

@@ -133,6 +133,21 @@ class FunctionSpec(Spec, frozen=True, kw_only=True):
     limits: LimitsSpec = LimitsSpec()
 
 
+class RubricItemSpec(Spec, frozen=True, kw_only=True):
+    """A remark that markers can give to many students. Negative points are a deduction."""
+
+    name: str
+    points: float
+
+
+class CriterionSpec(Spec, frozen=True, kw_only=True):
+    """A part of the mark that people give, with `grader review` or `grader marks`."""
+
+    name: str
+    points: Points
+    items: list[RubricItemSpec] = []
+
+
 class Waiver(Spec, frozen=True, kw_only=True):
     """A mutant that no valid input can tell from the reference."""
 
@@ -167,6 +182,7 @@ class Bank(Spec, frozen=True, kw_only=True):
     load: Literal["forgiving", "strict"] = "forgiving"
     follow_through: bool = True
     seed: int = 0
+    rubric: list[CriterionSpec] = []
     verify: Verify = Verify()
 
 
