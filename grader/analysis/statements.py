@@ -79,7 +79,7 @@ def build(
     units: list[Statement] = []
     errors: list[BrokenCode] = []
     statements: list[ast.stmt] = []
-    flags = 0
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if cell_starts else 0  # as IPython allows
 
     def lose(broken: BrokenCode) -> None:
         errors.append(broken)

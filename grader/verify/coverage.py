@@ -39,9 +39,8 @@ from grader.verify.reference_code import (
 _STORE = "__import__('sys').__dict__.setdefault('_grader_reached', set())"
 _COLLECT = Scenario((f"[*{_STORE}]", f"{_STORE}.clear()")).text()
 
-Probe = tuple[
-    SourcePosition, bool | None
-]  # a statement, or a condition with one of its two answers
+# A statement, or a condition with one of its two answers.
+Probe = tuple[SourcePosition, bool | None]
 
 
 def _is_preamble(statement: ast.stmt) -> bool:

@@ -96,3 +96,9 @@ def test_a_bad_name_in_an_import_costs_no_other(code):
         exec(bad.code, namespace)
     exec(good.code, namespace)
     assert "sqrt" in namespace
+
+
+def test_only_a_notebook_may_await_at_the_top_level():
+    code = "x = await f()\n"
+    assert not statements.build(code, "hw.ipynb", [1])[1]
+    assert statements.build(code, "hw.py", ())[1]
