@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,16 +11,19 @@ from grader.cli import options
 from grader.cli.options import PATH
 from grader.english import count
 from grader.errors import InputError
-from grader.files import write_atomically
+from grader.files import seen_from, write_atomically
 from grader.gradebook import feedback_zip as archives
 from grader.gradebook import moss_export as folders
 from grader.gradebook.fill import Remark, fill
 from grader.gradebook.finished_run import FinishedRun
 from grader.gradebook.match_rows import choose_column, place
+from grader.intake import workbook
 from grader.intake.lms import PLATFORMS, read_sheet
+from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.intake.sheet import Sheet
+from grader.own_files import OwnFiles
 from grader.report.escape import one_line
-from grader.submission import Origin
+from grader.run_store import finished_run
 
 # These can run to the whole class, and ask nothing of staff.
 _ABRIDGED = (Remark.BY_NAME,)
@@ -61,47 +63,37 @@ def export(
         raise InputError("Say what to export: --gradebook FILE, --feedback ZIP or --sources DIR.")
     if not gradebook and (to or column or zero_missing or scale is not None):
         raise InputError("--to, --column, --scale and --zero-missing need --gradebook FILE.")
-    run = FinishedRun(out, adjustments)
+    finished_run(out)  # a wrong folder is the likelier mistake, so it is told first
+    sheet = read_sheet(gradebook) if gradebook else None
+    run, own = FinishedRun(out, adjustments, sheet), OwnFiles(out)
+    if gradebook or feedback:
+        run.require_one_bank()
     if feedback:
         archives.check_target(feedback)
     if sources:
         folders.check_target(sources)
 
     # Nothing is written until all of it is known to be possible.
-    files: dict[Path, bytes] = {}
+    packed = archives.feedback(run.results(), run.has_groups) if feedback else None
     lines: list[str] = []
-    recipients: dict[str, list[Origin]] = {}
-    if gradebook:
-        sheet = read_sheet(gradebook)
-        to = _copy_path(sheet, to, out / f"upload{gradebook.suffix}")
+    if sheet:
+        to = _copy_path(sheet, to, out)
         if feedback and feedback.resolve() == to.resolve():
             raise InputError(f"{to}: the filled copy and the feedback need different names.")
-        chosen = choose_column(sheet, column, run.marks[0])
-        placing = place(sheet, run.marks, run.adjustments)
-        filled = fill(sheet, chosen, run.marks, placing, scale=scale, zero_missing=zero_missing)
-        files[to] = filled.content
-        lines.append(
-            f'Wrote {to}, with marks in "{chosen.title}" for {filled.marks:,} of '
-            f"{len(sheet.people):,} students."
-        )
-        for remark, items in filled.remarks.items():
-            lines += _listed(remark.value, items, 10 if remark in _ABRIDGED else len(items))
-        recipients = {
-            result.student: [sheet.people[row].origin for row in placing.rows[result.student]]
-            for result in run.marks
-            if result.origin.platform == sheet.platform
-        }
-    if feedback:
-        packed = archives.feedback(run.results(), recipients)
-        files[feedback] = packed.content
+        content, lines = _filled(sheet, run, to, column, scale, zero_missing)
+        if not (to.is_file() and to.read_bytes() == content):
+            own.check(to, "Name another with --to, or move it away.")
+        to.parent.mkdir(parents=True, exist_ok=True)
+        own.write(to, content)
+        lines += [f"Kept the earlier {to.name} as {copy}." for copy in own.copies]
+    if feedback and packed:
+        feedback.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(feedback, packed.content)
         lines += ["", f"Wrote {feedback}, with {count(packed.reports, 'report')}."]
         for name in sorted(packed.platforms):
             lines += PLATFORMS[name].feedback_advice.splitlines()
         why = "No report, because the grader failed or the LMS would not know whose it is"
         lines += _listed(why, packed.left_out, len(packed.left_out))
-    for path, content in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
     if sources:
         written = folders.write_sources(run.results(), sources)
         lines += ["", f"Wrote {sources}, with the code of {count(written, 'student')}."]
@@ -111,21 +103,49 @@ def export(
     print("\n".join(one_line(line, 1000) for line in lines).strip())
 
 
-def _copy_path(sheet: Sheet, asked: Path | None, usual: Path) -> Path:
-    """Where the filled copy goes. It replaces nothing but an earlier copy."""
-    to, original = asked or usual, sheet.table.path
-    if not to.exists():
-        return to
-    if to.samefile(original):
+def _copy_path(sheet: Sheet, asked: Path | None, out: Path) -> Path:
+    """Where the filled copy goes. A workbook's is CSV by default, which is what an LMS takes."""
+    original = sheet.table.path
+    is_csv = sheet.table.tab or original.suffix.lower() == ".xlsx"
+    to = asked or out / f"upload{'.csv' if is_csv else original.suffix}"
+    if to.exists() and to.samefile(original):
         raise InputError(f"{to}: the filled copy would replace {original}. Name another with --to.")
-    with contextlib.suppress(InputError):
-        if to == usual or _kind(read_sheet(to)) == _kind(sheet):
-            return to
-    raise InputError(f"{to}: this exists, and is not such a gradebook. Name another with --to.")
+    if seen_from(out, to).partition("/")[0] in (*OUTPUT_FILES, *OUTPUT_FOLDERS):
+        raise InputError(f"{to}: `grader grade` writes this. Name another with --to.")
+    if to.suffix.lower() == ".xlsx" and not sheet.table.tab:
+        raise InputError(f"{to}: {original} is not a workbook. Name a .csv file with --to.")
+    return to
 
 
-def _kind(sheet: Sheet) -> object:
-    return sheet.platform or (sheet.header and sheet.header.cells)
+def _filled(
+    sheet: Sheet,
+    run: FinishedRun,
+    to: Path,
+    column: str | None,
+    scale: bool | None,
+    zero_missing: bool,
+) -> tuple[bytes, list[str]]:
+    """The filled copy, and the lines that tell staff about it."""
+    chosen = choose_column(sheet, column, run.marks[0])
+    members = run.members()
+    filled = fill(
+        sheet,
+        chosen,
+        [*run.marks, *members],
+        place(sheet, run.marks, run.adjustments),
+        scale=scale,
+        zero_missing=zero_missing,
+        alone={member.student for member in members},
+    )
+    lines = [
+        f'Wrote {to}, with marks in "{chosen.title}" for {len(filled.marks):,} of '
+        f"{len(sheet.people):,} students."
+    ]
+    for remark, items in filled.remarks.items():
+        lines += _listed(remark.value, items, 10 if remark in _ABRIDGED else len(items))
+    if to.suffix.lower() == ".xlsx":
+        return workbook.with_marks(sheet.table, chosen.index, filled.marks), lines
+    return filled.content, lines
 
 
 def _listed(heading: str, items: Sequence[str], most: int) -> list[str]:

@@ -16,9 +16,11 @@ from grader.errors import GraderError
 from grader.intake import names
 from grader.report.terminal import print_marks
 from grader.result import Isolation, Mark
+from grader.runs import support_files
 from grader.runs.grade_class import RunOptions, Summary, grade_class, render_again
 from grader.runs.incremental import SavedResult
 from grader.sandbox import backends
+from grader.self_check import require_sound_reference
 
 _LISTED = 10
 
@@ -40,6 +42,9 @@ def _print_summary(summary: Summary, out: Path) -> None:
     if summary.left_out:
         some = names.some(summary.left_out, _LISTED)
         say(f"Not in this run, so not in grades.csv, though their results are kept: {some}")
+    if summary.out_of_date:
+        some = names.some(summary.out_of_date, _LISTED)
+        say(f"Graded with an earlier bank or grader, so grade them again: {some}")
     for copy in summary.copies:
         say(f"Kept the earlier {copy.stem} as {copy}, in case it was edited.")
     say(f"Open {out / 'index.html'}")
@@ -71,7 +76,9 @@ def grade(
     if scheduler is None:  # otherwise no student code runs here
         backends.require(isolation)
     process_pool.use_batch_scheduling()
-    plan = options.staff_plan(bank)
+    with support_files.watching_load():
+        plan = options.staff_plan(bank)
+        require_sound_reference(plan)
     out = out or Path("reports", plan.assignment)
     request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler, bank)
     seen: list[SavedResult] = []

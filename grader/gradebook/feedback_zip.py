@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.files import zipped
+from grader.files import as_bytes, is_untouched_zip, zipped
 from grader.intake.lms import PLATFORMS
 from grader.report.pages import student_page
 from grader.result import Result
-from grader.submission import Origin
 
 _STAMP = b"grader feedback, format 1"
 
 
 class Feedback(Struct, frozen=True):
+    """A feedback archive, and what to tell staff about it."""
+
     content: bytes
     reports: int
     platforms: set[str]
@@ -26,20 +27,21 @@ class Feedback(Struct, frozen=True):
 
 
 def check_target(path: Path) -> None:
-    """Only an earlier feedback archive may be replaced: the download has much the same name."""
+    """Raise InputError unless the path is free, or holds a feedback archive that nobody changed."""
     if not path.exists():
         return
-    try:
+    if is_untouched_zip(path):
         with zipfile.ZipFile(path) as archive:
             if archive.comment == _STAMP:
                 return
-    except (zipfile.BadZipFile, OSError):
-        pass
-    raise InputError(f"{path}: this exists, and is not a feedback archive. Choose another name.")
+    raise InputError(
+        f"{path}: this exists, and is not a feedback archive as the grader wrote it. Choose "
+        "another name."
+    )
 
 
-def feedback(results: Iterable[Result], recipients: Mapping[str, Sequence[Origin]]) -> Feedback:
-    """`recipients` holds those whom a gradebook has confirmed, where one was given."""
+def feedback(results: Iterable[Result], among_groups: bool) -> Feedback:
+    """Pack each student's page. `among_groups` says whether any of the class worked in groups."""
     platforms: set[str] = set()
     left_out: list[str] = []
     reports: list[str] = []
@@ -48,14 +50,16 @@ def feedback(results: Iterable[Result], recipients: Mapping[str, Sequence[Origin
         for result in results:
             if result.status == "no_submission" and not result.origin.entry:
                 continue
-            files = _names(result, recipients) if result.score is not None else []
-            if not files:
+            platform = PLATFORMS.get(result.origin.platform)
+            name = ""
+            if platform and platform.feedback_name and result.score is not None:
+                name = platform.feedback_name(result.origin, among_groups)
+            if not name:
                 left_out.append(result.student)
                 continue
             platforms.add(result.origin.platform)
-            reports.extend(files)
-            page = student_page(result).encode("utf-8", "backslashreplace")
-            yield from ((name, page) for name in files)
+            reports.append(name)
+            yield name, as_bytes(student_page(result))
 
     content = zipped(members(), comment=_STAMP)
     if not reports:
@@ -64,11 +68,3 @@ def feedback(results: Iterable[Result], recipients: Mapping[str, Sequence[Origin
             "Moodle or Canvas download. Elsewhere, hand back the pages in the students folder."
         )
     return Feedback(content, len(reports), platforms, left_out)
-
-
-def _names(result: Result, recipients: Mapping[str, Sequence[Origin]]) -> list[str]:
-    origin = result.origin
-    platform = PLATFORMS.get(origin.platform)
-    if platform is None or platform.feedback_names is None:
-        return []
-    return platform.feedback_names(origin, recipients.get(result.student))

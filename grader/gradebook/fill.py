@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from enum import Enum
 
@@ -15,11 +15,12 @@ from grader.gradebook.match_rows import Placing, has_mark
 from grader.intake import names
 from grader.intake.csv_table import SheetRow, number, with_cells
 from grader.intake.lms import PLATFORMS
-from grader.intake.match import By
-from grader.intake.sheet import Column, Person, Sheet
+from grader.intake.row_index import By
+from grader.intake.sheet import Column, Ignored, Person, Sheet
 from grader.result import Result
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
+_UNMARKED = ("", "-", "needs grading", "needs marking", "in progress")
 
 
 class Remark(Enum):
@@ -29,16 +30,21 @@ class Remark(Enum):
     ERROR = "Left as they were, because the grader failed (grade them again)"
     UNUSABLE = "Left as they were, because what was sent could not be graded"
     KEPT = "Left as they were, because they are excused or locked"
+    UNASSIGNED = "Left as they were, because the LMS ignores N/A cells (unassigned, or anonymous)"
+    NOT_POINTS = "Left as they were, because the LMS does not mark this assignment in points"
     MISSING = "Left as they were, because no submission was matched to them"
     REPLACED = "Marks that replace a different one"
     CAPPED = "Lowered to the maximum, because the LMS would skip a higher mark"
     ZEROED = "Given 0, because there was nothing to grade"
+    ALONE = "Adjusted apart from their group (their own page is in the students folder)"
     BY_NAME = "Matched by name alone"
 
 
 class Filled(Struct, frozen=True):
-    content: bytes
-    marks: int
+    """A gradebook with its marks put in."""
+
+    content: bytes  # as CSV
+    marks: dict[int, Decimal]  # by line
     remarks: dict[Remark, list[str]]
 
 
@@ -50,20 +56,27 @@ def fill(
     *,
     scale: bool | None = None,
     zero_missing: bool = False,
+    alone: Collection[str] = (),
 ) -> Filled:
-    """`scale` must be given where the column's maximum is not the bank's."""
+    """Put each mark in its cell, unless the LMS would ignore it there.
+
+    `scale` must be given where the column's maximum is not the bank's. `alone` names the results
+    of members who are adjusted apart from their group.
+    """
+    _check_column(sheet, column)
     _check(sheet, results, placing, zero_missing)
     owners = {row: result for result in results for row in placing.rows[result.student]}
     platform = PLATFORMS.get(sheet.platform)
+    ignored_cells = platform.ignored_cells if platform else ()
     point = _decimal_mark(sheet, column)
     remarks: dict[Remark, list[str]] = defaultdict(list, {Remark.UNMATCHED: placing.unmatched})
-    values: dict[SheetRow, str] = {}
+    marks: dict[SheetRow, Decimal] = {}
     for position, person in enumerate(sheet.people):
         result, old, who = owners.get(position), person.row.cell(column.index), _label(person)
         if result is None:
             remarks[Remark.MISSING].append(who)
             continue
-        if why := _why_left(result, person, old, zero_missing):
+        if why := _why_left(result, person, old, zero_missing, ignored_cells):
             remarks[why].append(who)
             continue
         maximum = person.maximum or column.maximum
@@ -72,16 +85,32 @@ def fill(
         if platform and platform.refuses_excess and most and mark > most:
             remarks[Remark.CAPPED].append(f"{who}: {_text(mark, point)} → {_text(most, point)}")
             mark = most
-        new = _text(mark, point)
-        values[person.row] = new
-        if number(old) not in (None, mark) or (old and len(old) <= 2 and old[0].isalpha()):
-            remarks[Remark.REPLACED].append(f"{who}: {old} → {new}")
+        marks[person.row] = mark
+        if number(old) != mark and old.lower() not in _UNMARKED:
+            remarks[Remark.REPLACED].append(f"{who}: {old} → {_text(mark, point)}")
+        if result.student in alone:
+            remarks[Remark.ALONE].append(f"{who}: {_text(mark, point)}")
         if not has_mark(result):
             remarks[Remark.ZEROED].append(who)
         elif placing.rows[result.student][position] == By.NAME:
             remarks[Remark.BY_NAME].append(f"{result.student} is {who}")
     told = {remark: remarks[remark] for remark in Remark if remarks[remark]}
-    return Filled(with_cells(sheet.table, column.index, values), len(values), told)
+    content = with_cells(
+        sheet.table, column.index, {row: _text(marks[row], point) for row in marks}
+    )
+    return Filled(content, {row.line: mark for row, mark in marks.items()}, told)
+
+
+def _check_column(sheet: Sheet, column: Column) -> None:
+    if sheet.doubt:
+        raise InputError(f"{sheet.table.path}: {sheet.doubt}")
+    platform = PLATFORMS.get(sheet.platform)
+    heading = sheet.header.cell(column.index) if sheet.header else ""
+    if platform and not platform.takes_column(heading):
+        raise InputError(
+            f'{sheet.table.path}: {platform.name.title()} would ignore marks under "{heading}". '
+            "Choose another column, or change the assignment's name or type there."
+        )
 
 
 def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missing: bool) -> None:
@@ -101,11 +130,17 @@ def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missi
         )
 
 
-def _why_left(result: Result, person: Person, old: str, zero_missing: bool) -> Remark | None:
+def _why_left(
+    result: Result, person: Person, old: str, zero_missing: bool, ignored_cells: Collection[str]
+) -> Remark | None:
     if result.final_score is None:
         return Remark.ERROR
-    if person.locked or old.lower() in _EXCUSED:
+    if person.ignored is Ignored.NOT_POINTS:
+        return Remark.NOT_POINTS
+    if person.ignored is Ignored.LOCKED or old.lower() in _EXCUSED:
         return Remark.KEPT
+    if old.upper() in ignored_cells:
+        return Remark.UNASSIGNED
     if has_mark(result) or (zero_missing and old in ("", "-")):
         return None
     return Remark.UNUSABLE if result.origin.entry else Remark.MISSING
@@ -118,6 +153,8 @@ def _label(person: Person) -> str:
 
 
 def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> Decimal:
+    if not has_mark(result):
+        return Decimal(0)
     mark, ours = Decimal(str(result.final_score)), Decimal(str(result.max_score))
     theirs = number(maximum)
     if scale is False or theirs == ours or (scale is None and not re.search(r"\d", maximum)):
@@ -136,7 +173,7 @@ def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> De
 
 
 def _decimal_mark(sheet: Sheet, column: Column) -> str:
-    """The one that the file's own numbers use. Semicolons are the next best sign of a comma."""
+    """Find the decimal mark that the file uses. Failing that, semicolons suggest a comma."""
     columns = dict.fromkeys((column, *sheet.columns))
     cells = [each.maximum for each in columns] + [person.maximum for person in sheet.people]
     cells += (person.row.cell(each.index) for each in columns for person in sheet.people)

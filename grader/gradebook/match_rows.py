@@ -6,16 +6,21 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import InputError
 from grader.gradebook.adjustments import Adjustments
 from grader.intake import names
-from grader.intake.match import By, Index, match
+from grader.intake.match import match
+from grader.intake.row_index import By, Index
 from grader.intake.sheet import Column, Sheet
 from grader.result import Result
+from grader.submission import Origin
 
 
 class Placing(Struct, frozen=True):
+    """Which rows of a gradebook belong to which result."""
+
     rows: dict[str, dict[int, By]]  # by student: positions in `Sheet.people`
     unmatched: list[str]  # a sentence for each submission, or member of a group, without a row
 
@@ -25,24 +30,51 @@ def has_mark(result: Result) -> bool:
     return result.status == "graded" or (result.score is not None and bool(result.adjustments))
 
 
+def _sent_something(result: Result) -> bool:
+    return result.status != "no_submission" or bool(result.origin.entry)
+
+
+def _index(sheet: Sheet, results: Sequence[Result]) -> Index:
+    return Index(sheet.people, [result.origin for result in results if _sent_something(result)])
+
+
+def origins_with_members(sheet: Sheet, results: Sequence[Result]) -> dict[str, Origin]:
+    """Each student's origin, with the members that the gradebook lists where no roster did."""
+    origins = {result.student: result.origin for result in results}
+    senders = {result.student: result.origin for result in results if _sent_something(result)}
+    for student, found in match(senders, _index(sheet, results)).items():
+        if By.GROUP in found.rows.values():
+            members = tuple(sheet.people[row].origin for row in found.rows)
+            origins[student] = replace(origins[student], members=members)
+    return origins
+
+
 def place(sheet: Sheet, results: Sequence[Result], adjustments: Adjustments) -> Placing:
-    index = Index(sheet.people)
+    """Find the rows of each result, and of each member who is adjusted apart from their group."""
+    index = _index(sheet, results)
     settled = _settled(sheet, index, results, adjustments)
-    senders = {
+    absent = {result.student for result in results if not _sent_something(result)}
+    marked = {
         result.student: result.origin
         for result in results
-        if result.status != "no_submission"
-        or result.origin.entry
-        or result.adjustments
-        or result.student in settled
+        if result.student not in absent or result.adjustments or result.student in settled
     }
-    found = match(senders, index, settled)
-    rows = {student: each.rows for student, each in found.items()}
+    found = match(marked, index, settled, absent)
+    rows = {student: dict(each.rows) for student, each in found.items()}
     # Someone whom only the roster knows may be in a group that sent work, so senders come first.
     taken = {row for each in found.values() for row in (*each.rows, *each.doubtful)}
-    absent = {result.student: result.origin for result in results if result.student not in senders}
-    for student, each in match(absent, index).items():
+    others = {result.student: result.origin for result in results if result.student not in marked}
+    for student, each in match(others, index, absent=absent).items():
         rows[student] = {row: by for row, by in each.rows.items() if row not in taken}
+    for member in adjustments.members:
+        shared = rows[member.group]
+        own = [r for r in index.look_up("", member.origin, may_be_group=False).rows if r in shared]
+        if member.group in settled and shared and len(own) != 1:
+            raise InputError(
+                f"{sheet.table.path}: {member.student} is adjusted apart from {member.group}, but "
+                "which of that group's rows is theirs cannot be told."
+            )
+        rows[member.student] = {own[0]: shared.pop(own[0])} if len(own) == 1 else {}
     return Placing(rows, [f"{s} {what}" for s, each in found.items() for what in each.problems])
 
 

@@ -22,7 +22,7 @@ from grader.intake.downloads import (
     recognise,
 )
 from grader.intake.file_tree import Node, Unreadable
-from grader.intake.lms import repositories
+from grader.intake.lms import PLATFORMS, repositories
 from grader.intake.lms.platform import Claim, Listing
 from grader.intake.load import Attempt, Entry, plain_entry
 from grader.intake.main_file import ExpectedFiles, naming
@@ -46,7 +46,8 @@ def list_class(
     # `download/*` names a download's items one by one.
     if download := recognise(Listing("", list(given), wanted)):
         found.add_download(download)
-    for node in download.strays() if download else given:
+    remaining = download.strays() if download else list(given)
+    for node in remaining:
         try:
             found.add_path(node, alone=len(given) == 1)
         except Unreadable as refusal:
@@ -84,7 +85,7 @@ class _Class:
             if names.is_other_archive(node.name):
                 raise Unreadable("is not a zip archive. Unpack it, and give the folder")
             if kind := names.staff_kind(node.name):
-                advice = " A class list goes after --roster." * (kind == "a spreadsheet")
+                advice = " A class list goes after --roster." if kind == "a spreadsheet" else ""
                 self._skipped.append(f"{node.name} is {kind}, not a submission.{advice}")
             else:
                 self.plain.append(plain_entry(node, self.wanted))
@@ -152,7 +153,8 @@ class _Class:
     def _add_plain(self, layers: list[Listing], origins: dict[str, Origin]) -> None:
         for node in filter(may_be_student, layers[-1].nodes):
             entry = plain_entry(node, self.wanted)
-            self.plain.append(replace(entry, origin=origins.get(node.name, entry.origin)))
+            origin = replace(origins.get(node.name, entry.origin), given_id=entry.origin.given_id)
+            self.plain.append(replace(entry, origin=origin))
         self._skip_beside(layers)
 
     def _skip_beside(self, listings: list[Listing]) -> None:
@@ -182,13 +184,15 @@ class _Class:
         if len(kept) > 1 and not all(when[:1].isdigit() and " " not in when for when, _ in kept):
             doubts.append("The dates of the attempts could not be read, so check which is latest.")
         attempts = tuple(_attempt(sent[when]) for when in kept)
-        return Entry(
-            student=names.safe_id(student),
-            origin=attempts[0].origin,
-            wanted=self.wanted,
+        origin = attempts[0].origin
+        entry = Entry(
+            student=student,
+            origin=origin,
+            wanted=replace(self.wanted, is_renamed=PLATFORMS[origin.platform].renames_files),
             attempts=attempts,
             attention=tuple(doubts),
         )
+        return entry.filed_as(names.safe_id(student))
 
     def sentences(self) -> list[str]:
         if not self._litter:
@@ -249,5 +253,5 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
             doubt = (
                 f"{len(alike)} entries had the id {entry.student}, and were kept apart: {sources}."
             )
-            distinct.append(replace(entry, student=student, attention=(*entry.attention, doubt)))
+            distinct.append(replace(entry.filed_as(student), attention=(*entry.attention, doubt)))
     return distinct

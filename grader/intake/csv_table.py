@@ -1,8 +1,7 @@
-"""The one reader of spreadsheet files, and a way to change cells that keeps every other byte."""
+"""The one reader of CSV files, and a way to change cells that keeps every other byte."""
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
@@ -16,95 +15,69 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.intake import file_tree
+from grader.text import DecodedText, decode_text
 
 MAX_BYTES = 50 * file_tree.MB
+MAX_COLUMNS = 2_000
 
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-class Text(Struct, frozen=True):
-    """A text file's content, and how to save it the same way."""
-
-    content: str
-    encoding: str
-    bom: bytes = b""
+_SPREADSHEET_COLUMNS = 16_384  # a spreadsheet may pad each row to this with empty cells
+_SAMPLE = 200_000  # characters, from which the delimiter is told
 
 
 class SheetRow(Struct, frozen=True):
+    """One row of a table."""
+
     line: int
     cells: tuple[str, ...]  # trimmed, and never turned into numbers: ids keep their zeros
-    start: int  # in `Table.text.content`
+    start: int  # in `Table.text.text`
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
 
 class Table(Struct, frozen=True):
+    """The cells of a CSV file, or of one sheet of a workbook."""
+
     path: Path
     rows: tuple[SheetRow, ...]  # without the blank ones
     delimiter: str
-    text: Text
+    text: DecodedText
+    tab: str = ""  # the sheet's name, in a workbook
 
 
-def decode(data: bytes) -> Text:
-    """Text as editors and spreadsheets save it. Raises UnicodeError where it is not text."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return Text(data[len(bom) :].decode(encoding), encoding, bom)
-    if data[:200].count(0) > len(data[:200]) / 10:
-        little = data[1:200:2].count(0) >= data[0:200:2].count(0)
-        encoding = "utf-16-le" if little else "utf-16-be"
-        return Text(data.decode(encoding), encoding)
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return Text(data.decode(encoding), encoding)
-        except UnicodeError:
-            continue
-    return Text(data.decode("latin-1"), "latin-1")
+def too_wide(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}:{line}: this row has more than the limit of {MAX_COLUMNS:,} columns."
+    )
 
 
-def read_text(path: Path, limit: int, kind: str) -> Text:
-    """A file that staff wrote. `kind` names the format that it should have."""
-    try:
-        if (node := file_tree.at(path)).kind == "folder":
-            raise InputError(f"{path}: this is a folder, and a {kind} file is needed.")
-        data = file_tree.read(node, limit)
-        if data.startswith(_WORKBOOKS):
-            raise InputError(f"{path}: this is a workbook or an archive. Save it as {kind}.")
-        text = decode(data)
-        if "\0" in text.content:
-            raise UnicodeError
-    except file_tree.Unreadable as refusal:
-        raise InputError(f"{path} {refusal}.") from None
-    except UnicodeError:
-        raise InputError(
-            f"{path}: this is not readable text. Save it as {kind}, in UTF-8."
-        ) from None
-    return text
+def read_csv(data: bytes, path: Path) -> Table:
+    """Read a CSV file, whatever its encoding and delimiter."""
+    text = decode_text(data)
+    if "\0" in text.text:
+        raise InputError(f"{path}: this is not readable text. Save it as CSV, in UTF-8.")
+    return parse_table(text, path)
 
 
-def read_table(path: Path) -> Table:
-    if path.suffix.lower() in (".yaml", ".yml", ".py", ".ipynb", ".json", ".html"):
-        raise InputError(f"{path}: this is not a class list or a gradebook. Give a CSV file.")
-    text = read_text(path, MAX_BYTES, "CSV")
-    lines = io.StringIO(text.content, newline="").readlines()
+def parse_table(text: DecodedText, path: Path, delimiter: str = "") -> Table:
+    """Split text into rows and cells. The delimiter is detected unless it is given."""
+    lines = io.StringIO(text.text, newline="").readlines()
     hint = re.match(r'"?sep=([,;\t|])"?[,;\t]*\s*\Z', lines[0], re.IGNORECASE) if lines else None
-    delimiter = hint[1] if hint else max("\t;,|", key=lambda mark: _fit(lines[:200], mark))
+    sample = io.StringIO(text.text[:_SAMPLE], newline="").readlines()[:200]
+    delimiter = delimiter or (
+        hint[1] if hint else max("\t;,|", key=lambda mark: _fit(sample, mark))
+    )
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, done, start = [], 0, 0
     try:
         for cells in reader:
+            if len(cells) > _SPREADSHEET_COLUMNS or any(cells[MAX_COLUMNS:]):
+                raise too_wide(path, done + 1)
             raw = "".join(lines[done : reader.line_num])
             if reader.line_num > done + 1:
                 # An unclosed quote swallows the rows below it, and only strict mode objects.
                 list(csv.reader([raw], delimiter=delimiter, skipinitialspace=True, strict=True))
-            row = SheetRow(done + 1, tuple(map(_clean, cells)), start)
+            row = SheetRow(done + 1, tuple(map(_clean, cells[:MAX_COLUMNS])), start)
             if any(row.cells) and not (hint and done == 0):
                 rows.append(row)
             done, start = reader.line_num, start + len(raw)
@@ -131,6 +104,8 @@ def _fit(lines: list[str], delimiter: str) -> tuple[int, int, bool]:
 
 
 def _clean(cell: str) -> str:
+    if not cell:
+        return cell
     cell = cell.replace("\xa0", " ").replace("\ufeff", "").replace("\u200b", "").strip()
     kept_as_text = re.fullmatch(r'="(.*)"|\'(\d+)', cell)  # how people protect leading zeros
     return (kept_as_text[1] or kept_as_text[2] or "") if kept_as_text else cell
@@ -149,8 +124,8 @@ def number(cell: str) -> Decimal | None:
 
 
 def with_cells(table: Table, column: int, values: Mapping[SheetRow, str]) -> bytes:
-    """The file with one column's cell replaced in some rows."""
-    content, mark = table.text.content, table.delimiter
+    """A copy of the file with one column's cell replaced in some rows."""
+    content, mark = table.text.text, table.delimiter
     field = re.compile(rf' *(?:"[^"]*(?:""[^"]*)*")?[^{re.escape(mark)}\r\n]*')
     pieces, copied = [], 0
     for row in sorted(values, key=lambda row: row.start):

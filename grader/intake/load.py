@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.english import listed
 from grader.intake import file_tree, names
 from grader.intake.file_tree import Node, Unreadable
 from grader.intake.main_file import Choice, ExpectedFiles, choose, naming
@@ -39,6 +40,13 @@ class Entry(Struct, frozen=True, kw_only=True):
     def sent(self) -> bool:
         return bool(self.attempts)
 
+    def filed_as(self, student: str) -> Entry:
+        """The entry under another id. Its origin keeps the first, which is the one to match by."""
+        if student == self.student:
+            return self
+        origin = replace(self.origin, given_id=self.origin.given_id or self.student)
+        return replace(self, student=student, origin=origin)
+
     def load(self) -> Submission:
         """Read the files. Where nothing can be graded, `main` is None and `choice` says why."""
         if not self.attempts:
@@ -58,7 +66,8 @@ class Entry(Struct, frozen=True, kw_only=True):
         total = len(self.attempts)
         if total == 1:
             return latest
-        for back, attempt in enumerate(() if convincing else self.attempts[1:], 1):
+        earlier_attempts = () if convincing else self.attempts[1:]
+        for back, attempt in enumerate(earlier_attempts, 1):
             earlier, convincing = _load(self.student, attempt, self.wanted)
             if convincing or (earlier.main and not latest.main):
                 note = f"This is attempt {total - back} of {total}: no later one holds an answer."
@@ -89,15 +98,31 @@ def _load(student: str, attempt: Attempt, wanted: ExpectedFiles) -> tuple[Submis
     if choice is None:
         return nothing(_why_none(reader))
     files, main = _gather(reader, choice, wanted)
+    missing = _missing(files, choice.path, list(reader.found), wanted)
     submission = Submission(
         student=student,
         files=files,
         main=main,
         origin=replace(origin, entry=_entry(attempt, choice.path)),
         choice=choice.reason,
-        attention=(*choice.doubts, *reader.attention()),
+        attention=(*choice.doubts, *missing, *reader.attention()),
     )
     return submission, choice.convincing
+
+
+def _missing(
+    files: Collection[str], main: str, sent: list[str], wanted: ExpectedFiles
+) -> tuple[str, ...]:
+    """A note for staff if a file that the bank asks for did not come under that name."""
+    lacking = [name for name in wanted.required if name not in files]
+    if wanted.file and not wanted.is_renamed and not naming(main, wanted):
+        lacking.insert(0, wanted.file)
+    if not lacking:
+        return ()
+    unpacked = [path for path in sent if not names.is_zip(path)]
+    code_first = sorted(unpacked, key=lambda path: not names.is_code(path))
+    verb = "is" if len(lacking) == 1 else "are"
+    return (f"{listed(lacking)} {verb} missing or misnamed. Sent: {names.some(code_first, 10)}.",)
 
 
 def _why_none(reader: Reader) -> str:
@@ -210,13 +235,10 @@ def plain_entry(node: Node, wanted: ExpectedFiles) -> Entry:
     origin = Origin()
     if node.kind != "folder" and not names.is_zip(node.name):
         # There is nothing to choose from, so the file is graded whatever it is called.
-        wanted = ExpectedFiles(functions=wanted.functions)
-    return Entry(
-        student=names.safe_id(stem_of(node)),
-        origin=origin,
-        wanted=wanted,
-        attempts=(plain_attempt(node, origin),),
-    )
+        wanted = ExpectedFiles(functions=wanted.functions, required=wanted.required)
+    attempts = (plain_attempt(node, origin),)
+    entry = Entry(student=stem_of(node), origin=origin, wanted=wanted, attempts=attempts)
+    return entry.filed_as(names.safe_id(entry.student))
 
 
 def single(path: Path, wanted: ExpectedFiles) -> Submission:
@@ -231,7 +253,9 @@ def single(path: Path, wanted: ExpectedFiles) -> Submission:
         files = _neighbours(reader, [n for n in beside if n != node], submission, wanted)
     except (Unreadable, Full) as problem:
         return replace(submission, attention=(f"The files beside it were left out: {problem}",))
-    return replace(submission, files={**files, **submission.files}, attention=reader.attention())
+    files |= submission.files
+    missing = _missing(files, node.name, list(files), replace(wanted, file=None))
+    return replace(submission, files=files, attention=(*missing, *reader.attention()))
 
 
 def _neighbours(

@@ -14,6 +14,8 @@ class ExpectedFiles(Struct, frozen=True):
     file: str | None = None  # the preferred name of the main file
     functions: tuple[str, ...] = ()  # the top-level names that it grades
     others: tuple[str, ...] = ()  # other files that it names or provides
+    required: tuple[str, ...] = ()  # those of them that students must hand in
+    is_renamed: bool = False  # the LMS chose the main file's name, and not the student
 
 
 class Choice(Struct, frozen=True):
@@ -44,7 +46,7 @@ class _Candidate(Struct, frozen=True):
 
 
 def naming(path: str, wanted: ExpectedFiles) -> int:
-    """2 if a file has the name that the bank asks for, 1 if it nearly has, and otherwise 0."""
+    """Give 2 if a file has the name that the bank asks for, 1 if it nearly has, or else 0."""
     if wanted.file is None:
         return 0
     name, goal = names.base(path), names.base(wanted.file)

@@ -12,7 +12,8 @@ from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.lms.platform import name_and_id
 from grader.intake.load import Entry
 from grader.intake.main_file import ExpectedFiles
-from grader.intake.match import By, Index, Match, match
+from grader.intake.match import Match, match
+from grader.intake.row_index import By, Index
 from grader.intake.sheet import Person
 from grader.submission import Origin
 
@@ -24,7 +25,8 @@ def with_roster(
     listed = read_sheet(path).people
     # A person may be listed once for each section. Only a name can belong to two people.
     people = list({p.origin if p.origin.logins else p.row: p for p in listed}.values())
-    matches = match({entry.student: entry.origin for entry in entries}, Index(people))
+    origins = {entry.student: entry.origin for entry in entries}
+    matches = match(origins, Index(people, list(origins.values())))
     owners = {row: student for student, found in matches.items() for row in found.rows}
     suspects = {row: student for student, found in matches.items() for row in found.doubtful}
     # Two namesakes who both sent work cannot be told apart, but neither of them is absent.
@@ -36,7 +38,7 @@ def with_roster(
         position
         for row, student in owners.items()
         for position, form in enumerate(forms[row])
-        if form and names.folded(form) == names.folded(student)
+        if form and names.folded(form) == names.folded(origins[student].given_id or student)
     )
     absent = []
     for row, person in enumerate(people):
@@ -45,14 +47,15 @@ def with_roster(
         usable = [position for position, form in enumerate(forms[row]) if form]
         student = forms[row][max(usable, key=votes.__getitem__)] if usable else f"row_{row + 1}"
         doubt = (f"This may be who sent {suspects[row]}.",) if row in suspects else ()
-        absent.append(Entry(student=student, origin=person.origin, wanted=wanted, attention=doubt))
+        entry = Entry(student=student, origin=person.origin, wanted=wanted, attention=doubt)
+        absent.append(entry.filed_as(names.safe_id(student)))
     return [*(_informed(e, matches[e.student], people, path) for e in entries), *absent]
 
 
 def _prefix(entry: Entry) -> str:
     if entry.origin.platform != "repositories":
         return ""
-    return entry.student.removesuffix(entry.origin.logins[0])
+    return (entry.origin.given_id or entry.student).removesuffix(entry.origin.logins[0])
 
 
 def _possible_ids(person: Person, platform: str, prefix: str) -> list[str]:
@@ -68,7 +71,7 @@ def _possible_ids(person: Person, platform: str, prefix: str) -> list[str]:
         name_and_id(Origin(name=name)) for name in (origin.name, origin.name.replace(",", " "))
     ]
     by_name += [name.lower().replace("_", gap) for name in by_name for gap in ("_", "", " ")]
-    return [form and names.safe_id(form) for form in (*forms, *by_name)]
+    return [*forms, *by_name]
 
 
 def _informed(entry: Entry, found: Match, people: list[Person], path: Path) -> Entry:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from msgspec import Struct
 
@@ -15,23 +16,48 @@ from grader.submission import Origin
 _LAST = r"lastname|surname|familyname|last|nachname|nom|apellidos?"
 _FIRST = r"firstname|givennames?|forename|first|vorname|prenom|nombre"
 _NAME = r"(?:student|full|sortable|display)?names?|students?|vollstandigername"
-_KEY = (
-    r"(?:student|user|sis|sisuser|sislogin|login|canvas|canvasuser|net|orgdefined|campus|uni"
-    r"|university|andrew|github|roster)?(?:ids?|identifier|idnumber|username|login)"
-    r"|(?:student|matriculation|matric|candidate|registration|roll)(?:number|no|nr)"
-    r"|(?:student)?e?mail(?:ad+ress?e?)?s?|[su]id|uin|users?|github|matrikel(?:nummer|nr)"
+# Whose id it is matters: "Parent email", "Section ID" and "Last login" identify nobody.
+_ISSUER = (
+    r"(?:students?|user|sis|sisuser|sislogin|login|canvas|canvasuser|moodle|blackboard|lms|net"
+    r"|network|orgdefined|campus|uni|university|college|school|institution(?:al)?|andrew|github"
+    r"|gitlab|git|roster|primary|preferred|official)"
 )
-_GROUP = r"(?:group|team)(?:name)?|gruppe|groupe|grupo"
+_STUDENT_NUMBER = (
+    r"(?:student|studentid|id|matriculation|matric|candidate|registration|reg|roll|enroll?ment)"
+    r"(?:number|num|no|nr)|[su]id|uin|sisuserid|sisid|orgdefinedid|matrikel(?:nummer|nr)"
+    r"|numerod?etudiant|numerodidentification|numerodeid|idnummer|student(?:en)?nummer|matric[ou]la"
+)
+_KEY = (
+    rf"{_ISSUER}?(?:ids?|identifier|idnumber|usernames?|logins?|handle|accounts?)"
+    rf"|{_ISSUER}?(?:login|logon|signin|account)(?:name|id)?"
+    rf"|{_ISSUER}?e?mail(?:ad+ress?e?|id)?s?|{_STUDENT_NUMBER}|users?|github"
+    r"|benutzername|anmeldename|identifiant|nomdutilisateur|(?:adressede)?courriel|gebruikersnaam"
+    r"|(?:nombrede|nomede)?usuario|(?:direccionde)?correo(?:electronico)?"
+)
+_IDENTIFYING = "|".join((_KEY, _NAME, _LAST))
+_GROUP = r"(?:group|team)(?:name)?|gruppe|groupe|grupo|gruppo|groep"
 _GRADE = r"grade|score|marks?|points"
 
 
+class Ignored(Enum):
+    """Why an LMS would not take a number in a cell."""
+
+    LOCKED = auto()
+    NOT_POINTS = auto()  # the assignment is marked on a scale, or not at all
+
+
 class Person(Struct, frozen=True, kw_only=True):
+    """One student's row."""
+
     row: SheetRow
     origin: Origin
     keys: tuple[str, ...] = ()  # the cell of each identifying column, blank ones too
+    student_numbers: tuple[str, ...] = ()  # the keys whose headings say that they are no LMS's
+    anonymous_name: str = ""  # what the LMS calls everyone under anonymous marking
     group: str = ""
+    possible_groups: tuple[str, ...] = ()  # cells that may be the group, under unknown headings
     maximum: str = ""  # where each row states its own
-    locked: bool = False
+    ignored: Ignored | None = None
 
 
 class Column(Struct, frozen=True):
@@ -43,12 +69,15 @@ class Column(Struct, frozen=True):
 
 
 class Sheet(Struct, frozen=True, kw_only=True):
+    """A roster or gradebook."""
+
     table: Table
     platform: str = ""
     header: SheetRow | None
     people: tuple[Person, ...]
     columns: tuple[Column, ...] = ()
     test_ids: tuple[str, ...] = ()  # of accounts that staff try things with: not among `people`
+    doubt: str = ""  # why it is not known which cells the LMS will take, and what to do
 
 
 def columns_named(header: SheetRow, pattern: str) -> list[int]:
@@ -58,6 +87,15 @@ def columns_named(header: SheetRow, pattern: str) -> list[int]:
 
 def column_named(header: SheetRow, pattern: str) -> int | None:
     return next(iter(columns_named(header, pattern)), None)
+
+
+def key_columns(header: SheetRow) -> list[int]:
+    """The columns that hold ids, usernames or emails."""
+    return columns_named(header, _KEY)
+
+
+def has_known_headings(table: Table) -> bool:
+    return find_header(table, _IDENTIFYING) is not None
 
 
 def find_header(table: Table, *patterns: str) -> SheetRow | None:
@@ -96,7 +134,8 @@ def identifier(table: Table, row: SheetRow, column: int | None) -> str:
 
 def people(table: Table, header: SheetRow, rows: Iterable[SheetRow]) -> list[Person]:
     """The people in some rows, going by the headings that most lists share."""
-    keys, full = columns_named(header, _KEY), column_named(header, _NAME)
+    numbers = columns_named(header, _STUDENT_NUMBER)
+    keys, full = key_columns(header), column_named(header, _NAME)
     last, first = column_named(header, _LAST), column_named(header, _FIRST)
     group = column_named(header, _GROUP)
     if last is None and first is not None:
@@ -108,15 +147,22 @@ def people(table: Table, header: SheetRow, rows: Iterable[SheetRow]) -> list[Per
         name = parts or row.cell(full)
         if any(ids) or name:
             origin = Origin(name=name, logins=tuple(filter(None, ids)))
-            found.append(Person(row=row, origin=origin, keys=ids, group=row.cell(group)))
+            own = tuple(identifier(table, row, column) for column in numbers)
+            found.append(
+                Person(row=row, origin=origin, keys=ids, student_numbers=own, group=row.cell(group))
+            )
     return found
 
 
 def plain_sheet(table: Table) -> Sheet:
     """A list that staff made: any table with a heading for ids or names, or one student a line."""
-    known = "|".join((_KEY, _NAME, _LAST))
-    headed = [row for row in table.rows[:20] if columns_named(row, known)]
-    header = max(headed, key=lambda row: len(columns_named(row, known)), default=None)
+    headed = [row for row in table.rows[:20] if columns_named(row, _IDENTIFYING)]
+    header = max(headed, key=lambda row: len(columns_named(row, _IDENTIFYING)), default=None)
+    if header is None and len(table.rows[0].cells) > 1 and columns_named(table.rows[0], _GRADE):
+        raise InputError(
+            f"{table.path}:{table.rows[0].line}: no heading says which column holds the students. "
+            'Head that column "id", "username", "email" or "name".'
+        )
     if header is None or (len(header.cells) == 1 and not columns_named(header, _LAST)):
         listed = [row for row in table.rows if header is None or row.line > header.line]
         bare = [_bare(table, row) for row in listed if not _is_remark(row)]

@@ -25,12 +25,15 @@ from grader.runs.output_dir import OutputDir
 from grader.runs.same_bank import require_same_bank
 from grader.runs.score_changes import Move, take_moves
 from grader.runs.selection import recorded, students_in
+from grader.runs.support_files import SupportFiles
 from grader.submission import Origin
 
 if TYPE_CHECKING:
     from grader.cluster.client import Cluster
 
 OnProgress = Callable[[SavedResult, int], None]  # one student, and how many there are
+
+_OUT_OF_DATE = "Graded with an earlier bank or grader: grade it again."
 
 
 class RunOptions(NamedTuple):
@@ -53,6 +56,7 @@ class Summary(NamedTuple):
     rows: list[Row]  # of grades.csv, where a member of a group may have one too
     skipped: list[str]
     left_out: list[str]  # students whose saved results are not part of this run
+    out_of_date: list[str]  # students who were graded with an earlier bank or grader
     moves: dict[str, Move]
     copies: list[Path]  # of tables that an earlier version wrote, which staff may have edited
 
@@ -66,12 +70,13 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     before = before or fresh
     selection = students_in(options.paths, options.roster, folder, before, expected_files(plan))
     entries = selection.found.entries
+    support = SupportFiles(plan, options.bank)
     carried = before if selection.is_part else fresh
     run = replace(
         recorded(selection, options.paths, options.roster, out, carried),
         title=plan.title or plan.assignment,
         bank=seen_from(out, options.bank) if options.bank else before.bank,
-        inputs=digests.of_plan(plan) | {"isolation": options.isolation},
+        inputs=digests.of_plan(plan) | {"isolation": options.isolation} | support.read_so_far(),
         complete=False,
     )
     kept = _kept(folder, run.students, entries)
@@ -82,7 +87,9 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     marks = final_marks(out, run, options.adjustments, origins, sent)
     run = _with_adjustments(run, out, marks)
     secret = [os.path.realpath(path) for path in (*options.paths, *selection.overrides, out)]
-    settings = RunSettings(plan, options.isolation, folder, run.inputs, secret, marks.apply)
+    settings = RunSettings(
+        plan, options.isolation, folder, run.inputs, secret, marks.apply, support
+    )
     folder.check_newcomers(set(origins) - set(before.students))
     with _grading(settings, options, entries) as grading, folder.held():
         write_run(out, run)
@@ -145,9 +152,7 @@ def _refile(
         folder.save(result, earlier)
     row = summarise(result)
     if any(result.inputs.get(key) != digest for key, digest in run.inputs.items()):
-        row = replace(
-            row, look=(*row.look, "Graded with an earlier bank or grader: grade it again.")
-        )
+        row = replace(row, look=(*row.look, _OUT_OF_DATE))
     return SavedResult(row, is_reused=True)
 
 
@@ -169,7 +174,8 @@ def _write_tables(
     folder.summarise(rows, run.title, skipped)
     left_out = [student for student in folder.students() if student not in run.students]
     moves = take_moves(folder.path, rows)
-    return Summary(saved, rows, list(skipped), left_out, moves, folder.own.copies)
+    out_of_date = [row.student for row in rows if _OUT_OF_DATE in row.look]
+    return Summary(saved, rows, list(skipped), left_out, out_of_date, moves, folder.own.copies)
 
 
 @contextmanager

@@ -9,12 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import digests
+from grader.english import count
 from grader.grading import Judge
-from grader.intake import Entry
+from grader.intake import Entry, ExpectedFiles, names
 from grader.plan import Plan
 from grader.report.rows import Row, summarise
 from grader.result import Isolation, Result
 from grader.runs.output_dir import OutputDir
+from grader.runs.support_files import SupportFiles
 from grader.submission import Submission
 
 
@@ -29,6 +31,7 @@ class Pending(NamedTuple):
     """A student who has to be graded."""
 
     submission: Submission
+    wanted: ExpectedFiles
     inputs: dict[str, str]
     earlier: Result | None
 
@@ -42,6 +45,25 @@ class RunSettings(NamedTuple):
     inputs: dict[str, str]
     secret: list[str]
     adjust: Callable[[Result], Result]
+    support_files: SupportFiles
+
+
+def _few_names(result: Result, pending: Pending) -> list[str]:
+    """A note for staff if under half of the graded names were found: it may be the wrong file."""
+    graded = [
+        f
+        for name, f in result.functions.items()
+        if name.partition(".")[0] in pending.wanted.functions
+    ]
+    found = sum(function.signature != "missing" for function in graded)
+    is_explained = any(note.kind in ("file", "syntax") for note in result.notes)
+    if result.status != "graded" or is_explained or 2 * found >= len(graded):
+        return []
+    sent = names.some(list(pending.submission.files), 10)
+    return [
+        f"The code defines {found} of {count(len(graded), 'graded name')}. Is this the right "
+        f"file? Sent: {sent}."
+    ]
 
 
 class CachedGrader:
@@ -50,6 +72,7 @@ class CachedGrader:
     def __init__(self, settings: RunSettings) -> None:
         self._settings = settings
         self._judge: Judge | None = None
+        settings.support_files.watch()
 
     @property
     def judge(self) -> Judge:
@@ -61,15 +84,22 @@ class CachedGrader:
         submission, folder = entry.load(), self._settings.folder
         inputs = {"submission": digests.of_submission(submission), **self._settings.inputs}
         earlier = folder.earlier(entry.student)
-        if earlier is None or earlier.inputs != inputs or earlier.status == "grader_error":
-            return Pending(submission, inputs, earlier)
+        if earlier is None or not self._is_current(earlier, inputs):
+            return Pending(submission, entry.wanted, inputs, earlier)
         result = self._settings.adjust(replace(earlier, origin=submission.origin))
         if result != earlier or not folder.has_pages(entry.student):
             folder.save(result, earlier)
         return SavedResult(summarise(result), True)
 
+    def _is_current(self, earlier: Result, inputs: dict[str, str]) -> bool:
+        now = self._settings.support_files.as_they_are(earlier.inputs) | inputs
+        return earlier.inputs == now and earlier.status != "grader_error"
+
     def save(self, pending: Pending, result: Result) -> SavedResult:
-        result = self._settings.adjust(replace(result, inputs=pending.inputs))
+        """Adjust and save a new result, with the digests of all that it depends on."""
+        inputs = pending.inputs | self._settings.support_files.read_so_far()
+        attention = (*result.attention, *_few_names(result, pending))
+        result = self._settings.adjust(replace(result, inputs=inputs, attention=attention))
         self._settings.folder.save(result, pending.earlier)
         return SavedResult(summarise(result), False)
 
@@ -81,7 +111,9 @@ class CachedGrader:
 
     def lost(self, entry: Entry, why: str) -> SavedResult:
         submission = Submission(student=entry.student, origin=entry.origin)
-        pending = Pending(submission, {}, self._settings.folder.earlier(entry.student))
+        pending = Pending(
+            submission, entry.wanted, {}, self._settings.folder.earlier(entry.student)
+        )
         return self.save(pending, self.judge.failed(submission, why))
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from grader.files import write_atomically
+from grader.gradebook.versions import FILE
 from grader.report.rows import Row
 from grader.result import Mark, Result
 
@@ -18,6 +19,7 @@ _CAUSES = {
     "reference": "the reference",
     "support": "the support code",
     "python": "Python",
+    "libraries": "the installed libraries",
     "grader": "the grader",
     "isolation": "the isolation",
 }
@@ -32,6 +34,9 @@ class Move(msgspec.Struct, frozen=True):
 def _why(earlier: Result, result: Result) -> str:
     changed = {key for key, digest in result.inputs.items() if earlier.inputs.get(key) != digest}
     causes = [words for key, words in _CAUSES.items() if key in changed]
+    causes += sorted(
+        key.removeprefix(FILE) for key in changed & set(earlier.inputs) if key.startswith(FILE)
+    )
     if changed and not causes:
         causes.append("the cases")
     if earlier.adjustments != result.adjustments:

@@ -209,14 +209,11 @@ Participant 33,Ben Novak,Team 7,{0},100,-
 """
 
 
-def test_each_member_of_a_moodle_group_gets_its_mark_and_report(export):
+def test_each_member_of_a_moodle_group_gets_its_mark_and_the_group_its_report(export):
     graded({"Team 7_31_assignsubmission_file/hw5.py": answer("a")})
     export("--feedback", "feedback.zip", book=TEAMS.format(""))
     assert upload().decode() == TEAMS.format("91.5")
-    assert list(reports()) == [
-        "Ada Okafor_32_assignsubmission_file/report.html",
-        "Ben Novak_33_assignsubmission_file/report.html",
-    ]
+    assert list(reports()) == ["Team 7_31_assignsubmission_file/report.html"]
 
 
 def test_a_canvas_groups_members_come_from_the_roster(export):

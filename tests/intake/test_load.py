@@ -22,7 +22,7 @@ def one(tmp_path, files, wanted=WANTED):
         ({"hw5.py": answer(), "tools.py": ""}, "hw5.py", "has the name", False),
         ({"HW5 (1).PY": answer(), "tools.py": ""}, "HW5 (1).PY", "closest to hw5.py", False),
         ({"hw5.txt": answer(), "notes.txt": ""}, "hw5.txt", "only Python file", False),
-        ({"mine.py": answer(), "test_it.py": ""}, "mine.py", "defines 2 of", False),
+        ({"mine.py": answer(), "test_it.py": ""}, "mine.py", "defines 2 of", True),
         ({"hw5.py": answer(), "old/hw5.py": answer()}, "hw5.py", "has the name", False),
         ({"hw5.py": answer(), "old/hw5.py": HALF}, "hw5.py", "has the name", True),
         ({"hw5.py": answer(), "hw5 (1).py": answer("2")}, "hw5.py", "has the name", True),
@@ -32,7 +32,7 @@ def one(tmp_path, files, wanted=WANTED):
         ({"a.py": "1", "b.py": "2"}, "a.py", "nothing tells them apart", True),
         ({"hw5.py": "from b import *", "b.py": answer()}, "hw5.py", "has the name", False),
         ({"hw5.py": answer(), "__MACOSX/._hw5.py": "\0"}, "hw5.py", "has the name", False),
-        ({"a.py": HALF, "env/pyvenv.cfg": "", "env/lib/hw5.py": answer()}, "a.py", "only", False),
+        ({"a.py": HALF, "env/pyvenv.cfg": "", "env/lib/hw5.py": answer()}, "a.py", "only", True),
     ],
 )
 def test_the_choice_of_file_follows_the_rule_and_is_shown(tmp_path, files, chosen, why, doubtful):

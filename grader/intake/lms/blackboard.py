@@ -8,9 +8,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.intake import file_tree, names, sheet
-from grader.intake.csv_table import Table, decode
+from grader.intake.csv_table import Table
 from grader.intake.lms.platform import Claim, Listing, Platform
 from grader.submission import Origin
+from grader.text import decode_text
 
 _ITEM = re.compile(r"(.+?_.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 _SENDER = re.compile(r"[^:\n]{1,30}:(.*)\((.+)\)")  # the receipt's first line, in any language
@@ -41,8 +42,10 @@ def _claims(listing: Listing) -> list[Claim]:
 
 def _sender(receipt: file_tree.Node, prefix: str) -> tuple[str, str] | None:
     try:
-        found = _SENDER.match(decode(file_tree.read(receipt, file_tree.MB)).content.lstrip()[:500])
-    except (file_tree.Unreadable, UnicodeError):
+        found = _SENDER.match(
+            decode_text(file_tree.read(receipt, file_tree.MB)).text.lstrip()[:500]
+        )
+    except file_tree.Unreadable:
         return None
     return (found[1].strip(), found[2]) if found and prefix.endswith(f"_{found[2]}") else None
 

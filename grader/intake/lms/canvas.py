@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +23,8 @@ _NUMBERED = re.compile(
 )
 _REUSED = re.compile(r"-(?:[0-9]{1,2}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+\Z)")
 _ASSIGNMENT = re.compile(r"(.*\S)\s*\(\d+\)", re.DOTALL)
+# Canvas's import drops any column whose heading holds one of these, even an assignment's.
+_TOTAL = re.compile(r"(?:Current|Final) (?:Score|Points|Grade)|Override (?:Score|Grade|Status)")
 
 
 class _Name(Struct, frozen=True):
@@ -118,14 +119,14 @@ def _sheet(table: Table) -> sheet.Sheet | None:
     )
 
 
-def _feedback_names(origin: Origin, rows: Sequence[Origin] | None) -> list[str]:
+def _feedback_name(origin: Origin, among_groups: bool) -> str:
     name = _parse(origin.entry.partition("/")[0])
     if name is None or not name.upload:
-        return []
+        return ""
     # Canvas takes the first two numbers for the ids, so the name must not hold one.
     label = name.origin.name.replace("_", "")
     label = f"group{label}" if label.isdigit() else label
-    return [f"{names.safe_id(label)}_{name.origin.lms_id}_{name.upload}_report.html"]
+    return f"{names.safe_id(label)}_{name.origin.lms_id}_{name.upload}_report.html"
 
 
 PLATFORM = Platform(
@@ -133,7 +134,9 @@ PLATFORM = Platform(
     claims=_claims,
     student_id=_student_id,
     sheet=_sheet,
-    feedback_names=_feedback_names,
+    takes_column=lambda heading: not _TOTAL.search(heading),
+    ignored_cells=("N/A",),
+    feedback_name=_feedback_name,
     feedback_advice=(
         'In Canvas, choose "Re-Upload Submissions". Canvas shows each report under the name of\n'
         "the student's own file, so tell students to save it as report.html."

@@ -13,12 +13,13 @@ _MONTHS = (
 
 
 def shown_time(text: str) -> str:
-    """ISO 8601, or nothing for a date in another language or one like 02-03-2026."""
+    """Give a date in ISO 8601, or nothing for one in another language or one like 02-03-2026."""
     clock = _CLOCK.fullmatch(text[:100])
     if clock is None:
         return ""
     hour, half = int(clock[2]), (clock[4] or "").lower()
-    hour = hour % 12 + 12 * (half == "p") if half else hour
+    if half:
+        hour = hour % 12 + (12 if half == "p" else 0)
     numbers = [int(digits) for digits in re.findall(r"\d+", clock[1])]
     words = [w for w in re.findall(r"[^\W\d]+", clock[1].lower()) if not w.endswith("day")]
     word = words[0] if len(words) == 1 and len(words[0]) >= 3 else "?"

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from grader.intake import file_tree
-from grader.intake.csv_table import decode
 from grader.intake.lms.platform import Claim, Listing, Platform, name_and_id
 from grader.submission import Origin
+from grader.text import decode_text
 
 _MAX_METADATA = 500 * file_tree.MB
 # Earlier autograder output is nearly all of the file, and slow to parse.
@@ -89,27 +89,27 @@ def _records(metadata: file_tree.Node) -> dict[str, object]:
     """The file's entries, with every scalar as text. Without them, students are only numbers."""
     import yaml
 
-    class Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    class _TextLoader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
         pass
 
     def binary(_: object, node: Any) -> str:
         return base64.b64decode(node.value).decode("utf-8", "replace")
 
-    Loader.add_constructor("!binary", binary)
-    Loader.add_constructor("tag:yaml.org,2002:binary", binary)
+    _TextLoader.add_constructor("!binary", binary)
+    _TextLoader.add_constructor("tag:yaml.org,2002:binary", binary)
     try:
-        text = _DOCUMENT_MARK.sub("", decode(file_tree.read(metadata, _MAX_METADATA)).content)
-    except (file_tree.Unreadable, UnicodeError):
+        text = _DOCUMENT_MARK.sub("", decode_text(file_tree.read(metadata, _MAX_METADATA)).text)
+    except file_tree.Unreadable:
         return {}
     for version in (_BULK.sub("", text), text):  # an anchor may stand in the part that was cut
         try:
             depth = 0
-            for event in yaml.parse(version, Loader):  # the C loader crashes on deep nesting
+            for event in yaml.parse(version, _TextLoader):  # the C loader crashes on deep nesting
                 depth += isinstance(event, yaml.CollectionStartEvent)
                 depth -= isinstance(event, yaml.CollectionEndEvent)
                 if depth > 100:
                     return {}
-            records = yaml.load(version, Loader)
+            records = yaml.load(version, _TextLoader)
         except (yaml.YAMLError, ValueError, TypeError):
             continue
         return records if isinstance(records, dict) else {}

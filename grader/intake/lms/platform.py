@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -34,19 +34,25 @@ class Claim(Struct, frozen=True):
 
 
 def name_and_id(origin: Origin) -> str:
+    """Make the usual student id, such as Ada_Okafor_5512."""
     last, comma, first = origin.name.partition(",")
     words = re.split(r"[\s,]+", f"{first} {last}" if comma else last)
     return "_".join(filter(None, (*words, origin.lms_id)))
 
 
 class Platform(Struct, frozen=True, kw_only=True):
+    """One LMS. To add one, make a module with a `PLATFORM`, and list it in `PLATFORMS`."""
+
     name: str
     claims: Callable[[Listing], list[Claim]]
     student_id: Callable[[Origin], str] = name_and_id
     sheet: Callable[[Table], Sheet | None] | None = None  # reads its gradebook file
-    # A report's names in a feedback zip, given the sender's rows of the gradebook if there is one.
-    feedback_names: Callable[[Origin, Sequence[Origin] | None], list[str]] | None = None
+    takes_column: Callable[[str], bool] = lambda heading: True  # its import reads marks from it
+    ignored_cells: tuple[str, ...] = ()  # what its gradebook shows where it would drop a mark
+    # A report's name in a feedback zip, or nothing. It is also told whether the class has groups.
+    feedback_name: Callable[[Origin, bool], str] | None = None
     feedback_advice: str = ""
     private_ids: bool = False  # its `lms_id` means nothing in anyone else's list
     refuses_excess: bool = False  # it skips a mark above the maximum
     marks_late: bool = False  # its downloads say who was late
+    renames_files: bool = False  # it gives every upload the same name
