@@ -1,0 +1,1 @@
+"""Marks and comments by people: where they are kept, and what they come to for each student."""
