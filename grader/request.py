@@ -16,6 +16,8 @@ from grader.values import render
 from grader.values.codec import TAKE, decode, dumps, encode
 
 # What a helper answered: its "value" and "changed" arguments, or what it "raises" and "message".
+# A value that is more than plain data is also given as an "object"; with "like_own" it is to take
+# the types that the student's own helper returns. See `grader.worker.substitutes`.
 HelperAnswer = dict[str, Any]
 AS_RECORDED = -1  # in `TracedCall.forces`: a run in which no answer is replaced
 

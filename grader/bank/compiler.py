@@ -68,6 +68,15 @@ def _course_names(provided: dict[str, bytes]) -> dict[str, str]:
     return imports
 
 
+def _check_balanced(group: Group, place: Place) -> None:
+    if group.balanced and len(set(answer_numbers(group.cases))) < 2:
+        raise BankError(
+            place,
+            f'every case of "{group.name}" expects the same answer, so balanced credit cannot tell '
+            'work from a constant. Add a case with another answer, or use "credit: proportional".',
+        )
+
+
 class _Compiler:
     def __init__(
         self,
@@ -170,14 +179,8 @@ class _Compiler:
             )
             for index, group in enumerate(spec.groups)
         )
-        for index, group in enumerate(groups):
-            if group.balanced and len(set(answer_numbers(group.cases))) < 2:
-                problem = (
-                    f'every case of "{group.name}" expects the same answer, so balanced credit '
-                    "cannot tell work from a constant. Add a case with another answer, or use "
-                    '"credit: proportional".'
-                )
-                raise BankError(at(*key, "groups", index, "credit"), problem)
+        for index, answered_group in enumerate(groups):
+            _check_balanced(answered_group, at(*key, "groups", index, "credit"))
         steps = sum(len(case.expected) * case.stretch for group in groups for case in group.cases)
         longest = max((case.stretch for group in groups for case in group.cases), default=1)
         budget = function.limits.cpu * max(_BUDGET, steps / 4, _LONG_CASES * longest)

@@ -8,16 +8,18 @@ wrapped by name as soon as it is defined.
 from __future__ import annotations
 
 import builtins
+import copy
 import inspect
 import marshal
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Generator, Iterator
 from functools import cache, partial
 from json import loads
 from types import CodeType, FunctionType
 from typing import Any
 
-from grader.values.codec import Unusable, dumps, encode, revive
-from grader.worker import protocol
+from grader.request import HelperAnswer
+from grader.values.codec import Unusable, can_revive, dumps, encode, revive
+from grader.worker import protocol, substitutes
 from grader.worker.introspect import signature_of
 from grader.worker.observers import MutationObserver, copy_into
 
@@ -26,7 +28,7 @@ _MAX_TRACE = 1_000_000
 _MEMORY = 4_000_000  # bytes for remembering calls; they count against the student's limit
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 Quick = tuple[str, bytes]  # a helper, and its arguments marshalled
-Answer = dict[str, Any]  # "value" or "raises"; and "changed", the arguments afterwards
+Answer = HelperAnswer
 
 
 class Unanswered(BaseException):
@@ -78,12 +80,16 @@ class HelperInterceptor:
         self._active = False
         self._entry = ""
         self._answers: dict[tuple[str, str], Answer] | None = {}
-        self.calls: dict[tuple[str, str], dict[str, Any]] = {}
+        self._wants_own_types = False
+        self._namespaces: dict[str, dict[str, Any]] = {}  # where each helper is defined
+        self._calls: dict[tuple[str, str], dict[str, Any]] = {}
+        self._drawing: list[tuple[str, Answer, substitutes.DrawnItems]] = []
 
     def watch(self, file: str, namespace: dict[str, Any]) -> None:
         for helper, spec in self._helpers.items():
             if spec["file"] != file:
                 continue
+            self._namespaces[helper] = namespace
             for name in spec["names"]:
                 found = namespace.get(name)
                 if found is None or found is not self._watched.get(name):
@@ -108,7 +114,9 @@ class HelperInterceptor:
         """Start watching one call of `entry`. Without `answers`, record the helpers' own."""
         self._active, self._entry, self._answers = True, entry, answers
         self._depth = self._size = 0
-        self.calls = {}
+        self._calls, self._drawing = {}, []
+        # An answer that is forced on a helper takes the same types as its recorded ones.
+        self._wants_own_types = any(a and a.get("like_own") for a in (answers or {}).values())
 
     def _bind(self, helper: str, original: Any, args: Any, kwargs: Any) -> list[Any] | None:
         """The arguments in the order of the reference's parameters, whatever the student's are."""
@@ -140,13 +148,15 @@ class HelperInterceptor:
         return key
 
     def call(self, helper: str, original: Any, args: Any, kwargs: Any) -> Any:
+        """Stand in for one call of a watched helper, whose own definition is `original`."""
+        own = partial(_own, helper, original, args, kwargs)
         values = None
         if helper == self._entry:  # a function that must call itself
             self._entry = ""
         elif self._active:
             values = self._bind(helper, original, args, kwargs)
         if values is None:
-            return _own(helper, original, args, kwargs)
+            return own()
         try:
             quick: Quick | None = helper, marshal.dumps(values, 2)
         except ValueError:
@@ -154,22 +164,22 @@ class HelperInterceptor:
         try:
             if self._lend:
                 answer = self.lent.get(quick) or self._borrow(helper, values, quick)
-                return _replay(answer, values)
+                return self._replay(helper, answer, values, own)
             key = self._keys.get(quick) or self._key(helper, values, quick)
         except Unusable:
-            return _own(helper, original, args, kwargs)
-        record = self.calls.get((helper, key))
-        if record is None and len(self.calls) < _MAX_CALLS and self._size < _MAX_TRACE:
-            record = self.calls[helper, key] = {"helper": helper, "key": key}
+            return own()
+        record = self._calls.get((helper, key))
+        if record is None and len(self._calls) < _MAX_CALLS and self._size < _MAX_TRACE:
+            record = self._calls[helper, key] = {"helper": helper, "key": key}
             self._size += len(key)
         if self._answers is None:
-            return self._record(record or {}, values, partial(_own, helper, original, args, kwargs))
+            return self._record(helper, record or {}, values, own)
         recorded = self._answers.get((helper, key))
-        return _replay(recorded, values) if recorded else _own(helper, original, args, kwargs)
+        return self._replay(helper, recorded, values, own) if recorded else own()
 
     def _borrow(self, helper: str, values: list[Any], quick: Quick | None) -> Answer:
         text = encode(values, 0)
-        if '{"instance":' in text or '["iterator",' in text:
+        if quick is None and not can_revive(text):
             raise Unusable("cannot be copied")
         answer: Answer | None = self._channel.ask([helper, text])
         if answer is None:
@@ -182,7 +192,10 @@ class HelperInterceptor:
             self._room -= len(quick[1]) + 300
             memory[quick] = found
 
-    def _record(self, record: dict[str, Any], values: list[Any], own: Callable[[], Any]) -> Any:
+    def _record(
+        self, helper: str, record: dict[str, Any], values: list[Any], own: Callable[[], Any]
+    ) -> Any:
+        """Let the reference's helper answer, and note the answer in `record`."""
         record["direct"] = record.get("direct", False) or self._depth == 0
         record["arguments"] = encode(values, 0)
         before = MutationObserver(values)
@@ -196,12 +209,54 @@ class HelperInterceptor:
         finally:
             self._depth -= 1
         try:
-            answer = {"value": encode(result, 0), "changed": before.changes()}
-            for text in (answer["value"], *answer["changed"].values()):  # type: ignore[attr-defined]
-                revive(text)  # type: ignore[arg-type]
+            answer: Answer = {"value": encode(result, 0), "changed": before.changes()}
         except Unusable:
-            return result  # not plain data: the student's own helper will have to answer
+            return result  # the student's own helper will have to answer
+        if not all(map(can_revive, answer["changed"].values())):
+            return result
         record["answer"] = answer
+        if isinstance(result, Generator):
+            return self._recording_items(helper, answer, result)
+        if not substitutes.is_plain(result):
+            answer["object"] = substitutes.pickled(result, self._namespaces.get(helper, {}))
+        return result
+
+    def _recording_items(self, helper: str, answer: Answer, items: Iterator[Any]) -> Iterator[Any]:
+        """Pass a generator's items on. Those that the caller draws become the recorded answer."""
+        drawn = substitutes.DrawnItems([])
+        self._drawing.append((helper, answer, drawn))
+        while True:
+            self._depth += 1
+            try:
+                drawn.items.append(next(items))
+            except StopIteration:
+                drawn.has_ended = True
+                return
+            finally:
+                self._depth -= 1
+            yield drawn.items[-1]
+
+    @property
+    def calls(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """The calls of helpers since `begin`, by helper and key."""
+        for helper, answer, drawn in self._drawing:
+            answer["object"] = substitutes.pickled(drawn, self._namespaces.get(helper, {}))
+        return self._calls
+
+    def _replay(
+        self, helper: str, answer: Answer, values: list[Any], own: Callable[[], Any]
+    ) -> Any:
+        """Do what the reference's helper did."""
+        if "raises" in answer:
+            raise getattr(builtins, answer["raises"], Exception)(answer.get("message", ""))
+        try:
+            result = substitutes.rebuilt(answer, self._namespaces.get(helper, {}), own)
+        except Unusable:
+            return own()
+        if answer.get("like_own") or self._wants_own_types:
+            result = substitutes.like(_try_on_copies(own), result)
+        for index, text in answer.get("changed", {}).items():
+            copy_into(values[int(index)], revive(text))
         return result
 
 
@@ -211,11 +266,10 @@ def _own(helper: str, original: Any, args: Any, kwargs: Any) -> Any:
     return original(*args, **kwargs)
 
 
-def _replay(answer: Answer, values: list[Any]) -> Any:
-    if "raises" in answer:
-        raise getattr(builtins, answer["raises"], Exception)(answer.get("message", ""))
-    if changed := answer.get("changed"):
-        for index, text in changed.items():
-            copy_into(values[int(index)], revive(text))
-    text = answer["value"]
-    return text == "true" if text in ("true", "false") else revive(text)
+def _try_on_copies(own: Any) -> Any:
+    """What the student's own helper returns, with its caller's arguments left as they are."""
+    helper, original, *arguments = own.args
+    try:
+        return _own(helper, original, *copy.deepcopy(arguments))
+    except Exception:
+        return None

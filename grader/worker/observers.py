@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import marshal
 import sys
 from collections import Counter
@@ -94,7 +93,8 @@ class RecursionObserver:
 
     def __init__(self, files: Container[str]) -> None:
         self._files = files
-        self._active: Counter[int] = Counter()
+        self._stack: list[tuple[int, ...]] = []
+        self._active: Counter[tuple[int, ...]] = Counter()
         self.deepest = 0
 
     def start(self) -> None:
@@ -105,13 +105,19 @@ class RecursionObserver:
         return self.deepest
 
     def _event(self, frame: FrameType, event: str, argument: Any) -> None:
-        code = frame.f_code
-        # One decorator on two functions puts its wrapper on the stack twice, with no recursion.
-        is_wrapper = code.co_flags & inspect.CO_VARARGS and code.co_freevars
-        if code.co_filename not in self._files or is_wrapper:
+        if frame.f_code.co_filename not in self._files:
             return
         if event == "call":
-            self._active[id(code)] += 1
-            self.deepest = max(self.deepest, self._active[id(code)])
-        elif event == "return":
-            self._active[id(code)] -= 1
+            function = _function_running_in(frame)
+            self._stack.append(function)
+            self._active[function] += 1
+            self.deepest = max(self.deepest, self._active[function])
+        elif event == "return" and self._stack:
+            self._active[self._stack.pop()] -= 1
+
+
+def _function_running_in(frame: FrameType) -> tuple[int, ...]:
+    """One decorator on two functions makes two wrappers, told apart by the functions they hold."""
+    code = frame.f_code
+    held = [frame.f_locals.get(name) for name in code.co_freevars]
+    return id(code), *(id(value) for value in held if callable(value))

@@ -1,26 +1,31 @@
 """Whether a function really uses its required helpers: made, with the right arguments, obeyed.
 
-These runs are lent the helpers' recorded answers, so no message here quotes the student's worker.
+These runs are given the helpers' recorded answers, so no message quotes the worker that made them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from msgspec import structs
+
+from grader.checks.helper_calls.messages import disobeyed, during, omitted_calls
 from grader.checks.helper_calls.obedience import reaction
-from grader.english import clip, listed, plural
-from grader.execution.outcome import Outcome
-from grader.execution.session import WorkerSession
+from grader.english import listed
+from grader.execution.outcome import Outcome, RecordedCall
 from grader.plan import Function, Need, Rule, Trace
 from grader.request import (
     parse_traced_call,
 )
-from grader.values import render
-from grader.values.codec import decode, encode
+from grader.values.codec import can_revive
+
+if TYPE_CHECKING:
+    from grader.judge.context import GradingContext
+
+TraceRun = tuple[Trace, list[Outcome]]  # the outcome as recorded, and then each forced one
 
 
 class RuleVerdict(NamedTuple):
@@ -35,63 +40,33 @@ def _call_text(trace: Trace) -> str:
     return parse_traced_call(trace.request).call.text()
 
 
-def _during(trace: Trace) -> str:
-    return clip(parse_traced_call(trace.request).call.source(), 400)
+def _ends_well(trace: Trace, got: Outcome) -> bool:
+    return got.end == ("raised" if trace.expected.raises else "returned")
 
 
-def _helper_call(need: Need, trace: Trace, function: Function) -> str:
-    """With the function's own arguments by name: "isLegalRow(board, 3)"."""
-    given = zip(function.parameters or (), parse_traced_call(trace.request).call.args, strict=False)
-    names = {text: p.name for p, value in given if len(text := render.to_source(value)) > 20}
-    parts = [names.get(text, text) for text in map(render.to_source, decode(need.arguments))]
-    return clip(f"{need.helper}({', '.join(parts)})", 200)
+def _missing(trace: Trace, got: Outcome) -> list[Need]:
+    """The reference's calls that the student's function did not make.
 
-
-def _runs(numbers: list[int]) -> Iterator[str]:
-    for _, pairs in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
-        run = [number for _, number in pairs]
-        yield from [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
-
-
-def _omitted(function: Function, rule: Rule, trace: Trace, missing: list[Need]) -> str:
-    name, helper = function.name, missing[0].helper
-    missing = [need for need in missing if need.helper == helper]
-    every = [decode(need.arguments) for need in trace.needs if need.helper == helper]
-    varying = [
-        n for n, column in enumerate(zip(*every, strict=False)) if len({*map(encode, column)}) > 1
+    Where the reference passes an object or an iterator, any call will do: their values tell little.
+    """
+    made = {(call.helper, call.key) for call in got.calls}
+    called = {call.helper for call in got.calls}
+    return [
+        need
+        for need in trace.needs
+        if (need.helper, need.key) not in made
+        and (need.helper not in called or can_revive(need.arguments))
     ]
-    parameters = rule.watched[helper].parameters
-    first = _helper_call(missing[0], trace, function)
-    if len(varying) == 1 and parameters and len(missing) < len(every):
-        numbers = [decode(need.arguments)[varying[0]] for need in missing]
-        if all(type(number) is int for number in numbers):
-            noun, which = parameters[varying[0]], listed(list(_runs(numbers)))
-            what = f"checks {noun if len(numbers) == 1 else plural(noun)} {which}"
-            if len(noun) < 3 or not noun.isalpha():
-                what = f"calls {helper} with {noun} = {which}"
-            return f"{name} never {what}: {first} is not called during {_during(trace)}."
-    has_sequence = any(type(value) in (list, tuple) for value in decode(missing[0].arguments))
-    order = ""
-    if has_sequence and rule.watched[helper].any_order:
-        order = ", with the values in any order,"
-    return (
-        f"{name} does not pass the right values to {helper}: it should call {first}{order} "
-        f"during {_during(trace)}."
-    )
 
 
-def _disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> RuleVerdict:
-    assert need.forced is not None and rule.obeys is not None
-    given, answer = (clip(render.to_source(decode(t)), 90) for t in (rule.obeys, need.forced.value))
-    ought = f"raise {need.forced.raises}" if need.forced.raises else f"return {answer}"
-    if need.forced.value == trace.expected.value and not need.forced.raises:
-        ought = "act on that"
-    message = (
-        f"{function.name} calls {need.helper}, but does not go by its answer: if "
-        f"{_helper_call(need, trace, function)} returns {given}, {_during(trace)} should {ought}, "
-        "and it does not."
+def _with_own_types(trace: Trace) -> Trace:
+    """The same trace, with each answer put into the types that the student's helper returns."""
+    request = parse_traced_call(trace.request)
+    answers = tuple(
+        (helper, key, answer and answer | {"like_own": True})
+        for helper, key, answer in request.answers or ()
     )
-    return RuleVerdict("failed", "obeyed", message)
+    return structs.replace(trace, request=replace(request, answers=answers).text())
 
 
 class RuleJudge:
@@ -100,17 +75,12 @@ class RuleJudge:
     `mismatched` names the helpers that have lost their own marks for taking the wrong parameters.
     """
 
-    def __init__(
-        self,
-        function: Function,
-        session: WorkerSession,
-        aliases: dict[str, str],
-        mismatched: set[str],
-    ) -> None:
-        self._mismatched = mismatched
+    def __init__(self, function: Function, context: GradingContext, mismatched: set[str]) -> None:
         self._function = function
-        self._session = session
-        self._aliases = aliases
+        self._session = context.hidden
+        self._visible = context.visible
+        self._aliases = context.aliases
+        self._mismatched = mismatched
         self._watched: object = None
         self._fatal: dict[str, list[Outcome]] = {}
 
@@ -131,50 +101,70 @@ class RuleJudge:
         self._session.refresh()
         return self._session.run_one(alone.text())[0]
 
-    def _missing(self, trace: Trace, got: Outcome) -> list[Need]:
-        made = {(call.helper, call.key) for call in got.calls}
-        return [need for need in trace.needs if (need.helper, need.key) not in made]
-
     def judge(self, rule: Rule) -> RuleVerdict:
-        function = self._function
         if rule.watched != self._watched:
-            self._session.begin(function, rule.watched, self._aliases)
+            self._session.begin(self._function, rule.watched, self._aliases)
             self._watched = rule.watched
+        runs = self._run_traces(rule.traces)
+        verdict = self._verdict(rule, runs)
+        has_raised = any(got.end == "raised" for _, outcomes in runs for got in outcomes)
+        if verdict.status != "passed" and has_raised:
+            # The caller may count on a type that only its own helper returns, such as a Counter.
+            self._session.refresh()
+            second = self._verdict(rule, self._run_traces([*map(_with_own_types, rule.traces)]))
+            if second.status == "passed":
+                return second
+        return verdict
+
+    def _run_traces(self, traces: Sequence[Trace]) -> list[TraceRun]:
         runs = []
-        for trace in rule.traces:
-            runs.append((trace, outcomes := self._run(trace)))
+        for trace in traces:
+            outcomes = self._run(trace)
+            runs.append((trace, outcomes))
             if outcomes[0].fatal:
                 break
-            if self._missing(trace, outcomes[0]):
+            if _missing(trace, outcomes[0]):
                 outcomes[0] = self._alone(trace, 0)
+        return runs
+
+    def _verdict(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
+        function = self._function
         called = {call.helper for _, outcomes in runs for call in outcomes[0].calls}
-        ended = [
-            (trace, outcomes[0])
-            for trace, outcomes in runs
-            if outcomes[0].end == ("raised" if trace.expected.raises else "returned")
-        ]
+        ended = [(trace, outcomes[0]) for trace, outcomes in runs if _ends_well(trace, outcomes[0])]
         if ended and (unused := [helper for helper in rule.calls if helper not in called]):
             message = (
                 f"{function.name} never calls {listed(unused, 'or')}. The assignment asks you to "
                 f"use {'it' if len(unused) == 1 else 'them'} here."
             )
             return RuleVerdict("failed", "made", message)
-        gaps = [(trace, self._missing(trace, got)) for trace, got in ended]
-        if any(missing for _, missing in gaps):
-            # A call with other parameters cannot match the reference's, so being made must do.
-            gaps = [
-                (t, [n for n in needs if n.helper not in self._mismatched]) for t, needs in gaps
-            ]
-            trace, missing = max(gaps, key=lambda gap: len(gap[1]))
-            if not missing:
-                return RuleVerdict("passed")
-            return RuleVerdict("failed", "arguments", _omitted(function, rule, trace, missing))
-        for trace, outcomes in runs:
-            if not any(trace is other for other, _ in ended) and self._missing(trace, outcomes[0]):
-                return RuleVerdict("not_run", "", f"Not checked, because {_during(trace)} fails.")
-        return self._obedience(rule, runs) if rule.obeys is not None else RuleVerdict("passed")
+        if any(_missing(trace, got) for trace, got in ended):
+            return self._wrong_arguments(rule, ended)
+        # A call that fails is charged by the cases, so the rule is judged on the other calls.
+        complete = [(trace, got) for trace, got in runs if not _missing(trace, got[0])]
+        if not complete:
+            return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")
+        return self._obedience(rule, complete) if rule.obeys is not None else RuleVerdict("passed")
 
-    def _obedience(self, rule: Rule, runs: list[tuple[Trace, list[Outcome]]]) -> RuleVerdict:
+    def _wrong_arguments(self, rule: Rule, ended: list[tuple[Trace, Outcome]]) -> RuleVerdict:
+        def missing(run: tuple[Trace, Outcome]) -> list[Need]:
+            # A call with other parameters cannot match the reference's, so being made must do.
+            return [need for need in _missing(*run) if need.helper not in self._mismatched]
+
+        worst = max(ended, key=lambda run: len(missing(run)))
+        if not missing(worst):
+            return RuleVerdict("passed")
+        trace, got = worst
+        made = partial(self._calls_to_show, rule, trace)
+        message = omitted_calls(self._function, rule, trace, got, missing(worst), made)
+        return RuleVerdict("failed", "arguments", message)
+
+    def _calls_to_show(self, rule: Rule, trace: Trace) -> tuple[RecordedCall, ...]:
+        """The calls made in a worker that is given no answer, and so may be quoted."""
+        request = TracedCall(parse_traced_call(trace.request).call, answers=())
+        self._visible.begin(self._function, rule.watched, self._aliases)
+        return self._visible.run_one(request.text())[0].calls
+
+    def _obedience(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
         function, is_shown = self._function, False
         for trace, outcomes in runs:
             forced = [(need, need.forced) for need in trace.needs if need.forced]
@@ -186,7 +176,7 @@ class RuleJudge:
                 if (found := react(after)) == "ignores" and not after.fatal:
                     found = react(self._alone(trace, position))
                 if found == "ignores":
-                    return _disobeyed(function, rule, trace, need)
+                    return RuleVerdict("failed", "obeyed", disobeyed(function, rule, trace, need))
                 is_shown |= found == "follows"
         if is_shown:
             return RuleVerdict("passed")
@@ -194,7 +184,7 @@ class RuleJudge:
             if outcomes[0].end == "returned":
                 message = (
                     f"{function.name} calls {listed(rule.calls)}, but gives the same answer to "
-                    f"{_during(trace)} whatever that returns."
+                    f"{during(trace)} whatever that returns."
                 )
                 return RuleVerdict("failed", "obeyed", message)
-        return RuleVerdict("not_run", "", f"Not checked, because {_during(runs[0][0])} fails.")
+        return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")
