@@ -15,6 +15,7 @@ from msgspec import Struct
 from grader.errors import Place
 from grader.hook_api import Explanation
 from grader.request import Request, arguments_of
+from grader.result import ShowFixes
 from grader.rubric import Criterion
 from grader.submission import Submission
 from grader.values.comparison import STRICT, Comparison
@@ -221,6 +222,7 @@ class Plan(Record, frozen=True, kw_only=True):
     limits: Limits = Limits()
     strict: bool = False
     follow_through: bool = True
+    show_fixes: ShowFixes = "place"
     modules: tuple[Module, ...] = ()
     rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
     staff: Staff | None = None

@@ -20,6 +20,7 @@ FORMAT = 1
 
 Mark = int | float  # whole where it can be; otherwise rounded half up to two decimals
 Isolation = Literal["sandbox", "process"]
+ShowFixes = Literal["edit", "place", "nothing"]
 Status = Literal["passed", "failed", "not_run", "unchecked"]  # "unchecked" arises only with a kit
 Verdict = Literal[
     "passed",
@@ -172,6 +173,29 @@ class RuleResult(Struct, frozen=True, kw_only=True):
     kind: str = "design"  # the word that reports put beside the name
 
 
+class FixEdit(Struct, frozen=True):
+    """Take out `remove` lines, starting at `line`, and put the lines of `insert` in their place."""
+
+    line: int  # from 1, in the file as it was handed in
+    remove: int
+    insert: tuple[str, ...]  # without line ends
+
+
+class Fix(Struct, frozen=True):
+    """A small change to one file after which a function earns all its marks."""
+
+    file: str
+    edits: tuple[FixEdit, ...]  # in the file's order; none overlaps another
+
+
+class FixLine(Struct, frozen=True):
+    """One line of a fix as people read it. In a notebook it is a line of code, and not of JSON."""
+
+    change: Literal["kept", "removed", "added"]
+    label: str  # as in `Line`; empty for an added line
+    text: str
+
+
 class FunctionResult(Struct, frozen=True, kw_only=True):
     score: Mark
     max_score: Mark
@@ -192,6 +216,9 @@ class FunctionResult(Struct, frozen=True, kw_only=True):
     mistakes: tuple[Mistake, ...] = ()  # the costliest first; at most three have an example
     own_helpers: tuple[Definition, ...] = ()  # ungraded functions that a failing one uses
     substituted: tuple[str, ...] = ()  # helpers that the reference answered for these marks
+    fix: Fix | None = None  # found by `--fixes`
+    fix_lines: tuple[FixLine, ...] = ()  # the same, to show
+    fix_hint: str = ""  # where to look, without the edit: "Look at line 41."
 
 
 class Adjustment(Struct, frozen=True):
@@ -224,6 +251,8 @@ class Result(Struct, frozen=True, kw_only=True):
     sources: dict[str, str] = {}  # the student's code, by file; lines end with "\n" alone
     cells: dict[str, tuple[tuple[int, int], ...]] = {}  # per notebook: (cell number, first line)
     inputs: dict[str, str] = {}  # digests of all that the mark depends on, for regrades
+    show_fixes: ShowFixes = "place"  # how much of a fix the student may see
+    fix_inputs: str = ""  # a digest of the solutions that fixes were sought in, if any were
 
     @property
     def score_so_far(self) -> Mark:
@@ -264,11 +293,22 @@ def for_student(result: Result) -> Result:
             counterexample=function.counterexample if function.example else None,
             staff_example=None,
             mistakes=tuple(map(mistake_view, function.mistakes)),
+            fix=function.fix if result.show_fixes == "edit" else None,
+            fix_lines=function.fix_lines if result.show_fixes == "edit" else (),
+            fix_hint="" if result.show_fixes == "nothing" else function.fix_hint,
         )
         for name, function in result.functions.items()
     }
     marking = replace(result.marking, doubts=())
-    return replace(result, functions=functions, marking=marking, attention=(), error="", inputs={})
+    return replace(
+        result,
+        functions=functions,
+        marking=marking,
+        attention=(),
+        error="",
+        inputs={},
+        fix_inputs="",
+    )
 
 
 def to_json(result: Result) -> bytes:

@@ -254,6 +254,7 @@ def compile_bank(path: Path) -> Compiled:
         limits=limits,
         strict=bank.load == "strict",
         follow_through=bank.follow_through,
+        show_fixes=bank.show_fixes,
         modules=modules,
         rubric=rubric_of(bank, places),
         staff=Staff(

@@ -181,6 +181,7 @@ class Bank(Spec, frozen=True, kw_only=True):
     compare: Compare = Compare()
     load: Literal["forgiving", "strict"] = "forgiving"
     follow_through: bool = True
+    show_fixes: Literal["edit", "place", "nothing"] = "place"
     seed: int = 0
     rubric: list[CriterionSpec] = []
     verify: Verify = Verify()
