@@ -17,9 +17,7 @@ from grader.checks.helper_calls.obedience import reaction
 from grader.english import listed
 from grader.execution.outcome import Outcome, RecordedCall
 from grader.plan import Function, Need, Rule, Trace
-from grader.request import (
-    parse_traced_call,
-)
+from grader.request import TracedCall, parse_traced_call
 from grader.values.codec import can_revive
 
 if TYPE_CHECKING:
