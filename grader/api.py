@@ -27,7 +27,9 @@ def expected_files(plan: Plan) -> intake.ExpectedFiles:
     """What to look for among a student's files."""
     graded = [f for f in plan.functions.values() if f.kind != "program" and f.file is None]
     names = dict.fromkeys(function.name.partition(".")[0] for function in graded)
-    return intake.ExpectedFiles(plan.file, tuple(names), (*plan.other_files, *plan.provided))
+    required = tuple(name for name in plan.other_files if name not in plan.provided)
+    others = (*plan.other_files, *plan.provided)
+    return intake.ExpectedFiles(plan.file, tuple(names), others, required)
 
 
 def _with_main_file(plan: Plan, work: Submission) -> Submission:

@@ -18,6 +18,18 @@ from grader.plan import mark
 from grader.self_check import require_sound_reference
 
 
+def _refuse_to_replace(out: Path, files: dict[str, bytes]) -> None:
+    """Raise InputError if the kit would replace a file in a folder that is not this kit's."""
+    if any((out / name).exists() for name in files if name.endswith(SUFFIX)):
+        return
+    for name, data in files.items():
+        path = out / name
+        if path.exists() and (path.is_dir() or path.read_bytes() != data):
+            raise InputError(
+                f"{path}: this is not from an earlier kit, and would be lost. Use another --out."
+            )
+
+
 @click.command()
 @options.bank
 @click.option("--out", type=PATH, required=True, help="A folder, or a name that ends in .zip.")
@@ -33,6 +45,7 @@ def kit(bank: Path, out: Path) -> None:
     elif out.is_file():
         raise InputError(f"{out}: this is a file. Give a folder, or a name that ends in .zip.")
     else:
+        _refuse_to_replace(out, course)
         for name, data in (course | starters).items():
             path = out / name
             if name in starters and path.exists() and path.read_bytes() != data:

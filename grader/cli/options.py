@@ -12,6 +12,7 @@ import click
 from grader.bank import load_bank
 from grader.english import suggestion
 from grader.errors import InputError
+from grader.files import is_untouched_zip
 from grader.plan import Plan
 from grader.report.escape import one_line, without_commands
 
@@ -59,9 +60,12 @@ def check_zip_target(path: Path, kind: str, mark: str) -> None:
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
     with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
-        if any(name.endswith(mark) and "/" not in name for name in archive.namelist()):
+        is_kind = any(name.endswith(mark) and "/" not in name for name in archive.namelist())
+        if is_kind and is_untouched_zip(path):
             return
-    raise InputError(f"{path}: this exists, and is not {kind}. Choose another name.")
+    raise InputError(
+        f"{path}: this exists, and is not {kind} as the grader wrote it. Choose another name."
+    )
 
 
 def staff_plan(bank: Path) -> Plan:
