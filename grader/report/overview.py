@@ -119,6 +119,7 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
         rarer=len(clusters[_CLUSTERS:]),
         unconfined=sum(row.isolation == "process" and row.status == "graded" for row in rows),
         named=any(row.name for row in rows),
+        has_rubric=any(row.rubric_max is not None for row in rows),
         adjusted=any(row.adjustment for row in rows),
     )
     return document("index", f"{title}: the class", body)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from grader.report import grids, source
+from grader.report import by_hand, grids, source
 from grader.report import status as wording
 from grader.report.escape import drawn_spaces
 from grader.report.markup import document, render, text
@@ -159,7 +159,8 @@ def _page(result: Result, *, staff: bool) -> str:
         "page",
         result=result,
         staff=render("staff", result=result) if staff else "",
-        score=result.final_score,
+        score=None if result.score is None else result.score_so_far,
+        by_hand=by_hand.section(result),
         standing=None if first else wording.standing(result),
         links=[links[index] for index in sorted(links)],
         opened=opened,

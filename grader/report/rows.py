@@ -11,6 +11,7 @@ from msgspec import Struct
 from grader.report import status as wording
 from grader.report.escape import clip, escape_controls, one_line
 from grader.result import FunctionResult, Isolation, Mark, Result
+from grader.rubric import total
 
 _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
 
@@ -39,6 +40,9 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_score: Mark
     automatic: Mark | None = None
     adjustment: Mark = 0
+    rubric: Mark = 0  # what is marked of it so far
+    rubric_max: Mark | None = None  # None where the bank has no rubric
+    is_unfinished: bool = False  # there is no final score until the rubric is marked
     name: str = ""
     isolation: Isolation = "sandbox"
     marks: dict[str, Mark] = {}
@@ -48,7 +52,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class ClassSummary(Struct, frozen=True):
-    """Figures of marks are over graded students only."""
+    """Figures are over graded students, and of automatic marks while a rubric is unfinished."""
 
     graded: int
     absent: int
@@ -58,6 +62,7 @@ class ClassSummary(Struct, frozen=True):
     mean: float = 0
     low: Mark = 0
     high: Mark = 0
+    unfinished: int = 0
 
 
 def _mistake(function: FunctionResult) -> Mistake | None:
@@ -101,6 +106,7 @@ def _doubts(result: Result) -> Iterator[str]:
         yield f"Grader error, so there is no mark: {result.error}"
     elif result.status == "no_submission":
         yield f"No submission. {result.choice}".strip()
+    yield from result.marking.doubts
     is_said = result.status == "no_submission"
     yield from (doubt for doubt in result.attention if not (is_said and doubt == result.choice))
     problems = [note.message for note in result.notes if note.kind in ("file", "syntax")]
@@ -115,16 +121,19 @@ def _doubts(result: Result) -> Iterator[str]:
 
 
 def summarise(result: Result) -> Row:
-    final = result.final_score
-    functions = {} if final is None else result.functions
+    marking = result.marking
+    functions = {} if result.score is None else result.functions
     doubts = list(dict.fromkeys(_doubts(result)))
     return Row(
         student=result.student,
         status=result.status,
-        score=final,
-        max_score=result.max_score,
+        score=result.final_score,
+        max_score=result.final_max,
         automatic=result.score,
-        adjustment=round(sum(change.points for change in result.adjustments), 2),
+        adjustment=total([marking.adjustment, *(each.points for each in result.adjustments)]),
+        rubric=marking.score,
+        rubric_max=marking.max_score if marking.criteria else None,
+        is_unfinished=result.score is not None and bool(marking.pending),
         name=one_line(result.origin.name),
         isolation=result.isolation,
         marks={name: function.score for name, function in functions.items()},
@@ -139,7 +148,10 @@ def function_names(rows: Sequence[Row]) -> list[str]:
 
 
 def graded_marks(rows: Sequence[Row]) -> list[Mark]:
-    return sorted(row.score for row in rows if row.status == "graded" and row.score is not None)
+    is_unfinished = any(row.is_unfinished for row in rows)
+    graded = [row for row in rows if row.status == "graded"]
+    marks = [row.automatic if is_unfinished else row.score for row in graded]
+    return sorted(mark for mark in marks if mark is not None)
 
 
 def class_summary(rows: Sequence[Row]) -> ClassSummary:
@@ -147,8 +159,11 @@ def class_summary(rows: Sequence[Row]) -> ClassSummary:
     absent = sum(row.status == "no_submission" for row in rows)
     errors = sum(row.status == "grader_error" for row in rows)
     top = max((row.max_score for row in rows), default=0)
+    if unfinished := sum(row.is_unfinished for row in rows):
+        top = max(round(row.max_score - (row.rubric_max or 0), 2) for row in rows)
     if not marks:
-        return ClassSummary(0, absent, errors, top)
+        return ClassSummary(0, absent, errors, top, unfinished=unfinished)
     median = (marks[len(marks) // 2] + marks[(len(marks) - 1) // 2]) / 2
     mean = round(sum(marks) / len(marks), 1)
-    return ClassSummary(len(marks), absent, errors, top, median, mean, marks[0], marks[-1])
+    low, high = marks[0], marks[-1]
+    return ClassSummary(len(marks), absent, errors, top, median, mean, low, high, unfinished)

@@ -41,7 +41,8 @@ def _cut(value: Any, allowance: _Allowance, field: str = "") -> Any:
     if field == "sources":
         files = islice(value.items(), allowance.items if allowance.source else 0)
         return {name: clip(text, allowance.source) for name, text in files}
-    if field in ("cells", "adjustments"):  # leaving any out would change a line number or the mark
+    # Leaving any of these out would change a line number or the mark.
+    if field in ("cells", "adjustments", "criteria"):
         return value
     if isinstance(value, str):
         return clip(value, allowance.characters)

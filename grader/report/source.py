@@ -45,7 +45,7 @@ def _class_of(token: object) -> str:
 
 
 @lru_cache(maxsize=64)  # the staff's page shows the same excerpts as the student's
-def _highlighted(code: str) -> list[str]:
+def highlighted(code: str) -> list[str]:
     parts: list[str] = []
     for _, token, value in _lexer().get_tokens_unprocessed(code + "\n"):
         safe = value if value.isalnum() or value.isspace() else str(text(value))
@@ -56,7 +56,7 @@ def _highlighted(code: str) -> list[str]:
     return "".join(parts).split("\n")[:-1]
 
 
-def _gutter(line: int, cells: Cells) -> str:
+def gutter(line: int, cells: Cells) -> str:
     """A line's number; in a notebook, its cell's number and its place in that cell."""
     for cell, first in reversed(cells):
         if first <= line:
@@ -71,7 +71,7 @@ def pointed_at(at: Line) -> Markup:
     if not code:
         return Markup()
     if not at.column:
-        return Markup(_highlighted(escape_controls(clip(code[start:], _LINE)))[0])
+        return Markup(highlighted(escape_controls(clip(code[start:], _LINE)))[0])
     spot = max(at.column - 1, start)
     before, here, after = (
         code[max(start, spot - _LINE) : spot],
@@ -98,9 +98,9 @@ def excerpt(result: Result, function: FunctionResult, relevant: Sequence[Line]) 
     cells = result.cells.get(at.file, ())
     code = escape_controls("\n".join(clip(line, _LINE) for line in lines))
     shown = ['<span data-n="⋮"></span>'] * (first > at.line)
-    for number, line in enumerate(_highlighted(code), first):
+    for number, line in enumerate(highlighted(code), first):
         tag = "mark" if number in marked else "span"
-        shown.append(f'<{tag} data-n="{_gutter(number, cells)}">{line}\n</{tag}>')
+        shown.append(f'<{tag} data-n="{gutter(number, cells)}">{line}\n</{tag}>')
     shown += ['<span data-n="⋮"></span>'] * (first + len(lines) <= end)
     return Markup(f'<pre class="source">{"".join(shown)}</pre>')
 
@@ -109,7 +109,7 @@ def excerpt(result: Result, function: FunctionResult, relevant: Sequence[Line]) 
 def _listing(source: str, cells: Cells) -> Markup:
     code = clip(source, _LISTING).removesuffix("\n")
     total = code.count("\n") + 1
-    numbers = "\n".join(_gutter(n + 1, cells) for n in range(total)) if cells else _numbers(total)
+    numbers = "\n".join(gutter(n + 1, cells) for n in range(total)) if cells else _numbers(total)
     return Markup(f'<pre aria-hidden="true">{numbers}</pre><pre>\n{text(code)}</pre>')
 
 

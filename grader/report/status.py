@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from grader.result import CaseResult, FunctionResult, GroupResult, Mark, Note, Result, RuleResult
+from grader.rubric import CriterionMark
 
 State = Literal["passed", "failed", "blamed", "unchecked"]
 
@@ -31,12 +32,27 @@ def out_of(part: FunctionResult | GroupResult | RuleResult) -> str:
 
 
 def mark_line(result: Result) -> str:
-    if result.final_score is None:
+    if result.score is None:
         return "Not graded"
-    mark = f"{number(result.final_score)} of {number(result.max_score)}"
-    if result.unchecked:
-        return f"{mark} so far, with {count(result.unchecked, 'point')} unchecked"
+    mark = f"{number(result.score_so_far)} of {number(result.final_max)}"
+    if result.unchecked or result.marking.pending:
+        unchecked = result.unchecked + result.marking.pending_points
+        return f"{mark} so far, with {count(unchecked, 'point')} unchecked"
     return mark
+
+
+def criterion_mark(criterion: CriterionMark) -> str:
+    if criterion.score is None:
+        return f"{count(criterion.max_score, 'point')} unchecked until staff mark it"
+    return f"{number(criterion.score)} of {number(criterion.max_score)}"
+
+
+def changes(result: Result) -> list[tuple[str, Mark]]:
+    """Each step from the automatic mark to the final one, with its signed points."""
+    marking = result.marking
+    steps = [(each.name, each.score) for each in marking.criteria if each.score is not None]
+    steps += [(f"{each.function}: {each.reason}", each.points) for each in marking.adjustments]
+    return steps + [(each.reason, each.points) for each in result.adjustments]
 
 
 def function_mark(function: FunctionResult) -> str:

@@ -52,13 +52,17 @@ def _write(lines: Iterable[Span]) -> None:
 
 
 def _table(result: Result) -> Iterator[Span]:
-    width = max((len(one_line(name)) for name in result.functions), default=0)
+    names = [*result.functions, *(criterion.name for criterion in result.marking.pending)]
+    width = max((len(one_line(name)) for name in names), default=0)
     for name, function in result.functions.items():
         state = wording.state(function)
         mark = wording.function_mark(function)
         if function.blamed_on:
             mark += f" (needs {one_line(function.blamed_on)} fixed)"
         yield Span(f"  {_LABELS[state]:4}  {one_line(name):{width}}  {mark}", state)
+    for criterion in result.marking.pending:
+        mark = wording.criterion_mark(criterion)
+        yield Span(f"  {'?':4}  {one_line(criterion.name):{width}}  {mark}", "unchecked")
 
 
 def _result_lines(result: Result, *, staff: bool) -> Iterator[Span]:
@@ -106,12 +110,18 @@ def print_result(result: Result, *, staff: bool = False) -> None:
     _write(_result_lines(result if staff else for_student(result), staff=staff))
 
 
+def _short_mark(row: Row) -> str:
+    if row.is_unfinished:
+        return f"{wording.number(row.automatic or 0)}+?"
+    return "-" if row.score is None else wording.number(row.score)
+
+
 def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
     from grader.report.rows import class_summary
 
     if 0 < len(rows) <= _LISTED:
         names = [one_line(row.student, 48) for row in rows]
-        marks = ["-" if row.score is None else wording.number(row.score) for row in rows]
+        marks = [_short_mark(row) for row in rows]
         width = max(len("Student"), *map(len, names))
         yield Span(f"{'Student':{width}}  {'Mark':>6}  Fix first", "strong")
         for row, name, mark in zip(rows, names, marks, strict=True):
@@ -132,7 +142,12 @@ def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
     if summary.graded:
         figures = (summary.median, summary.max_score, summary.mean, summary.low, summary.high)
         line = "Median {} of {}, mean {}, lowest {}, highest {}."
+        if summary.unfinished:
+            line = "Automatic marks: median {} of {}, mean {}, lowest {}, highest {}."
         yield Span(line.format(*map(wording.number, figures)))
+    if summary.unfinished:
+        students = wording.count(summary.unfinished, "student")
+        yield Span(f"The rubric is unfinished for {students}. Mark it with `grader review`.")
 
 
 def print_marks(rows: Sequence[Row]) -> None:
