@@ -12,9 +12,21 @@ from functools import cache
 
 import grader
 
-_SYSTEM = (
-    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo"),
-    *("/etc/ld.so.cache", "/etc/localtime", "/etc/mime.types", "/dev/urandom", "/dev/zero"),
+_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache")
+_DEVICES = ("/dev/random", "/dev/urandom", "/dev/zero")
+# Tables that the standard library and Matplotlib consult. Several are opened if they exist, and a
+# refusal would then be an error.
+_TABLES = (
+    *("/usr/share/zoneinfo", "/etc/localtime", "/etc/timezone", "/etc/os-release"),
+    *("/usr/share/locale", "/usr/share/fonts", "/usr/local/share/fonts"),
+    *("/etc/mime.types", "/etc/httpd/mime.types", "/etc/httpd/conf/mime.types"),
+    *("/etc/apache/mime.types", "/etc/apache2/mime.types", "/usr/local/etc/mime.types"),
+)
+# How many cores and how much memory there are, which joblib and psutil ask.
+_MACHINE = (
+    *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu"),
+    *("/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
 )
 PACKAGE = os.path.dirname(os.path.realpath(grader.__file__))
 
@@ -40,7 +52,11 @@ def _within(path: str, folder: str) -> bool:
 @cache
 def _roots() -> tuple[str, ...]:
     shared = (os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR"))
-    found = (os.path.realpath(path) for path in (*import_path(), *shared, *_SYSTEM) if path)
+    # Conda's Python has time zones of its own. `platform` reads the interpreter's file.
+    zones = (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)
+    python = (*import_path(), *shared, *zones, sys.executable)
+    wanted = (*python, *_LIBRARIES, *_DEVICES, *_TABLES, *_MACHINE)
+    found = (os.path.realpath(path) for path in wanted if path)
     return tuple(dict.fromkeys(path for path in found if os.path.exists(path)))
 
 

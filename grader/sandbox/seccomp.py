@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import fcntl
 import os
@@ -9,10 +10,11 @@ import socket
 import termios
 from functools import cache
 
-from grader.sandbox.landlock import OWN_PID
+from grader.sandbox import landlock
 
-# Landlock decides which paths the file calls may touch. It does not cover chmod, chown, utime,
-# extended attributes or, before Linux 6.2, truncate, so those are absent here.
+# Landlock decides which paths the file calls may touch. It does not cover chmod, chown, utime or
+# extended attributes, so those are absent here. So are symlink and mknod: the grader itself works
+# in the scratch folder, unconfined, and a link could lead it elsewhere or a named pipe stall it.
 _ALLOWED = """
     read write readv writev pread64 pwrite64 lseek _llseek close close_range dup dup2 dup3 pipe
     pipe2 stat fstat lstat newfstatat statx stat64 fstat64 lstat64 fstatat64 statfs fstatfs access
@@ -25,12 +27,18 @@ _ALLOWED = """
     times nanosleep clock_nanosleep clock_nanosleep_time64 getrusage getrlimit ugetrlimit getrandom
     getpid getppid gettid getuid geteuid getgid getegid getgroups getpgrp uname sysinfo poll ppoll
     select _newselect pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 getsockname
-    getsockopt recvfrom sendto shutdown exit exit_group
+    getsockopt recvfrom sendto shutdown exit exit_group getpeername copy_file_range link linkat
+    flock preadv preadv2 pwritev pwritev2 fadvise64 mincore getresuid getresgid getpriority wait4
+    waitid timerfd_create timerfd_settime timerfd_gettime sched_getparam sched_getscheduler
+    sched_get_priority_min sched_get_priority_max
 """
+_ATTRIBUTE_CALLS = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr"
+_FICLONE = 0x40049409
+_TRUNCATE_ABI = 3  # the first Landlock that covers truncate
 _CLONE_THREAD = 0x10000
 _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIOCLEX", "FIONCLEX", "FIONBIO", "FIONREAD")
 # Not F_SETOWN, F_SETLEASE or F_NOTIFY, which send signals, nor F_SETPIPE_SZ, which takes memory.
-_FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK"
+_FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW"
 
 
 @cache
@@ -55,20 +63,28 @@ def program() -> bytes:
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(name, masked(flags, os.O_ACCMODE, mode))
     for name in ("kill", "tgkill"):
-        add(name, (0, seccomp.EQ, OWN_PID))
+        add(name, (0, seccomp.EQ, landlock.OWN_PID))
     for request in _IOCTLS:
         add("ioctl", (1, seccomp.EQ, getattr(termios, request)))
     for command in _FCNTLS.split():
         for name in ("fcntl", "fcntl64"):
             add(name, (1, seccomp.EQ, getattr(fcntl, command)))
     add("clone", masked(0, _CLONE_THREAD, _CLONE_THREAD))
-    add("prlimit64", (0, seccomp.EQ, 0))
+    for name in ("prlimit64", "getpgid", "getsid"):  # 0 means the caller
+        add(name, (0, seccomp.EQ, 0))
+    add("fallocate", (1, seccomp.EQ, 0))  # other modes take disk that a file's size does not show
+    with contextlib.suppress(OSError):
+        if landlock.version() >= _TRUNCATE_ABI:
+            add("truncate")
     # asyncio wakes itself through such a pair, which can be connected to nothing else.
     add("socketpair", (0, seccomp.EQ, socket.AF_UNIX), masked(1, 0xF, socket.SOCK_STREAM))
     for name in ("clone3", "openat2"):  # their flags cannot be inspected; the C library falls back
         add(name, action=seccomp.ERRNO(errno.ENOSYS))
-    for name in ("listxattr", "llistxattr", "flistxattr"):  # the error that `shutil.copy2` accepts
-        add(name, action=seccomp.ERRNO(errno.ENOTSUP))
+    # `shutil.copy2` and `Path.copy` do without these where a file system says that it lacks them.
+    unsupported = seccomp.ERRNO(errno.ENOTSUP)
+    add("ioctl", (1, seccomp.EQ, _FICLONE), action=unsupported)
+    for name in _ATTRIBUTE_CALLS.split():
+        add(name, action=unsupported)
     source, sink = os.pipe()
     with open(source, "rb") as reader:
         with open(sink, "wb") as writer:
