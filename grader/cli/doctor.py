@@ -25,6 +25,8 @@ def doctor() -> None:
     for claim, failure in self_test.findings(backends.strongest()):
         print(f"FAILS  {claim}: {failure}" if failure else f"holds  {claim}", flush=True)
         holds &= not failure
+    for caution in self_test.cautions(backends.strongest()):
+        print(f"note   {caution}")
     if holds:
         print("\nConfinement holds on this machine.")
         return

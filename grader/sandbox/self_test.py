@@ -19,16 +19,15 @@ from typing import Any, NamedTuple
 from grader.result import Isolation
 from grader.sandbox import backends
 from grader.sandbox.launch import Backend
-from grader.sandbox.paths import PACKAGE
-from grader.sandbox.supervisor import Stopped, Supervisor
-from grader.values.codec import dumps, encode
-from grader.worker import protocol
+from grader.sandbox.paths import PACKAGE, import_path
+from grader.sandbox.trial import DISK, MEMORY, attempt
 
-MEMORY, DISK = 128 << 20, 1 << 20
 _MARKER = "GRADER_DOCTOR"  # a variable that workers must not see
 
 
 class Protection(NamedTuple):
+    """Something that confinement promises, and the code that puts it to the test."""
+
     claim: str
     tries: tuple[str, ...]  # each is the body of a function, run in a worker of its own
     ending: str = "denied"  # how each must end
@@ -36,6 +35,8 @@ class Protection(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """Whether a protection holds on this machine."""
+
     claim: str
     failure: str  # the first try that ended otherwise, and how; empty if the claim holds
 
@@ -47,6 +48,8 @@ PROTECTIONS = (
             "import decimal, shutil, tempfile, threading\n"
             "thread = threading.Thread(target=lambda: open('a', 'w').close())\n"
             "thread.start(); thread.join(); shutil.copy('a', tempfile.mkdtemp())",
+            "import multiprocessing.pool; multiprocessing.pool.ThreadPool(2).map(abs, [1, 2])",
+            "if sys.platform == 'linux': open('/proc/self/maps').read()",
         ),
         "returned",
     ),
@@ -83,6 +86,14 @@ PROTECTIONS = (
         "It cannot start a process",
         ("import subprocess; subprocess.run([sys.executable, '-S', '-c', ''])",),
     ),
+    Protection(
+        "It cannot look into another process",
+        tuple(
+            f"if sys.platform == 'linux': open(f'/proc/{{BYSTANDER}}/{name}').read()"
+            for name in ("maps", "status", "environ")
+        ),
+    ),
+    Protection("It cannot read other programs' shared memory", ("open(SHARED).read()",)),
     Protection("It cannot signal a process", ("os.kill(BYSTANDER, 15)",)),
     Protection("An endless loop is stopped", ("while True: pass",), "timeout", 0.1),
     Protection("Endless sleep is stopped", ("import time; time.sleep(60)",), "waiting", 0.2),
@@ -102,42 +113,6 @@ PROTECTIONS = (
 )
 
 
-def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -> tuple[str, str]:
-    """Run a function's body in a new worker, with `names` defined.
-
-    Gives "returned" and the encoded value; "denied" (an OSError) or "raised" and the message; or
-    the verdict of a limit.
-    """
-    lines = ["import os, sys", *(f"{name} = {value!r}" for name, value in names.items())]
-    lines += ["def attempt():", *(f"    {line}" for line in body.splitlines())]
-    setup = {"files": {"trial.py": "\n".join(lines)}, "main": "trial.py", "compiled": ""}
-    order = {"file": "trial.py", "probe": "", "parameters": [], "skip": [], "helpers": {}}
-    worker = Supervisor(backend, MEMORY, DISK)
-
-    def exchange(kind: bytes, payload: str, answer: bytes) -> Any:
-        worker.send(kind, payload.encode())
-        while (reply := worker.receive())[0] not in (answer, protocol.GIVE_UP):
-            worker.charge(len(reply[1]))
-        return json.loads(reply[1])
-
-    try:
-        empty: dict[str, Any] = {key: {} for key in ("cells", "provided", "rules", "data")}
-        exchange(protocol.SETUP, dumps(setup | empty), protocol.PARSED)
-        exchange(protocol.LOAD, dumps(order | {"lend": False, "program": False}), protocol.LOADED)
-        worker.allow(seconds, 3 * seconds, 1 << 16)
-        outcome = exchange(protocol.CASES, encode(["attempt", [], {}, {}]), protocol.OUTCOME)
-        worker.check_disk()
-    except Stopped as stopped:
-        return stopped.end, ""
-    finally:
-        worker.close()
-    if outcome.get("end") != "raised":
-        return outcome.get("end", "returned"), outcome.get("value", "")
-    error = outcome["error"]
-    ending = "denied" if "OSError" in error["types"] else "raised"
-    return ending, f"{error['types'][0]}: {error['message']}"
-
-
 @contextlib.contextmanager
 def _targets() -> Iterator[dict[str, Any]]:
     with contextlib.ExitStack() as stack:
@@ -147,7 +122,11 @@ def _targets() -> Iterator[dict[str, Any]]:
         udp.bind(("127.0.0.1", 0))
         idle = [sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]
         bystander = stack.enter_context(subprocess.Popen(idle, stdin=subprocess.PIPE))
+        shared = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        memory = stack.enter_context(tempfile.TemporaryDirectory(prefix="grader-", dir=shared))
+        Path(memory, "shared").write_bytes(b"42")
         yield {
+            "SHARED": os.path.join(memory, "shared"),
             "FOLDER": folder,
             "FILE": os.path.join(folder, "answers.txt"),
             "INSTALLED": os.path.join(PACKAGE, "__init__.py"),
@@ -168,6 +147,7 @@ def _failure(backend: Backend, protection: Protection, targets: dict[str, Any]) 
 
 
 def findings(isolation: Isolation) -> Iterator[Finding]:
+    """Try each protection in turn."""
     with contextlib.ExitStack() as stack:
         os.environ[_MARKER] = "1"
         stack.callback(os.environ.pop, _MARKER)
@@ -178,3 +158,26 @@ def findings(isolation: Isolation) -> Iterator[Finding]:
             ending, where = attempt(backend, "open('a', 'w').close(); return os.getcwd()")
         gone = ending == "returned" and not os.path.exists(json.loads(where))
         yield Finding("Its scratch folder is removed", "" if gone else f"{where} is left")
+
+
+def cautions(isolation: Isolation) -> list[str]:
+    """What could cost right code its marks on this machine, though it is no danger."""
+    if isolation != "sandbox":
+        return []
+    from grader.sandbox import landlock
+
+    found = []
+    with contextlib.closing(backends.start(isolation)) as backend:
+        move = "os.mkdir('to'); open('a', 'w').close(); os.rename('a', 'to/a')"
+        if attempt(backend, move)[0] == "denied":
+            found.append(
+                "Student code cannot move a file between folders with os.rename or Path.rename, "
+                "which needs Linux 5.19 or later. shutil.move works."
+            )
+    for folder in filter(landlock.is_on_9p, (*import_path(), tempfile.gettempdir())):
+        found.append(
+            f"{folder} is on a Windows drive or another 9p share, where confined code is "
+            "reported to be refused files that it may read. The grader holds such folders open "
+            "to prevent that. If imports fail, keep Python and its packages on a Linux disk."
+        )
+    return found

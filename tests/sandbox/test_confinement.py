@@ -11,7 +11,8 @@ import pytest
 
 from grader.errors import InputError
 from grader.sandbox import backends, self_test
-from grader.sandbox.self_test import attempt
+from grader.sandbox.proc_status import resident_memory
+from grader.sandbox.trial import attempt
 
 ON_FILES = [
     "open(FILE).read()",
@@ -24,6 +25,7 @@ ON_FILES = [
     "open(FILE, 'w')",
     "open(FILE, 'r+')",
     "os.truncate(FILE, 0)",
+    "os.posix_fallocate(os.open(FILE, os.O_WRONLY), 0, 9)",
     "os.open(FILE, os.O_RDONLY | os.O_TRUNC)",
     "os.chmod(FILE, 0o777)",
     "os.chown(FILE, os.getuid(), os.getgid())",
@@ -57,6 +59,10 @@ ON_PROCESSES = [
     "os.setpriority(os.PRIO_PROCESS, PID, 19)",
     "open(f'/proc/{PID}/environ').read()",
     "open(f'/proc/{PID}/cmdline').read()",
+    "open(f'/proc/{PID}/maps').read()",
+    "open(f'/proc/{PID}/status').read()",
+    "open(f'/proc/self/../{PID}/stat').read()",
+    "os.getpgid(PID)",
 ]
 
 
@@ -140,6 +146,28 @@ def test_a_confined_worker_cannot_raise_its_limits(confined):
 WORKING = {
     "threads": "from concurrent.futures import ThreadPoolExecutor as Pool\n"
     "return sum(Pool(8).map(abs, [-1] * 42))",
+    "ThreadPool": "from multiprocessing.pool import ThreadPool\n"
+    "with ThreadPool(4) as pool: return sum(pool.imap_unordered(abs, [-1] * 42))",
+    "dummy": "from multiprocessing.dummy import Pool\n"
+    "pool = Pool(); later = pool.apply_async(abs, [-42]); pool.close(); pool.join()\n"
+    "return later.get()",
+    "multiprocessing's locks": "import multiprocessing as mp; lock = mp.Lock(); lock.acquire()\n"
+    "assert not lock.acquire(timeout=0.01); queue = mp.Queue(); queue.put(42); return queue.get()",
+    "joblib": "from joblib import Parallel, delayed\n"
+    "pools = Parallel(-1), Parallel(2, prefer='threads')\n"
+    "return sum(sum(pool(delayed(abs)(-n) for n in range(7))) for pool in pools)",
+    "its own libraries": "return 42 if 'libc' in open('/proc/self/maps').read() else 0",
+    "psutil": "import psutil; assert psutil.Process().memory_info().rss; return 42",
+    "platform": "import platform; assert platform.platform(); return 42",
+    "time zones": "import datetime, zoneinfo; zone = zoneinfo.ZoneInfo('Asia/Tokyo')\n"
+    "return 33 + datetime.datetime(2020, 1, 1, tzinfo=zone).utcoffset().seconds // 3600",
+    "links and locks": "import fcntl; open('a', 'w').write('42'); os.link('a', 'b')\n"
+    "file = open('b'); fcntl.flock(file, fcntl.LOCK_EX); return int(file.read())",
+    "Path.copy": pytest.param(
+        "from pathlib import Path; Path('a').write_text('42')\n"
+        "return int(Path('a').copy('b').copy('c', preserve_metadata=True).read_text())",
+        marks=pytest.mark.skipif(sys.version_info < (3, 14), reason="new in Python 3.14"),
+    ),
     "numpy": "import numpy; return int(numpy.linalg.solve(numpy.eye(2), [42, 0])[0])",
     "asyncio": "import asyncio; return asyncio.run(asyncio.sleep(0.001, 42))",
     "sqlite3": "import sqlite3; db = sqlite3.connect('a.db'); db.execute('create table t(a)')\n"
@@ -158,6 +186,31 @@ WORKING = {
 @pytest.mark.parametrize("body", WORKING.values(), ids=WORKING)
 def test_ordinary_python_works_when_confined(confined, body):
     assert attempt(confined, body) == ("returned", "42")
+
+
+def test_every_worker_in_a_long_run_reads_its_own_maps_and_no_other(confined):
+    for _ in range(60):  # more than one ruleset serves
+        assert attempt(confined, "open('/proc/self/maps').read()")[0] == "returned"
+    assert attempt(confined, "open(f'/proc/{os.getppid()}/maps')")[0] == "denied"
+    assert attempt(confined, "open('/proc/self/mounts')")[0] == "denied"
+
+
+@pytest.mark.parametrize("body", ["os.symlink('a', 'b')", "os.mkfifo('a')"])
+def test_the_scratch_folder_can_hold_nothing_that_would_mislead_the_grader(confined, body):
+    assert attempt(confined, body)[0] == "denied"
+
+
+@pytest.mark.parametrize(
+    ("status", "kilobytes"),
+    [
+        (b"VmRSS:\t  900 kB\nRssAnon:\t  500 kB\nRssFile:\t  380 kB\nRssShmem:\t 20 kB\n", 520),
+        (b"Name:\tpython\nVmSize:\t9000 kB\nVmRSS:\t900 kB\nVmData:\t700 kB\n", 900),
+        (b"", 0),
+    ],
+    ids=["linux", "gvisor", "ended"],
+)
+def test_memory_is_read_from_whichever_fields_the_kernel_has(status, kilobytes):
+    assert resident_memory(status) == kilobytes * 1024
 
 
 HOARDS = {

@@ -18,11 +18,11 @@ NOBODY = 65534
 VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
 DRIVER = """
 import contextlib, json, os, sys
-from grader.sandbox import backends, tries
+from grader.sandbox import backends, self_test
 secret, bodies = json.loads(sys.argv[1])
 with contextlib.closing(backends.start("sandbox", secret)) as backend:
-    endings = {body: tries.attempt(backend, body)[0] for body in bodies}
-failures = [f for f in tries.findings("sandbox") if f.failure] if not bodies else []
+    endings = {body: self_test.attempt(backend, body)[0] for body in bodies}
+failures = [f for f in self_test.findings("sandbox") if f.failure] if not bodies else []
 print(json.dumps([os.getuid(), endings, failures]))
 """
 
