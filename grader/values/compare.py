@@ -2,82 +2,67 @@
 
 from __future__ import annotations
 
-import cmath
-from collections.abc import Callable, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from msgspec.structs import replace
 
+from grader.values import pairing
 from grader.values.codec import encode
 from grader.values.comparison import Comparison
-from grader.values.standins import Array, Instance, Items
+from grader.values.kinds.table import kind_for
+from grader.values.render import to_source
+from grader.values.scalars import close, has_tolerance, normal
+from grader.values.standins import Instance
 
-RELATIVE = 1e-9
-NEAR_ZERO = 1e-12
+__all__ = ["agrees_with_stated", "for_items", "items_of", "normal", "same", "same_kind"]
 
-_NUMBERS = (bool, int, float, complex, Fraction, Decimal)
-_MATCHED = 300  # items; longer lists in any order are only sorted and compared
+_NUMBERS = (bool, int, float, complex)
 
 
-def normal(text: str, how: Comparison) -> str:
-    if how.case == "ignore":
-        text = text.casefold()
-    if how.whitespace == "trailing":
-        return "\n".join(line.rstrip() for line in text.rstrip().split("\n"))
-    if how.whitespace != "exact":
-        return (" " if how.whitespace == "collapse" else "").join(text.split())
-    return text
+def _is_number(cls: type) -> bool:
+    if cls in _NUMBERS:
+        return True
+    kind = kind_for(cls)
+    return kind is not None and kind.is_number
 
 
 def items_of(value: Any) -> Sequence[Any] | None:
-    kind = type(value)
-    if kind is list or kind is tuple:
+    """Give a value's items, if it is a sequence of any kind."""
+    cls = type(value)
+    if cls is list or cls is tuple:
         return value  # type: ignore[no-any-return]
-    return value.items if kind is Items or kind is Array else None
+    kind = kind_for(cls)
+    return kind.items(value) if kind else None
+
+
+def for_items(how: Comparison) -> Comparison:
+    """Give the comparison for a collection's items: `order: any` is for the outermost alone."""
+    return replace(how, order="exact") if how.order == "any" else how
 
 
 def same_kind(expected: Any, actual: Any, how: Comparison) -> bool:
     """Whether the types agree at the top level."""
     wanted, got = type(expected), type(actual)
-    if wanted in _NUMBERS and got in _NUMBERS:
-        if wanted is got or how.numbers == "any":
+    if wanted is got:
+        kind = kind_for(wanted)
+        if kind is None or kind.same_type(expected, actual):
             return True
+    elif _is_number(wanted) and _is_number(got):
         # sum([]) is 0, not 0.0, so a whole number will do for a float.
-        inexact = how.tolerance is not None or how.relative is not None
-        return (wanted, got) == (float, int) or (inexact and (wanted, got) == (int, float))
-    if how.sequences == "any":
-        if items_of(expected) is not None and items_of(actual) is not None:
+        if how.numbers == "any" or (wanted, got) == (float, int):
             return True
-        if {wanted, got} in ({set, frozenset}, {bytes, bytearray}):
-            return True
-    if wanted is not got:
+        return has_tolerance(how) and (wanted, got) == (int, float)
+    if how.sequences != "any":
         return False
-    return expected.kind == actual.kind if wanted in (Items, Instance) else True
-
-
-def _close(expected: Any, actual: Any, how: Comparison) -> bool:
-    stated = how.tolerance is not None or how.relative is not None
-    try:
-        if expected == actual or (expected != expected and actual != actual):
-            return True
-        if not stated and not isinstance(expected, float | complex):
-            return False
-        relative = how.relative or 0.0
-        if how.relative is None and how.tolerance != 0 and isinstance(expected, float | complex):
-            relative = RELATIVE
-        absolute = (how.tolerance or 0.0) if stated else NEAR_ZERO
-        if not isinstance(expected, float | complex) and not isinstance(actual, float | complex):
-            apart = abs(Fraction(expected) - Fraction(actual))
-            return apart <= max(Fraction(absolute), Fraction(relative) * abs(Fraction(expected)))
-        return cmath.isclose(complex(expected), complex(actual), rel_tol=relative, abs_tol=absolute)
-    except (ArithmeticError, ValueError):  # too large for a float, or not finite
-        return False
+    if items_of(expected) is not None and items_of(actual) is not None:
+        return True
+    return {wanted, got} in ({set, frozenset}, {bytes, bytearray})
 
 
 def _sort_key(value: Any, how: Comparison) -> tuple[Any, ...]:
-    """Values that may be the same sort near one another."""
+    """Give a key by which values that may be the same sort near one another."""
     if type(value) in (bool, int, float, Fraction) and value == value:
         return 0, value
     if type(value) is str:
@@ -88,31 +73,17 @@ def _sort_key(value: Any, how: Comparison) -> tuple[Any, ...]:
     return 3, encode(value)
 
 
-def _pairs_up(expected: Sequence[Any], actual: Sequence[Any], fits: Callable[..., bool]) -> bool:
-    """Whether each can have a partner of its own. With a tolerance, first come is not enough."""
-    options = [[n for n, item in enumerate(actual) if fits(wanted, item)] for wanted in expected]
-    taken: dict[int, int] = {}
-
-    def seat(index: int, tried: set[int]) -> bool:
-        for option in sorted(options[index], key=taken.__contains__):
-            if option not in tried:
-                tried.add(option)
-                if option not in taken or seat(taken[option], tried):
-                    taken[option] = index
-                    return True
-        return False
-
-    return all(seat(index, set()) for index in range(len(expected)))
-
-
 def _unordered(expected: Sequence[Any], actual: Sequence[Any], how: Comparison) -> bool:
-    """`how` is for the items."""
+    """Whether two collections hold the same items, which `how` compares, in any order."""
     if len(expected) != len(actual):
         return False
     ours, theirs = (sorted(side, key=lambda v: _sort_key(v, how)) for side in (expected, actual))
     if all(same(a, b, how) for a, b in zip(ours, theirs, strict=True)):
         return True
-    return len(ours) <= _MATCHED and _pairs_up(ours, theirs, lambda a, b: same(a, b, how))
+    if len(ours) > pairing.MOST:
+        return False
+    missing, _ = pairing.unpaired(ours, theirs, lambda a, b: same(a, b, how))
+    return not missing
 
 
 def _same_dict(expected: dict[Any, Any], actual: dict[Any, Any], how: Comparison) -> bool:
@@ -128,32 +99,52 @@ def _same_dict(expected: dict[Any, Any], actual: dict[Any, Any], how: Comparison
     return _unordered(ours, theirs, how)
 
 
+def _same_items(ours: Sequence[Any], theirs: Sequence[Any], how: Comparison) -> bool:
+    if how.order != "exact":
+        return _unordered(ours, theirs, for_items(how))
+    if len(ours) != len(theirs):
+        return False
+    return all(same(a, b, how) for a, b in zip(ours, theirs, strict=True))
+
+
 def same(expected: Any, actual: Any, how: Comparison) -> bool:
+    """Whether `actual` is a right answer where `expected` is the reference's."""
+    cls = type(expected)
+    if cls is type(actual):
+        if cls is str:
+            return normal(expected, how) == normal(actual, how)
+        if cls in _NUMBERS:
+            return close(expected, actual, how)
     if not same_kind(expected, actual, how):
         return False
-    kind = type(expected)
-    if kind in _NUMBERS:
-        return _close(expected, actual, how)
-    if kind is str:
-        return normal(expected, how) == normal(actual, how)
-    if kind is dict:
+    if cls is dict:
         return _same_dict(expected, actual, how)
-    if kind is Instance:
-        # What else an object keeps is the student's own business.
-        own = actual.attributes
-        return all(k in own and same(v, own[k], how) for k, v in expected.attributes.items())
-    inner = replace(how, order="exact") if how.order == "any" else how
-    if kind is set or kind is frozenset:
-        return _unordered(list(expected), list(actual), inner)
+    if cls is set or cls is frozenset:
+        return _unordered(list(expected), list(actual), for_items(how))
+    if _is_number(cls):
+        return close(expected, actual, how)
+    kind = kind_for(cls)
+    if (
+        kind
+        and cls is type(actual)
+        and kind.first_difference(expected, actual, how, same, to_source)
+    ):
+        return False
     ours, theirs = items_of(expected), items_of(actual)
     if ours is None or theirs is None:
-        return bool(expected == actual)
+        return kind is not None or bool(expected == actual)
     if getattr(expected, "more", False) != getattr(actual, "more", False):
         return False
-    if kind is Array and type(actual) is Array and expected.shape != actual.shape:
-        return False
-    if how.order != "exact":
-        return _unordered(ours, theirs, inner)
-    return len(ours) == len(theirs) and all(
-        same(a, b, how) for a, b in zip(ours, theirs, strict=True)
-    )
+    return _same_items(ours, theirs, how)
+
+
+def agrees_with_stated(value: Any, stated: Any, how: Comparison) -> bool:
+    """Whether what a bank states under `returns` describes the reference's value.
+
+    YAML has only plain data, so a list may stand for an array, and a mapping for a table.
+    """
+    kind = kind_for(type(value))
+    if kind is None:
+        return same(value, stated, how)
+    how = replace(how, sequences="any")
+    return same(value, stated, how) or kind.agrees_with_stated(value, stated, how, same)

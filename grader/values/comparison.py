@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from grader.values.codec import TAKE
+from grader.values.limits import TAKE
 
 
 class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -18,6 +18,14 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     message: str = "ignore"
     prompts: str = "ignore"
     take: int = TAKE
+    objects: str = "whole"
+    rows: str = "exact"
+    columns: str = "exact"
+    index: str = "compare"
+    dtypes: str = "ignore"
+    names: str = "ignore"
+    plots: str = "compare"
+    styles: str = "ignore"
 
 
 STRICT = Comparison()

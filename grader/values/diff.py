@@ -11,20 +11,22 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from grader.english import clip, count
 from grader.values.codec import encode
-from grader.values.compare import items_of, normal, same, same_kind
+from grader.values.compare import for_items, items_of, normal, same, same_kind
 from grader.values.comparison import Comparison
+from grader.values.kinds.base import Differs, DiffersInside
+from grader.values.kinds.table import kind_for
 from grader.values.render import kind_of, scrub_volatile, to_source
-from grader.values.standins import Array, Instance
+from grader.values.standins import Instance
 
 _QUOTED = 50  # characters of a part within a sentence
 _COMPARED = 100  # items without an exact twin, on each side
 
 
-class Mismatch(NamedTuple):
+class FirstDifference(NamedTuple):
+    """A difference in words, and where it is in the source of each value."""
+
     told: str  # empty where the two values say it all
     expected_at: int = 0
     actual_at: int = 0
@@ -35,7 +37,7 @@ def _short(value: Any) -> str:
 
 
 def parting(expected: str, actual: str, how: Comparison) -> tuple[int, int]:
-    """Where two texts part, passing over whitespace or case if the bank does."""
+    """Find where two texts part, passing over whitespace or case if the bank does."""
     ours = theirs = len(commonprefix([expected, actual]))  # noqa: RUF071
     spare = {"exact": "", "trailing": r"[^\S\n]+$"}.get(how.whitespace, r"\s+")
     blank = re.compile(spare, re.MULTILINE).match
@@ -69,33 +71,45 @@ def _of_lines(expected: str, actual: str, how: Comparison) -> str:
 
 
 def _start(value: Any, index: int | None) -> int:
-    """Where a part starts in the value's source. A dict's parts are its keys and values in turn."""
+    """Find where a part starts in a value's source. A dict's parts are its keys and values."""
     text = to_source(value)
     if type(value) is dict:
         parts = [part for pair in value.items() for part in pair]
     elif type(value) is Instance:
         parts = list(value.attributes.values())
+    elif type(value) in (set, frozenset):
+        parts = list(value)
+    elif (items := items_of(value)) is not None:
+        parts = list(items)
     else:
-        parts = list(value if (items := items_of(value)) is None else items)
+        return 0
     if index is None or index >= len(parts):
         return len(text) - 1
     if type(value) in (set, frozenset):  # shown sorted
         found = re.search(rf"(?<=[{{ ]){re.escape(to_source(parts[index]))}[,}}]", text)
         return found.start() if found else 0
     at = text.find("(") + 1 if type(value) not in (list, tuple, dict) else 0
-    at += type(value) is not Instance
+    if type(value) is not Instance:
+        at += 1
     for part in parts[:index]:
         at = text.find(shown := to_source(part), at) + len(shown)
     return max(0, text.find(to_source(parts[index]), at))
 
 
+def _without_twin(texts: list[str], twins: Counter[str]) -> list[int]:
+    lone = []
+    for index, text in enumerate(texts):
+        twins[text] -= 1
+        if twins[text] < 0:
+            lone.append(index)
+    return lone
+
+
 def _unmatched(ours: Sequence[Any], theirs: Sequence[Any], how: Comparison) -> list[int | None]:
-    """For each side, its first item that has no partner on the other."""
+    """Find, for each side, its first item that has no partner on the other."""
     texts = [[encode(item) for item in side] for side in (ours, theirs)]
-    twins, lone = Counter(texts[0]) & Counter(texts[1]), []
-    for side in texts:
-        room = twins.copy()
-        lone.append([n for n, text in enumerate(side) if room.subtract([text]) or room[text] < 0])
+    twins = Counter(texts[0]) & Counter(texts[1])
+    lone = [_without_twin(side, twins.copy()) for side in texts]
     missing, extra = [], lone[1][:_COMPARED]
     for n in lone[0][:_COMPARED]:
         partner = next((m for m in extra if same(ours[n], theirs[m], how)), None)
@@ -115,33 +129,40 @@ class _Search:
         self._path = path
         self._it = f"At {path} it" if path else "It"
 
-    def _found(self, told: str, ours: int | None = None, theirs: int | None = None) -> Mismatch:
+    def _found(
+        self, told: str, ours: int | None = None, theirs: int | None = None
+    ) -> FirstDifference:
         places = _start(self._expected, ours), _start(self._actual, theirs)
-        return Mismatch(f"{self._it} {told}.", *places)
+        return FirstDifference(f"{self._it} {told}.", *places)
 
-    def _within(self, step: str, a: Any, b: Any, ours: int, theirs: int) -> Mismatch:
+    def _within(self, step: str, a: Any, b: Any, ours: int, theirs: int) -> FirstDifference:
         inner = mismatch(a, b, self._how, self._path + step)
-        return Mismatch(
+        return FirstDifference(
             inner.told,
             _start(self._expected, ours) + inner.expected_at,
             _start(self._actual, theirs) + inner.actual_at,
         )
 
-    def members(self, ours: Sequence[Any], theirs: Sequence[Any], keys: bool = False) -> Mismatch:
-        how = replace(self._how, order="exact") if self._how.order == "any" else self._how
+    def members(
+        self, ours: Sequence[Any], theirs: Sequence[Any], keys: bool = False
+    ) -> FirstDifference:
+        how = for_items(self._how)
         missing, extra = _unmatched(ours, theirs, how)
-        noun, told = "the key " * keys, []
+        the_key, key = ("the key ", "key ") if keys else ("", "")
+        told = []
         if missing is not None:
             is_short = any(same(ours[missing], item, how) for item in theirs)
-            told.append(f"{'needs another' if is_short else 'lacks'} {noun}{_short(ours[missing])}")
+            verb = "needs another" if is_short else "lacks"
+            told.append(f"{verb} {the_key}{_short(ours[missing])}")
         if extra is not None:
-            told.append(f"has an extra {'key ' * keys}{_short(theirs[extra])}")
+            told.append(f"has an extra {key}{_short(theirs[extra])}")
         if not told:
-            return Mismatch("")
-        at = (None if n is None else n * (1 + keys) for n in (missing, extra))
+            return FirstDifference("")
+        stride = 2 if keys else 1
+        at = (None if n is None else n * stride for n in (missing, extra))
         return self._found(", and ".join(told), *at)
 
-    def entries(self) -> Mismatch:
+    def entries(self) -> FirstDifference:
         expected, actual = self._expected, self._actual
         places = {key: n for n, key in enumerate(actual)}
         for n, (key, value) in enumerate(expected.items()):
@@ -150,20 +171,11 @@ class _Search:
                 return self._within(step, value, actual[key], 2 * n + 1, 2 * places[key] + 1)
         return self.members(list(expected), list(actual), keys=True)
 
-    def attributes(self) -> Mismatch:
-        own = self._actual.attributes
-        for n, (name, value) in enumerate(self._expected.attributes.items()):
-            if name not in own:
-                return self._found(f"has no attribute {name}", n)
-            if not same(value, own[name], self._how):
-                return self._within(f".{name}", value, own[name], n, list(own).index(name))
-        return Mismatch("")
+    def of_kind(self, found: Differs | DiffersInside) -> FirstDifference:
+        return self._found(*found) if isinstance(found, Differs) else self._within(*found)
 
-    def sequence(self, ours: Sequence[Any], theirs: Sequence[Any]) -> Mismatch:
+    def sequence(self, ours: Sequence[Any], theirs: Sequence[Any]) -> FirstDifference:
         expected, actual = self._expected, self._actual
-        if type(expected) is type(actual) is Array and expected.shape != actual.shape:
-            shapes = tuple(actual.shape), tuple(expected.shape)
-            return self._found(f"has the shape {shapes[0]}, but should have {shapes[1]}", 0, 0)
         goes_on = [getattr(value, "more", False) for value in (expected, actual)]
         if self._how.order != "exact" and not any(goes_on):
             return self.members(ours, theirs)
@@ -179,25 +191,32 @@ class _Search:
         return self._found(f"has {count(len(theirs), 'item')}, but should have {len(ours)}", n, n)
 
 
-def mismatch(expected: Any, actual: Any, how: Comparison, path: str = "") -> Mismatch:
-    """For values that are not the same. `path` leads to them from the whole."""
-    kind, search = type(expected), _Search(expected, actual, how, path)
-    shown = _short(actual), _short(expected)
+def _inside(path: str, told: str) -> str:
+    """Say what is wrong with a part. At the top level, the two values say it all."""
+    return f"At {path} it {told}." if path else ""
+
+
+def mismatch(expected: Any, actual: Any, how: Comparison, path: str = "") -> FirstDifference:
+    """Find the first difference between two values that are not the same.
+
+    `path` leads to them from the whole answer, as in "[2].size".
+    """
+    cls, search = type(expected), _Search(expected, actual, how, path)
+    wanted, got = _short(expected), _short(actual)
     if not same_kind(expected, actual, how):
-        told = (
-            f"has {shown[0]} ({kind_of(actual)}), but should have {shown[1]} ({kind_of(expected)})"
-        )
-        return Mismatch(f"At {path} it {told}." * bool(path))
-    if kind is dict:
+        told = f"has {got} ({kind_of(actual)}), but should have {wanted} ({kind_of(expected)})"
+        return FirstDifference(_inside(path, told))
+    if cls is dict:
         return search.entries()
-    if kind is Instance:
-        return search.attributes()
-    if kind in (set, frozenset):
+    if cls in (set, frozenset):
         return search.members(list(expected), list(actual))
+    kind = kind_for(cls) if cls is type(actual) else None
+    if kind and (found := kind.first_difference(expected, actual, how, same, to_source)):
+        return search.of_kind(found)
     ours, theirs = items_of(expected), items_of(actual)
     if ours is not None and theirs is not None:
         return search.sequence(ours, theirs)
-    told = f"At {path} it has {shown[0]}, but should have {shown[1]}." * bool(path)
-    if kind is str and not path:
+    told = _inside(path, f"has {got}, but should have {wanted}")
+    if cls is str and not path:
         told = _of_lines(expected, actual, how)
-    return Mismatch(told, *parting(to_source(expected), to_source(actual), how))
+    return FirstDifference(told, *parting(to_source(expected), to_source(actual), how))

@@ -9,10 +9,17 @@ from typing import Any
 
 from grader.english import a
 from grader.values.codec import encode
-from grader.values.standins import Array, Code, Instance, Items
+from grader.values.kinds.table import kind_for
+from grader.values.standins import StandIn
 
 _DIGITS = 13_000  # bits; Python refuses to write a much longer integer in decimal
-_NOUNS = {"int": "integer", "str": "string", "bool": "Boolean", "dict": "dictionary"}
+_NOUNS = {
+    "int": "integer",
+    "str": "string",
+    "bool": "Boolean",
+    "dict": "dictionary",
+    "bytes": "bytes object",
+}
 # What differs from one run to the next.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}")
 _LIBRARY = re.compile(r"(cannot import name '\w+' from '[\w.]+') \(.*\)")
@@ -23,58 +30,43 @@ def _joined(items: Iterable[Any]) -> str:
     return ", ".join(map(to_source, items))
 
 
-def _stand_in(value: Any) -> str:
-    if type(value) is Code:
-        return value.source
-    if type(value) is Array:
-        dtype = f", dtype={value.dtype!r}" * (value.dtype not in ("int64", "float64", "bool"))
-        return f"numpy.array({to_source(value.items)}{dtype})"
-    if type(value) is Instance:
-        fields = ", ".join(f"{name}={to_source(item)}" for name, item in value.attributes.items())
-        return f"{value.kind}({fields})" if fields else f"<{value.kind}>"
-    items = value.items
-    if value.kind == "range" and items and all(type(n) is int for n in items):
-        step = items[1] - items[0] if len(items) > 1 else 1
-        return f"range({_joined([items[0], items[-1] + step, *[step] * (step != 1)])})"
-    if value.kind == "range" and not items:
-        return "range(0)"
-    name = "iter" if value.kind == "iterator" else value.kind[:100]
-    return f"{name}([{_joined(items)}{', ...' * value.more}])"
+def _set_source(value: set[Any] | frozenset[Any]) -> str:
+    if not value:
+        return f"{type(value).__name__}()"
+    is_numeric = all(type(item) in (int, float) for item in value)
+    inside = "{" + _joined(sorted(value, key=None if is_numeric else encode)) + "}"
+    return inside if type(value) is set else f"frozenset({inside})"
 
 
 def to_source(value: Any) -> str:
-    kind = type(value)
-    if kind is int:
+    """Write a decoded value as the Python that makes it, as far as there is any."""
+    cls = type(value)
+    if cls is int:
         return str(value) if value.bit_length() < _DIGITS else hex(value)
-    if kind is list:
+    if cls is list:
         return f"[{_joined(value)}]"
-    if kind is tuple:
-        return f"({_joined(value)}{',' * (len(value) == 1)})"
-    if kind is dict:
+    if cls is tuple:
+        return f"({_joined(value)},)" if len(value) == 1 else f"({_joined(value)})"
+    if cls is dict:
         return "{" + ", ".join(f"{to_source(k)}: {to_source(v)}" for k, v in value.items()) + "}"
-    if kind is set or kind is frozenset:
-        numeric = all(type(item) in (int, float) for item in value)
-        inside = "{" + _joined(sorted(value, key=None if numeric else encode)) + "}"
-        return inside if kind is set and value else f"{kind.__name__}({inside * bool(value)})"
-    if kind is float and not math.isfinite(value):
+    if cls is set or cls is frozenset:
+        return _set_source(value)
+    if cls is float and not math.isfinite(value):
         return f"float('{value}')"
-    if kind in (Code, Array, Instance, Items):
-        return _stand_in(value)
-    if kind.__name__ == "Fraction":
-        return f"Fraction({_joined((value.numerator, value.denominator))})"
+    kind = kind_for(cls)
+    if kind and (isinstance(value, StandIn) or kind.is_number):
+        return kind.source(value, to_source)
     return repr(value)
 
 
 def kind_of(value: Any) -> str:
-    """ "a list", "an integer"."""
+    """Name a decoded value's type for a sentence: "a list", "an integer"."""
     if value is None:
         return "None"
-    if type(value) is Array:
-        return "a NumPy array"
-    if type(value) is Instance and value.kind not in ("function", "class", "method"):
-        return a(f"{value.kind} object")
-    name = value.kind if type(value) in (Instance, Items) else type(value).__name__
-    return a({"bytes": "bytes object", **_NOUNS}.get(name, name[:100]))
+    if kind := kind_for(type(value)):
+        return a(kind.noun(value))
+    name = type(value).__name__
+    return a(_NOUNS.get(name, name))
 
 
 def invocation(name: str, args: Iterable[Any], kwargs: dict[str, Any] | None = None) -> str:
@@ -83,6 +75,6 @@ def invocation(name: str, args: Iterable[Any], kwargs: dict[str, Any] | None = N
 
 
 def scrub_volatile(text: str) -> str:
-    """Student text without what would make two reports of one file differ."""
+    """Remove from a student's text what would make two reports of one file differ."""
     text = _LIBRARY.sub(r"\1", _ADDRESS.sub("", text))
     return _SCRATCH.sub(".", text) if "grader-" in text else text

@@ -6,6 +6,8 @@ from typing import Any
 
 
 class StandIn:
+    """The base of all stand-ins, which are equal when their types and their slots are."""
+
     __slots__: tuple[str, ...] = ()
 
     def _fields(self) -> tuple[Any, ...]:
@@ -31,17 +33,25 @@ class Code(StandIn):
 
 
 class Instance(StandIn):
-    """An object, as its class's name and its public attributes."""
+    """An object, as its class's name and its public attributes.
 
-    __slots__ = ("kind", "attributes")  # noqa: RUF023
+    Where those do not hold its content, `hidden` says why not, and `look` may be an expression
+    that does show it, with `{}` for the object.
+    """
 
-    def __init__(self, kind: str, attributes: dict[str, Any]) -> None:
+    __slots__ = ("kind", "attributes", "hidden", "look")  # noqa: RUF023
+
+    def __init__(
+        self, kind: str, attributes: dict[str, Any], hidden: str = "", look: str = ""
+    ) -> None:
         self.kind = kind
         self.attributes = attributes
+        self.hidden = hidden
+        self.look = look
 
 
 class Items(StandIn):
-    """What an iterator, range, deque or dict view held. `more`: it had not ended."""
+    """What an iterator, range, deque or dict view held. `more` says that it had not ended."""
 
     __slots__ = ("kind", "items", "more")  # noqa: RUF023
 
