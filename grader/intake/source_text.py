@@ -10,6 +10,7 @@ import re
 
 from msgspec import Struct
 
+from grader.notebook import cells, leftovers, translate
 from grader.text import decode_text
 
 MAX_CODE_MB = 2
@@ -74,7 +75,7 @@ def read_text(name: str, data: bytes) -> SourceText:
     if len(data) > MAX_CODE_MB * _MB:
         return _too_large(name)
     code = text.replace("\r\n", "\n").replace("\r", "\n")
-    return SourceText(code, code)
+    return SourceText(leftovers.from_script(code), code)
 
 
 def _refused(problem: str) -> SourceText:
@@ -89,30 +90,29 @@ def _too_large(name: str) -> SourceText:
 
 
 def _from_notebook(name: str, text: str) -> SourceText:
-    from grader.intake import notebook
-
-    cells = notebook.code_cells(text)
-    if cells is None:
+    if cells.is_too_intricate(text):
+        return _refused(
+            f"{name} holds too much output: the limit is {cells.MAX_CONTAINERS:,} lists and "
+            "objects. Clear its outputs, save it and hand it in again."
+        )
+    found = cells.code_cells(text)
+    if found is None:
         return _refused(
             f"{name} is not a notebook that can be read: its JSON is damaged or cut short. "
             "Open it in Jupyter or Colab, save or download it again and hand that in."
         )
-    if not cells:
+    if not found:
         return _refused(f"{name} has no code in its cells. Save the notebook and hand it in again.")
-    if sum(len(source) + 1 for _, source in cells) > MAX_CODE_MB * _MB:
+    shown = "".join(cell.source + "\n" for cell in found)
+    if len(shown) > MAX_CODE_MB * _MB:
         return _too_large(name)
     code: list[str] = []
-    shown: list[str] = []
     starts = []
-    for number, source in cells:
-        starts.append((number, len(code) + 1))
-        lines = source.split("\n")
-        shown += lines
-        code += notebook.as_python(lines)
-    written = notebook.written_files(source for _, source in cells)
-    return SourceText(
-        "\n".join(code) + "\n", "\n".join(shown) + "\n", tuple(starts), written=written
-    )
+    for cell, lines in zip(found, translate.python_cells(found), strict=True):
+        starts.append((cell.number, len(code) + 1))
+        code += lines
+    written = cells.written_files(cell.source for cell in found)
+    return SourceText("\n".join(code) + "\n", shown, tuple(starts), written=written)
 
 
 def _other_kind(data: bytes) -> str:

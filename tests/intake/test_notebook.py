@@ -45,13 +45,22 @@ def test_python_renamed_as_a_notebook_is_still_python():
         ("a = %time f()", "a = f()"),
         ("a = !ls\nb = %timeit -o f()", "a = []\nb = None"),
         ("\n%%time\na = 1", "\n\na = 1"),
-        ("%%capture out\n%%time\n!ls\na = 1", "\n\npass\na = 1"),
+        ("%%capture out\n%%time\n!ls\na = 1", "get_ipython().capture('out', 3)\n\npass\na = 1"),
         ("%%bash\nls (\na=1", "\n\n"),
         ("len?\n??len\nstr.join??", "pass\npass\npass"),
         ("pip install numpy\ncd ..\nls", "pass\npass\npass"),
         (">>> def f():\n...     return 1", "def f():\n    return 1"),
         ("In [1]: if a:\n   ...:     b = 1", "if a:\n    b = 1"),
         ("  a = 1\n  b = 2", "a = 1\nb = 2"),
+        (" a = 1\nb = 2", "a = 1\nb = 2"),
+        ("import math\n>>> a = 2\n    >>> b = 3", "import math\na = 2\nb = 3"),
+        (">>> a = '''x\n... y'''", "a = '''x\ny'''"),
+        (">>> a = 1\ndef f():\n    ...", "a = 1\ndef f():\n    ..."),
+        ("%%timeit -n1\na = 1", "\n"),
+        ("%%python3\na = 1", "\n"),
+        ("%%time?\na = 1", "pass\na = 1"),
+        ("%prun a = f()", "a = f()"),
+        ("run it's.py", "get_ipython().run_line_magic('run', \"it's.py\")"),
     ],
 )
 def test_ipython_syntax_becomes_python_line_for_line(cell, python):
@@ -108,6 +117,71 @@ def test_an_unusable_notebook_is_explained(words, data):
 def test_outputs_do_not_count_as_code():
     outputs = ["x" * 3_000_000, float("nan")]
     assert read_text("hw.ipynb", notebook("a = 1", outputs=outputs)).code == "a = 1\n"
+
+
+def test_brackets_inside_outputs_do_not_make_a_notebook_unreadable():
+    outputs = ['[{\\"' * 1_100_000]
+    assert read_text("hw.ipynb", notebook("a = 1", outputs=outputs)).code == "a = 1\n"
+
+
+def test_a_notebook_of_too_many_lists_is_not_called_damaged():
+    data = b'{"cells": [], "metadata": [' + b"[]," * 2_100_000 + b"[]]}"
+    assert "too much output: the limit is 2,000,000" in read_text("hw.ipynb", data).problem
+
+
+def code_of(name, source):
+    data = notebook(source) if name.endswith(".ipynb") else source.encode() + b"\n"
+    return read_text(name, data).code.removesuffix("\n")
+
+
+@pytest.mark.parametrize("name", ["hw.ipynb", "hw.py"])
+@pytest.mark.parametrize(
+    ("source", "python"),
+    [
+        ("import otter\ng = otter.Notebook('a.ipynb')\ng.check('q1')", "pass\npass\npass"),
+        ("a = 1\ngrader.export(\n    pdf=False)\nb = 2", "a = 1\npass\n\nb = 2"),
+        (
+            "from client.api.notebook import Notebook\nok = Notebook('a.ok')\n_ = ok.grade('q1')",
+            "pass\npass\n_ = {}",
+        ),
+        (
+            "from google.colab import drive, files\ndrive.mount('/content/drive')\n"
+            "def f():\n    files.download('a.csv')\n    return 1",
+            "pass\npass\ndef f():\n    pass\n    return 1",
+        ),
+        ("from nose.tools import assert_equal\nassert_equal(f(), 1)", "pass\npass"),
+        (
+            "from google.colab import output\ndef f(output):\n    output.clear()",
+            "pass\ndef f(output):\n    output.clear()",
+        ),
+    ],
+)
+def test_the_lines_of_other_tools_are_left_out(name, source, python):
+    assert code_of(name, source) == python
+
+
+@pytest.mark.parametrize("name", ["hw.ipynb", "hw.py"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import otter\npet = otter.Otter()",
+        "grader = Grader()\ngrader.check(1)",
+        "def f(grader):\n    grader.check(1)",
+        "try:\n    import google.colab\nexcept ImportError:\n    pass",
+        "a = '''\nimport otter\n'''",
+        "def f():\n    raise NotImplementedError()",
+        "grader.check(\na = 1",
+    ],
+)
+def test_a_students_own_lines_that_resemble_them_stay(name, source):
+    assert code_of(name, source) == source
+
+
+def test_nbgraders_stubs_and_assertions_are_left_out():
+    source = "a = 1\nraise NotImplementedError()\nassert a == 2"
+    tests = {"nbgrader": {"grade": True, "solution": False}}
+    assert read_text("hw.ipynb", notebook(source, metadata=tests)).code == "a = 1\npass\npass\n"
+    assert read_text("hw.ipynb", notebook(source)).code == "a = 1\npass\nassert a == 2\n"
 
 
 def test_any_cell_gives_encodable_code_with_the_same_lines():

@@ -1,0 +1,1 @@
+"""Jupyter notebooks, read and run as IPython would, on the standard library alone."""

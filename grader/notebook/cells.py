@@ -1,0 +1,93 @@
+"""Finds a notebook's code cells in its JSON, and the files that they would write.
+
+This runs in the trusted judge, so it only scans, in linear time.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MAX_CONTAINERS = 2_000_000  # each costs far more memory than its two bytes of JSON
+_STRING = re.compile(r'"[^"]*"?')
+
+
+class CodeCell(NamedTuple):
+    """A cell of code, as the student wrote it."""
+
+    number: int  # among all cells, from 1
+    source: str
+    is_test: bool  # it holds nbgrader's tests, and is not the student's work
+
+
+def is_too_intricate(text: str) -> bool:
+    """Whether JSON has more lists and objects than can safely be read."""
+    if text.count("[") + text.count("{") <= MAX_CONTAINERS:
+        return False
+    structure = _STRING.sub("", text.replace("\\\\", "").replace('\\"', ""))
+    return structure.count("[") + structure.count("{") > MAX_CONTAINERS
+
+
+def code_cells(text: str) -> list[CodeCell] | None:
+    """The code cells that are not blank, or None if the text is no notebook."""
+    try:
+        # No number is needed, and converting a very long one takes quadratic time.
+        document = json.loads(text, strict=False, parse_int=len, parse_float=len)
+    except (ValueError, RecursionError):
+        return None
+    match document:
+        case {"cells": list(cells)}:
+            pass
+        case {"worksheets": list(sheets)}:
+            parts = (sheet.get("cells") for sheet in sheets if isinstance(sheet, dict))
+            cells = [cell for part in parts if isinstance(part, list) for cell in part]
+        case _:
+            return None
+    return [
+        CodeCell(number, source, _is_test(cell))
+        for number, cell in enumerate(cells, 1)
+        if (source := _source(cell)).strip()
+    ]
+
+
+def _is_test(cell: object) -> bool:
+    match cell:
+        case {"metadata": {"nbgrader": {"grade": True} as flags}}:
+            return not flags.get("solution")
+    return False
+
+
+def _source(cell: object) -> str:
+    if not isinstance(cell, dict) or cell.get("cell_type") != "code":
+        return ""
+    source = cell.get("source", cell.get("input"))
+    parts = source if isinstance(source, list) else [source]
+    text = "".join(part for part in parts if isinstance(part, str))
+    text = text.encode("utf-8", "replace").decode("utf-8")  # JSON can spell half a surrogate pair
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+
+
+def written_files(sources: Iterable[str]) -> dict[str, str]:
+    """What the %%writefile cells would save inside the notebook's own folder."""
+    parts: dict[str, list[str]] = {}
+    for source in sources:
+        first, _, body = source.lstrip().partition("\n")
+        command, *words = first.split()
+        if command not in ("%%writefile", "%%file"):
+            continue
+        name = " ".join(word for word in words if word[0] != "-").strip("\"'").removeprefix("./")
+        if _is_safe(name):
+            if "-a" not in words and "--append" not in words:
+                parts.pop(name, None)
+            parts.setdefault(name, []).append(body + "\n")
+    return {name: "".join(bodies) for name, bodies in parts.items()}
+
+
+def _is_safe(name: str) -> bool:
+    return len(name) <= 200 and all(
+        re.fullmatch(r"\w[\w .-]*(?<![ .])", part)
+        and not re.match(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)", part)
+        for part in name.split("/")
+    )
