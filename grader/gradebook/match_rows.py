@@ -34,15 +34,15 @@ def _sent_something(result: Result) -> bool:
     return result.status != "no_submission" or bool(result.origin.entry)
 
 
-def _index(sheet: Sheet, results: Sequence[Result]) -> Index:
-    return Index(sheet.people, [result.origin for result in results if _sent_something(result)])
+def _senders(results: Sequence[Result]) -> dict[str, Origin]:
+    return {result.student: result.origin for result in results if _sent_something(result)}
 
 
 def origins_with_members(sheet: Sheet, results: Sequence[Result]) -> dict[str, Origin]:
     """Each student's origin, with the members that the gradebook lists where no roster did."""
     origins = {result.student: result.origin for result in results}
-    senders = {result.student: result.origin for result in results if _sent_something(result)}
-    for student, found in match(senders, _index(sheet, results)).items():
+    senders = _senders(results)
+    for student, found in match(senders, Index(sheet.people, senders)).items():
         if By.GROUP in found.rows.values():
             members = tuple(sheet.people[row].origin for row in found.rows)
             origins[student] = replace(origins[student], members=members)
@@ -51,7 +51,7 @@ def origins_with_members(sheet: Sheet, results: Sequence[Result]) -> dict[str, O
 
 def place(sheet: Sheet, results: Sequence[Result], adjustments: Adjustments) -> Placing:
     """Find the rows of each result, and of each member who is adjusted apart from their group."""
-    index = _index(sheet, results)
+    index = Index(sheet.people, _senders(results))
     settled = _settled(sheet, index, results, adjustments)
     absent = {result.student for result in results if not _sent_something(result)}
     marked = {

@@ -26,7 +26,7 @@ def with_roster(
     # A person may be listed once for each section. Only a name can belong to two people.
     people = list({p.origin if p.origin.logins else p.row: p for p in listed}.values())
     origins = {entry.student: entry.origin for entry in entries}
-    matches = match(origins, Index(people, list(origins.values())))
+    matches = match(origins, Index(people, origins))
     owners = {row: student for student, found in matches.items() for row in found.rows}
     suspects = {row: student for student, found in matches.items() for row in found.doubtful}
     # Two namesakes who both sent work cannot be told apart, but neither of them is absent.

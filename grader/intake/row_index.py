@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 from msgspec import Struct
@@ -57,6 +57,15 @@ def _share_a_name(sender: Origin, person: Person) -> bool:
     return is_part or whole in spellings(person.origin.name)
 
 
+def _labels(student: str, origin: Origin) -> list[str]:
+    """What a submission is called, which may be the name of a person or of a group."""
+    if origin.platform in PLATFORMS:
+        return [origin.name]
+    if origin.platform:  # a clone's folder also holds the assignment's name
+        return [origin.given_id or student, origin.logins[0]]
+    return [origin.given_id or student]
+
+
 def _group_key(name: str) -> str:
     return squashed(name) or folded(name)
 
@@ -72,17 +81,18 @@ class Index:
     What a column means is told from the whole class, so it needs to know all the `senders`.
     """
 
-    def __init__(self, people: Sequence[Person], senders: Sequence[Origin] = ()) -> None:
-        self.people = moodle_worksheet.with_groups(people, senders)
+    def __init__(self, people: Sequence[Person], senders: Mapping[str, Origin]) -> None:
+        origins = list(senders.values())
+        self.people = moodle_worksheet.with_groups(people, origins)
         self._platforms = {person.origin.platform for person in people if person.origin.lms_id}
         self._rows: dict[tuple[By | str, str], list[int]] = defaultdict(list)
         for position, person in enumerate(self.people):
             self._add(position, person)
-        self._holds_canvas_ids = self._numbers_are_canvas_ids(senders)
-        individuals = [person for sender in senders for person in sender.members or (sender,)]
-        keyed = [person for person in individuals if person.platform in PLATFORMS and _keys(person)]
-        found = sum(bool(self._by_keys(By.ID, _keys(person), person)) for person in keyed)
-        self._holds_senders_keys = found > 0 and 2 * found >= len(keyed)
+        self._holds_canvas_ids = self._numbers_are_canvas_ids(origins)
+        self._holds_senders_keys = self._finds_most_by_keys(origins)
+        labels = [map(_group_key, _labels(student, origin)) for student, origin in senders.items()]
+        named_after_groups = sum(bool(self._with(By.GROUP, keys)) for keys in labels)
+        self._senders_are_groups = 2 * named_after_groups >= len(senders)
 
     def _add(self, position: int, person: Person) -> None:
         origin = person.origin
@@ -122,6 +132,13 @@ class Index:
         are_many = 2 * agreeing >= min(len(from_canvas), len(self.people))
         return are_many and agreeing >= 10 * contradicting
 
+    def _finds_most_by_keys(self, senders: Sequence[Origin]) -> bool:
+        """Whether this list has the kind of id, username or email that the download has."""
+        individuals = [person for sender in senders for person in sender.members or (sender,)]
+        keyed = [person for person in individuals if person.platform in PLATFORMS and _keys(person)]
+        found = sum(bool(self._by_keys(By.ID, _keys(person), person)) for person in keyed)
+        return found > 0 and 2 * found >= len(keyed)
+
     def by_key(self, key: str) -> list[int]:
         """The rows that have a key which staff typed."""
         value = [folded(key.removeprefix("#"))]
@@ -131,27 +148,29 @@ class Index:
     def look_up(self, student: str, origin: Origin, may_be_group: bool = True) -> Lookup:
         """Find the rows of one sender, who may be a whole group."""
         is_plain = origin.platform not in PLATFORMS
-        student = origin.given_id or student
-        name = origin.name or (student if is_plain else "")
         is_own_lms = bool(origin.lms_id) and origin.platform in self._platforms
-        found = (
-            self._by_lms_id(origin) if is_own_lms else self._by_keys_or_name(student, origin, name)
-        )
-        if not may_be_group:
-            return found
-        labels = [name, *origin.logins] if is_plain else [name]
-        group = self._by_group(
-            [text for text in labels if not (is_plain and text.isdigit())], origin, found
-        )
-        # Canvas names a group's file after the group, and gives one member's id.
-        if group.rows and set(found.rows) <= set(group.rows):
+        if is_own_lms:
+            person = self._by_lms_id(origin)
+        else:
+            person = self._by_keys_or_name(origin.given_id or student, origin)
+        labels = _labels(student, origin) if may_be_group else []
+        group = self._by_group(labels, origin, person)
+        # A bare number, such as 7.py, could be anything.
+        is_bare_number = is_plain and labels and labels[-1].isdigit()
+        if not group.rows or (is_bare_number and not person.rows):
+            return person
+        if not person.rows:
             return group
-        if group.rows and origin.platform == "moodle" and is_own_lms and not origin.logins:
-            return group  # a worksheet with groups belongs to a download of groups
-        if group.rows and found.by == By.NAME:
-            doubt = f"could be a group, or the student on {self.lines(found.rows)}"
-            return Lookup(By.NAME, sorted({*found.rows, *group.rows}), doubt)
-        return found
+        is_member = set(person.rows) <= set(group.rows)
+        if origin.platform == "canvas" and person.by != By.NAME:
+            # Canvas names a group's file after the group, and gives one member's id.
+            return group if is_member else person
+        if not self._senders_are_groups:
+            return person
+        if (is_member and not is_bare_number) or (is_own_lms and origin.platform == "moodle"):
+            return group
+        doubt = f"could be a group, or the student on {self.lines(person.rows)}"
+        return Lookup(person.by, sorted({*person.rows, *group.rows}), doubt)
 
     def _by_lms_id(self, origin: Origin) -> Lookup:
         rows = self._with(origin.platform, [folded(origin.lms_id)])
@@ -163,7 +182,8 @@ class Index:
             return Lookup(By.LIKE_ID, self._with(origin.platform, [origin.lms_id.lstrip("0")]))
         return Lookup(By.ID, rows)
 
-    def _by_keys_or_name(self, student: str, origin: Origin, name: str) -> Lookup:
+    def _by_keys_or_name(self, student: str, origin: Origin) -> Lookup:
+        name = origin.name or (student if origin.platform not in PLATFORMS else "")
         keys = (_keys(origin) | {folded(student)}) - {""}
         if rows := self._by_keys(By.ID, keys, origin):
             return Lookup(By.ID, rows)
