@@ -9,6 +9,7 @@ import msgspec
 from grader.errors import InputError
 from grader.files import write_atomically
 from grader.result import Result, from_json
+from grader.rubric import Criterion
 
 FORMAT = 1
 
@@ -36,6 +37,7 @@ class Run(msgspec.Struct, frozen=True):
     extras: tuple[str, ...] = ()  # files that stand in for the download's, from this folder
     bank: str = ""  # from this folder; empty where an earlier version wrote the record
     commands: tuple[GradeCommand, ...] = ()  # since the whole class was last given, the latest last
+    rubric: tuple[Criterion, ...] = ()
 
 
 def write_run(out: Path, run: Run) -> None:

@@ -23,6 +23,7 @@ from grader.gradebook.members import Member, member_called
 from grader.intake import names
 from grader.intake.csv_table import number
 from grader.result import Adjustment, Result
+from grader.rubric import total
 from grader.run_store import read_run
 from grader.submission import Origin
 from grader.yamlio.reader import read_document
@@ -162,13 +163,16 @@ class Adjustments(Struct, frozen=True, kw_only=True):
 
     def _changed(self, result: Result, changes: Sequence[Change], policy: Policy | None) -> Result:
         made = [_adjustment(change.points, change.reason) for change in changes if not change.final]
+        marking = result.marking
         if result.score is not None:
-            mark = sum((Decimal(str(each.points)) for each in made), Decimal(str(result.score)))
+            parts = [result.score, marking.score, marking.adjustment, *(one.points for one in made)]
+            mark = Decimal(str(total(parts)))
             if final := next((change for change in changes if change.final), None):
                 made.append(_adjustment(final.points - mark, final.reason))
+                marking = replace(marking, is_waived=marking.is_waived or bool(marking.pending))
             elif policy and result.status == "graded":
                 made += self._penalty(result, max(mark, Decimal(0)), policy)
-        return replace(result, adjustments=tuple(made))
+        return replace(result, marking=marking, adjustments=tuple(made))
 
     def _penalty(self, result: Result, mark: Decimal, policy: Policy) -> list[Adjustment]:
         try:
@@ -177,7 +181,7 @@ class Adjustments(Struct, frozen=True, kw_only=True):
             raise self._no_time(str(why), [result.student], result.origin) from None
         if late is None:
             return []
-        points, reason = policy.cost(late, mark, Decimal(str(result.max_score)))
+        points, reason = policy.cost(late, mark, Decimal(str(result.final_max)))
         return [_adjustment(-points, reason)]
 
 

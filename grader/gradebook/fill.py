@@ -28,11 +28,13 @@ class Remark(Enum):
 
     UNMATCHED = 'Not matched, so not exported (give the row under "rows" in the adjustments file)'
     ERROR = "Left as they were, because the grader failed (grade them again)"
+    UNFINISHED = "Left as they were, because their rubric is unfinished (see `grader review`)"
     UNUSABLE = "Left as they were, because what was sent could not be graded"
     KEPT = "Left as they were, because they are excused or locked"
     UNASSIGNED = "Left as they were, because the LMS ignores N/A cells (unassigned, or anonymous)"
     NOT_POINTS = "Left as they were, because the LMS does not mark this assignment in points"
     MISSING = "Left as they were, because no submission was matched to them"
+    RECHECK = "Exported, though their marks by hand need another look (see `grader review`)"
     REPLACED = "Marks that replace a different one"
     CAPPED = "Lowered to the maximum, because the LMS would skip a higher mark"
     ZEROED = "Given 0, because there was nothing to grade"
@@ -90,6 +92,8 @@ def fill(
             remarks[Remark.REPLACED].append(f"{who}: {old} → {_text(mark, point)}")
         if result.student in alone:
             remarks[Remark.ALONE].append(f"{who}: {_text(mark, point)}")
+        if result.marking.doubts:
+            remarks[Remark.RECHECK].append(who)
         if not has_mark(result):
             remarks[Remark.ZEROED].append(who)
         elif placing.rows[result.student][position] == By.NAME:
@@ -133,8 +137,10 @@ def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missi
 def _why_left(
     result: Result, person: Person, old: str, zero_missing: bool, ignored_cells: Collection[str]
 ) -> Remark | None:
-    if result.final_score is None:
+    if result.score is None:
         return Remark.ERROR
+    if result.marking.pending:
+        return Remark.UNFINISHED
     if person.ignored is Ignored.NOT_POINTS:
         return Remark.NOT_POINTS
     if person.ignored is Ignored.LOCKED or old.lower() in _EXCUSED:
@@ -155,7 +161,7 @@ def _label(person: Person) -> str:
 def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> Decimal:
     if not has_mark(result):
         return Decimal(0)
-    mark, ours = Decimal(str(result.final_score)), Decimal(str(result.max_score))
+    mark, ours = Decimal(str(result.final_score)), Decimal(str(result.final_max))
     theirs = number(maximum)
     if scale is False or theirs == ours or (scale is None and not re.search(r"\d", maximum)):
         return mark
@@ -166,7 +172,7 @@ def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> De
         )
     if scale is None:
         raise InputError(
-            f"{column} is out of {maximum}, but the bank is out of {result.max_score}. Add --scale "
+            f"{column} is out of {maximum}, but the bank is out of {result.final_max}. Add --scale "
             "to convert the marks, or --no-scale to export them as they are."
         )
     return (mark * theirs / ours).quantize(Decimal("0.01"), ROUND_HALF_UP)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.gradebook.adjustments import Adjustments, adjustments_for, load_adjustments
+from grader.marking.book import MarkBook
 from grader.result import Result
 from grader.run_store import Run
 from grader.submission import Origin
@@ -18,10 +19,11 @@ class FinalMarks(Struct, frozen=True):
 
     adjustments: Adjustments
     adjustments_file: Path | None
+    book: MarkBook  # the marks and comments given by hand
 
     def apply(self, result: Result) -> Result:
         """The result under these decisions, in place of any that it had."""
-        return self.adjustments.apply(result)
+        return self.adjustments.apply(self.book.apply(result))
 
 
 def final_marks(
@@ -38,4 +40,4 @@ def final_marks(
     path = adjustments_for(out, given)
     adjustments = load_adjustments(path).with_members(origins) if path else Adjustments()
     adjustments.check(origins, sent)
-    return FinalMarks(adjustments, path)
+    return FinalMarks(adjustments, path, MarkBook(out, run.rubric))

@@ -27,7 +27,12 @@ class Placing(Struct, frozen=True):
 
 def has_mark(result: Result) -> bool:
     """Whether there is a mark to record. Sending nothing is a zero only if staff say so."""
-    return result.status == "graded" or (result.score is not None and bool(result.adjustments))
+    return result.status == "graded" or (result.score is not None and _staff_spoke(result))
+
+
+def _staff_spoke(result: Result) -> bool:
+    is_marked = any(criterion.score is not None for criterion in result.marking.criteria)
+    return is_marked or bool(result.adjustments or result.marking.adjustments)
 
 
 def _sent_something(result: Result) -> bool:
@@ -57,7 +62,7 @@ def place(sheet: Sheet, results: Sequence[Result], adjustments: Adjustments) -> 
     marked = {
         result.student: result.origin
         for result in results
-        if result.student not in absent or result.adjustments or result.student in settled
+        if result.student not in absent or _staff_spoke(result) or result.student in settled
     }
     found = match(marked, index, settled, absent)
     rows = {student: dict(each.rows) for student, each in found.items()}

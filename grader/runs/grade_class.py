@@ -77,6 +77,7 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
         title=plan.title or plan.assignment,
         bank=seen_from(out, options.bank) if options.bank else before.bank,
         inputs=digests.of_plan(plan) | {"isolation": options.isolation} | support.read_so_far(),
+        rubric=plan.rubric,
         complete=False,
     )
     kept = _kept(folder, run.students, entries)
@@ -93,13 +94,14 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     folder.check_newcomers(set(origins) - set(before.students))
     with _grading(settings, options, entries) as grading, folder.held():
         write_run(out, run)
+        marks.book.catch_up()  # an import may have held the folder until now
         saved = []
         with closing(grading) as finished:
             for one in finished:
                 saved.append(one)
                 progress(one, len(entries))
         saved += [_refile(folder, result.student, run, marks, always=False) for result in kept]
-        summary = _write_tables(folder, run, marks, saved, run.skipped)
+        summary = write_tables(folder, run, marks, saved, run.skipped)
         write_run(out, replace(run, complete=len(saved) == len(run.students)))
         return summary._replace(skipped=selection.found.skipped)
 
@@ -125,7 +127,7 @@ def render_again(out: Path, adjustments: Path | None) -> Summary:
         skipped = run.skipped
         if not run.complete:
             skipped = ("The last run did not finish. Run `grader grade` again.", *skipped)
-        summary = _write_tables(folder, run, marks, saved, skipped)
+        summary = write_tables(folder, run, marks, saved, skipped)
         write_run(out, _with_adjustments(run, out, marks))
         return summary
 
@@ -150,15 +152,21 @@ def _refile(
     result = marks.apply(earlier)
     if always or result != earlier:
         folder.save(result, earlier)
+    return SavedResult(row_in_run(result, run), is_reused=True)
+
+
+def row_in_run(result: Result, run: Run) -> Row:
+    """A saved result's row, which says so if the run has moved on to another bank or grader."""
     row = summarise(result)
     if any(result.inputs.get(key) != digest for key, digest in run.inputs.items()):
         row = replace(row, look=(*row.look, _OUT_OF_DATE))
-    return SavedResult(row, is_reused=True)
+    return row
 
 
-def _write_tables(
+def write_tables(
     folder: OutputDir, run: Run, marks: FinalMarks, saved: list[SavedResult], skipped: Sequence[str]
 ) -> Summary:
+    """Write grades.csv, the staff's page, and the pages of members who are adjusted alone."""
     saved = sorted(saved, key=lambda one: one.row.student)
     rows = [one.row for one in saved]
     present = {row.student for row in rows}

@@ -39,6 +39,8 @@ def _why(earlier: Result, result: Result) -> str:
     )
     if changed and not causes:
         causes.append("the cases")
+    if earlier.marking != result.marking:
+        causes.append("the marks by hand")
     if earlier.adjustments != result.adjustments:
         causes.append("the adjustments")
     why = f"{' and '.join(causes)} changed" if causes else "it was graded again"

@@ -37,7 +37,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, and the older 
 
 def read_sheet(path: Path) -> Sheet:
     """Read a gradebook of any platform, or a plain list of students, saved as CSV or .xlsx."""
-    tables = _tables(path)
+    tables = read_tables(path)
     if len(tables) == 1:
         sheet = _sheet(tables[0])
     else:
@@ -54,7 +54,8 @@ def read_sheet(path: Path) -> Sheet:
     return sheet
 
 
-def _tables(path: Path) -> list[Table]:
+def read_tables(path: Path) -> list[Table]:
+    """Read a CSV file as one table, or a workbook as a table for each visible sheet."""
     if path.suffix.lower() in (".yaml", ".yml", ".py", ".ipynb", ".json", ".html"):
         raise InputError(f"{path}: this is not a class list or a gradebook. Give a CSV file.")
     if (node := file_tree.at(path)).kind == "folder":
