@@ -13,6 +13,7 @@ from grader.errors import GraderError
 from grader.execution import load_notes
 from grader.feedback.function_result import Detail, function_result
 from grader.judge.context import BatchCache, GradingContext
+from grader.judge.knock_on import blame_knock_on_failures
 from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
 from grader.plan import Function, Plan, mark
@@ -35,7 +36,8 @@ def helpers_first(plan: Plan, names: Collection[str]) -> list[Function]:
                 visit(helper)
             ordered[name] = rows[name]
 
-    for name in names:
+    # Variables come first and together, since they all look at one run of the file.
+    for name in sorted(names, key=lambda name: rows[name].kind != "variable"):
         visit(name)
     return list(ordered.values())
 
@@ -157,6 +159,7 @@ class Judge:
         for function in helpers_first(plan, names):
             keep_all = detail == "every case"
             done[function.name] = score_function(context, function, keep_all=keep_all)
+        blame_knock_on_failures(context)
         # Only now that every mark is settled is student code run for the sake of feedback.
         notes = load_notes.file_notes(sources, plan.limits, strict=plan.strict)
         results = {name: function_result(context, done[name], done, detail) for name in names}

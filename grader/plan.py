@@ -149,12 +149,12 @@ class CheckData(Struct, frozen=True):
 
 
 class Function(Record, frozen=True, kw_only=True):
-    """One row of a result: a function, class or program, or a check of the whole submission."""
+    """One row of a result: a function, class, program or variable, or a check of all files."""
 
     name: str
     header: str = ""
     file: str | None = None  # None for the main file
-    kind: Literal["function", "class", "program", "submission"] = "function"
+    kind: Literal["function", "class", "program", "variable", "submission"] = "function"
     parameters: tuple[Parameter, ...] | None = None
     exact_names: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use

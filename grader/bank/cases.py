@@ -104,6 +104,8 @@ class CaseBuilder:
             return Program(tuple(case.args), input="")
         if (case.call is None) == (not case.steps):
             raise BankError(at(*key), 'a case needs either "call" or "steps", and not both.')
+        if case.call is not None and function.kind == "variable":
+            return self._calls.look_at(function.name, case.call, at(*key, "call"))
         if case.call is not None:
             return self._calls.call(function.name, case.call, at(*key, "call"))
         steps = [
@@ -119,7 +121,8 @@ class CaseBuilder:
     def _case(self, case: str | model.CaseSpec, place: Place) -> model.CaseSpec:
         """`f(2) == 4` states an answer. Run as it stands, it would only compare two Booleans."""
         case = model.CaseSpec(call=case) if isinstance(case, str) else case
-        if case.call and case.returns is msgspec.UNSET and self._function.kind == "function":
+        kind = self._function.kind
+        if case.call and case.returns is msgspec.UNSET and kind in ("function", "variable"):
             call, answer = self._calls.equation(self._function.name, case.call, place)
             if answer:
                 return msgspec.structs.replace(case, call=call, returns=Python(answer))

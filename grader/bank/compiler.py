@@ -21,6 +21,7 @@ from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
+from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables
 from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.staff_hooks import Hooks
@@ -196,7 +197,7 @@ class _Compiler:
             function = replace(
                 function, header=function.file or self._outline.file or function.name
             )
-        elif loaded.kind == "class":
+        elif loaded.kind == "class" and function.kind == "function":
             function = replace(function, kind="class")
         function = self._groups(function, key)
         context = RecordingContext(self._outline, self._run, self.calls, loaded, self._starter)
@@ -241,7 +242,8 @@ def compile_bank(path: Path) -> Compiled:
         for name in ("handout", "starter")
         if getattr(bank, name)
     }
-    limits = quantities.limits(Limits(), bank.limits, places, ())
+    variables = graded_variables(bank, reference.submission)
+    limits = quantities.limits(NOTEBOOK_LIMITS if variables else Limits(), bank.limits, places, ())
     is_main = {None, bank.file, main.name}
     named_main = any(spec.file == main.name for spec in bank.functions.values())
     secret = {os.path.realpath(file) for file in (*inputs.used, path.parent, main.parent)}
@@ -249,7 +251,10 @@ def compile_bank(path: Path) -> Compiled:
         assignment=path.stem,
         title=bank.title,
         file=bank.file or (main.name if named_main else None),
-        functions={n: outline_of(n, bank, is_main, limits, places) for n in bank.functions},
+        functions={
+            n: outline_of(n, bank, is_main, limits, places, is_variable=n in variables)
+            for n in bank.functions
+        },
         provided=provided,
         limits=limits,
         strict=bank.load == "strict",

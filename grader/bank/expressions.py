@@ -206,12 +206,24 @@ class ExpressionCompiler:
         return Scenario(sources, self._context(list(trees), place))
 
     def equation(self, function: str, source: str, place: Place) -> tuple[str, str]:
-        """The two sides of `function(...) == answer`. Any other source has no second side."""
-        match parse(source, place).body if "==" in source else None:
-            case ast.Compare(left=ast.Call() as call, ops=[ast.Eq()], comparators=[answer]):
-                if ast.unparse(call.func) == function and not self._needs_worker(answer):
-                    return ast.unparse(call), ast.unparse(answer)
+        """The two sides of `function(...) == answer` or `variable == answer`.
+
+        Any other source has no second side.
+        """
+        match parse(source, place).body:
+            case ast.Compare(left=left, ops=[ast.Eq()], comparators=[answer]):
+                subject = left.func if isinstance(left, ast.Call) else left
+                if ast.unparse(subject) == function and not self._needs_worker(answer):
+                    return ast.unparse(left), ast.unparse(answer)
         return source, ""
+
+    def look_at(self, variable: str, source: str, place: Place) -> Scenario:
+        """An expression that uses a graded variable, as a single step."""
+        request = self.scenario([(source, place)], place)
+        if variable not in free_names([parse(source, place)]):
+            problem = f"{clip(source.strip(), 60)} is listed under {variable}, but does not use it."
+            raise BankError(place, problem)
+        return request
 
     def call(self, function: str, source: str, place: Place) -> Call | Scenario:
         """A direct call; or any other expression that uses the function, as a single step."""

@@ -93,6 +93,8 @@ def _stubs(compiled: Compiled, file: str | None) -> str:
         owner, _, method = function.name.partition(".")
         if function.kind == "program":
             parts[""] = "# Write the program here.\n"
+        elif function.kind == "variable":
+            parts[owner] = f"{owner} = ...\n"
         elif function.kind == "class" or method:
             members = classes.setdefault(owner, [])
             parts[owner] = ""

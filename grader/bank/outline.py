@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from grader.bank import quantities
 from grader.bank import spec as model
 from grader.bank.check_context import function_entries
@@ -28,7 +30,13 @@ def _check_raises(spec: model.FunctionSpec, places: SourceMap, key: Key) -> None
 
 
 def outline_of(
-    name: str, bank: model.Bank, main: set[str | None], base: Limits, places: SourceMap
+    name: str,
+    bank: model.Bank,
+    main: set[str | None],
+    base: Limits,
+    places: SourceMap,
+    *,
+    is_variable: bool,
 ) -> Function:
     """All that the bank says of a function, before anything has run."""
     spec, key = bank.functions[name], ("functions", name)
@@ -55,6 +63,8 @@ def outline_of(
         explain=spec.explain or "",
         limits=quantities.limits(base, spec.limits, places, key),
     )
+    if is_variable:
+        function = replace(function, kind="variable", header=name)
     for check, entry in function_entries(bank, places, name):
         function = check.declare(function, entry)
     return function

@@ -18,6 +18,8 @@ from grader.sandbox.launch import Backend
 
 
 class ReferenceRun:
+    """The reference in a worker, where each failure becomes a `BankError` with its place."""
+
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths
         self.sources = StudentCode(plan, reference.submission)
@@ -66,11 +68,24 @@ class ReferenceRun:
         if isinstance(loaded, Outcome):
             why = load_notes.why_stopped(loaded, function.limits)
             raise BankError(place, end_messages.sentence(f"the reference does not load: it {why}"))
-        if function.kind != "program" and loaded.kind not in ("callable", "class"):
-            advice = suggestion(function.name.rpartition(".")[2], loaded.others)
-            advice = advice or 'Define it there or, for a whole program, add "program: true".'
-            raise BankError(place, f'the reference has no function "{function.name}". {advice}')
+        if problem := self._why_unusable(function, loaded):
+            raise BankError(place, problem)
         return loaded
+
+    def _why_unusable(self, function: Function, loaded: Loaded) -> str:
+        name = function.name
+        if function.kind == "program":
+            return ""
+        if not loaded.kind:
+            advice = suggestion(name.rpartition(".")[2], (*loaded.others, *self.variables()))
+            advice = advice or 'Define it there or, for a whole program, add "program: true".'
+            what = "variable and no function" if function.kind == "variable" else "function"
+            return f'the reference has no {what} "{name}". {advice}'
+        if function.kind == "variable" and loaded.kind == "ellipsis":
+            return f'the reference leaves {name} as "...". Give it the right answer.'
+        if function.kind != "variable" and loaded.kind not in ("callable", "class"):
+            return f'the reference\'s {name} is no function. To grade it, write "cases: [{name}]".'
+        return ""
 
     def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Iterator[list[Outcome]]:
         """In a fresh namespace, up to the first job that loses the worker."""

@@ -203,7 +203,18 @@ def _absence(function: Function, loaded: Loaded, context: GradingContext) -> Not
     if at := code.indented(file, name):
         advice = f"The def on {at.label} is indented. Move it to the left margin."
         return Note("signature", f"{message} {advice}", at)
+    if function.kind == "variable":
+        return Note("signature", f"{message} Give it your answer, as in {name} = ...")
     return Note("signature", f"{message} Define it as {function.header}.")
+
+
+def _unanswered(variable: Function, loaded: Loaded, context: GradingContext) -> list[CheckResult]:
+    """A variable that is left as `...` has not been answered."""
+    if loaded.kind != "ellipsis":
+        return []
+    message = f"{variable.name} is not answered. Put your answer in place of the three dots."
+    note = Note("signature", message, context.definition(variable))
+    return [CheckResult(status="failed", signature="missing", notes=(note,))]
 
 
 def _refuses_every_call(scored: ScoredFunction) -> bool:
@@ -236,12 +247,12 @@ class SignatureCheck(Check):
     spec_type = Source
 
     def declare(self, function: Function, entry: BankEntry) -> Function:
-        if entry.spec and function.kind == "program":
-            raise BankError(entry.place(), '"signature" is for functions, not programs.')
+        if entry.spec and function.kind != "function":
+            raise BankError(entry.place(), f'"signature" is for functions, not {function.kind}s.')
         return function
 
     def record(self, function: Function, entry: BankEntry, context: RecordingContext) -> Function:
-        if not self.applies_to(function):
+        if function.kind not in ("function", "class"):
             return function
         loaded, parameters = context.loaded, context.loaded.parameters
         if entry.spec is not None:
@@ -258,20 +269,22 @@ class SignatureCheck(Check):
         )
 
     def applies_to(self, function: Function) -> bool:
-        return function.kind in ("function", "class")
+        return function.kind in ("function", "class", "variable")
 
     def before_cases(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
         function, loaded = scored.function, scored.loaded
         if not loaded.kind:
             note = _absence(function, loaded, context)
             return [CheckResult(status="failed", signature="missing", notes=(note,))]
+        if function.kind == "variable":
+            return _unanswered(function, loaded, context)
         # A decorator may supply or remove arguments, so then only a call can tell.
         if loaded.wrapped and not function.exact_names:
             return []
         return self._mismatched(scored, context)
 
     def run(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
-        if not scored.function_run.failed():
+        if scored.function.kind == "variable" or not scored.function_run.failed():
             return []
         if _refuses_every_call(scored) and (found := self._mismatched(scored, context)):
             return found

@@ -58,6 +58,7 @@ class GradingContext:
 
     def __init__(self, cache: BatchCache, submission: Submission) -> None:
         self.cache = cache
+        self.submission = submission
         self.plan = cache.plan
         self.hooks = cache.hooks
         self.sources = StudentCode(self.plan, submission)

@@ -48,8 +48,8 @@ class HelperCallsCheck(Check):
         return [(_title(as_list(rule.calls)), (index,)) for index, rule in enumerate(spec)]
 
     def declare(self, function: Function, entry: BankEntry) -> Function:
-        if entry.spec and function.kind == "program":
-            raise BankError(entry.place(), '"design" is for functions, not programs.')
+        if entry.spec and function.kind != "function":
+            raise BankError(entry.place(), f'"design" is for functions, not {function.kind}s.')
         for index, rule in enumerate(entry.spec or ()):
             if not rule.calls or function.name in as_list(rule.calls):
                 raise BankError(

@@ -1,0 +1,54 @@
+"""Telling a graded variable from a function, before anything has run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from grader.bank import spec as model
+from grader.execution.student_code import StudentCode
+from grader.plan import Limits, Plan
+from grader.submission import Submission
+
+# The defaults for a bank with variables, whose work is done while the file loads.
+NOTEBOOK_LIMITS = Limits(load=30, memory=1 << 30, disk=128 << 20)
+
+
+def _parsed(source: str) -> ast.Module | None:
+    try:
+        return ast.parse(source.strip())
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None  # it is reported later, with its place
+
+
+def _case_sources(spec: model.FunctionSpec) -> Iterator[str]:
+    for case in (case for group in spec.groups for case in group.cases):
+        if isinstance(case, str):
+            yield case
+        else:
+            yield case.call or ""
+            yield from (step if isinstance(step, str) else step.run for step in case.steps)
+
+
+def _may_be_called(name: str, spec: model.FunctionSpec) -> bool:
+    if spec.program or not name.isidentifier() or any(group.generate for group in spec.groups):
+        return True
+    for tree in map(_parsed, _case_sources(spec)):
+        if tree is None:
+            return True
+        calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+        if any(isinstance(call.func, ast.Name) and call.func.id == name for call in calls):
+            return True
+    return False
+
+
+def graded_variables(bank: model.Bank, reference: Submission) -> set[str]:
+    """The graded names that no case calls, and that are no function or class of the reference."""
+    names = {name for name, spec in bank.functions.items() if not _may_be_called(name, spec)}
+    if names:
+        for text in StudentCode(Plan(assignment="", functions={}), reference).texts.values():
+            tree = _parsed(text.code)
+            for statement in tree.body if tree else []:
+                if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                    names.discard(statement.name)
+    return names

@@ -1,0 +1,165 @@
+"""Finding the answers and methods that fail only because another graded part is wrong.
+
+The evidence is an experiment: put the right part into the student's file, and see whether the other
+then passes. It changes no mark, and nothing that its worker says is shown.
+"""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Iterable
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from grader.analysis.names import free_names
+from grader.execution.student_code import StudentCode
+from grader.judge.case_runner import run_function
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
+from grader.plan import Function
+from grader.request import Scenario, parse_request
+from grader.result import Note
+from grader.values.codec import can_revive
+
+_EXPERIMENTS = 4  # for one submission's variables, and for each of its classes
+_CONSTRUCTOR = "__init__"
+
+Insertion = tuple[int, str]  # code to put in after this line
+
+
+def _passing_with(
+    context: GradingContext, file: str, added: Iterable[Insertion], functions: Iterable[Function]
+) -> set[str]:
+    """The functions that pass all their cases once these lines are added to the student's file."""
+    lines = context.sources.texts[file].code.split("\n")
+    for after, code in sorted(added, reverse=True):
+        lines.insert(after, code)
+    files = context.submission.files | {file: "\n".join(lines).encode(errors="replace")}
+    passing = set()
+    with closing(GradingContext(context.cache, replace(context.submission, files=files))) as trial:
+        for function in functions:
+            trial.hidden.begin(function)
+            run = run_function(
+                function, trial.hidden, trial.hidden, trial.hooks, first_failure=True
+            )
+            if not run.failed():
+                passing.add(function.name)
+    return passing
+
+
+# Variables
+
+
+def _right_assignment(context: GradingContext, variable: Function) -> Insertion | None:
+    """A line that gives a variable its right value, just after the student has given it theirs."""
+    at, last = context.sources.definition(context.sources.file_of(variable.file), variable.name)
+    for case in (case for group in variable.groups for case in group.cases):
+        request, value = parse_request(case.request), case.expected[0].value
+        is_whole = isinstance(request, Scenario) and request.steps == (variable.name,)
+        if at and is_whole and can_revive(value):
+            revive = "__import__('grader.values.codec', fromlist=['revive']).revive"
+            return last, f"{variable.name} = {revive}({value!r})"
+    return None
+
+
+def _is_read_later(code: StudentCode, file: str, name: str, line: int) -> bool:
+    """Whether the name is used below that line. In doubt it is, which only costs an experiment."""
+    try:
+        below = ast.parse("\n".join(code.texts[file].code.split("\n")[line:]))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    return name in free_names([below])
+
+
+def _blame_variables(context: GradingContext, file: str, wrong: list[ScoredFunction]) -> None:
+    """Mend the wrong answers one more at a time, from the top. Those that come right are blamed."""
+    mends = {s.function.name: _right_assignment(context, s.function) for s in wrong}
+    roots = sorted((mend, name) for name, mend in mends.items() if mend)
+    added: list[Insertion] = []
+    for mend, root in roots:
+        if context.scored[root].blamed_on or len(added) == _EXPERIMENTS:
+            continue
+        wrong = [s for s in wrong if s.function.name != root and not s.blamed_on]
+        if wrong and _is_read_later(context.sources, file, root, mend[0]):
+            added.append(mend)
+            for name in _passing_with(context, file, added, [s.function for s in wrong]):
+                context.scored[name].blamed_on = root
+
+
+# Methods
+
+
+def _right_method(
+    context: GradingContext, file: str, owner: Function, name: str
+) -> Insertion | None:
+    """The reference's method, to go at the end of the student's class and so replace theirs."""
+    assert context.plan.staff is not None
+    kind = owner.name.partition(".")[0]
+    reference = StudentCode(context.plan, context.plan.staff.reference)
+    classes = ast.parse(reference.texts[reference.file_of(owner.file)].code).body
+    definitions = [
+        ast.unparse(member)
+        for node in classes
+        if isinstance(node, ast.ClassDef) and node.name == kind
+        for member in node.body
+        if isinstance(member, ast.FunctionDef) and member.name == name
+    ]
+    at, last = context.sources.definition(file, kind)
+    if not definitions or at is None or at.file != file:
+        return None
+    body = context.sources.texts[file].code.split("\n")[at.line : last]
+    first = next((line for line in body if line[:1].isspace() and line.strip()[:1] not in "#"), "")
+    indent = first[: len(first) - len(first.lstrip())]
+    return last, textwrap.indent("\n".join(definitions), indent)
+
+
+def _method_of(function: Function) -> str:
+    return function.name.partition(".")[2] or _CONSTRUCTOR
+
+
+def _blame_methods(context: GradingContext, file: str, wrong: list[ScoredFunction]) -> None:
+    """`wrong` are the failing rows of one class: the class itself, and its methods."""
+    first = wrong[0].function
+    kind = first.name.partition(".")[0]
+    rows = {_method_of(scored.function): scored for scored in wrong}
+    for method in list(dict.fromkeys([_CONSTRUCTOR, *rows]))[:_EXPERIMENTS]:
+        root = rows.get(method)
+        others = [s for m, s in rows.items() if m not in (method, _CONSTRUCTOR) and not s.blamed_on]
+        if not others or (root and root.blamed_on):
+            continue
+        mend = _right_method(context, file, first, method) if context.plan.staff else None
+        tried = [scored.function for scored in (*others, root) if scored]
+        passing = _passing_with(context, file, [mend], tried) if mend else set()
+        at = context.sources.definition(file, f"{kind}.{method}")[0]
+        for scored in others:
+            name = scored.function.name
+            if name in passing and root:
+                scored.blamed_on = root.function.name
+            elif name in passing:
+                message = f"{name} fails only because of {kind}.{method}: fix that first."
+                scored.notes.append(Note("advice", message, at))
+            elif root and method == _CONSTRUCTOR and root.function.name not in passing:
+                # The right constructor does not suit this class, so the experiment shows nothing.
+                message = f"{kind} is wrong too, and every case of {name} uses it: fix that first."
+                scored.notes.append(Note("advice", message, at))
+
+
+def blame_knock_on_failures(context: GradingContext) -> None:
+    """Note, for each failing variable or method, the other graded part that alone makes it fail."""
+    variables: dict[str, list[ScoredFunction]] = {}
+    classes: dict[tuple[str, str], list[ScoredFunction]] = {}
+    for name, scored in context.scored.items():
+        function = scored.function
+        file = context.sources.file_of(function.file)
+        if not scored.is_wrong or file not in context.sources.texts:
+            continue
+        if function.kind == "variable":
+            variables.setdefault(file, []).append(scored)
+        elif (function.kind == "class" or "." in name) and scored.signature == "ok":
+            classes.setdefault((file, name.partition(".")[0]), []).append(scored)
+    for file, wrong in variables.items():
+        _blame_variables(context, file, wrong)
+    for (file, _), wrong in classes.items():
+        _blame_methods(context, file, wrong)
