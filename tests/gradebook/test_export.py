@@ -4,6 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
 from intake.built import DOWNLOADS, answer, gradebook, loaded, marks, save, written
 from msgspec.structs import replace
@@ -309,3 +310,162 @@ def test_work_from_the_canvas_test_student_is_not_exported_and_blocks_nothing(ex
     graded(sent, roster=gradebook("canvas"))
     assert "Not matched" not in export("--zero-missing", book=gradebook("canvas"))
     assert upload().decode() == gradebook("canvas", a="91.5", b="0", z="0", n="0")
+
+
+FINNISH = """\
+Tunniste,Koko nimi,Tila,Ryhmä,Arvosana,Maksimi,Voi muuttaa,Palautettu,Arvioitu
+Osallistuja 31,Cy Park,Palautettu,Blue,{1},{2},{3},-,-
+Osallistuja 32,Ada Okafor,Palautettu,Red,{0},{2},{3},-,-
+Osallistuja 33,Ben Novak,Palautettu,Red,{0},{2},{4},-,-
+"""
+TWO_GROUPS = {
+    "Red_31_assignsubmission_file/hw5.py": answer("z"),
+    "Blue_32_assignsubmission_file/hw5.py": answer("b"),
+}
+
+
+def finnish(red="", blue="", limit="100", first="Kyllä", last="Kyllä"):
+    return FINNISH.format(red, blue, limit, first, last)
+
+
+@pytest.mark.parametrize("roster", [None, finnish()])
+def test_a_groups_number_is_not_taken_for_a_participants_in_any_language(export, roster):
+    graded(TWO_GROUPS, roster=roster)
+    export("--feedback", "feedback.zip", book=finnish())
+    assert upload().decode() == finnish("100", "40")
+    assert "Blue_32" in reports()["Blue_32_assignsubmission_file/report.html"]
+    assert len(reports()) == 2
+
+
+def test_a_worksheet_without_names_or_groups_cannot_vouch_for_a_number(export):
+    graded(TWO_GROUPS)
+    book = "Identifier,Grade,Last modified (grade)\nParticipant 31,,-\nParticipant 32,,-\n"
+    assert "no mark has a row to go in" in export(book=book, status=2)
+
+
+def test_anonymous_marking_goes_by_number_in_any_language(export):
+    graded({"Osallistuja_32_assignsubmission_file/hw5.py": answer("b")})
+    book = "Tunniste,Tila,Arvosana,Maksimi,Voi muuttaa,A,B\nOsallistuja 32,Ok,{},100,Kyllä,-,-\n"
+    export(book=book.format(""))
+    assert upload().decode() == book.format("40")
+
+
+def test_emailed_work_among_groups_gets_no_report_under_a_number_that_may_be_a_groups(export):
+    graded({"Red_31_assignsubmission_file/hw5.py": answer("z")}, roster=finnish())
+    saved = Path("out/results/Cy_Park_31.json")
+    result = from_json(saved.read_bytes(), "")
+    origin = replace(result.origin, entry="Cy_Park_31.py")
+    saved.write_bytes(to_json(replace(result, status="graded", origin=origin)))
+    assert "whose it is:\n  Cy_Park_31" in export("--feedback", "feedback.zip")
+    assert list(reports()) == ["Red_31_assignsubmission_file/report.html"]
+
+
+@pytest.mark.parametrize(
+    ("book", "count", "words"),
+    [
+        (finnish(first="Ei", last="Ei"), 0, "locked"),
+        (finnish(last="Ei"), 2, "locked:\n  Ben Novak (33)"),
+        (finnish(last="Unheard"), 2, "locked:\n  Ben Novak (33)"),
+        (finnish(limit='"Hylätty\nHyväksytty"'), 0, "in points"),
+        (finnish(limit="0.00"), 0, "in points"),
+    ],
+)
+def test_cells_that_moodle_would_ignore_are_listed_and_not_counted(export, book, count, words):
+    graded(TWO_GROUPS)
+    printed = export(book=book)
+    assert f"for {count} of 3 students" in printed
+    assert words in printed
+    assert sum(row[4] != "" for row in csv.reader(io.StringIO(upload().decode()))) == count + 1
+
+
+def test_a_word_that_may_mean_locked_stops_the_export(export):
+    graded(TWO_GROUPS)
+    assert "Put Yes or No" in export(book=finnish(first="Unheard", last="Unheard"), status=2)
+
+
+def test_cells_and_columns_that_canvas_would_ignore_are_not_filled(export):
+    graded(DOWNLOADS["canvas"])
+    printed = export(book=gradebook("canvas", a="N/A"))
+    assert upload().decode() == gradebook("canvas", a="N/A", b="40", z="100")
+    assert "for 2 of 4" in printed
+    assert "anonymous):\n  Okafor, Ada (4021)" in printed
+    book = gradebook("canvas").replace("HW5", "Final Score")
+    assert "Canvas would ignore" in export("--column", "7733", book=book, status=2)
+
+
+@pytest.mark.parametrize("roster", [None, "id\na:b\na_b\ncon\ncon_\n"])
+def test_an_id_is_matched_as_it_was_sent_and_not_as_it_is_filed(export, roster):
+    graded({"a:b.py": answer("b"), "con.py": answer("z")}, roster=roster)
+    export(book="id,grade\na:b,\na_b,\ncon,\ncon_,\n")
+    assert upload().decode() == "id,grade\na:b,40\na_b,\ncon,100\ncon_,\n"
+
+
+@pytest.mark.parametrize("target", ["section2.csv", "out/upload.csv"])
+def test_a_sheet_of_staffs_own_marks_is_never_replaced(export, target):
+    graded({"ada.py": answer("b")})
+    export("--to", "mine.csv", book="id,grade\nada,\n")
+    export("--to", "mine.csv", book="id,grade\nada,\nbo,\n")
+    written(Path(target), "id,grade\nzed,88\n")
+    assert "no record" in export("--to", target, book="id,grade\nada,\n", status=2)
+    assert Path(target).read_text() == "id,grade\nzed,88\n"
+    written(Path("mine.csv"), "id,grade\nada,40\nbo,75\n")
+    assert "has been changed" in export("--to", "mine.csv", book="id,grade\nada,\n", status=2)
+
+
+def test_a_feedback_archive_that_staff_added_to_is_not_replaced(export):
+    graded(DOWNLOADS["canvas"])
+    export("--feedback", "feedback.zip")
+    with zipfile.ZipFile("feedback.zip", "a") as archive:
+        archive.writestr("comments.txt", "By hand")
+    export("--feedback", "feedback.zip", status=2)
+    assert "comments.txt" in reports()
+
+
+def test_a_gradebook_saved_as_a_workbook_is_filled_as_csv_or_as_a_workbook(export):
+    graded(DOWNLOADS["canvas"])
+    book = openpyxl.Workbook()
+    for row in csv.reader(io.StringIO(gradebook("canvas"))):
+        book.active.append([int(c) if c.startswith("40") else c or None for c in row])
+    book.save("book.xlsx")
+    export("--gradebook", "book.xlsx")
+    assert upload().decode().replace("\r\n", "\n") == gradebook("canvas", **FILLED)
+    export("--gradebook", "book.xlsx", "--to", "filled.xlsx")
+    marks = openpyxl.load_workbook("filled.xlsx").active["G"]
+    assert [cell.value for cell in marks[3:]] == [91.5, 40, 100, None, None]
+
+
+@pytest.mark.parametrize(
+    ("changes", "ada", "ben"),
+    [
+        ("{student: Ben_Novak_33, points: -10, reason: x}", "100", "90"),
+        ("{student: Ben Novak, final: 0, reason: x}", "100", "0"),
+        (
+            "{student: 33, points: 1, reason: x}, {student: Red_31, points: -5, reason: x}",
+            "95",
+            "96",
+        ),
+        (
+            "{student: 33, points: 1, reason: x}, {student: Red_31, final: 50, reason: x}",
+            "50",
+            "51",
+        ),
+        ("{student: 33, final: 7, reason: x}, {student: Red_31, final: 50, reason: x}", "50", "7"),
+    ],
+)
+@pytest.mark.parametrize("roster", [None, finnish()])
+def test_one_member_of_a_group_can_be_adjusted_alone(export, roster, changes, ada, ben):
+    graded(TWO_GROUPS, roster=roster, adjustments=f"adjustments: [{changes}]")
+    export(book=finnish())
+    assert [row[4] for row in csv.reader(io.StringIO(upload().decode()))][1:] == ["40", ada, ben]
+
+
+def test_one_member_can_have_an_extension_and_a_namesake_must_be_named_by_id(export):
+    late = (
+        "late: {due: 2026-03-02, penalty: 10%, per: day}\n"
+        "submitted: {Red_31: 2 days late, Blue_32: on time}\nextensions: {Ben Novak: 1 day}"
+    )
+    graded(TWO_GROUPS, adjustments=late)
+    export(book=finnish())
+    assert [row[4] for row in csv.reader(io.StringIO(upload().decode()))][1:] == ["40", "80", "90"]
+    namesakes = finnish().replace("Cy Park", "Ben Novak")
+    assert "could be any of" in export(book=namesakes, status=2)

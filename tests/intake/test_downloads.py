@@ -278,3 +278,27 @@ def test_listing_a_class_reads_nobodys_code(tmp_path, monkeypatch):
 def test_checking_one_file_does_not_import_the_class_readers():
     code = "import sys, grader.intake; print('grader.intake.lms' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{version}_hw_{email}_1_code.py",
+        "{version}_{email}_my_hw.py",
+        "{email}_{email}_{version}_handin.py",
+        "{email}_{version}_{email}_my_hw.py",
+        "{email}_{version}_my_{email}_own_hw.py",
+    ],
+)
+def test_autolabs_other_layouts_give_each_student_once_at_their_latest(tmp_path, layout):
+    emails = ["2021_bo@example.edu", "ada_o@example.edu"]
+    files = {layout.format(email=e, version=v): answer(v) for e in emails for v in (9, 10)}
+    assert marks(loaded(save(tmp_path / "d.zip", files))) == dict.fromkeys(emails, "10")
+
+
+@pytest.mark.parametrize("who", ["N0123456 - Ada Okafor", "Ada Okafor - N0123456"])
+def test_a_brightspace_student_number_is_a_key_and_not_a_name(tmp_path, who):
+    files = {f"7-9 - {who}- {day} March, 2026 915 PM - hw5.py": answer(day) for day in (2, 10)}
+    found = loaded(save(tmp_path / "d.zip", files))
+    assert marks(found) == {"Ada_Okafor_7": "10"}
+    assert found["Ada_Okafor_7"].origin.logins == ("N0123456",)

@@ -1,5 +1,6 @@
 from decimal import Decimal
 
+import openpyxl
 import pytest
 from intake.built import DOWNLOADS, WANTED, answer, gradebook, loaded, save, written
 
@@ -43,6 +44,8 @@ def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, way):
         ("id,name\n1,Okafor, Ada\n2,Bo\n", "r.csv:2: this row has more cells"),
         ("id,name\n1.23457E+11,Ada\n", "r.csv:2: a spreadsheet has rounded"),
         (b"PK\3\4", "Save it as CSV"),
+        ("Who,Grade\nada,\n", "r.csv:1: no heading says which column"),
+        pytest.param("id," + "x," * 3000, "r.csv:1: .* limit of 2,000 columns", id="wide"),
     ],
 )
 def test_a_roster_that_cannot_be_trusted_is_refused_with_its_line(tmp_path, content, message):
@@ -155,3 +158,46 @@ def test_a_rosters_groups_give_a_submission_its_members(tmp_path, name):
     absent, team = loaded(path, roster=written(tmp_path / "r.csv", roster)).values()
     assert [member.name for member in team.origin.members] == ["Ada O", "Bo N"]
     assert (absent.origin.name, absent.main) == ("Cy P", None)
+
+
+@pytest.mark.parametrize("heading", ["Login Name", "Sign-in name", "University e-mail", "Reg. No"])
+def test_a_column_of_ids_is_found_and_other_peoples_ids_are_not(tmp_path, heading):
+    roster = f"Name,{heading},Partner email,Last login,Section ID\nAda O,ada,bo@x.edu,today,7\n"
+    assert read_sheet(written(tmp_path / "r.csv", roster)).people[0].origin.logins == ("ada",)
+
+
+def workbook(path, **tabs):
+    book = openpyxl.Workbook()
+    for title, rows in tabs.items():
+        tab = book.create_sheet(title)
+        for row in rows:
+            tab.append(row)
+        tab["A3"].number_format = "00000"
+    book.save(path)
+    return path
+
+
+CLASS = [[], ["id", "name"], [421, "Okafor, Ada"], [422.0, "Zoë\nLi"], ["007", "Bo"]]
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    people = read_sheet(workbook(tmp_path / "r.xlsx", Notes=[["Read me"]], Class=CLASS)).people
+    found = [(person.row.line, *person.origin.logins) for person in people]
+    assert found == [(3, "00421"), (4, "422"), (5, "007")]
+
+
+@pytest.mark.parametrize(
+    ("tabs", "message"),
+    [
+        ({"A": CLASS, "B": CLASS}, 'any of the sheets "A", "B"'),
+        (
+            {"A": [["id", "name"], [1234567890123456789, "Ada"]]},
+            "r.xlsx:2: a spreadsheet has rounded",
+        ),
+        ({"A": [{"A": "id", "XFD": "far"}]}, "r.xlsx:1: .* limit of 2,000 columns"),
+        ({}, "empty"),
+    ],
+)
+def test_a_workbook_that_cannot_be_trusted_is_refused(tmp_path, tabs, message):
+    with pytest.raises(InputError, match=message):
+        read_sheet(workbook(tmp_path / "r.xlsx", **tabs))
