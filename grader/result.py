@@ -119,7 +119,7 @@ class Mistake(Struct, frozen=True, kw_only=True):
     """The failing cases of one function that seem to have one cause."""
 
     cause: str  # a key that is equal for students whose function fails in the same way
-    title: str  # a sentence that is true of every student who has that key
+    title: str  # for staff: a sentence that is true of every student who has that key
     cost: Mark
     costs: dict[str, Mark] = {}  # the cost, by the name of each group in which it shows
     hidden: bool = False  # it shows in hidden groups only
@@ -157,6 +157,7 @@ class GroupResult(Struct, frozen=True, kw_only=True):
     pattern: str = ""  # a digest of which cases failed and how; equal for equal mistakes
     cases: tuple[CaseResult, ...] = ()  # the first failures; every case under `grader explain`
     credit: Literal["", "all", "proportional", "balanced"] = ""  # empty in older results
+    unchecked: int = 0  # cases that a kit could not judge
     answers: tuple[AnswerTally, ...] = ()  # of a balanced group that lost points
 
 
@@ -282,9 +283,7 @@ def for_student(result: Result) -> Result:
         return group
 
     def mistake_view(mistake: Mistake) -> Mistake:
-        if mistake.hidden:
-            return replace(mistake, cause="", title="", staff_example=None)
-        return mistake
+        return replace(mistake, cause="", title="", staff_example=None)
 
     functions = {
         name: replace(
