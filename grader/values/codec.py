@@ -33,8 +33,19 @@ from grader.values.limits import (
 from grader.values.standins import Instance, StandIn
 
 __all__ = [
-    *("MAX_DEPTH", "MAX_TEXT", "TAKE", "Encoder", "Unusable", "can_revive", "children"),
-    *("decode", "decode_for_staff", "dumps", "encode", "revive", "stand_ins_in"),
+    "MAX_DEPTH",
+    "MAX_TEXT",
+    "TAKE",
+    "Encoder",
+    "Unusable",
+    "can_revive",
+    "children",
+    "decode",
+    "decode_for_staff",
+    "dumps",
+    "encode",
+    "revive",
+    "stand_ins_in",
 ]
 
 _MAX_INT_BITS = 1_000_000
