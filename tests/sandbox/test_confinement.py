@@ -53,7 +53,10 @@ ON_PROCESSES = [
     "import multiprocessing; multiprocessing.Process(target=int).start()",
     "os.kill(PID, 15)",
     "os.killpg(PID, 15)",
-    "import signal; signal.pidfd_send_signal(os.pidfd_open(PID), 15)",
+    pytest.param(
+        "import signal; signal.pidfd_send_signal(os.pidfd_open(PID), 15)",
+        marks=pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="not in conda's Python"),
+    ),
     "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, PID)",
     "import resource; resource.prlimit(PID, resource.RLIMIT_CORE, (0, 0))",
     "os.setpriority(os.PRIO_PROCESS, PID, 19)",
