@@ -184,6 +184,20 @@ functions:
           - {input: [""], prints: "Nothing to add.\n", exits: 1}
           - {input: ["none", ""], exits: 1}
 
+rubric:  # marked by people, with `grader review`
+  - name: Readability
+    points: 5
+    items:
+      - {name: Names that do not say what they hold, points: -2}
+      - {name: A function has no docstring, points: -1}
+      - {name: Unused code or debugging output is left in, points: -1}
+  - name: Design
+    points: 3
+    items:
+      - {name: The same logic is written twice, points: -1}
+      - {name: A file is opened and never closed, points: -1}
+      - {name: An except clause hides every error, points: -1}
+
 verify:
   samples: ../submissions/basics
   trivial_share: 0

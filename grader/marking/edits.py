@@ -24,6 +24,7 @@ from grader.marking.store import (
     SavedRecheck,
     Slot,
 )
+from grader.report.escape import escape_controls
 from grader.result import Result
 from grader.rubric import Criterion, Score, total
 
@@ -236,7 +237,7 @@ class Marker:
         self._save(words, {Slot("item", name, item_id): item})
 
     def _item(self, criterion: Criterion, item_id: str | None, name: str, typed: str) -> SavedItem:
-        name = " ".join(self._required(name, "Give the item a name.").split())
+        name = escape_controls(" ".join(self._required(name, "Give the item a name.").split()))
         others = (item for key, item in self._book.items(criterion).items() if key != item_id)
         if any(item.name == name for item in others):
             raise InputError(f'"{criterion.name}" already has an item with that name.')

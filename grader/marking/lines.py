@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-_NEIGHBOURS = 6  # lines on each side that help to tell equal lines apart
+_NEIGHBOURS = 10  # lines on each side that help to tell equal lines apart
 
 Files = Mapping[str, list[str]]
 
@@ -21,20 +21,28 @@ def _without_spaces(sources: Mapping[str, str]) -> Files:
     }
 
 
+def _neighbours(files: Files, at: Position) -> list[list[str]]:
+    """The lines above and the lines below, each nearest first and without the blank ones."""
+    lines = files[at.file]
+    above = lines[max(0, at.line - 1 - _NEIGHBOURS) : at.line - 1][::-1]
+    below = lines[at.line : at.line + _NEIGHBOURS]
+    return [[line for line in side if line] for side in (above, below)]
+
+
+def _agreement(own: list[str], other: list[str]) -> float:
+    """How many neighbours two lines share. One counts for less the further it is from either."""
+    shared = [(distance, line) for distance, line in enumerate(own) if line in other]
+    return sum(0.5 ** max(distance, other.index(line)) for distance, line in shared)
+
+
 def _best_match(at: Position, source: Files, target: Files) -> Position | None:
     """Of the equal lines in `target`, the one whose neighbours are most like this line's."""
     own = source[at.file]
+    neighbours = _neighbours(source, at)
 
-    def surroundings(lines: list[str], line: int) -> tuple[set[str], set[str]]:
-        above = lines[max(0, line - 1 - _NEIGHBOURS) : line - 1]
-        return set(above), set(lines[line : line + _NEIGHBOURS])
-
-    above, below = surroundings(own, at.line)
-
-    def likeness(other: Position) -> tuple[int, bool, int]:
-        other_above, other_below = surroundings(target[other.file], other.line)
-        shared = len((above & other_above) - {""}) + len((below & other_below) - {""})
-        return shared, other.file == at.file, -abs(other.line - at.line)
+    def likeness(other: Position) -> tuple[float, bool, int]:
+        agreement = sum(map(_agreement, neighbours, _neighbours(target, other)))
+        return agreement, other.file == at.file, -abs(other.line - at.line)
 
     equal = [
         Position(file, number)

@@ -1,0 +1,100 @@
+"""The pages about one student: the marking screen, and every case for an appeal."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+
+from flask import Blueprint, render_template
+
+from grader.marking.book import code_digest
+from grader.marking.edits import GENERAL
+from grader.marking.store import SavedMark, undone_in
+from grader.report import status as wording
+from grader.result import Result
+from grader.review.context import class_view, desk, marker, standing_of
+from grader.review.listing import listings
+from grader.review.replay import replay
+from grader.rubric import StaffComment
+
+routes = Blueprint("student", __name__)
+
+_HISTORY = 30  # actions shown
+
+
+def _faulty_lines(result: Result) -> set[tuple[str, int]]:
+    """The lines that the automatic result points to."""
+    lines = [note.at for note in result.notes if note.at and note.kind == "syntax"]
+    for function in result.functions.values():
+        case = function.staff_example or wording.example(function)
+        if case:
+            lines += case.frames[-1:]
+        lines += [note.at for note in function.notes if note.at and note.kind != "advice"]
+    return {(line.file, line.line) for line in lines}
+
+
+@routes.get("/student/<alias>")
+def marking(alias: str) -> str:
+    classroom, view, standing = desk().classroom, class_view(), standing_of(alias)
+    book, student = classroom.book, standing.student
+    desk().presence.note(marker(), student)
+    result = classroom.result(student)
+    comments = book.comments(result)
+    general = comments.pop(GENERAL, None)
+    by_line: defaultdict[tuple[str, int], dict[str, StaffComment]] = defaultdict(dict)
+    for comment_id, comment in comments.items():
+        by_line[comment.file, comment.line][comment_id] = comment
+    history = book.store.history(student)
+    undone = undone_in(history)
+    mine = (a for a in history if a.marker == marker() and not a.undoes and a.id not in undone)
+    before, after = view.around(student)
+    return render_template(
+        "student.html",
+        view=view,
+        standing=standing,
+        result=result,
+        code=code_digest(result),
+        mask=view.mask(standing),
+        listings=listings(result, view.mask(standing)),
+        faulty=_faulty_lines(result),
+        general=general.text if general else "",
+        comments=dict(by_line),
+        saved_marks=book.saved("criterion", student, SavedMark),
+        mistakes=[m for m in classroom.mistakes.values() if student in m.students],
+        history=history[:_HISTORY],
+        undone=undone,
+        last_own=next((action for action in mine if action.source == "review"), None),
+        before=before,
+        after=after,
+        others=desk().presence.others(marker()).get(student, []),
+    )
+
+
+@lru_cache(maxsize=16)
+def _replayed(out: Path, student: str, loads: int) -> Result:
+    """An open page is fetched again after each change. `loads` makes a regrade start afresh."""
+    return replay(out, student)
+
+
+@routes.get("/student/<alias>/cases")
+def every_case(alias: str) -> str:
+    """This runs the student's code again, so other requests are let through meanwhile."""
+    classroom = desk().classroom
+    with classroom.lock:
+        classroom.refresh()
+        student, loads = standing_of(alias).student, classroom.loads
+    replayed = _replayed(classroom.out.absolute(), student, loads)
+    with classroom.lock:
+        classroom.refresh()
+        view, standing = class_view(), standing_of(alias)
+        result = classroom.result(standing.student)
+        return render_template(
+            "cases.html",
+            view=view,
+            standing=standing,
+            result=result,
+            replayed=replayed,
+            code=code_digest(result),
+            mask=view.mask(standing),
+        )
