@@ -80,7 +80,8 @@ class OwnFiles:
 
     def check(self, path: Path, advice: str) -> None:
         """Raise InputError if writing to this path would destroy something of staff's."""
-        if not path.exists() or self.is_own(path):
+        is_empty = not path.exists() or (path.is_file() and not path.stat().st_size)
+        if is_empty or self.is_own(path):
             return
         if seen_from(self._out, path) in self._read():
             problem = "this has been changed since the grader wrote it, and the changes"

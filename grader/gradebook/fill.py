@@ -38,7 +38,7 @@ class Remark(Enum):
     REPLACED = "Marks that replace a different one"
     CAPPED = "Lowered to the maximum, because the LMS would skip a higher mark"
     ZEROED = "Given 0, because there was nothing to grade"
-    ALONE = "Adjusted apart from their group (their own page is in the students folder)"
+    ALONE = "Adjusted apart from their group, whose report does not say so"
     BY_NAME = "Matched by name alone"
 
 

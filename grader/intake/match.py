@@ -51,6 +51,8 @@ def match(
                 continue
             if not found.rows:
                 problems[student].append(f"{who}fits no row")
+            if found.warning and not origin.members:
+                problems[student].append(found.warning)
             for row in found.rows:
                 claims[row].setdefault(student, found.by)
     won: dict[str, dict[int, By]] = defaultdict(dict)

@@ -81,7 +81,8 @@ def _informed(entry: Entry, found: Match, people: list[Person], path: Path) -> E
         origin = replace(origin, members=tuple(rows))
     elif len(rows) == 1 and not origin.members:
         logins = tuple(dict.fromkeys((*origin.logins, *rows[0].logins)))
-        own = origin.name if origin.platform != "canvas" else ""  # Canvas runs the words together
+        # Canvas runs the words together, but what may be a group's name has to stay.
+        own = origin.name if origin.platform != "canvas" or found.problems else ""
         origin = replace(origin, name=own or rows[0].name or origin.name, logins=logins)
     if not origin.submitted and (time := max((row.submitted for row in rows), default="")):
         latest, *earlier = entry.attempts

@@ -31,6 +31,7 @@ class Lookup(Struct, frozen=True):
     by: By
     rows: list[int]  # positions in the list of people
     doubt: str = ""  # why these rows may be someone else's, worded to follow the student's id
+    warning: str = ""  # why other rows may be this sender's too, worded likewise
 
 
 def _keys(origin: Origin) -> set[str]:
@@ -180,6 +181,10 @@ class Index:
             )
         if not rows and origin.lms_id.isdigit():
             return Lookup(By.LIKE_ID, self._with(origin.platform, [origin.lms_id.lstrip("0")]))
+        listed = self.people[rows[0]] if rows and origin.platform == "canvas" else None
+        if listed and listed.origin.name and not _share_a_name(origin, listed):
+            warning = f"may be a group, of which only the member on {self.lines(rows)} is known"
+            return Lookup(By.ID, rows, warning=warning)
         return Lookup(By.ID, rows)
 
     def _by_keys_or_name(self, student: str, origin: Origin) -> Lookup:

@@ -15,7 +15,10 @@ from grader.submission import Origin
 
 _LAST = r"lastname|surname|familyname|last|nachname|nom|apellidos?"
 _FIRST = r"firstname|givennames?|forename|first|vorname|prenom|nombre"
-_NAME = r"(?:student|full|sortable|display)?names?|students?|vollstandigername"
+_NAME = (
+    r"(?:student|full|sortable|display)?names?|students?|vollstandigername|nomcomplet"
+    r"|nom(?:br)?ecompleto|volledigenaam"
+)
 # Whose id it is matters: "Parent email", "Section ID" and "Last login" identify nobody.
 _ISSUER = (
     r"(?:students?|user|sis|sisuser|sislogin|login|canvas|canvasuser|moodle|blackboard|lms|net"

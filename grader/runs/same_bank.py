@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from grader import digests
@@ -25,36 +25,51 @@ def require_same_bank(
         raise InputError(
             f'{out}: this holds the results of "{before.assignment}". Use another --out.'
         )
-    if bank and before.bank and (recorded := found_from(out, before.bank)).exists():
+    recorded = found_from(out, before.bank) if before.bank else None
+    if bank and recorded and recorded.exists():
         if not recorded.samefile(bank):
             raise InputError(
                 f"{out}: this holds the results of {recorded}, and {bank} is another bank. Use "
                 "another --out. If the bank has only moved, delete the old copy."
             )
-    elif not _is_like(folder, before, plan, paths):
+        # Next week's bank may have been saved over this one.
+        is_same = _is_same_class(folder, before, paths) or _shared_names(folder, before, plan) > 0
+    else:
+        is_same = _is_like(folder, before, plan, paths)
+    if not is_same:
         raise InputError(
-            f'{out}: this holds the results of a bank called "{before.assignment}" that had other '
-            "functions or another class. Use another --out, and name any adjustments that still "
-            "apply with --adjustments."
+            f"{out}: this holds the results of another assignment whose bank is also called "
+            f'"{before.assignment}". Use another --out, and name any adjustments that still apply '
+            "with --adjustments."
         )
 
 
 def _is_like(folder: OutputDir, before: Run, plan: Plan, paths: Sequence[Path]) -> bool:
     """Whether a bank that has moved, or whose place was never recorded, is this one."""
     now = digests.of_plan(plan)
-    if all(before.inputs.get(key) == now[key] for key in ("bank", "reference")):
+    unchanged = [before.inputs.get(key) == now[key] for key in ("bank", "reference")]
+    if all(unchanged):
         return True
-    classes = [found_from(folder.path, name) for name in before.folders]
-    if classes and all(place.exists() for place in classes) and _are_elsewhere(paths, classes):
+    if _shared_names(folder, before, plan) <= 0.5:
         return False
+    if _is_same_class(folder, before, paths):
+        return True
+    if any(found_from(folder.path, name).exists() for name in before.folders):
+        return False  # the earlier class is still there, and this is another
+    has_same_title = before.title == (plan.title or plan.assignment)
+    return has_same_title and (any(unchanged) or not before.bank)
+
+
+def _is_same_class(folder: OutputDir, before: Run, paths: Sequence[Path]) -> bool:
+    earlier = [*before.folders, *(path for command in before.commands for path in command.paths)]
+    places = {found_from(folder.path, name).resolve() for name in earlier}
+    return any(not places.isdisjoint((path, *path.parents)) for path in map(Path.resolve, paths))
+
+
+def _shared_names(folder: OutputDir, before: Run, plan: Plan) -> float:
+    """The part of the graded names that the saved results and this bank have in common."""
     results = (folder.earlier(student) for student in before.students)
     graded = next((result.functions for result in results if result and result.functions), None)
-    return graded is None or _mostly_agree(graded, plan.functions)
-
-
-def _are_elsewhere(paths: Sequence[Path], classes: Sequence[Path]) -> bool:
-    return not any(path.resolve().is_relative_to(place) for path in paths for place in classes)
-
-
-def _mostly_agree(old: Collection[str], new: Collection[str]) -> bool:
-    return 2 * len(set(old) & set(new)) > min(len(old), len(new))
+    if not (graded and plan.functions):
+        return 1
+    return len(graded.keys() & plan.functions.keys()) / min(len(graded), len(plan.functions))

@@ -217,6 +217,18 @@ def test_each_member_of_a_moodle_group_gets_its_mark_and_the_group_its_report(ex
     assert list(reports()) == ["Team 7_31_assignsubmission_file/report.html"]
 
 
+@pytest.mark.parametrize("roster", [None, gradebook("canvas")])
+def test_the_unknown_members_of_a_canvas_group_are_not_given_zero(export, roster):
+    sent = {"team7_4021_88213_hw5.py": answer("a")}
+    graded(sent, roster=roster)
+    assert "team7_4021 may be a group" in export(book=gradebook("canvas"))
+    assert upload().decode() == gradebook("canvas", a="91.5")
+    export("--zero-missing", book=gradebook("canvas"), status=2)
+    graded(sent, roster=roster, adjustments="rows: {team7_4021: [aokafor, bnovak]}")
+    export("--zero-missing", book=gradebook("canvas"))
+    assert ",7,91.5,70" in upload().decode()
+
+
 def test_a_canvas_groups_members_come_from_the_roster(export):
     roster = "login,name,group\naokafor,Ada Okafor,Team 7\nbnovak,Ben Novak,Team 7\n"
     graded({"team7_4021_88213_hw5.py": answer("a")}, roster=roster)

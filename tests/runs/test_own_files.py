@@ -94,6 +94,13 @@ def test_another_weeks_bank_of_the_same_name_is_refused(tmp_path, name, is_relea
     assert files(tmp_path / "reports") == before
 
 
+def test_next_weeks_bank_saved_over_this_one_is_refused(course):
+    grade(course, "bank.yaml", "class")
+    code = RIGHT.replace("double", "twice")
+    make_bank(course, code, BANK.replace("double", "twice"), **{"week2/bob.py": code})
+    assert "another assignment" in grade(course, "bank.yaml", "week2", status=2)
+
+
 @pytest.mark.slow
 def test_a_cloned_course_and_a_moved_bank_regrade_in_place(course, tmp_path_factory):
     grade(course, "bank.yaml", "class")

@@ -111,10 +111,17 @@ def read_worksheet(table: Table) -> sheet.Sheet | None:
                 return _worksheet(table, header, column, word)
             # "s1" is a student number, but some languages say "participant" in two signs.
             could_be = column == 0 and (len(word) > 2 or not word.isascii())
-            below = table.rows[table.rows.index(first) :] if could_be else ()
-            if below and _by_structure(_Columns(header, below)).changeable is not None:
+            if could_be and _is_laid_out_as_moodles(header, table.rows[table.rows.index(first) :]):
                 return _worksheet(table, header, column, word)
     return None
+
+
+def _is_laid_out_as_moodles(header: SheetRow, rows: Sequence[SheetRow]) -> bool:
+    columns = _Columns(header, rows[:200])
+    found = _by_structure(columns)
+    if found.changeable is None:
+        return False
+    return found.submitted is not None or columns.holds_yes_or_no(found.changeable)
 
 
 def _by_structure(columns: _Columns) -> _Layout:
@@ -128,7 +135,8 @@ def _by_structure(columns: _Columns) -> _Layout:
         has_second_time = any(map(columns.holds_times, columns.positions[time + 1 :]))
         found = _Layout(changeable=word, submitted=time if has_second_time else None)
         # A workflow state may stand between the two.
-        for limit in (word - 1, word - 2) if columns.holds_words(word - 1) else (word - 1,):
+        limits = (word - 1, word - 2) if columns.holds_words(word - 1) else (word - 1,)
+        for limit in limits:
             if columns.is_maximum(limit):
                 return replace(found, grade=limit - 1, maximum=limit)
             if "\n" in columns.constant(limit):
