@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from grader.errors import InputError
-from grader.sandbox import backends, self_test
+from grader.sandbox import backends, paths, self_test
 from grader.sandbox.proc_status import resident_memory
 from grader.sandbox.trial import attempt
 
@@ -272,3 +272,41 @@ def test_doctor_sees_what_unconfined_code_can_do():
     assert done.returncode == 1, done.stderr
     for claim in (protection.claim for protection in self_test.PROTECTIONS):
         assert ("FAILS  " if "cannot" in claim else "holds  ") + claim in done.stdout
+
+
+# Rules that do not mention moves between folders forbid them, as Landlock's first version does.
+DOCTOR_ON_FIRST_LANDLOCK = """
+import ctypes, os, struct, sys
+libc = ctypes.CDLL(None)
+rules = libc.syscall(444, struct.pack("Q", 1 << 11), ctypes.c_long(8), ctypes.c_long(0))
+assert libc.prctl(38, *map(ctypes.c_long, (1, 0, 0, 0))) == 0
+assert libc.syscall(446, rules, 0) == 0
+os.execv(sys.executable, [sys.executable, "-m", "grader", "doctor"])
+"""
+
+
+def test_doctor_says_when_files_cannot_be_moved_between_folders(confinement):
+    command = [sys.executable, "-c", DOCTOR_ON_FIRST_LANDLOCK]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "note   Student code cannot move a file between folders" in done.stdout
+
+
+def test_doctor_names_a_folder_on_a_windows_drive(confinement, monkeypatch):
+    from grader.sandbox import landlock
+
+    packages = paths.import_path()[-1]
+    assert not any(packages in caution for caution in self_test.cautions("sandbox"))
+    monkeypatch.setattr(landlock, "is_on_9p", packages.__eq__)
+    assert f"{packages} is on a Windows drive" in self_test.cautions("sandbox")[-1]
+
+
+def test_a_path_whose_rule_would_lapse_is_held_open(confinement, tmp_path):
+    script = (
+        "import os, sys; from grader.sandbox import landlock\n"
+        "landlock.ruleset(['/proc/cpuinfo', sys.executable], [], sys.argv[1])\n"
+        "print(*(os.path.realpath(entry) for entry in os.scandir('/proc/self/fd')), sep='\\n')"
+    )
+    held = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
+    assert "/proc/cpuinfo" in held
+    assert os.path.realpath(sys.executable) not in held
