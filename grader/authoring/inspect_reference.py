@@ -3,155 +3,231 @@
 from __future__ import annotations
 
 import ast
-import doctest
-from collections.abc import Iterator
+import copy
+import re
+import warnings
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-Definition = ast.FunctionDef | ast.ClassDef
+from grader.analysis.names import bound_names, free_names
+from grader.analysis.reach import Dependencies
+from grader.authoring.examples import Doctest, Example, about, calls_in, doctest_of, nodes_in
+from grader.authoring.scaffolding import Definition, scaffolding
+from grader.inputs.from_types import ReferenceParameter, annotation_of
 
-
-class ReferenceParameter(NamedTuple):
-    name: str
-    annotation: str  # empty if nothing is known
-    is_optional: bool = False
+_PROPERTY_MARKS = {"property", "cached_property"}
+_SAYS_PRIVATE = re.compile(r"helper|\binternal\b", re.IGNORECASE)
+_SAYS_SORTED = re.compile(r"\b(sorted|ascending|increasing)\b|sorted_", re.IGNORECASE)
 
 
 class Target(NamedTuple):
-    """A function, method or class."""
+    """A function, method or class for which cases are drafted."""
 
     name: str
     parameters: tuple[ReferenceParameter, ...]  # the positional ones, without `self`
-    doctests: tuple[tuple[doctest.Example, ...], ...] = ()  # by docstring
-    calls: tuple[str, ...] = ()  # names that it reaches through private helpers, itself included
+    doctests: tuple[Doctest, ...] = ()
+    calls: tuple[str, ...] = ()  # functions that it calls, directly or through ungraded helpers
     raises: tuple[str, ...] = ()  # on purpose
     methods: tuple[Target, ...] | None = None  # None unless it is a class
+    attributes: tuple[str, ...] = ()  # of a class: those that a student's must have too
 
 
-def annotation_of(value: object) -> str:
-    """The type of an example's value, as far as that shows it."""
-    if isinstance(value, dict) and value:
-        return "dict[{}, {}]".format(*map(annotation_of, next(iter(value.items()))))
-    if isinstance(value, tuple) and len(set(map(type, value))) > 1:
-        return f"tuple[{', '.join(map(annotation_of, value))}]"
-    if isinstance(value, list | tuple | set) and value:
-        inner = max(map(annotation_of, value), key=lambda text: (len(text), text))
-        return f"{type(value).__name__}[{inner}{', ...' * isinstance(value, tuple)}]"
-    return "None" if value is None else type(value).__name__
-
-
-def _literal_type(node: ast.expr | None) -> str:
-    try:
-        found = annotation_of(ast.literal_eval(node)) if node else ""
-    except (ValueError, TypeError):
-        return ""
-    return "" if found == "None" else found
-
-
-def _examples(node: Definition | ast.Module) -> tuple[doctest.Example, ...]:
-    try:
-        found = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
-    except ValueError:  # badly indented
-        return ()
-    return tuple(example for example in found if not example.options.get(doctest.SKIP))
-
-
-def _calls_in(examples: tuple[doctest.Example, ...], name: str) -> Iterator[ast.Call]:
-    for example in examples:
+def _literals(nodes: Iterable[ast.expr | None]) -> list[object]:
+    values = []
+    for node in filter(None, nodes):
         try:
-            nodes = ast.walk(ast.parse(example.source))
-        except SyntaxError:
+            values.append(ast.literal_eval(node))
+        except (ValueError, TypeError):
             continue
-        yield from (n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == name)
+    return [value for value in values if value is not None]
+
+
+def _arguments(examples: Sequence[Example], function: str, n: int, name: str) -> list[ast.expr]:
+    """List what the examples pass for one parameter. A variable stands for its first value."""
+    variables: dict[str, ast.expr] = {}
+    for node in nodes_in(examples):
+        match node:
+            case ast.Assign([ast.Name(variable)], value):
+                variables.setdefault(variable, value)
+    passed = []
+    for call in calls_in(examples, function):
+        passed += call.args[n : n + 1]
+        passed += [keyword.value for keyword in call.keywords if keyword.arg == name]
+    return [variables.get(one.id, one) if isinstance(one, ast.Name) else one for one in passed]
 
 
 def _parameters(
-    node: ast.FunctionDef, shown: list[ast.Call], skip: int
+    node: ast.FunctionDef, called_as: str, examples: Sequence[Example], skip: int = 0
 ) -> tuple[ReferenceParameter, ...]:
-    """A type comes from an annotation, or else from the examples, or else from a default."""
+    """Describe the parameters. A type is the annotation, or that of an example or the default."""
     args = [*node.args.posonlyargs, *node.args.args]
     defaults = [*[None] * (len(args) - len(node.args.defaults)), *node.args.defaults]
     found = []
     for n, (arg, default) in enumerate(list(zip(args, defaults, strict=True))[skip:]):
-        seen = [_literal_type(call.args[n]) for call in shown if n < len(call.args)]
-        known = max(seen, key=len, default="") or _literal_type(default)
-        annotation = ast.unparse(arg.annotation) if arg.annotation else known
-        found.append(ReferenceParameter(arg.arg, annotation, default is not None))
+        passed = _arguments(examples, called_as, n, arg.arg)
+        seen = _literals(passed)
+        # An optional parameter that the examples never pass may be the author's own accumulator.
+        typical = seen if calls_in(examples, called_as) else _literals([default])
+        known = max(map(annotation_of, typical), key=len, default="")
+        description = f"{arg.arg} {ast.get_docstring(node)}"
+        parameter = ReferenceParameter(
+            name=arg.arg,
+            annotation=ast.unparse(arg.annotation) if arg.annotation else known,
+            is_optional=default is not None,
+            examples=tuple(seen),
+            is_said_sorted=bool(_SAYS_SORTED.search(description)),
+            is_built=bool(passed) and not seen,
+        )
+        found.append(parameter)
     return tuple(found)
 
 
-def _reached(node: ast.AST, through: dict[str, Definition]) -> list[ast.AST]:
-    nodes, entered = list(ast.walk(node)), {getattr(node, "name", "")}
-    for inner in nodes:
-        if isinstance(inner, ast.Name) and inner.id in through and inner.id not in entered:
-            entered.add(inner.id)
-            nodes += ast.walk(through[inner.id])
-    return nodes
-
-
-def _raised(nodes: list[ast.AST]) -> tuple[str, ...]:
+def _raised(statements: Iterable[ast.stmt]) -> tuple[str, ...]:
+    nodes = (node for statement in statements for node in ast.walk(statement))
     errors = (node.exc for node in nodes if isinstance(node, ast.Raise) and node.exc)
     names = (ast.unparse(e.func if isinstance(e, ast.Call) else e).split(".")[-1] for e in errors)
     return tuple(dict.fromkeys(name for name in names if name.isidentifier()))
 
 
-def _class(node: ast.ClassDef) -> Target:
-    methods, parameters = [], None
-    doctests = [_examples(node)]
-    for member in node.body:
-        if not isinstance(member, ast.FunctionDef):
-            continue
-        marks = {ast.unparse(mark).rpartition(".")[2] for mark in member.decorator_list}
-        doctests.append(_examples(member))
-        shown = [*_calls_in(doctests[0], node.name)] if member.name == "__init__" else []
-        own = _parameters(member, shown, skip=int("staticmethod" not in marks))
-        if member.name == "__init__":
-            parameters = own
-        elif not marks & {"property", "setter", "cached_property"}:
-            methods.append(Target(member.name, own))
-    fields = (member for member in node.body if isinstance(member, ast.AnnAssign))
-    if parameters is None:  # a dataclass or a named tuple
-        parameters = tuple(
-            ReferenceParameter(
-                ast.unparse(f.target), ast.unparse(f.annotation), f.value is not None
-            )
-            for f in fields
+def _decorators(node: Definition) -> set[str]:
+    marks = (mark.func if isinstance(mark, ast.Call) else mark for mark in node.decorator_list)
+    return {ast.unparse(mark).rpartition(".")[2] for mark in marks}
+
+
+def _attributes_in(nodes: Iterable[ast.AST]) -> list[str]:
+    return list(dict.fromkeys(node.attr for node in nodes if isinstance(node, ast.Attribute)))
+
+
+def _fields(node: ast.ClassDef) -> tuple[ReferenceParameter, ...]:
+    """List what the constructor of a dataclass or a named tuple takes."""
+    is_named_tuple = any(ast.unparse(base).endswith("NamedTuple") for base in node.bases)
+    if "dataclass" not in _decorators(node) and not is_named_tuple:
+        return ()
+    return tuple(
+        ReferenceParameter(ast.unparse(f.target), ast.unparse(f.annotation), f.value is not None)
+        for f in node.body
+        if isinstance(f, ast.AnnAssign)
+    )
+
+
+def _without_docstring(statement: ast.stmt) -> str:
+    if isinstance(statement, ast.FunctionDef) and ast.get_docstring(statement):
+        statement = copy.copy(statement)
+        statement.body = statement.body[1:] or [ast.Pass()]
+    return ast.unparse(statement)
+
+
+class ReferenceSource:
+    """The main file of a reference: its tasks, their examples, and what else it holds."""
+
+    def __init__(self, code: str) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._tree = ast.parse(code)
+            self.left_out = scaffolding(self._tree, code)
+        self._body = self._tree.body
+        self._defined = {node.name: node for node in self._body if isinstance(node, Definition)}
+        self._tasks = {n: node for n, node in self._defined.items() if n not in self.left_out}
+        self._dependencies = Dependencies(self._body)
+        self._untasked = Dependencies(s for s in self._body if s not in self._tasks.values())
+        documented = (n for n in ast.walk(self._tree) if isinstance(n, Definition | ast.Module))
+        self._examples = [example for node in documented for example in doctest_of(node)]
+        self._shown_attributes = _attributes_in(nodes_in(self._examples))
+
+    def _doctests(self, node: Definition) -> tuple[Doctest, ...]:
+        """Gather the examples in a definition's own docstrings, and its share of the module's."""
+        used = [s for s in self._dependencies.reached([node.name]) if isinstance(s, ast.Assign)]
+        own = {*self._defined, *(name for statement in used for name in bound_names(statement))}
+        members = node.body if isinstance(node, ast.ClassDef) else []
+        documented = [node, *(member for member in members if isinstance(member, ast.FunctionDef))]
+        found = [about(doctest_of(one), node.name, own, ()) for one in documented]
+        found.append(about(doctest_of(self._tree), node.name, (), self._tasks))
+        return tuple(filter(None, found))
+
+    def _function(self, node: ast.FunctionDef) -> Target:
+        doctests = self._doctests(node)
+        examples = [example for one in doctests for example in one]
+        through = self._untasked.reached(statements=[node])
+        read = dict.fromkeys(name for statement in through for name in free_names([statement]))
+        if any(isinstance(n, ast.Name) and n.id == node.name for n in ast.walk(node)):
+            read[node.name] = None
+        calls = tuple(name for name in read if isinstance(self._tasks.get(name), ast.FunctionDef))
+        raises = _raised(self._dependencies.reached([node.name]))
+        return Target(node.name, _parameters(node, node.name, examples), doctests, calls, raises)
+
+    def _is_required(self, method: ast.FunctionDef, owner: ast.ClassDef, is_shown: bool) -> bool:
+        """Say whether a student's class must have a method. `is_shown`: the class has examples."""
+        if method.name in self._shown_attributes:
+            return True
+        if _SAYS_PRIVATE.search(f"{method.name} {ast.get_docstring(method)}"):
+            return False
+        if not is_shown or ast.get_docstring(method):
+            return True
+        is_helper = method.name in _attributes_in(ast.walk(owner))
+        return not is_helper and method.name not in ("__repr__", "__str__")
+
+    def _class(self, node: ast.ClassDef) -> Target:
+        doctests = self._doctests(node)
+        examples = [example for one in doctests for example in one]
+        parameters, methods = _fields(node), []
+        declared = [field.name for field in parameters if not field.name.startswith("_")]
+        for member in node.body:
+            if not isinstance(member, ast.FunctionDef):
+                continue
+            marks = _decorators(member)
+            if member.name == "__init__":
+                parameters = _parameters(member, node.name, examples, skip=1)
+            elif marks & _PROPERTY_MARKS:
+                declared.append(member.name)
+            elif "setter" not in marks and self._is_required(member, node, bool(doctests)):
+                skip = 0 if "staticmethod" in marks else 1
+                own = _parameters(member, member.name, examples, skip)
+                methods.append(Target(member.name, own))
+        attributes = _attributes_in(nodes_in(examples)) if doctests else declared
+        return Target(
+            node.name, parameters, doctests, methods=tuple(methods), attributes=tuple(attributes)
         )
-    return Target(node.name, parameters, tuple(filter(None, doctests)), methods=tuple(methods))
 
+    def targets(self) -> list[Target]:
+        """List the functions and classes that students must write, in their order."""
+        return [
+            self._class(node) if isinstance(node, ast.ClassDef) else self._function(node)
+            for node in self._tasks.values()
+        ]
 
-def _is_task(node: Definition) -> bool:
-    if isinstance(node, ast.ClassDef):
-        kinds = ("Error", "Exception", "Warning", "TestCase", "Enum", "Protocol", "ABC")
-        return not any(ast.unparse(base).endswith(kinds) for base in node.bases)
-    is_bare = not (node.args.args or node.args.posonlyargs)
-    is_test = node.name.startswith("test") and is_bare
-    return not is_test and node.name != "main"
+    def may_compare(self, kind: str, attributes: Collection[str]) -> bool:
+        """Say whether a case may require all these attributes of an object of this class."""
+        node = self._defined.get(kind)
+        if not isinstance(node, ast.ClassDef):
+            return bool(attributes)  # a library's object is the same for everyone
+        if any(ast.unparse(base).endswith("Enum") for base in node.bases):
+            return True
+        known = {*self._shown_attributes, *(field.name for field in _fields(node))}
+        return bool(attributes) and known.issuperset(attributes)
 
+    def setup(self, examples: Sequence[Example], target: str) -> list[str]:
+        """Copy the imports, constants and small functions that examples take from the reference.
 
-def targets(tree: ast.Module) -> list[Target]:
-    """The public functions and classes, in their order."""
-    defined = {node.name: node for node in tree.body if isinstance(node, Definition)}
-    private = {name: node for name, node in defined.items() if name.startswith("_")}
-    found = []
-    for name, node in defined.items():
-        if name in private or not _is_task(node):
-            continue
-        if isinstance(node, ast.ClassDef):
-            found.append(_class(node))
-            continue
-        above = tuple(e for e in _examples(tree) if e.source.startswith(f"{name}("))
-        doctests = tuple(filter(None, (_examples(node), above)))
-        shown = [call for examples in doctests for call in _calls_in(examples, name)]
-        used = (n.id for n in _reached(node, private) if isinstance(n, ast.Name))
-        calls = (n for n in dict.fromkeys(used) if isinstance(defined.get(n), ast.FunctionDef))
-        raises = _raised(_reached(node, defined))
-        found.append(Target(name, _parameters(node, shown, 0), doctests, tuple(calls), raises))
-    return found
+        A student's file need not have these. Classes and whatever the target itself uses stay the
+        student's own, since a copy would be another object.
+        """
+        shared = set(self._dependencies.reached([target]))
+        copied: set[ast.stmt] = set()
+        for name in free_names(example.tree for example in examples):
+            needed = self._dependencies.reached([name])
+            if all(self._may_copy(statement, shared) for statement in needed):
+                copied.update(needed)
+        return [_without_docstring(statement) for statement in self._body if statement in copied]
 
+    def _may_copy(self, statement: ast.stmt, shared: Collection[ast.stmt]) -> bool:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            return True
+        is_task = statement in self._tasks.values()
+        return not (is_task or isinstance(statement, ast.ClassDef) or statement in shared)
 
-def is_program(tree: ast.Module) -> bool:
-    """Whether running the file reads from the person who runs it."""
-    defined = {node.name: node for node in tree.body if isinstance(node, Definition)}
-    top = ast.Module([node for node in tree.body if not isinstance(node, Definition)], [])
-    words = {getattr(n, "id", None) or getattr(n, "attr", None) for n in _reached(top, defined)}
-    return bool(words & {"input", "argv", "stdin", "parse_args"})
+    def is_program(self) -> bool:
+        """Say whether running the file reads from the person who runs it."""
+        top = [statement for statement in self._body if not isinstance(statement, Definition)]
+        nodes = [n for one in self._dependencies.reached(statements=top) for n in ast.walk(one)]
+        words = {*_attributes_in(nodes), *(n.id for n in nodes if isinstance(n, ast.Name))}
+        return bool(words & {"input", "argv", "stdin", "parse_args"})

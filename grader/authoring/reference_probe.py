@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
+from grader.authoring.inspect_reference import ReferenceSource
 from grader.bank import spec as model
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles
@@ -15,65 +20,124 @@ from grader.errors import BankError, Place
 from grader.execution import end_messages
 from grader.execution.outcome import Loaded, Outcome
 from grader.plan import Function, Limits, Plan
-from grader.request import (
-    Request,
-)
+from grader.request import Call, Request
 from grader.sandbox import backends
+from grader.values.codec import stand_ins_in
+from grader.values.standins import Instance
 from grader.yamlio.reader import SourceMap
 
 # A fifth of the usual limit, so that whatever is kept leaves a slower student room.
 _LIMITS = Limits(cpu=0.2, wall=1)
+_GUESS_LIMITS = Limits(cpu=0.05, wall=0.5)  # a guess that is slow is not worth waiting for
+_BATCH_SECONDS = 0.3  # of the reference's own time, for the inputs of one generator
+OTHER_SEED = 7
+
+
+def observed(got: Outcome) -> tuple[object, ...]:
+    """Give all of an outcome that a case would compare."""
+    return got.end, got.value, got.printed, got.error and got.error.kind, str(got.changed)
+
+
+def does_nothing(got: Outcome) -> bool:
+    """Say whether an empty body would have the same outcome."""
+    return got.end == "returned" and got.value in ("", "null") and not (got.printed or got.changed)
 
 
 class ReferenceProbe:
-    def __init__(self, run: ReferenceRun, place: Place) -> None:
+    """Runs the reference on trial cases, and remembers the last thing that went wrong."""
+
+    def __init__(self, run: ReferenceRun, place: Place, imported: Sequence[str]) -> None:
         self._run = run
-        self.place = place
-        self.calls = ExpressionCompiler(StaffCode((), place), run.names(), (), {}, run.variables())
-        self.code = run.sources.texts[run.sources.main].code
-        self.stalls = 0
-        self.problem = ""  # the last thing that went wrong
+        self._place = place
+        self._calls = ExpressionCompiler(StaffCode((), place), run.names(), (), {}, run.variables())
+        self._deadline = math.inf
+        self.source = ReferenceSource(run.sources.texts[run.sources.main].code)
+        self.imported = imported  # the files and folders beside the reference that it imports
+        self.problem = ""
+        self.stalls = 0  # inputs on which the current function has used up a limit
 
-    def load(self, name: str, *, is_program: bool = False) -> Loaded:
+    def load(self, name: str, seconds: float, *, is_program: bool = False) -> Loaded:
+        """Begin on a function. Guessing its inputs may take `seconds` from now."""
         function = Function(name=name, kind="program" if is_program else "function", limits=_LIMITS)
-        if (
-            is_program
-        ):  # its top level is meant to read input, and may have failed to for a function
+        if is_program:  # its top level reads input, which fails when it is loaded for a function
             self._run.sources.failed.clear()
-        return self._run.load(function, self.place)
+        self.stalls, self.problem = 0, "none was tried in the time allowed"
+        loaded = self._run.load(function, self._place)
+        self._deadline = time.monotonic() + seconds
+        return loaded
 
-    def steps(self, sources: Sequence[str]) -> list[Outcome]:
-        """An outcome for each, or none at all if they cannot be run."""
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def call(self, name: str, args: list[Any]) -> Call:
+        return self._calls.with_arguments(name, args, {}, self._place)
+
+    def steps(
+        self, sources: Sequence[str], seed: int | None = None, *, is_guess: bool = False
+    ) -> list[Outcome]:
+        """Run steps in a fresh namespace. The outcomes end early if a step loses the worker."""
         try:
-            request = self.calls.scenario([(source, self.place) for source in sources], self.place)
+            request = self._calls.scenario([(one, self._place) for one in sources], self._place)
         except BankError as error:
-            self.problem = error.problem
+            self.problem = error.problem.rstrip(".")
             return []
-        (outcomes,) = self._run.run([(request.text(), len(sources), 1)])
-        self.allows(outcomes[-1])
-        return outcomes if len(outcomes) == len(sources) else []
+        text = dataclasses.replace(request, seed=seed).text()
+        limits = _GUESS_LIMITS if is_guess else _LIMITS
+        (outcomes,) = self._run.run([(text, len(sources), 1)], limits)
+        self.stalls += outcomes[-1].fatal
+        self.allows(outcomes[-1], limits=limits)
+        return outcomes
 
-    def allows(self, got: Outcome, raises: Sequence[str] = ()) -> bool:
-        if got.end == "returned" or (
-            got.end == "raised" and got.error and got.error.kind in raises
-        ):
+    def run(self, request: Request) -> Outcome:
+        """Run one request in a fresh namespace."""
+        ((got,),) = self._run.run([(request.text(), 1, 1)])
+        return got
+
+    def allows(self, got: Outcome, raises: Sequence[str] = (), limits: Limits = _LIMITS) -> bool:
+        """Say whether an outcome is an answer: a return, or one of the exceptions in `raises`."""
+        is_meant = got.end == "raised" and got.error is not None and got.error.kind in raises
+        if got.end == "returned" or is_meant:
             return True
-        self.problem = f"the reference {end_messages.happened(got.end, got, _LIMITS)}"
+        self.problem = f"the reference {end_messages.happened(got.end, got, limits).rstrip('.')}"
         return False
 
-    def answers(self, requests: Sequence[Request]) -> list[Outcome]:
-        """Up to the first that loses the worker."""
-        found = [got for (got,) in self._run.run([(request.text(), 1, 1) for request in requests])]
-        self.stalls += found[-1].fatal
+    def can_compare(self, got: Outcome) -> bool:
+        """Say whether it is fair to compare the returned value with a student's."""
+        return all(
+            self.source.may_compare(part.kind, part.attributes)
+            for part in stand_ins_in(got.value or "null")
+            if type(part) is Instance
+        )
+
+    def answers(self, requests: Sequence[Request], raises: Sequence[str]) -> list[Outcome | None]:
+        """Try guessed inputs in turn, until one is too slow. None stands for one with no answer."""
+        found: list[Outcome | None] = []
+        session = self._run.session
+        jobs = [(request.text(), 1, 1.0) for request in requests]
+        with closing(session.run(jobs, _GUESS_LIMITS)) as outcomes:
+            before = None  # loading the file, which comes first, does not count
+            for (got,) in outcomes:
+                found.append(got if self.allows(got, raises, _GUESS_LIMITS) else None)
+                before = session.used if before is None else before
+                spent = session.used - before
+                if got.fatal or spent > _BATCH_SECONDS:
+                    self.stalls += 1
+                    if not got.fatal:
+                        self.problem = "the reference is slow"
+                    break
         return found
 
 
 @contextmanager
-def bench_for(path: Path) -> Iterator[ReferenceProbe]:
+def probe_for(path: Path) -> Iterator[ReferenceProbe]:
+    """Start the reference in a worker, as a bank would."""
     bank = model.Bank(format=model.FORMAT, reference=path.name, functions={})
     reference = BankFiles(path, bank, SourceMap(str(path))).reference({})
+    others = (file for file in reference.paths if file != reference.submission.main)
+    imported = list(dict.fromkeys(file.partition("/")[0] for file in others))
     plan, place = Plan(assignment=path.stem, functions={}), Place(str(path))
     with closing(backends.start(backends.strongest(), [str(path.resolve().parent)])) as backend:
         run = ReferenceRun(plan, reference, backend, place)
         with closing(run.session):
-            yield ReferenceProbe(run, place)
+            yield ReferenceProbe(run, place, imported)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from grader.authoring.draft import draft, support_of
 from grader.cli.options import PATH, say
+from grader.cli.progress import Progress
 from grader.errors import InputError
 
 
 def _usual_place(reference: Path) -> Path:
-    """In a course folder, among its banks. Anywhere else, beside the reference."""
+    """Place the bank among a course folder's banks, or else beside the reference."""
     is_course = reference.absolute().parent.name == "reference"
     folder = reference.parent / ".." / "testcases" if is_course else reference.parent
     return Path(os.path.normpath(folder / f"{reference.stem}.yaml"))
@@ -34,14 +36,17 @@ def new(reference: Path, out: Path | None) -> None:
         bank /= f"{reference.stem}.yaml"
     if bank.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"--out {bank}: a bank's name ends in .yaml.")
-    for path in filter(os.path.lexists, (bank, support_of(bank))):
-        raise InputError(f"{path} exists already. Move it away, or name another bank with --out.")
-    drafted = draft(reference, bank)
+    if taken := next(filter(os.path.lexists, (bank, support_of(bank))), None):
+        raise InputError(f"{taken} exists already. Move it away, or name another bank with --out.")
+    with closing(Progress("Drafted")) as progress:
+        drafted = draft(reference, bank, progress.advance)
     bank.parent.mkdir(parents=True, exist_ok=True)
     for path, text in drafted.files.items():
         with open(path, "x", encoding="utf-8", newline="\n") as file:
             file.write(text)
         say(f"Wrote {path}")
+    for name, why in drafted.left_out.items():
+        say(f"Left out {name}: {why}.")
     for note in drafted.notes:
         say(f"To do: {note}")
     say(f"The reference earns {drafted.points} of {drafted.points}. Read the draft, and then run:")
