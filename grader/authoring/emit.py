@@ -124,11 +124,8 @@ def _credit_lines(answers: Sequence[Hashable]) -> list[str]:
     """Suggest balanced credit where many cases share a few answers, as with True and False."""
     distinct = len(set(answers))
     if 2 <= distinct <= _FEW_ANSWERS and len(answers) >= 2 * distinct:
-        return BALANCED
+        return ["credit: balanced  # pays for partial work, and nothing for a constant answer"]
     return []
-
-
-BALANCED: list[str] = []
 
 
 def _group_lines(group: DraftGroup) -> list[str]:

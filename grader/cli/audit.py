@@ -12,32 +12,68 @@ from grader.bank.compiler import Compiled
 from grader.cli import options
 from grader.cli.options import say
 from grader.cli.progress import Progress
-from grader.english import count
+from grader.english import clip, count, listed
 from grader.errors import GraderError
 from grader.result import Isolation
 from grader.sandbox import backends
-from grader.verify.audit import Findings, audit_class
+from grader.verify.audit import Audit, Dispute, FunctionAudit, audit_class
 from grader.verify.candidates import as_bank_yaml
 from grader.verify.findings import safe
 from grader.verify.verification import compile_staff_bank
 
 
-def _print(compiled: Compiled, findings: Findings) -> None:
-    if not findings.tried:
-        say(f'{findings.function}: not audited, as no new input was found. Add a "generate".')
+def _print_dispute(compiled: Compiled, audited: FunctionAudit, dispute: Dispute) -> None:
+    doubt, name = dispute.doubt, audited.function
+    inputs = count(len(doubt.disputed) + len(doubt.alike), "input")
+    say(f"  In question, and left out of the count: {inputs}, failed by {dispute.students}.")
+    say(
+        f"    {dispute.example_students} of {audited.full} disagree with the reference on "
+        f"{clip(dispute.example, 200)}, so that input or the reference is in question."
+    )
+    say(f"    For one of them, {dispute.message}")
+    if doubt.traits:
+        say(f"    No case of the bank has {listed(doubt.traits, 'or')}, as these inputs do.")
+    if hook := compiled.plan.functions[name].valid:
+        say(f'    If the task excludes such inputs, make the "valid" hook {hook} refuse them.')
+    else:
+        say(f'    If the task excludes such inputs, give {name} a "valid" hook that refuses them.')
+    say('    If several answers are right, give it a "check".')
+    say("    Otherwise check the reference. If it is right, add that input as a case.")
+
+
+def _print(compiled: Compiled, audited: FunctionAudit) -> None:
+    if not audited.tried:
+        say(f'{audited.function}: not audited, as no new input was found. Add a "generate".')
         return
     say(
-        f"{findings.function}: {len(findings.found)} of {findings.full} with full marks failed, "
-        f"on {count(findings.tried, 'new input')}"
+        f"{audited.function}: {len(audited.found)} of {audited.full} with full marks failed, "
+        f"on {count(audited.tried, 'new input')}"
     )
-    for one in findings.found:
-        say(f"  {one.student}: {one.message}")
-    for candidate, students in findings.cases:
+    if audited.dispute:
+        _print_dispute(compiled, audited, audited.dispute)
+    for message, students in audited.causes():
+        say(f"  {', '.join(students)}: {message}")
+    for candidate, students in audited.cases:
         say()
         say(f"  To expose {', '.join(students)}:")
         print(indent(safe(as_bank_yaml(compiled, candidate)), "  "))
-    if findings.found:
+    if audited.found or audited.dispute:
         say()
+
+
+def _summary(done: Audit) -> str:
+    proposed = [pair for audited in done.functions for pair in audited.cases]
+    sure = {name for case, names in proposed if not case.is_out_of_domain for name in names}
+    unsure = {name for _, names in proposed for name in names} - sure
+    wrong = {one.student for audited in done.functions for one in audited.found} - unsure
+    lines = [f"Full marks for wrong work: {len(wrong)} of {count(done.submissions, 'submission')}."]
+    if unsure:
+        lines.append(f"And {len(unsure)} more, if the assignment allows those inputs.")
+    if disputed := [audited.function for audited in done.functions if audited.dispute]:
+        lines.append(f"Some inputs of {listed(disputed)} are in question, and are not counted.")
+    if proposed:
+        lines.append(f"{count(len(proposed), 'new case')} to add.")
+    return " ".join([*lines, "No mark was changed."])
 
 
 @click.command()
@@ -55,24 +91,12 @@ def audit(bank: Path, paths: tuple[Path, ...], jobs: int | None, isolation: Isol
     compiled = compile_staff_bank(bank)
     with closing(Progress("Audited")) as progress:
         done = audit_class(compiled, paths, isolation, jobs, progress.advance)
-    for findings in done.functions:
-        _print(compiled, findings)
+    for audited in done.functions:
+        _print(compiled, audited)
     for sentence in done.skipped:
         say(sentence)
-    proposed = [pair for findings in done.functions for pair in findings.cases]
-    sure = {
-        name for candidate, names in proposed if not candidate.is_out_of_domain for name in names
-    }
-    unsure = {name for _, names in proposed for name in names} - sure
-    wrong = sum(bool(one.found) and one.student not in unsure for one in done.students)
-    say(
-        f"Full marks for wrong work: {wrong} of {count(len(done.students), 'submission')}. "
-        + f"And {len(unsure)} more, if the assignment allows those inputs. " * bool(unsure)
-        + f"{count(len(proposed), 'new case')} to add. " * bool(proposed)
-        + "No mark was changed."
-    )
-    if lost := [student for student in done.students if student.error]:
-        raise GraderError(
-            f"{count(len(lost), 'submission')} could not be audited, such as {lost[0].student}: "
-            f"{lost[0].error}"
-        )
+    say(_summary(done))
+    if done.errors:
+        student, why = next(iter(done.errors.items()))
+        lost = count(len(done.errors), "submission")
+        raise GraderError(f"{lost} could not be audited, such as {student}: {why}")

@@ -60,7 +60,8 @@ def _parts_of(value: Any, slot: Slot) -> Iterator[tuple[Slot, Any]]:
             yield from _parts_of(item, slot_inside(value, slot, index))
 
 
-def _parts(values: list[Any]) -> Iterator[tuple[Slot, Any]]:
+def parts_of_arguments(values: list[Any]) -> Iterator[tuple[Slot, Any]]:
+    """Give each argument and all that it holds, at any depth, each with its slot."""
     for position, value in enumerate(values):
         yield from _parts_of(value, (position,))
 
@@ -167,7 +168,7 @@ class InputConstraints:
         """Every value that the cases have in each slot."""
         found = defaultdict(list)
         for call in self._calls:
-            for slot, part in _parts(call.values):
+            for slot, part in parts_of_arguments(call.values):
                 found[slot].append(part)
         return dict(found)
 
@@ -209,7 +210,9 @@ class InputConstraints:
         lacking = self._shared_properties(len(args)) - _properties(args)
         if not all(one.is_incidental for one in lacking):
             return "invalid"
-        misfits = [pair for pair in _parts([*args, *kwargs.values()]) if not self._fits(*pair)]
+        misfits = [
+            pair for pair in parts_of_arguments([*args, *kwargs.values()]) if not self._fits(*pair)
+        ]
         if not all(self._fits(self.outermost(slot), part) for slot, part in misfits):
             return "invalid"
         return "doubtful" if lacking or misfits else "valid"

@@ -11,11 +11,10 @@ from grader import process_pool
 from grader.bank import kit
 from grader.bank.compiler import Compiled, compile_bank
 from grader.english import count
-from grader.errors import GraderError, InputError, Place, ReferenceViolation
+from grader.errors import InputError, Place, ReferenceViolation
 from grader.grading import Judge
-from grader.report import status
-from grader.report.text import function_text
 from grader.sandbox import backends
+from grader.self_check import grade_reference, lost_marks
 from grader.verify import baselines, headroom
 from grader.verify.candidates import CandidateCase, candidates_for
 from grader.verify.coverage import Coverage
@@ -55,17 +54,8 @@ class Verification:
 
     @cached_property
     def _reference(self) -> BankFinding:
-        result = self._judge.grade(self._compiled.reference.submission)
-        if result.status == "grader_error":
-            raise GraderError(f"the reference could not be graded: {result.error}")
-        problems = tuple(
-            at(
-                self._compiled.places.at("functions", name),
-                f"the reference fails its own bank.\n{function_text(name, function, staff=True)}",
-            )
-            for name, function in result.functions.items()
-            if status.state(function) != "passed" or any(map(status.fell_short, function.groups))
-        )
+        result = grade_reference(self._judge)
+        problems = tuple(at(error.place, error.problem) for error in lost_marks(self._plan, result))
         return BankFinding(
             "reference", f"it earns {result.score:g} of {result.max_score:g}", problems
         )

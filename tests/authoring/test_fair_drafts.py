@@ -245,3 +245,10 @@ def test_functions_that_hang_leave_time_for_the_rest(tmp_path, monkeypatch):
 )
 def test_tasks_are_told_from_scaffolding(code, tasks):
     assert [target.name for target in ReferenceSource(code).targets()] == tasks.split()
+
+
+def test_balanced_credit_is_suggested_where_answers_are_few(drafted):
+    credited = [name for name, f in drafted[1].items() if any("credit" in g for g in f["groups"])]
+    assert credited == ["contains"]
+    constant = graded(drafted[0], "def contains(items, x): return False").functions["contains"]
+    assert constant.score == 0

@@ -110,3 +110,50 @@ def test_the_cover_is_as_small_as_any():
         assert set().union(*chosen) == everything
         smaller = combinations(sets, len(chosen) - 1) if chosen else ()
         assert all(set().union(*some) != everything for some in smaller)
+
+
+BY_AGE = "def by_age(people):\n    return sorted(people, key=lambda p: -p[1])\n"
+PEOPLE_BANK = """
+    functions:
+      by_age:
+        groups:
+          - name: all
+            points: 1
+            cases:
+              - by_age([("F", 19)])
+              - by_age([("F", 19), ("M", 35)])
+              - by_age([("M", 23), ("F", 18), ("M", 30)])
+              - by_age([("F", 40), ("M", 20), ("F", 31), ("M", 25)])
+"""
+
+
+def test_ties_that_split_the_class_put_the_input_in_question_and_accuse_nobody(tmp_path):
+    path = make_bank(tmp_path / "bank", BY_AGE, PEOPLE_BANK)
+    backwards = "def by_age(people):\n    return sorted(people, key=lambda p: p[1])[::-1]\n"
+    students = {f"most{n}.py": backwards for n in range(5)}
+    students["same.py"] = BY_AGE
+    # It differs from the reference on some ties where the others happen to agree.
+    students["rare.py"] = BY_AGE.replace("-p[1]", "(-p[1], people.index(p) == 1)")
+    students["short.py"] = backwards.replace("[::-1]", "[::-1][:4]")
+    students["short_too.py"] = BY_AGE.replace("])\n", "])[:4]\n")
+    done = run("audit", path, write(tmp_path / "class", students), "--isolation", ISOLATION)
+    assert done.returncode == 0, done.stderr
+    assert "by_age: 2 of 9 with full marks failed" in done.stdout
+    assert "so that input or the reference is in question" in done.stdout
+    assert "No case of the bank has a repeated value in people" in done.stdout
+    assert 'give by_age a "valid" hook' in done.stdout
+    assert "\n  short, short_too: by_age(" in done.stdout
+    assert "Full marks for wrong work: 2 of 9 submissions." in done.stdout
+    (case,) = re.findall(r"- by_age(.*)", done.stdout)
+    assert len({age for _, age in eval(case)}) == len(eval(case)) > 4
+
+
+def test_a_reference_that_the_class_contradicts_is_in_question(tmp_path):
+    path = make_bank(tmp_path / "bank", wrong_on(7), BANK, SUPPORT)
+    students = {f"right{n}.py": REFERENCE for n in range(4)}
+    students |= {"a.py": wrong_on(9), "b.py": wrong_on(4), "c.py": wrong_on(4)}
+    done = run("audit", path, write(tmp_path / "class", students), "--isolation", ISOLATION)
+    assert "7 of 7 disagree with the reference on odd(7)" in done.stdout
+    assert 'make the "valid" hook allowed refuse them' in done.stdout
+    assert re.findall(r"(?m)^  ([\w, ]+): odd\((\d)", done.stdout) == [("b, c", "4"), ("a", "9")]
+    assert "Full marks for wrong work: 3 of 7 submissions." in done.stdout
