@@ -1,66 +1,23 @@
 """Times the grader, whole, beside other tools on the same cases. Run it with `make bench`."""
 
 import argparse
-import csv
 import os
 import platform
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
+import course_work
+import review
 import rivals
 import stages
 import workloads
+from timing import cores, grader, marks, timed
 
 from grader import load_bank, process_pool
-from grader.request import (
-    parse_request,
-)
+from grader.request import parse_request
 from grader.runs import grade_class
-
-
-@contextmanager
-def cores(count):
-    """Holds this process and all that it starts to so many cores, for equal parallelism."""
-    process = psutil.Process()
-    allowed = process.cpu_affinity()
-    process.cpu_affinity(allowed[:count])
-    try:
-        yield
-    finally:
-        process.cpu_affinity(allowed)
-
-
-def timed(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
-def grader(*arguments, watch_memory=False):
-    """Seconds from start to exit, and the peak memory of all its processes together, in MB."""
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "grader", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        while watch_memory and process.poll() is None:
-            with suppress(psutil.Error):
-                family = (process, *process.children(recursive=True))
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.25)
-        errors = process.communicate()[1]
-    if process.returncode:
-        sys.exit(f"grader failed: {errors.decode()}")
-    return time.perf_counter() - started, peak / 2**20
-
-
-def marks(out):
-    with open(out / "grades.csv", encoding="utf-8-sig", newline="") as file:
-        return [float(row["score"]) for row in csv.DictReader(file)]
 
 
 def row(work, figure):
@@ -168,6 +125,28 @@ class Bench:
         figure = f"{statistics.median(ratios):.2f}× (from {min(ratios):.2f} to {max(ratios):.2f})"
         row("Two jobs against one, 200 of the mixed files, median of 5 pairs", figure)
 
+    def kinds(self):
+        with cores(1):
+            for measure in course_work.MEASURES:
+                row(*measure(self.place(), self.sample))
+
+    def extremes(self):
+        def seconds(name, count):
+            work = workloads.write_class(self.place(), [name] * count)
+            return grader("grade", workloads.SUDOKU, work, "--out", self.place(), "-j", 1)[0]
+
+        hanging = workloads.write_hanging(self.place())
+        with cores(1):
+            spent = grader("grade", workloads.SUDOKU, hanging, "--out", self.place())[0]
+            row("A file in which all six Sudoku functions hang", f"{spent:.0f} s")
+            ratios = [seconds("stubs", 40) / seconds("perfect", 40) for _ in range(3)]
+        figure = f"{statistics.median(ratios):.2f}× the time"
+        row("40 files of stubs against 40 right files, Sudoku, median of 3 pairs", figure)
+
+    def review(self):
+        for work, figure in review.measure(self.place()):
+            row(work, figure)
+
     def profile(self):
         work = workloads.write_class(self.place(), workloads.mixed(500), 500)
         request = grade_class.RunOptions([work], self.place(), jobs=1)
@@ -182,7 +161,7 @@ class Bench:
 
 
 def main():
-    parts = ["spine", "check", "mixed", "scale", "jobs", "profile"]
+    parts = ["spine", "check", "mixed", "scale", "jobs", "kinds", "extremes", "review", "profile"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--sample", type=int, default=30, help="files that each other tool runs")

@@ -6,9 +6,7 @@ from pathlib import Path
 import yaml
 
 from grader import load_bank
-from grader.request import (
-    parse_request,
-)
+from grader.request import parse_request
 
 ROOT = Path(__file__).resolve().parent.parent
 SUDOKU = ROOT / "testcases" / "sudoku.yaml"
@@ -71,6 +69,15 @@ def write_class(folder, kinds, lines=0):
             a, b, n = (rng.randrange(10**6) for _ in range(3))
             code += _FILLER.format(n=n, a=a, b=b, c=rng.choice("abcdef"))
         (folder / f"s{number:05}.py").write_text(code, encoding="utf-8")
+    return folder
+
+
+def write_hanging(folder):
+    """One file, in which every graded function runs for ever."""
+    folder.mkdir(parents=True)
+    headers = [function.header for function in load_bank(SUDOKU).functions.values()]
+    code = "".join(f"def {header}:\n    while True:\n        pass\n\n\n" for header in headers)
+    (folder / "hanging.py").write_text(code, encoding="utf-8")
     return folder
 
 

@@ -1,4 +1,4 @@
-"""The command line. Each command is one Click command, in the module that `COMMANDS` names."""
+"""The command line. Each command is one Click command, in a module of this package."""
 
 from __future__ import annotations
 
@@ -14,25 +14,31 @@ import sys
 from grader import __version__
 from grader.errors import GraderError, InputError
 
-# In the order of `grader --help`.
-COMMANDS = {
-    "init": "init",
-    "new": "new",
-    "grade": "grade",
-    "check": "check",
-    "explain": "explain",
-    "review": "review",
-    "marks": "marks",
-    "similar": "similar",
-    "report": "grade",
-    "export": "export",
-    "verify": "verify",
-    "audit": "audit",
-    "kit": "kit",
-    "bundle": "bundle",
-    "schema": "schema",
-    "doctor": "doctor",
+# The commands, by who uses them, in the order of `grader --help`.
+AUDIENCES = {
+    "For students": ("check",),
+    "For staff who grade a class": (
+        "grade",
+        "explain",
+        "review",
+        "marks",
+        "similar",
+        "report",
+        "export",
+    ),
+    "For those who write assignments": (
+        "init",
+        "new",
+        "verify",
+        "audit",
+        "kit",
+        "bundle",
+        "schema",
+    ),
+    "For setting up a machine": ("doctor",),
 }
+COMMANDS = [name for names in AUDIENCES.values() for name in names]
+_MODULES = {"report": "grade"}  # the others are each in a module of their own name
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -48,9 +54,17 @@ def _run(arguments: list[str]) -> None:
         def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
             if cmd_name not in COMMANDS:
                 return None
-            module = importlib.import_module(f"grader.cli.{COMMANDS[cmd_name]}")
+            module = importlib.import_module(f"grader.cli.{_MODULES.get(cmd_name, cmd_name)}")
             command: click.Command = getattr(module, cmd_name)
             return command
+
+        def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+            width = max(map(len, COMMANDS))
+            for audience, names in AUDIENCES.items():
+                commands = filter(None, (self.get_command(ctx, name) for name in names))
+                rows = [(f"{c.name:{width}}", c.get_short_help_str(66)) for c in commands]
+                with formatter.section(audience):
+                    formatter.write_dl(rows)
 
         def resolve_command(
             self, ctx: click.Context, args: list[str]
