@@ -17,6 +17,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     submitted: str = ""  # ISO 8601; without an offset where the download gives none
     late: bool = False  # the LMS's own marker
     given_id: str = ""  # the id as handed in, where it had to change to become a file name
+    is_matched_by_name: bool = False  # only its name ties it to the roster row that gave its logins
 
 
 class Submission(Struct, frozen=True, kw_only=True):
