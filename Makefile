@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests marked "slow" run only in CI, or with `make test WHICH=`.
+WHICH ?= $(if $(CI),,-m "not slow")
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test lint bench clean
@@ -12,7 +14,7 @@ demo: $(VENV)/.base
 	$(BIN)/grader grade testcases/sudoku.yaml submissions/sudoku --isolation $$isolation
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --dist worksteal
+	$(BIN)/python -m pytest -n auto --dist worksteal $(WHICH)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
