@@ -96,7 +96,7 @@ def fill(
             remarks[Remark.RECHECK].append(who)
         if not has_mark(result):
             remarks[Remark.ZEROED].append(who)
-        elif placing.rows[result.student][position] == By.NAME:
+        elif _rests_on_a_name(result, person, placing.rows[result.student][position]):
             remarks[Remark.BY_NAME].append(f"{result.student} is {who}")
     told = {remark: remarks[remark] for remark in Remark if remarks[remark]}
     content = with_cells(
@@ -150,6 +150,13 @@ def _why_left(
     if has_mark(result) or (zero_missing and old in ("", "-")):
         return None
     return Remark.UNUSABLE if result.origin.entry else Remark.MISSING
+
+
+def _rests_on_a_name(result: Result, person: Person, by: By) -> bool:
+    """Whether only a name ties a mark to a row, be it here or in the roster that gave its ids."""
+    origin = result.origin
+    has_lms_id = bool(origin.lms_id) and origin.platform == person.origin.platform
+    return by == By.NAME or (origin.is_matched_by_name and by != By.STAFF and not has_lms_id)
 
 
 def _label(person: Person) -> str:

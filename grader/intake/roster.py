@@ -83,7 +83,12 @@ def _informed(entry: Entry, found: Match, people: list[Person], path: Path) -> E
         logins = tuple(dict.fromkeys((*origin.logins, *rows[0].logins)))
         # Canvas runs the words together, but what may be a group's name has to stay.
         own = origin.name if origin.platform != "canvas" or found.problems else ""
-        origin = replace(origin, name=own or rows[0].name or origin.name, logins=logins)
+        origin = replace(
+            origin,
+            name=own or rows[0].name or origin.name,
+            logins=logins,
+            is_matched_by_name=By.NAME in found.rows.values(),
+        )
     if not origin.submitted and (time := max((row.submitted for row in rows), default="")):
         latest, *earlier = entry.attempts
         dated = replace(latest, origin=replace(latest.origin, submitted=time))

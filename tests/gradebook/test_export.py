@@ -119,6 +119,11 @@ def test_whoever_cannot_be_matched_is_listed_and_not_guessed(export):
     assert "Matched by name alone:\n  Zoë_李_70414 is 李, Zoë (00423)" in printed
 
 
+def test_a_match_by_name_is_still_listed_when_a_roster_made_it(export):
+    graded(DOWNLOADS["brightspace"], roster=gradebook("brightspace"))
+    assert "by name alone:\n  Zoë_李_70414" in export(book=gradebook("brightspace"))
+
+
 def test_two_submissions_never_share_a_row(export):
     graded({"aokafor.py": answer("a"), "00421.py": answer("b"), "zli.py": answer("z")})
     assert "aokafor fits line 4, but so does 00421" in export(book=gradebook("canvas"))
