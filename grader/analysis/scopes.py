@@ -92,6 +92,8 @@ class Scope:
     def parts(self, node: ast.AST) -> list[ast.AST]:
         """The children of a node that run in this scope: no inner bodies, hints or dead code."""
         match node:
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items):  # pasted data can be vast
+                return [item for item in items if not isinstance(item, ast.Constant)]
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
                 defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
                 return [*getattr(node, "decorator_list", ()), *defaults]

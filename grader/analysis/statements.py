@@ -26,8 +26,14 @@ class Statement(NamedTuple):
 
 
 def _is_constant(node: ast.AST | None) -> bool:
-    plain = (ast.Constant, ast.List, ast.Tuple, ast.Load)
-    return node is None or all(isinstance(part, plain) for part in ast.walk(node))
+    """Say whether a node is absent, a constant, or lists and tuples of constants."""
+    nodes = [node]
+    for part in nodes:
+        if isinstance(part, ast.List | ast.Tuple):
+            nodes += part.elts
+        elif not (part is None or isinstance(part, ast.Constant)):
+            return False
+    return True
 
 
 def _kind(statement: ast.stmt) -> str:

@@ -1,5 +1,6 @@
 import ast
 import random
+import sys
 import warnings
 
 import pytest
@@ -165,7 +166,11 @@ def test_a_class_is_lost_only_with_its_header(code, expected):
         ('print "hi"', "This is Python 2"),
         ("if x: print x, 1", "This is Python 2"),
         ('exec "x"', "This is Python 2"),
-        ("try: x\n    except ValueError, e: pass", "This is Python 2"),
+        pytest.param(
+            "try: x\n    except ValueError, e: pass",
+            "This is Python 2",
+            marks=pytest.mark.skipif(sys.version_info >= (3, 14), reason="valid since 3.14"),
+        ),
         ('raise ValueError, "bad"', "This is Python 2"),
         ("return `x`", "This is Python 2"),
         ("return x <> 1", "This is Python 2"),

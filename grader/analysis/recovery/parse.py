@@ -19,6 +19,9 @@ from grader.analysis.recovery.split import Piece, defined_name, member_indent, s
 _REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MAX_CLASS_DEPTH = 5
+# Before 3.12 the parser raises a bare MemoryError for deep nesting too. In code of fewer
+# characters than this, that is the only cause.
+_LONG = 50_000
 # Given a real file's name, Python would read that file to place an error in a part of it.
 _NO_FILE = "<piece>"
 
@@ -70,6 +73,8 @@ def _parse_cell(code: str, filename: str, offset: int) -> list[ast.stmt | Broken
         if not any(map(_is_misplaced, tree.body)):
             return list(ast.increment_lineno(tree, offset).body if offset else tree.body)
     except _REFUSALS as error:
+        if isinstance(error, MemoryError) and not error.args and len(code) > _LONG:
+            raise  # no line is at fault, so this is not a syntax error
         refusal = error
     recovery = _Recovery(code, offset)
     items = recovery.block(logical_lines(code), "", "")
