@@ -11,7 +11,7 @@ import re
 from msgspec import Struct
 
 from grader.notebook import cells, leftovers, translate
-from grader.text import decode_text
+from grader.text import DecodedText, decode_text
 
 MAX_CODE_MB = 2
 MAX_NOTEBOOK_MB = 20
@@ -54,13 +54,18 @@ _EDITOR_CODECS = (
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
 
 
+def decode_source(data: bytes) -> DecodedText:
+    """Read a file of code in the encoding that it declares, or else as any other text."""
+    return decode_text(data, _declared_encoding(data))
+
+
 def read_text(name: str, data: bytes) -> SourceText:
     """The code in a .py file or a notebook."""
     if kind := _other_kind(data):
         return _refused(f"{name} is {kind}, not Python source code. {_ADVICE}")
     if len(data) > MAX_NOTEBOOK_MB * _MB:
         return _too_large(name)
-    text = decode_text(data, _declared_encoding(data)).text.lstrip("\ufeff").rstrip("\0\x1a")
+    text = decode_source(data).text.lstrip("\ufeff").rstrip("\0\x1a")
     start = text.lstrip()[:4096]
     if _is_binary(start):
         return _refused(f"{name} holds binary data, not Python source code. {_ADVICE}")
