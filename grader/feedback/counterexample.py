@@ -1,131 +1,190 @@
-"""The smallest failing call: shrunk within a budget, and confirmed in a fresh process."""
+"""A small failing call for one cause: shrunk within a budget, and confirmed in a fresh process."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.english import listed
 from grader.execution.outcome import LIMIT_VERDICTS
 from grader.execution.session import WorkerSession
 from grader.execution.verdicts import Failure, judge_case
+from grader.feedback.causes import CauseSorter, FailedCase, FailureCause
 from grader.feedback.messages import FailureMessages
-from grader.judge.case_runner import KEPT, FunctionRun, GroupRun, jobs
+from grader.feedback.pasting import excused
+from grader.feedback.substituted import with_right_helpers
+from grader.judge.case_runner import KEPT, jobs
 from grader.judge.context import GradingContext
-from grader.plan import Case, Function
+from grader.judge.scored import ScoredFunction
+from grader.plan import Case
 from grader.result import CaseResult
 
 ATTEMPTS = 1500
 _CAREFUL_ATTEMPTS = 200  # each in a fresh namespace
-_SHRINKING = 5  # times the limit of one case, for all attempts together
+_SHRINKING = 5  # times the limit of one case, for all attempts on one function together
 _REPLAYS = 40  # to find the earlier calls that a failure depends on
+_SHORT = 100  # characters of a request that is easy to read as it is
+_RAISING = ("exception", "wrong_exception", "recursion")
+
+
+class Example(NamedTuple):
+    """One failing call, as it is to be shown."""
+
+    shown: CaseResult
+    is_for_staff: bool  # it comes of a hidden case, and the student may not see it
+    case: Case | None = None  # None unless it fails by itself
+    fails_now: bool = True  # False where a wrong helper happens to hide the mistake
+
+
+def _end_alike(one: Failure | None, other: Failure) -> bool:
+    """Tell whether two runs of a case failed at the same step, with the same result."""
+    if one is None or (one.verdict, one.step) != (other.verdict, other.step):
+        return False
+    ours, theirs = one.outcome, other.outcome
+    if ours.error or theirs.error:
+        return ours.error == theirs.error
+    if one.verdict == "wrong_output":
+        return ours.printed == theirs.printed
+    return (ours.value, ours.changed, ours.files) == (theirs.value, theirs.changed, theirs.files)
 
 
 class CounterexampleFinder:
-    """For one function, whose `function_run` was run with the helpers in `lent` answered for it."""
+    """Finds the examples for one function's mistakes.
 
-    def __init__(
-        self,
-        context: GradingContext,
-        function: Function,
-        function_run: FunctionRun,
-        lent: list[str],
-    ) -> None:
+    Where the function was scored with right helpers, so are its examples. A call that fails in
+    just the same way with the student's own helpers is preferred, since they can run it today.
+    """
+
+    def __init__(self, context: GradingContext, scored: ScoredFunction, sorter: CauseSorter) -> None:
         self._context = context
-        self._function = function
-        self._function_run = function_run
-        self._lent = lent
-        self.case: Case | None = None  # the example's, if it fails by itself
-        self.is_masked = False  # a helper's own mistake hides this one, for now
-        self._messages = FailureMessages(function, context.sources, context.hooks)
+        self._function = scored.function
+        self._function_run = scored.function_run
+        self._lent = scored.lent
+        self._sorter = sorter
+        self._messages = FailureMessages(scored.function, context.sources, context.hooks)
+        self._seconds_left = _SHRINKING * scored.function.limits.cpu
+        self._own_run_hangs = False
 
-    def find(self) -> tuple[CaseResult | None, CaseResult | None]:
-        """One that the student may see, or failing that one for staff."""
-        function_run = self._function_run
-        start = function_run.smallest(hidden=False)
-        hidden = function_run.smallest(hidden=True, revealed=True) or function_run.smallest(
-            hidden=True
-        )
-        if start and not (start[0].group.extra and hidden and not hidden[0].group.extra):
-            return self._example(*start)[0], None
-        if hidden is None:
-            return None, None
-        example, is_new = self._example(*hidden)
-        return (example, None) if is_new and hidden[0].group.reveal else (None, example)
-
-    def shown(self, case: Case, failure: Failure, *, hidden: bool, drawn: bool) -> CaseResult:
-        """A failure of the trial, in words that its group's readers may see."""
-        if hidden or not self._lent:
+    def describe(self, failed: FailedCase, *, drawn: bool) -> CaseResult:
+        """Describe a failure of one of the bank's cases, in words that its readers may see."""
+        case, failure = failed.case, failed.failure
+        if failed.group.hidden or not self._lent:
             return self._messages.failure(case, failure, drawn=drawn)
-        session, own = self._context.visible, None
+        own = None
         if not failure.outcome.fatal:
-            session.begin(self._function)
-            own = self._context.attempt(session, self._function, case)
-        return self._unlent(case, failure, own, drawn)
-
-    def _unlent(self, case: Case, failure: Failure, own: Failure | None, drawn: bool) -> CaseResult:
-        if own and own.verdict == failure.verdict:
+            self._context.visible.begin(self._function)
+            own = self._as_written(self._context.visible, case)
+        if own and _end_alike(own, failure):
             return self._messages.failure(case, own, drawn=drawn)
-        is_masked = own is None and not failure.outcome.fatal
-        return self._messages.despite_helpers(case, failure, listed(self._lent), is_masked)
+        return with_right_helpers(
+            self._messages, self._function, case, failure, self._lent, is_fresh=False, drawn=drawn
+        )
 
-    def _fails_alone(self, case: Case) -> Failure | None:
-        """With the student's own helpers, in a process that has seen nothing else."""
+    def _as_written(self, session: WorkerSession, case: Case) -> Failure | None:
+        """Run a case with the student's own helpers, unless those were seen to hang."""
+        if self._own_run_hangs:
+            return None
+        failure = self._context.attempt(session, self._function, case)
+        if self._lent and failure and failure.outcome.end in LIMIT_VERDICTS:
+            self._own_run_hangs = True
+        return failure
+
+    def _alone(self, case: Case) -> Failure | None:
+        """Run a case with the student's own helpers, in a process that has seen nothing else."""
         with self._context.fresh() as fresh:
             fresh.begin(self._function)
-            return self._context.attempt(fresh, self._function, case)
+            return self._as_written(fresh, case)
 
-    def _start(
-        self, session: WorkerSession, group_run: GroupRun, index: int
-    ) -> tuple[Case, Failure] | None:
-        """A case that fails by itself and, if one does, with the student's own helpers too."""
-        context, function, masked = self._context, self._function, None
-        for other in dict.fromkeys((index, *list(group_run.failures)[:KEPT])):
-            case = group_run.group.cases[other]
-            if group_run.failures[other].outcome.end in LIMIT_VERDICTS:
-                continue
-            context.begin(session, function, self._lent)
-            if failure := context.attempt(session, function, case):
-                if not self._lent or self._fails_alone(case):
-                    return case, failure
-                masked = masked or (case, failure)
-        self.is_masked = masked is not None
-        return masked
+    def _confirmed(self, case: Case, failure: Failure, is_for_staff: bool) -> Example | None:
+        """Describe a case from fresh processes, if it fails there as it did before."""
+        context, function = self._context, self._function
+        own = self._alone(case)
+        if own and not self._lent and own.verdict == failure.verdict:
+            return Example(self._messages.failure(case, own), is_for_staff, case)
+        if not self._lent:
+            return None
+        if own and _end_alike(own, failure):
+            return Example(self._messages.failure(case, own), is_for_staff, case)
+        with context.fresh() as fresh:
+            context.begin(fresh, function, self._lent)
+            helped = context.attempt(fresh, function, case)
+        if helped is None or helped.verdict != failure.verdict:
+            return None
+        shown = with_right_helpers(self._messages, function, case, helped, self._lent, is_fresh=True)
+        return Example(shown, is_for_staff, case, own is not None or self._own_run_hangs)
 
-    def _example(self, group_run: GroupRun, index: int) -> tuple[CaseResult, bool]:
-        """With whether it is a new input, described by a process that saw no other."""
-        context = self._context
-        case, failure, hidden = (
-            group_run.group.cases[index],
-            group_run.failures[index],
-            group_run.group.hidden,
-        )
-        if failure.outcome.end in LIMIT_VERDICTS:  # every further try would cost a whole limit
-            return self.shown(case, failure, hidden=hidden, drawn=True), False
-        session = context.hidden if hidden or self._lent else context.visible
-        if (start := self._start(session, group_run, index)) is None:
-            shown = self.shown(case, failure, hidden=hidden, drawn=True)
-            return replace(shown, after=self._history(session, group_run, index)), False
-        case, failure = start
-        self.case = case
-        for careful in (False, True) if context.plan.staff else ():
-            small, found = self._shrink(session, case, failure, careful)
-            if small is case:
-                break
-            own = self._fails_alone(small)
-            if self._lent or (own and own.verdict == failure.verdict):
-                self.case, self.is_masked = small, own is None
-                return self._unlent(small, found, own, True), True
-        return self.shown(case, failure, hidden=hidden, drawn=True), False
+    def _start(self, session: WorkerSession, cause: FailureCause) -> tuple[FailedCase, bool] | None:
+        """Find a case that fails by itself, and say whether the helpers make no odds to it."""
+        context, found = self._context, None
+        for start in cause.starts[: KEPT + 1]:
+            context.begin(session, self._function, self._lent)
+            failure = context.attempt(session, self._function, start.case)
+            if failure and failure.verdict == start.failure.verdict:
+                if not self._lent or _end_alike(self._alone(start.case), failure):
+                    return start, True
+                found = found or (start, False)
+        return found
+
+    def example(self, cause: FailureCause) -> Example:
+        """Find the example of one cause."""
+        context, first = self._context, cause.starts[0]
+        is_hidden = first.group.hidden
+        if first.failure.outcome.end in LIMIT_VERDICTS:  # each further try would cost a whole limit
+            return Example(self.describe(first, drawn=True), is_hidden)
+        is_stub = cause.is_constant and len(first.case.request) <= _SHORT
+        if is_stub and not is_hidden and not self._lent:
+            return Example(self.describe(first, drawn=True), False)
+        session = context.hidden if is_hidden or self._lent else context.visible
+        found = self._start(session, cause)
+        if found is None:
+            return Example(self._after_earlier_calls(session, first), is_hidden)
+        start, fails_as_written = found
+        if context.plan.staff and (small := self._shrunk(session, cause, start, fails_as_written)):
+            return small
+        if self._lent and (confirmed := self._confirmed(start.case, start.failure, is_hidden)):
+            return confirmed
+        return Example(self.describe(start, drawn=True), is_hidden, start.case)
+
+    def _shrunk(
+        self, session: WorkerSession, cause: FailureCause, start: FailedCase, fails_as_written: bool
+    ) -> Example | None:
+        """Shrink quickly and, if the function's own state misled that, once more with care."""
+        is_for_staff = start.group.hidden and not start.group.reveal
+        with self._context.fresh() as own:
+            own.begin(self._function)
+
+            def is_kept(case: Case, failure: Failure) -> bool:
+                if not self._sorter.includes(cause, start, case, failure):
+                    return False
+                if self._lent and fails_as_written:
+                    return _end_alike(self._as_written(own, case), failure)
+                return True
+
+            shrink = partial(self._shrink, session, start, is_kept)
+            for careful in (False, True):
+                case, failure = shrink(careful=careful)
+                if case is start.case:
+                    return None
+                if example := self._confirmed(case, failure, is_for_staff):
+                    return example
+        return None
 
     def _shrink(
-        self, session: WorkerSession, case: Case, failure: Failure, careful: bool
+        self,
+        session: WorkerSession,
+        start: FailedCase,
+        is_kept: Callable[[Case, Failure], bool],
+        *,
+        careful: bool,
     ) -> tuple[Case, Failure]:
         context, function = self._context, self._function
         shrinker = context.cache.shrinker(function)
+        case, failure = start.case, start.failure
         attempts = _CAREFUL_ATTEMPTS if careful else ATTEMPTS
-        deadline = session.used + _SHRINKING * function.limits.cpu
+        deadline = session.used + self._seconds_left
         tried: set[str] = set()
         candidates = shrinker.simpler(case)
         while attempts > 0 and session.used < deadline:
@@ -138,35 +197,52 @@ class CounterexampleFinder:
             if careful:
                 session.refresh()
             found = context.attempt(session, function, candidate)
-            if found and _kind(found) == _kind(failure) and self._is_real(candidate):
+            if found and is_kept(candidate, found):
                 case, failure, candidates = candidate, found, shrinker.simpler(candidate)
             elif found and found.outcome.end in LIMIT_VERDICTS:
                 attempts //= 8
+        self._seconds_left = deadline - session.used
         return case, failure
 
-    def _is_real(self, case: Case) -> bool:
-        """Whether it fails for the student too, if the case that it came from does."""
-        return not self._lent or self.is_masked or self._fails_alone(case) is not None
+    def _after_earlier_calls(self, session: WorkerSession, failed: FailedCase) -> CaseResult:
+        """Describe a case that passes by itself, with the earlier calls that make it fail."""
+        shown = self.describe(failed, drawn=True)
+        calls = []
+        for case, raises in self._history(session, failed):
+            code = self._messages.call(case)
+            calls.append(excused(code) if raises else code)
+        if calls:
+            return replace(shown, after=tuple(calls))
+        return replace(shown, message=f"{shown.message} It does not do so every time.")
 
-    def _history(self, session: WorkerSession, group_run: GroupRun, index: int) -> tuple[str, ...]:
-        """The fewest earlier calls after which this case fails. None, if it fails by chance."""
-        earlier: list[Case] = []
-        for other in self._function_run.group_runs:
-            if other.group.hidden == group_run.group.hidden:
-                earlier += other.group.cases[: index if other is group_run else len(other.verdicts)]
-            if other is group_run:
-                break
-        case, function, replays = group_run.group.cases[index], self._function, _REPLAYS
+    def _earlier_cases(self, failed: FailedCase) -> list[tuple[Case, bool]]:
+        """List the cases that ran before one in its process, each with whether it raised."""
+        earlier = []
+        for run in self._function_run.group_runs:
+            if run.group.hidden != failed.group.hidden:
+                continue
+            for position, verdict in enumerate(run.verdicts):
+                if run is failed.group_run and position == failed.position:
+                    return earlier
+                case = run.group.cases[position]
+                earlier.append((case, verdict in _RAISING or bool(case.expected[-1].raises)))
+        return earlier
+
+    def _history(self, session: WorkerSession, failed: FailedCase) -> list[tuple[Case, bool]]:
+        """Find the fewest earlier cases after which one fails. If it fails by chance, none."""
+        function, replays = self._function, _REPLAYS
+        earlier = self._earlier_cases(failed)
         deadline = session.used + function.budget
 
-        def fails_after(cases: list[Case]) -> bool:
+        def fails_after(cases: list[tuple[Case, bool]]) -> bool:
             session.refresh()
-            with closing(session.run(jobs([*cases, case]))) as answers:
+            with closing(session.run(jobs([*(case for case, _ in cases), failed.case]))) as answers:
                 *_, outcomes = answers
-            return judge_case(function, case, outcomes, self._context.hooks) is not None
+            failure = judge_case(function, failed.case, outcomes, self._context.hooks)
+            return _end_alike(failure, failed.failure)
 
         if not earlier or not fails_after(earlier):
-            return ()
+            return []
         step = max(1, len(earlier) // 2)
         while step and len(earlier) > 1:
             start = 0
@@ -178,9 +254,4 @@ class CounterexampleFinder:
                 else:
                     start += step
             step //= 2
-        return tuple(self._messages.call(other) for other in earlier[-20:])
-
-
-def _kind(failure: Failure) -> tuple[str, str]:
-    error = failure.outcome.error
-    return failure.verdict, error.kind if error else ""
+        return earlier

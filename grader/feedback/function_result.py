@@ -1,23 +1,43 @@
-"""A marked function as a result: its groups, its example, and the one thing to fix."""
+"""A scored function as a result: its groups, its mistakes, and the one thing to fix."""
 
 from __future__ import annotations
 
 from binascii import crc32
+from itertools import islice
 from typing import Literal
+
+from msgspec.structs import replace
 
 from grader.execution import end_messages
 from grader.execution.load_notes import replacements
 from grader.execution.outcome import LIMIT_VERDICTS
+from grader.feedback import own_code
+from grader.feedback.causes import CauseSorter, FailedCase
 from grader.feedback.counterexample import CounterexampleFinder
 from grader.feedback.messages import FailureMessages
+from grader.feedback.mistakes import FoundMistake, find_mistakes
 from grader.feedback.suspects import likely_cause
 from grader.judge.case_runner import KEPT, GroupRun
 from grader.judge.context import GradingContext
+from grader.judge.credit import shares_by_answer
 from grader.judge.scored import ScoredFunction
-from grader.plan import mark
-from grader.result import CaseResult, FunctionResult, GroupResult, RuleResult, Status
+from grader.plan import Case, Group, mark
+from grader.result import (
+    AnswerTally,
+    CaseResult,
+    Definition,
+    FunctionResult,
+    GroupResult,
+    Note,
+    RuleResult,
+    Status,
+)
+from grader.values.codec import decode
+from grader.values.render import to_source
 
 Detail = Literal["marks", "feedback", "every case"]
+
+_ANSWER = 30  # characters of an answer that a group's line may name
 
 
 def _status(scored: ScoredFunction, group_run: GroupRun) -> Status:
@@ -30,7 +50,7 @@ def _status(scored: ScoredFunction, group_run: GroupRun) -> Status:
 
 
 def _pattern(group_run: GroupRun) -> str:
-    """Which cases failed and how. Two exceptions are alike only if they are of one kind."""
+    """Digest which cases failed and how. Two exceptions are alike only if of one kind."""
     if not group_run.failures:
         return ""
     error = group_run.first_failure.error
@@ -38,9 +58,32 @@ def _pattern(group_run: GroupRun) -> str:
     return f"{crc32(' '.join(way).encode(errors='replace')):08x}"
 
 
-def _group(
-    scored: ScoredFunction, group_run: GroupRun, cases: tuple[CaseResult, ...]
-) -> GroupResult:
+def _credit(group: Group) -> Literal["all", "proportional", "balanced"]:
+    if group.balanced:
+        return "balanced"
+    return "proportional" if group.proportional else "all"
+
+
+def _answer(case: Case) -> str:
+    """Name the answer that a case expects, if a few characters will do."""
+    wanted = case.expected[-1]
+    if len(case.expected) > 1 or wanted.printed or wanted.changed or wanted.files or wanted.pattern:
+        return ""
+    answer = wanted.raises or to_source(decode(wanted.value))
+    return answer if len(answer) <= _ANSWER else ""
+
+
+def _tallies(group_run: GroupRun) -> tuple[AnswerTally, ...]:
+    group = group_run.group
+    if not (group.balanced and group_run.failures):
+        return ()
+    return tuple(
+        AnswerTally(_answer(group.cases[number]), shares.count(1), len(shares))
+        for number, shares in shares_by_answer(group, group_run.shares()).items()
+    )
+
+
+def _group(scored: ScoredFunction, group_run: GroupRun) -> GroupResult:
     group = group_run.group
     return GroupResult(
         name=group.name,
@@ -54,7 +97,8 @@ def _group(
         passed=group_run.passed,
         not_run=len(group.cases) - len(group_run.verdicts),
         pattern=_pattern(group_run),
-        cases=cases,
+        credit=_credit(group),
+        answers=_tallies(group_run),
     )
 
 
@@ -74,78 +118,147 @@ def _rules(scored: ScoredFunction) -> tuple[RuleResult, ...]:
     )
 
 
-def _cases(
-    context: GradingContext,
-    scored: ScoredFunction,
-    group_run: GroupRun,
-    examples: CounterexampleFinder,
-    detail: Detail,
-) -> tuple[CaseResult, ...]:
-    group, failures = group_run.group, group_run.failures
-    if detail == "every case":
-        messages = FailureMessages(scored.function, context.sources, context.hooks)
-        verdicts = [
-            *group_run.verdicts,
-            *["not_run"] * (len(group.cases) - len(group_run.verdicts)),
-        ]
-        return tuple(
-            messages.failure(case, failures[index], drawn=False)
-            if index in failures
-            else messages.unjudged(case, verdicts[index])
-            for index, case in enumerate(group.cases)
-        )
-    if detail == "marks" or scored.suspect:
-        return ()
+def _every_case(messages: FailureMessages, group_run: GroupRun) -> tuple[CaseResult, ...]:
+    cases, failures = group_run.group.cases, group_run.failures
+    verdicts = [*group_run.verdicts, *["not_run"] * (len(cases) - len(group_run.verdicts))]
     return tuple(
-        examples.shown(group.cases[index], failure, hidden=group.hidden, drawn=place == 0)
-        for place, (index, failure) in enumerate(list(failures.items())[:KEPT])
+        messages.failure(case, failures[position], drawn=False)
+        if position in failures
+        else messages.unjudged(case, verdicts[position])
+        for position, case in enumerate(cases)
     )
 
 
-def _blame(scored: ScoredFunction, helper: ScoredFunction) -> str:
+def _first_failures(
+    finder: CounterexampleFinder, group_run: GroupRun, how_many: int
+) -> tuple[CaseResult, ...]:
+    first = islice(group_run.failures.items(), how_many)
+    return tuple(
+        finder.describe(FailedCase(group_run, position, failure), drawn=place == 0)
+        for place, (position, failure) in enumerate(first)
+    )
+
+
+def _blame(scored: ScoredFunction, helper: ScoredFunction, calls_to_change: list[Note]) -> str:
     name, root = scored.function.name, helper.function.name
     if scored.suspect:
         return (
             f"{name} fails here, but {root} may be the only cause: fix that first. "
             "If it is, the staff's run gives you these marks."
         )
+    if calls_to_change:
+        return f"{name} fails because {root} cannot be used: fix that first."
     if helper.signature != "ok":
-        return f"{name} is right. It fails only because {root} cannot be used: fix that first."
-    return f"{name} is right. It gives wrong answers only because {root} does: fix that first."
+        return f"{name} passes with a right {root}, but yours cannot be used: fix that first."
+    return f"{name} passes with a right {root}, and fails with yours: fix that first."
 
 
-def _limit_reached(scored: ScoredFunction, group_run: GroupRun) -> str:
-    """Such a case is not shrunk, and the group's hint would send the student the wrong way."""
-    got = group_run.first_failure
-    if not group_run.group.reveal or got.end not in LIMIT_VERDICTS:
-        return ""
-    told = end_messages.happened(got.end, got, scored.function.limits)
-    return f" One call {told}. {end_messages.advice(got.end)}"
+def _hidden_failure(scored: ScoredFunction, group_run: GroupRun) -> str:
+    """Name a failing group that has no example, and the limit reached if it may reveal that."""
+    group, got = group_run.group, group_run.first_failure
+    kind = "hidden group" if group.hidden else "group"
+    if group.extra:
+        kind = kind.replace("group", "extra credit group")
+    told = f'{scored.function.name} fails the {kind} "{group.name}".'
+    if group.reveal and got.end in LIMIT_VERDICTS:  # its hint would send the student the wrong way
+        happened = end_messages.happened(got.end, got, scored.function.limits)
+        told += f" One call {happened}. {end_messages.advice(got.end)}"
+    return told
 
 
-def _summary(
-    scored: ScoredFunction, example: CaseResult | None, done: dict[str, ScoredFunction]
-) -> str:
+def _summary(scored: ScoredFunction, example: CaseResult | None, blame: str) -> str:
+    """Say the one thing to fix in a function."""
     if scored.signature != "ok" or scored.is_forfeit:
         return scored.notes[0].message
-    helper = scored.blamed_on or scored.suspect
     broken = [rule.message for rule in scored.rule_results if rule.status == "failed"]
-    if helper:
-        return broken[0] if broken else _blame(scored, done[helper])
+    if blame:
+        return broken[0] if broken else blame
     failed = [group_run for group_run in scored.function_run.group_runs if group_run.failures]
     required = [group_run for group_run in failed if not group_run.group.extra]
     if broken and not required:
         return broken[0]
+    if required and scored.notes and scored.notes[0].kind == "syntax":
+        return scored.notes[0].message
     if example:
-        return "For extra credit: " * (not required) + example.message
+        return example.message if required else f"For extra credit: {example.message}"
     if failed:
-        group_run = (required or failed)[0]
-        group, limit = group_run.group, _limit_reached(scored, group_run)
-        kind = "hidden " * group.hidden + "extra credit " * group.extra
-        return f'{scored.function.name} fails the {kind}group "{group.name}".{limit}'
+        return _hidden_failure(scored, (required or failed)[0])
     if scored.function_run.out_of_time and scored.function_run.failed():
         return next(note.message for note in scored.notes if note.kind == "advice")
     return next((rule.message for rule in scored.rule_results if rule.message), "")
+
+
+def _marks(scored: ScoredFunction) -> FunctionResult:
+    """Give the part of a result that needs none of the student's code."""
+    function = scored.function
+    statuses = {rule.status for rule in scored.rule_results if rule.kind == "design"}
+    score, unchecked = scored.totals()
+    return FunctionResult(
+        score=mark(score),
+        max_score=mark(function.points),
+        signature=scored.signature,
+        design="violated" if "failed" in statuses else "ok" if statuses == {"passed"} else None,
+        blamed_on=scored.blamed_on,
+        unchecked=mark(unchecked),
+        header=function.header,
+        notes=tuple(scored.notes),
+        groups=tuple(_group(scored, run) for run in scored.function_run.group_runs),
+        rules=_rules(scored),
+        substituted=tuple(scored.lent),
+    )
+
+
+def _with_examples(result: FunctionResult, found: list[FoundMistake]) -> FunctionResult:
+    """Add the mistakes, and lead with the first example that the student may see."""
+    extra = {group.name for group in result.groups if group.extra}
+    required = [one for one in found if not extra.issuperset(one.mistake.costs)]
+    examples = [one.example for one in required or found if one.example]
+    result = replace(result, mistakes=tuple(one.mistake for one in found))
+    if not examples:
+        return result
+    lead = min(examples, key=lambda example: example.is_for_staff)
+    result = replace(result, counterexample=lead.shown.call if lead.fails_now else None)
+    if lead.is_for_staff:
+        return replace(result, staff_example=lead.shown)
+    return replace(result, example=lead.shown)
+
+
+def _with_failures(
+    context: GradingContext, scored: ScoredFunction, result: FunctionResult, detail: Detail
+) -> FunctionResult:
+    """Add the mistakes and the failing cases. This runs the student's code again."""
+    function, run = scored.function, scored.function_run
+    messages = FailureMessages(function, context.sources, context.hooks)
+    sorter = CauseSorter(function, run, context.hooks)
+    finder = CounterexampleFinder(context, scored, sorter)
+    causes = [] if scored.suspect else sorter.causes()
+    found = find_mistakes(function, causes, messages, finder)
+    case = next((one.example.case for one in found if one.example and one.example.case), None)
+    if case and context.plan.staff and not scored.blamed_on:
+        scored.notes += likely_cause(context, scored, case, context.scored)
+    if detail == "every case":
+        cases = [_every_case(messages, group_run) for group_run in run.group_runs]
+    else:
+        # More cases would tell nothing of a function that does the same with them all.
+        how_many = KEPT if causes and not causes[0].is_constant else 0
+        cases = [_first_failures(finder, group_run, how_many) for group_run in run.group_runs]
+    groups = (replace(g, cases=own) for g, own in zip(result.groups, cases, strict=True))
+    return _with_examples(replace(result, groups=tuple(groups)), found)
+
+
+def _note_likely_slips(
+    context: GradingContext, scored: ScoredFunction, own: Definition, example: CaseResult | None
+) -> None:
+    """Put first the syntax errors behind a wrong function, and add the names that it has lost."""
+    sources, at = context.sources, own.at
+    visible = [run for run in scored.function_run.group_runs if not run.group.hidden]
+    errors = [failure.outcome.error for run in visible for failure in run.failures.values()]
+    missing = {error.name for error in errors if error and error.name}
+    if missing and not scored.is_forfeit:
+        scored.notes[:0] = own_code.syntax_causes(sources, scored.function, missing)
+    lines = [sources.line(at.file, n) for n in range(at.line, own.last_line + 1)[:200]]
+    code = "\n".join(line.text for line in (*lines, *(example.frames if example else ())))
+    scored.notes += replacements(sources, at.file, f"{scored.function.name}()\n{code}")
 
 
 def function_result(
@@ -154,44 +267,29 @@ def function_result(
     done: dict[str, ScoredFunction],
     detail: Detail,
 ) -> FunctionResult:
-    """There is no context where there was nothing to run."""
-    function, group_runs = scored.function, scored.function_run.group_runs
-    example = staff_example = at = None
-    cases: list[tuple[CaseResult, ...]] = [()] * len(group_runs)
-    last_line, is_pasteable = 0, True
-    if context and function.groups:
+    """Give a function's result, in the detail asked for. With nothing to run, there is no context."""
+    function, result = scored.function, _marks(scored)
+    if context is None:
+        return result
+    at, last_line = None, 0
+    if function.groups:
         file = context.sources.file_of(function.file)
         at, last_line = context.sources.definition(file, function.name)
-    if context and (scored.function_run.failed() or detail == "every case"):
-        examples = CounterexampleFinder(context, function, scored.function_run, scored.lent)
-        if detail != "marks" and not scored.suspect:
-            example, staff_example = examples.find()
-            is_pasteable = not examples.is_masked
-            if examples.case and context.plan.staff and not scored.blamed_on:
-                scored.notes += likely_cause(context, scored, examples.case, done)
-        cases = [_cases(context, scored, group_run, examples, detail) for group_run in group_runs]
-    if context and at and scored.is_wrong and detail != "marks":
-        own = [context.sources.line(at.file, n) for n in range(at.line, last_line + 1)[:200]]
-        code = "\n".join(line.text for line in (*own, *(example.frames if example else ())))
-        scored.notes += replacements(context.sources, at.file, f"{function.name}()\n{code}")
-    statuses = {rule.status for rule in scored.rule_results if rule.kind == "design"}
-    score, unchecked = scored.totals()
-    smallest = staff_example or example
-    return FunctionResult(
-        score=mark(score),
-        max_score=mark(function.points),
-        signature=scored.signature,
-        design="violated" if "failed" in statuses else "ok" if statuses == {"passed"} else None,
-        blamed_on=scored.blamed_on,
-        counterexample=smallest.call if smallest and is_pasteable else None,
-        unchecked=mark(unchecked),
-        summary=_summary(scored, example, done) if context else "",
-        header=function.header,
-        at=at,
-        last_line=last_line,
-        notes=tuple(scored.notes),
-        groups=tuple(_group(scored, *pair) for pair in zip(group_runs, cases, strict=True)),
-        rules=_rules(scored),
-        example=example,
-        staff_example=staff_example,
-    )
+    has_failed = scored.function_run.failed()
+    if detail == "every case" or (detail == "feedback" and has_failed):
+        result = _with_failures(context, scored, result, detail)
+    calls: list[Note] = []
+    has_unusable = any(other.signature != "ok" for other in done.values())
+    if at and detail != "marks" and (has_failed or has_unusable or result.design == "violated"):
+        own = Definition(function.name, at, last_line)
+        helpers = own_code.own_helpers(context, function, own)
+        if scored.signature == "ok":
+            calls = own_code.calls_to_change(context, scored, [own, *helpers])
+        if scored.is_wrong:
+            _note_likely_slips(context, scored, own, result.example)
+        result = replace(result, own_helpers=tuple(helpers))
+    scored.notes += calls
+    helper = scored.blamed_on or scored.suspect
+    blame = _blame(scored, done[helper], calls) if helper else ""
+    summary = _summary(scored, result.example, blame)
+    return replace(result, summary=summary, at=at, last_line=last_line, notes=tuple(scored.notes))

@@ -16,6 +16,7 @@ from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
 from grader.feedback.figures import argument_grids, difference, value_grids
+from grader.feedback.pasting import code_to_paste
 from grader.hook_api import Explanation
 from grader.plan import Case, Expected, Function
 from grader.request import (
@@ -24,7 +25,6 @@ from grader.request import (
     Scenario,
     arguments_of,
     last_step,
-    lead_up,
     parse_request,
 )
 from grader.result import CaseResult, Difference
@@ -45,9 +45,12 @@ _CONVERSIONS = {
 _FLOAT_INDEX = re.compile(r"'float' object cannot be interpreted|\w+ indices must be .*not float")
 # A bank's reason says why the answer is what it is, which is no help with a crash.
 _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
+_ABOUT_THE_ANSWER = ("wrong_value", "wrong_type", "no_return", "printed_instead", "exception")
+_TYPES_DIFFER = "The values are right, but their types differ."
 
 
 def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
+    """Give what the bank's `explain` hook says of a case's input, as a kit has it recorded."""
     if case.explanation or not function.explain:
         return case.explanation
     request = parse_request(case.request)
@@ -78,19 +81,26 @@ def should(function: Function, case: Case, wanted: Expected) -> str:
     return f"return {_short(decode(wanted.value))}"
 
 
-def _remark(expected: Any, actual: Any, how: Comparison) -> str:
-    """What is nearly right, or else the first thing that is wrong."""
+def near_miss(expected: Any, actual: Any, how: Comparison) -> str:
+    """Say in a sentence how a wrong value is nearly right, if it is."""
     is_text = type(expected) is type(actual) is str
     if same(expected, actual, replace(how, sequences="any", numbers="any")):
-        found = mismatch(expected, actual, how)
-        return f" The values are right, but their types differ. {found.told}".rstrip()
+        return _TYPES_DIFFER
     if is_text and same(expected, actual, replace(how, whitespace="ignore")):
-        return " Only the spaces or line ends differ."
+        return "Only the spaces or line ends differ."
     if is_text and same(expected, actual, replace(how, case="ignore")):
-        return " Only the capitals differ."
+        return "Only the capitals differ."
     if items_of(expected) and same(expected, actual, replace(how, order="any")):
-        return " The items are right, but their order is not."
-    return f" {mismatch(expected, actual, how).told}".rstrip()
+        return "The items are right, but their order is not."
+    return ""
+
+
+def _remark(expected: Any, actual: Any, how: Comparison) -> str:
+    """Say what is nearly right, or else the first thing that is wrong."""
+    sentences = [near_miss(expected, actual, how)]
+    if sentences[0] in ("", _TYPES_DIFFER):
+        sentences.append(mismatch(expected, actual, how).told)
+    return "".join(f" {sentence}" for sentence in sentences if sentence)
 
 
 def _leeway(expected: Any, how: Comparison) -> str:
@@ -105,6 +115,9 @@ def _leeway(expected: Any, how: Comparison) -> str:
 def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str:
     expected, actual = found.expected, found.actual
     if found.subject == "check":
+        if found.credit:
+            earns = f"earns {float(found.credit):.0%} of this case's marks."
+            return earns if actual is None else f"{verb} {_short(actual)}, which {earns}"
         if found.verdict == "no_return":
             return f"{verb} None. Does every path end with a return?"
         if actual is None:
@@ -116,7 +129,8 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
     if found.verdict == "printed_instead":
         return f"printed its answer and {verb} None, {ought}. Use return instead of print."
     if found.verdict == "no_return":
-        return f"{verb} None, {ought}." + " Does every path end with a return?" * (verb != "gave")
+        question = "" if verb == "gave" else " Does every path end with a return?"
+        return f"{verb} None, {ought}.{question}"
     if found.verdict == "wrong_type":
         kinds = render.kind_of(actual), render.kind_of(expected)
         advice = _CONVERSIONS.get(kinds, "")
@@ -218,75 +232,87 @@ def _postscript(function: Function, failure: Failure, wanted: Expected) -> str:
         return f" (one right answer is {_short(decode(wanted.value))})."
     if found.subject == "pattern" and found.verdict == "wrong_output" and wanted.printed:
         return f" (one right output is {_short(wanted.bare or wanted.printed)})."
-    if found.verdict == "wrong_value" and wanted.value == "null" and not found.subject:
-        return " Its job is to change its argument in place." * (function.arguments == "changed")
-    if (
-        found.verdict == "wrong_output"
-        and not found.subject
-        and found.expected
-        and "" in got.prompts
-    ):
-        is_longer: bool = found.actual.count("\n") > found.expected.count("\n")
-        return " If a line is a prompt, give it to input(...) and do not print it." * is_longer
+    if found.subject:
+        return ""
+    if found.verdict == "wrong_value" and function.arguments == "changed":
+        return " Its job is to change its argument in place." if found.expected is None else ""
+    if found.verdict == "wrong_output" and found.expected and "" in got.prompts:
+        is_longer = found.actual.count("\n") > found.expected.count("\n")
+        if is_longer:
+            return " If a line is a prompt, give it to input(...) and do not print it."
     return ""
 
 
-def _difference(found: Mismatch, names: list[str], how: Comparison) -> Difference | None:
-    subjects = {
-        "wrong_value": "returned value",
-        "wrong_type": "returned value",
-        "wrong_output": "prompts" if found.subject else "printed output",
-        "wrong_file": f"file {found.subject}" * (found.actual is not None),
-        "wrong_exception": "message" * (found.subject == "message"),
-    }
-    subject = subjects.get(found.verdict)
+def _compared(found: Mismatch, names: list[str]) -> str:
+    """Name what is to be shown beside the right version of it, if anything."""
+    if found.verdict == "wrong_file":
+        return "" if found.actual is None else f"file {found.subject}"
     if found.verdict in ("changed_argument", "wrong_change"):
-        subject = f"the argument {names[int(found.subject)]} after the call"
-    if not subject or (found.verdict != "wrong_file" and found.subject in ("pattern", "check")):
+        return f"the argument {names[int(found.subject)]} after the call"
+    if found.subject in ("pattern", "check"):
+        return ""
+    if found.verdict in ("wrong_value", "wrong_type"):
+        return "returned value"
+    if found.verdict == "wrong_output":
+        return "prompts" if found.subject else "printed output"
+    return "message" if found.subject == "message" else ""
+
+
+def _difference(found: Mismatch, names: list[str], how: Comparison) -> Difference | None:
+    subject = _compared(found, names)
+    if not subject:
         return None
     how = STRICT if found.verdict == "changed_argument" else how
     return difference(subject, found.expected, found.actual, how)
 
 
 class FailureMessages:
+    """Describes the cases of one function of one submission."""
+
     def __init__(self, function: Function, sources: StudentCode, hooks: Hooks) -> None:
         self._function = function
         self._sources = sources
         self._hooks = hooks
 
-    def _call(self, request: Request, step: int) -> tuple[str, str]:
-        """The code to paste, and a name for it that fits a sentence."""
+    def _call(self, case: Case, request: Request, failure: Failure | None) -> tuple[str, str]:
+        """Give the code to paste, and a name for its last step that fits in a sentence."""
         function = self._function
-        last = last_step(request, step, self._sources.file_of(function.file))
-        call = clip("\n".join([*lead_up(request, step), last]), _CALL)
+        file = self._sources.file_of(function.file)
+        code = clip(code_to_paste(function, case, request, file, failure), _CALL)
+        last = last_step(request, failure.step if failure else len(case.expected) - 1, file)
         if len(last) <= _INLINE and "\n" not in last:
-            return call, last.removeprefix("_ = ")
-        return call, "The last step" if isinstance(request, Scenario) else function.name
+            return code, last.removeprefix("_ = ")
+        return code, "The last step" if isinstance(request, Scenario) else function.name
 
     def call(self, case: Case) -> str:
-        return self._call(parse_request(case.request), len(case.expected) - 1)[0]
+        return self._call(case, parse_request(case.request), None)[0]
 
     def unjudged(self, case: Case, verdict: Any) -> CaseResult:
         return CaseResult(verdict, self.call(case))
 
-    def despite_helpers(
-        self, case: Case, failure: Failure, helpers: str, is_masked: bool
-    ) -> CaseResult:
-        """For a worker that was lent answers, and so may not be quoted."""
-        call, subject = self._call(parse_request(case.request), failure.step)
-        ought = should(self._function, case, case.expected[failure.step])
-        told = f"It would fail even with a right {helpers}."
-        if is_masked:
-            told = (
-                f"It does now, but only because {helpers} is wrong: once that is fixed, it fails."
-            )
-        return CaseResult(failure.verdict, call, f"{subject} should {ought}. {told}")
+    def unquoted(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
+        """Describe a failure from the bank's side alone, with nothing of what the code did."""
+        function, request = self._function, parse_request(case.request)
+        call, subject = self._call(case, request, failure)
+        ought = should(function, case, case.expected[failure.step])
+        if failure.verdict not in _ABOUT_THE_ANSWER and not case.expected[failure.step].raises:
+            ought = "do what the assignment asks"
+        said = explanation(function, case, self._hooks)
+        grids = argument_grids(function.argument_names(request), arguments_of(request)[0], said)
+        return CaseResult(
+            verdict=failure.verdict,
+            call=call,
+            message=f"{subject} should {ought}, and does not.",
+            reason=clip(said.reason, 1000) if said and failure.verdict in _REASONED else "",
+            grids=tuple(grids) if drawn else (),
+            input=clip(request.input or "", _PRINTED),
+        )
 
     def failure(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
         function, found, got = self._function, failure.mismatch, failure.outcome
         request = parse_request(case.request)
         names = function.argument_names(request)
-        call, subject = self._call(request, failure.step)
+        call, subject = self._call(case, request, failure)
         verdict, how = found.verdict, case.compare
         if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
             is_step = isinstance(request, Scenario) and not subject.endswith(")")

@@ -2,31 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations, islice
-from math import isqrt
-from typing import Any
+from math import isfinite, isqrt
+from typing import Any, NamedTuple
 
 from grader.execution.reference import ReferenceRunner
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.inputs.constraints import InputConstraints
 from grader.plan import Case, Expected, Function
-from grader.request import (
-    Call,
-    parse_call,
-)
-from grader.values.codec import Unusable
+from grader.request import Call, Program, Scenario, parse_call, parse_request
+from grader.values.codec import Unusable, decode
+from grader.values.render import to_source
 
 _PER_ATTEMPT = 3  # proposals that come to nothing count as an attempt, so that they too are bounded
 _SPARSE = 4  # cells a side, up to which every placing is tried
 _REMEMBERED = 400  # cases; students with the same mistake take the same path
 
 
-def size(request: str) -> tuple[int, int, int, str]:
-    """Fewer items, then more zeros, then shorter and lower numbers and strings."""
-    zeros = request.count(",0") + request.count("[0")
-    return request.count(",") + request.count("["), -zeros, len(request), request
+class Size(NamedTuple):
+    """How hard an input is to read. Sizes are compared field by field, in this order."""
+
+    items: int
+    non_zero: int
+    characters: int
+    magnitudes: list[float]
+
+
+def size_of(values: Iterable[Any]) -> Size:
+    """Measure some values: fewer items are simpler, then more zeros, then shorter and lower."""
+    items = non_zero = characters = 0
+    magnitudes: list[float] = []
+    waiting = list(values)
+    for value in waiting:
+        items += 1
+        kind = type(value)
+        if kind is int or (kind is float and isfinite(value)):
+            if value:
+                non_zero += 1
+                characters += len(to_source(value))
+            magnitudes.append(abs(value))
+        elif kind in (list, tuple):
+            waiting += value
+        elif kind in (set, frozenset):
+            waiting += sorted(value, key=to_source)
+        elif kind is dict:
+            waiting += [*value, *value.values()]
+        else:
+            non_zero += 1
+            characters += len(value if kind in (str, bytes) else to_source(value))
+    return Size(items, non_zero, characters, magnitudes)
+
+
+def size(request: str) -> Size:
+    """Measure all that a request gives to the student's code."""
+    parsed = parse_request(request)
+    given: list[Any] = [*(parsed.input or "").splitlines(), *parsed.files.values()]
+    if isinstance(parsed, Call):
+        given += parsed.values
+    elif isinstance(parsed, Scenario):
+        given += parsed.steps
+    elif isinstance(parsed, Program):
+        given += parsed.argv
+    return size_of(given)
 
 
 def _runs(length: int) -> Iterator[tuple[int, int]]:
@@ -55,12 +94,14 @@ def _smaller_grid(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
         for top in starts:
             for left in dict.fromkeys((0, min(top, width - side), width - side)):
                 yield [row[left : left + side] for row in rows[top : top + side]]
-    for col in range(width if width > 1 else 0):
-        yield [row[:col] + row[col + 1 :] for row in rows]
+    if width > 1:
+        for col in range(width):
+            yield [row[:col] + row[col + 1 :] for row in rows]
     numbered = [(r, c) for r in range(height) for c in range(width) if type(rows[r][c]) is int]
     for old in sorted({rows[r][c] for r, c in numbered} - {0, 1})[:2]:  # equal cells stay equal
         yield [[1 if type(v) is int and v == old else v for v in row] for row in rows]
-    for low in (1, 0) if all(rows[r][c] > 0 for r, c in numbered) else (0,):
+    lows = (1, 0) if all(rows[r][c] > 0 for r, c in numbered) else (0,)
+    for low in lows:
         cells = [(r, c) for r, c in numbered if rows[r][c] not in (0, low)]
         for start, end in _runs(len(cells)):
             flat = set(cells[start:end])
@@ -71,7 +112,7 @@ def _smaller_grid(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
 
 
 def _sparse_grids(args: list[Any], index: int) -> Iterator[list[Any]]:
-    """A nearly blank square grid's cells on smaller ones, with each index that might go with it."""
+    """Put a nearly blank square grid's cells on smaller grids, with each index that may suit."""
     rows = args[index]
     if type(rows) is not list or not all(type(r) is list and len(r) == len(rows) for r in rows):
         return
@@ -81,12 +122,13 @@ def _sparse_grids(args: list[Any], index: int) -> Iterator[list[Any]]:
     numbers = [n for n, value in enumerate(args) if type(value) is int][:1]
     for side in range(1, min(len(rows), _SPARSE + 1)):
         lowest = [1 + (value != filled[0]) for value in filled]
+        indexes = range(side) if numbers else (0,)
         kept = [side + 1 if value > len(rows) else min(value, side) for value in filled]
         for values in dict.fromkeys(map(tuple, (lowest, kept))):
             for cells in combinations(range(side * side), len(values)):
                 placed = dict(zip(cells, values, strict=True))
                 grid = [[placed.get(r * side + c, 0) for c in range(side)] for r in range(side)]
-                for number in range(side) if numbers else (0,):
+                for number in indexes:
                     changes = {index: grid, **dict.fromkeys(numbers, number)}
                     yield [changes.get(n, value) for n, value in enumerate(args)]
 
@@ -125,7 +167,9 @@ def _generic(args: list[Any]) -> Iterator[list[Any]]:
         yield from _sparse_grids(args, index)
     # Lists of one length may have to stay so.
     lengths = {len(value) for value in args if type(value) in (list, tuple, str)}
-    for start, end in _runs(min(lengths)) if len(lengths) == 1 and len(args) > 1 else ():
+    if len(lengths) != 1 or len(args) == 1:
+        return
+    for start, end in _runs(min(lengths)):
         yield [v[:start] + v[end:] if type(v) in (list, tuple, str) else v for v in args]
 
 
@@ -149,7 +193,7 @@ class _Replay:
 
 
 class Shrinker:
-    """For one function, through a whole batch."""
+    """Proposes simpler cases for one function, and remembers them through a whole batch."""
 
     def __init__(self, function: Function, reference_runner: ReferenceRunner, hooks: Hooks) -> None:
         self._function = function
@@ -161,7 +205,7 @@ class Shrinker:
         self._replays: dict[object, _Replay] = {}
 
     def simpler(self, case: Case) -> Iterator[Case | None]:
-        """Each None stands for an attempt that went on invalid proposals."""
+        """Give cases that are simpler than this one. Each None stands for some invalid proposals."""
         wanted = case.expected[0]
         strictness = (wanted.message is None, wanted.printed is None, wanted.pattern)
         key = case.request, case.compare, case.check, strictness
@@ -187,14 +231,14 @@ class Shrinker:
         request = parse_call(case.request)
         if request is None or case.expected[0].pattern is not None:
             return
-        limit, seen, wasted = size(case.request), set(), 0
+        limit, seen, wasted = size_of(request.args), set(), 0
         for args in self._proposals(request):
             try:
                 text = replace(request, args=args).text()
             except Unusable:
                 text = case.request
             found = None
-            is_new = text not in seen and text not in self.hidden and size(text) < limit
+            is_new = text not in seen and text not in self.hidden and size_of(args) < limit
             if (
                 is_new
                 and _names_same_files(request, args)
@@ -217,6 +261,7 @@ def _names_same_files(request: Call, args: list[Any]) -> bool:
 
 
 def _is_alike(answer: Expected, wanted: Expected) -> bool:
-    """To accept what should be refused, and the opposite, are different mistakes."""
-    is_flipped = wanted.value in ("true", "false") and answer.value != wanted.value
+    """Tell whether two cases expect the same exception or, for a yes or no, the same answer."""
+    value = decode(wanted.value)
+    is_flipped = type(value) is bool and decode(answer.value) is not value
     return answer.raises == wanted.raises and not is_flipped

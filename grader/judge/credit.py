@@ -13,6 +13,8 @@ from grader.values.codec import decode
 from grader.values.compare import same
 from grader.values.comparison import STRICT
 
+Share = int | Fraction  # of one case's marks: 1 if it passed, 0 if not, or what a custom check gave
+
 
 def _compared_parts(case: Case) -> list[list[object]]:
     return [
@@ -71,25 +73,23 @@ def case_weights(group: Group) -> list[Fraction]:
     return [weights[number] for number in numbers]
 
 
-def tally_answers(group: Group, passing: Sequence[bool]) -> dict[int, tuple[int, int]]:
-    """Count the passing cases and all cases of each answer, by its number."""
-    numbers = answer_numbers(group.cases)
-    passed = Counter(number for number, ok in zip(numbers, passing, strict=False) if ok)
-    return {number: (passed[number], total) for number, total in Counter(numbers).items()}
+def shares_by_answer(group: Group, shares: Sequence[Share]) -> dict[int, list[Share]]:
+    """Sort the cases' shares by the number of the answer that each case expects."""
+    by_answer: dict[int, list[Share]] = {}
+    for number, share in zip(answer_numbers(group.cases), shares, strict=True):
+        by_answer.setdefault(number, []).append(share)
+    return by_answer
 
 
-def share_earned(group: Group, passing: Sequence[bool]) -> Fraction:
-    """Give the share of the points that is earned. Cases past the end of `passing` have failed.
+def share_earned(group: Group, shares: Sequence[Share]) -> Fraction:
+    """Give the share of a group's points that is earned, from the share that each case earned.
 
     Balanced credit averages the pass rate over the distinct answers. A constant passes the cases
     of one answer, so that much is taken off, and the rest is scaled to run from 0 to 1.
     """
-    passed = sum(passing)
-    if passed == len(group.cases):
-        return Fraction(1)
     if group.proportional:
-        return Fraction(passed, len(group.cases))
-    if not group.balanced or not passed:
-        return Fraction()
-    rates = [Fraction(*counts) for counts in tally_answers(group, passing).values()]
+        return Fraction(sum(shares), len(shares))
+    if not group.balanced or min(shares) == 1 or max(shares) == 0:
+        return Fraction(min(shares))
+    rates = [Fraction(sum(own), len(own)) for own in shares_by_answer(group, shares).values()]
     return max(Fraction(), (sum(rates, Fraction()) - 1) / (len(rates) - 1))

@@ -1,0 +1,80 @@
+"""Plain properties of a case's input, such as being empty, by which failures can be told apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from grader.request import parse_call
+
+_CONTAINERS = (list, tuple, set, frozenset, dict, str, bytes)
+_NUMBERS = (int, float)
+_LOOKED_AT = 200  # items of one argument
+
+
+class Traits(NamedTuple):
+    """What stands out in one input."""
+
+    # An input at the edge of what is allowed often has a rule of its own, and so a bug of its own.
+    edge: Literal["empty", "single", ""] = ""
+    others: frozenset[str] = frozenset()
+
+
+def _edge(values: list[Any]) -> Literal["empty", "single", ""]:
+    containers = [value for value in values if type(value) in _CONTAINERS]
+    if not containers:
+        return "empty" if len(values) == 1 and values[0] == 0 and values[0] is not False else ""
+    if not all(containers):
+        return "empty"
+    return "single" if all(len(value) == 1 for value in containers) else ""
+
+
+def _items(value: Any) -> list[Any]:
+    """List the plain values inside a value, up to a limit."""
+    found, waiting = [], [value]
+    while waiting and len(found) < _LOOKED_AT:
+        item = waiting.pop()
+        if type(item) in (list, tuple, set, frozenset):
+            waiting += item
+        elif type(item) is dict:
+            waiting += item.values()
+        else:
+            found.append(item)
+    return found
+
+
+def _traits(value: Any) -> Iterator[str]:
+    items = _items(value)
+    numbers = [item for item in items if type(item) in _NUMBERS]
+    texts = [item for item in items if type(item) is str]
+    characters = set("".join(texts))
+    holds = {
+        "a negative number": any(number < 0 for number in numbers),
+        "only negative numbers": bool(numbers) and all(number < 0 for number in numbers),
+        "a zero": 0 in numbers,
+        "a float": any(type(number) is float for number in numbers),
+        "None": any(item is None for item in items),
+        "a repeat": len({*numbers, *texts}) < len(numbers) + len(texts),
+        "a capital": any(character.isupper() for character in characters),
+        "a space": any(character.isspace() for character in characters),
+        "a digit": any(character.isdigit() for character in characters),
+        "punctuation": any(not (c.isalnum() or c.isspace()) for c in characters),
+        "an even length": type(value) in _CONTAINERS and len(value) % 2 == 0,
+        "an odd length": type(value) in _CONTAINERS and len(value) % 2 == 1,
+    }
+    return (trait for trait, is_true in holds.items() if is_true)
+
+
+@lru_cache(maxsize=8192)  # a whole class is asked the same cases
+def traits_of(request: str) -> Traits:
+    """Find the traits of a call's arguments. A scenario or a program has none."""
+    call = parse_call(request)
+    if call is None:
+        return Traits()
+    others = {
+        f"argument {position} has {trait}"
+        for position, value in enumerate(call.values)
+        for trait in _traits(value)
+    }
+    return Traits(_edge(call.values), frozenset(others))
