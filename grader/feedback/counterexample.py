@@ -132,7 +132,8 @@ class CounterexampleFinder:
         """Find the example of one cause."""
         context, first = self._context, cause.starts[0]
         is_hidden = first.group.hidden
-        if first.failure.outcome.end in LIMIT_VERDICTS:  # each further try would cost a whole limit
+        # Each further try would cost a whole limit, or a run of the whole file.
+        if first.failure.outcome.end in LIMIT_VERDICTS or self._function.kind == "variable":
             return Example(self.describe(first, drawn=True), is_hidden)
         is_stub = cause.is_constant and len(first.case.request) <= _SHORT
         if is_stub and not is_hidden and not self._lent:

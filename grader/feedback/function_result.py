@@ -96,6 +96,7 @@ def _group(scored: ScoredFunction, group_run: GroupRun) -> GroupResult:
         total=len(group.cases),
         passed=group_run.passed,
         not_run=len(group.cases) - len(group_run.verdicts),
+        unchecked=group_run.verdicts.count("unchecked"),
         pattern=_pattern(group_run),
         credit=_credit(group),
         answers=_tallies(group_run),
@@ -146,6 +147,10 @@ def _blame(scored: ScoredFunction, helper: ScoredFunction, calls_to_change: list
             f"{name} fails here, but {root} may be the only cause: fix that first. "
             "If it is, the staff's run gives you these marks."
         )
+    if scored.function.kind == "variable":
+        return f"{name} is wrong only because {root} is, which it comes from: fix that first."
+    if root not in scored.function.helpers:
+        return f"{name} fails only because {root} is wrong: fix that first."
     if calls_to_change:
         return f"{name} fails because {root} cannot be used: fix that first."
     if helper.signature != "ok":
@@ -168,7 +173,7 @@ def _hidden_failure(scored: ScoredFunction, group_run: GroupRun) -> str:
 
 def _summary(scored: ScoredFunction, example: CaseResult | None, blame: str) -> str:
     """Say the one thing to fix in a function."""
-    if scored.signature != "ok" or scored.is_forfeit:
+    if scored.is_forfeit or (scored.signature != "ok" and not blame):
         return scored.notes[0].message
     broken = [rule.message for rule in scored.rule_results if rule.status == "failed"]
     if blame:
@@ -200,7 +205,7 @@ def _marks(scored: ScoredFunction) -> FunctionResult:
         design="violated" if "failed" in statuses else "ok" if statuses == {"passed"} else None,
         blamed_on=scored.blamed_on,
         unchecked=mark(unchecked),
-        header=function.header,
+        header="" if function.kind == "variable" else function.header,
         notes=tuple(scored.notes),
         groups=tuple(_group(scored, run) for run in scored.function_run.group_runs),
         rules=_rules(scored),

@@ -114,12 +114,13 @@ def _leeway(expected: Any, how: Comparison) -> str:
 
 def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str:
     expected, actual = found.expected, found.actual
+    question = " Does every path end with a return?" if verb == "returned" else ""
     if found.subject == "check":
         if found.credit:
             earns = f"earns {float(found.credit):.0%} of this case's marks."
             return earns if actual is None else f"{verb} {_short(actual)}, which {earns}"
         if found.verdict == "no_return":
-            return f"{verb} None. Does every path end with a return?"
+            return f"{verb} None.{question}"
         if actual is None:
             return "did not do what the assignment asks."
         return f"{verb} {_short(actual)}, which is not a right answer."
@@ -129,7 +130,6 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
     if found.verdict == "printed_instead":
         return f"printed its answer and {verb} None, {ought}. Use return instead of print."
     if found.verdict == "no_return":
-        question = "" if verb == "gave" else " Does every path end with a return?"
         return f"{verb} None, {ought}.{question}"
     if found.verdict == "wrong_type":
         kinds = render.kind_of(actual), render.kind_of(expected)
@@ -317,6 +317,8 @@ class FailureMessages:
         if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
             is_step = isinstance(request, Scenario) and not subject.endswith(")")
             verbs = ("gave", "give") if is_step else ("returned", "return")
+            if function.kind == "variable":
+                verbs = ("is", "be")
             told = _wrong_value(found, how, *verbs)
         elif verdict == "wrong_output":
             told = _wrong_output(found, how, found.detail == "returned")

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from grader.report import status as wording
+from grader.report import status
 from grader.report.escape import clip, escape_controls, one_line, without_commands
 from grader.report.size_limit import within_limit
 from grader.report.text import function_text, note_lines, plain
@@ -14,7 +14,7 @@ _PER_LEVEL = 10  # GitHub drops a step's further annotations
 _STATES = {
     "passed": "✓ passed",
     "failed": "✗ to fix",
-    "blamed": "✓ right, once its helper is fixed",
+    "blamed": "✓ passes with a right helper",
     "unchecked": "? not fully checked",
 }
 
@@ -34,31 +34,33 @@ def _block(text: str) -> str:
 
 
 def _sections(result: Result) -> Iterator[str]:
-    yield f"## Mark: {wording.mark_line(result)}"
+    yield f"## Mark: {status.mark_line(result)}"
     yield " ".join(_code(part) for part in (result.title, result.file) if part)
     if result.adjustments and result.score is not None:
-        changes = [f"{wording.signed(c.points)}: {c.reason}" for c in result.adjustments]
-        yield _block("\n".join([f"Automatic mark: {wording.number(result.score)}", *changes]))
-    first = wording.first_to_fix(result)
+        changes = [f"{status.signed(c.points)}: {c.reason}" for c in result.adjustments]
+        yield _block("\n".join([f"Automatic mark: {status.number(result.score)}", *changes]))
+    for note in status.syntax_errors(result):
+        yield _block(plain(note_lines(note, 0)))
+    first = status.first_to_fix(result)
     if first:
         yield f"### Fix this first: {_code(first)}"
         yield _block(function_text(first, result.functions[first]))
     else:
-        _, heading, sentence = wording.standing(result)
+        _, heading, sentence = status.standing(result)
         yield f"### {heading}"
         yield _block(sentence)
-    if wording.ran(result):
+    if status.ran(result):
         yield "| Function | Mark | Result |\n|---|--:|---|\n" + "\n".join(
-            f"| {_code(name)} | {wording.function_mark(f)} | {_STATES[wording.state(f)]} |"
+            f"| {_code(name)} | {status.function_mark(f)} | {_STATES[status.state(f)]} |"
             for name, f in result.functions.items()
         )
-    for name, function in wording.in_order(result):
-        if name != first and wording.has_feedback(function):
+    for name, function in status.in_order(result):
+        if name != first and status.has_feedback(function):
             yield _block(function_text(name, function))
-    for note in wording.general_notes(result):
+    for note in status.other_notes(result):
         yield _block(plain(note_lines(note, 0)))
     if result.isolation == "process":
-        yield wording.UNCONFINED
+        yield status.UNCONFINED
 
 
 def job_summary(result: Result) -> str:
@@ -99,17 +101,19 @@ def annotations(result: Result, path: str) -> list[str]:
         properties = f"file={_property(file)}{line},title={_property(clip(title, 200))}"
         found[level].append(f"::{level} {properties}::{_data(clip(message, 4000))}")
 
-    if not wording.ran(result):
-        add("error", *wording.standing(result)[1:])
-    for name, function in wording.in_order(result):
-        if wording.has_feedback(function):
-            case = wording.example(function)
-            places = [*(case.frames[-1:] if case else ()), *(n.at for n in function.notes)]
+    if not status.ran(result):
+        add("error", *status.standing(result)[1:])
+    for name, function in status.in_order(result):
+        if status.has_feedback(function):
+            case = status.example(function)
+            places = [note.at for note in function.notes if note.kind == "syntax"]
+            places += case.frames[-1:] if case else ()
+            places += [note.at for note in function.notes]
             at = next(filter(None, places), function.at)
-            level = "error" if wording.state(function) == "failed" else "warning"
+            level = "error" if status.state(function) == "failed" else "warning"
             title, _, message = function_text(name, function).partition("\n\n")
             add(level, title, message or title, at)
-    for note in wording.general_notes(result):
+    for note in status.general_notes(result):
         add("warning", "Note", note.message, note.at)
-    add("notice", "Mark", wording.mark_line(result))
+    add("notice", "Mark", status.mark_line(result))
     return [command for commands in found.values() for command in commands[:_PER_LEVEL]]

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from grader.report.rows import Mistake, Row, class_summary, function_names, graded_marks, summarise
+from grader.report.causes import Cause
+from grader.report.rows import Row, class_summary, function_names, graded_marks, summarise
 from grader.report.status import number
 from grader.result import Mark
 
@@ -34,12 +35,12 @@ class FunctionRates(Struct, frozen=True):
 
 
 class CommonMistake(Struct, frozen=True):
-    """Students who fail one function in the same way."""
+    """The students who lose marks in one function for the same cause."""
 
     function: str
-    example: Mistake
-    students: list[str]  # the example's comes first
-    failing: list[str]
+    cause: Cause  # as the first student has it
+    students: list[str]
+    cost: float  # on average
 
 
 def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
@@ -59,22 +60,21 @@ def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
     return FunctionRates(rate, top, states["blamed"], checks)
 
 
-def _clusters(rows: Sequence[Row]) -> list[CommonMistake]:
-    alike: defaultdict[tuple[str, str], list[tuple[Mistake, Row]]] = defaultdict(list)
+def _common_mistakes(rows: Sequence[Row]) -> list[CommonMistake]:
+    """Group the students by cause, the largest group first. A student may be in several."""
+    alike: defaultdict[tuple[str, str], list[tuple[Cause, str]]] = defaultdict(list)
     for row in rows:
         for name, part in row.parts.items():
-            if part.mistake:
-                alike[name, part.mistake.key].append((part.mistake, row))
-    clusters = []
+            for cause in part.causes:
+                alike[name, cause.key].append((cause, row.student))
+    found = []
     for (name, _), members in alike.items():
-        example, shown = min(members, key=lambda pair: len(pair[0].message + pair[0].call))
-        students = [shown.student, *(row.student for _, row in members if row is not shown)]
-        part = shown.parts[name]
-        outcomes = zip(part.checks.split("\n"), part.outcomes, strict=False)
-        failing = [check for check, letter in outcomes if letter == "f"]
-        clusters.append(CommonMistake(name, example, students, failing))
-    # A function that could not be run at all teaches less than one that gives wrong answers.
-    return sorted(clusters, key=lambda cluster: (not cluster.failing, -len(cluster.students)))
+        with_example = [member for member in members if member[0].example] or members
+        cause, shown = min(with_example, key=lambda pair: len(pair[0].example + pair[0].call))
+        students = [shown, *(student for _, student in members if student != shown)]
+        cost = sum(cause.cost for cause, _ in members) / len(members)
+        found.append(CommonMistake(name, cause, students, round(cost, 2)))
+    return sorted(found, key=lambda mistake: (-len(mistake.students), -mistake.cost))
 
 
 def _histogram(marks: Sequence[Mark], top: Mark) -> list[tuple[str, int]]:
@@ -87,7 +87,7 @@ def _histogram(marks: Sequence[Mark], top: Mark) -> list[tuple[str, int]]:
 
 
 def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) -> str:
-    """`skipped` has a sentence for each entry of the download that belongs to no student."""
+    """Make the class page. `skipped` describes each entry of the download that is nobody's."""
     # Whoever only summarises results does not wait for Jinja.
     from grader.report.markup import document, render
 
@@ -95,7 +95,7 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
     summary = class_summary(rows)
     names = function_names(rows)
     functions = [_rates(name, rows) for name in names]
-    clusters = _clusters(rows)
+    clusters = _common_mistakes(rows)
     mistakes: defaultdict[str, list[str]] = defaultdict(list)
     for index, cluster in enumerate(clusters[:_CLUSTERS], 1):
         for student in cluster.students:

@@ -7,9 +7,10 @@ from functools import lru_cache
 from markupsafe import Markup
 
 from grader.report import by_hand, grids, source
-from grader.report import status as wording
+from grader.report import status
 from grader.report.escape import drawn_spaces
 from grader.report.markup import document, render, text
+from grader.report.mistakes import ToldMistake, how_to_run, story
 from grader.report.size_limit import within_limit
 from grader.result import (
     CaseResult,
@@ -25,7 +26,7 @@ from grader.result import (
 _SIGNS = {
     "passed": ("✓", "Passed"),
     "failed": ("✗", "Failed"),
-    "blamed": ("→", "Right, once its helper is fixed"),
+    "blamed": ("→", "Passes with a right helper"),
     "unchecked": ("?", "Unchecked"),
     "not_run": ("–", "Not run"),
 }
@@ -65,16 +66,14 @@ def _sides(difference: Difference) -> list[tuple[str, Markup]]:
 
 @lru_cache(maxsize=256)  # both pages show it, and often other students' pages too
 def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
-    message = wording.unsaid(case.message, said)
+    message = status.unsaid(case.message, said)
     difference = case.difference
     return render(
         "case",
         case=case,
         message=_prose(message, case.call),
-        reason=wording.unsaid(case.reason, said + message),
-        call="\n".join((*case.after, case.call))
-        if case.after
-        else wording.unsaid(case.call, said + message),
+        reason=status.unsaid(case.reason, said + message),
+        to_run=how_to_run(case) if case.after or case.call not in said + message else None,
         sides=_sides(difference) if difference else (),
         printed="" if difference and difference.actual == case.printed else case.printed,
         frames=[(frame, source.pointed_at(frame)) for frame in case.frames],
@@ -84,7 +83,7 @@ def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
 
 def _note(note: Note, said: str = "") -> Markup:
     code = source.pointed_at(note.at) if note.at else ""
-    message = wording.unsaid(note.message, said)
+    message = status.unsaid(note.message, said)
     return render("note", note=note, message=message, code=code) if message or code else Markup()
 
 
@@ -94,10 +93,10 @@ def _checks(
     groups: tuple[GroupResult, ...],
     rules: tuple[RuleResult, ...],
     said: str = "",
-    shown: CaseResult | None = None,
+    shown: tuple[CaseResult, ...] = (),
 ) -> Markup:
     def cases(group: GroupResult) -> list[Markup]:
-        others = (case for case in wording.failures(group) if case != shown)
+        others = (case for case in status.failures(group) if case not in shown)
         return [_case(case, drawn=index == 0) for index, case in enumerate(others)]
 
     return render(
@@ -115,26 +114,37 @@ def _checks(
 _passing_checks = lru_cache(maxsize=256)(_checks)
 
 
+def _mistake(told: ToldMistake) -> Markup:
+    return render(
+        "mistake",
+        heading=told.heading,
+        message=_prose(told.message, told.case.call if told.case else ""),
+        example=_case(told.case, told.message) if told.case else "",
+        staff_example=_case(told.staff_case) if told.staff_case else "",
+    )
+
+
 def _feedback(result: Result, function: FunctionResult) -> Markup:
-    said = function.summary
-    case = wording.example(function)
-    hidden = function.staff_example
-    relevant = [frame for shown in (case, hidden) if shown for frame in shown.frames]
+    told = story(function)
+    cases = tuple(case for one in told.mistakes for case in (one.case, one.staff_case) if case)
+    relevant = [frame for case in cases for frame in case.frames]
     relevant += [note.at for note in function.notes if note.at]
-    at_fault = wording.state(function) == "failed" or case is not None
+    leading = [note for note in function.notes if note.message == told.opening]
+    at_fault = status.state(function) == "failed" or bool(relevant or cases)
     parts: list[GroupResult | RuleResult] = [*function.groups, *function.rules]
     return render(
         "feedback",
-        function=function,
-        summary=_prose(said, case.call if case else ""),
-        example=_case(case, said) if case else "",
-        staff_example=_case(hidden) if hidden else "",
-        notes=[_note(note, said) for note in function.notes],
+        opening=told.opening,
+        leading=[_note(note, told.said) for note in leading],
+        mistakes=[_mistake(one) for one in told.mistakes],
+        rest=told.rest,
+        notes=[_note(note, told.said) for note in function.notes if note not in leading],
+        scored_with=status.scored_with(function),
         checks=_checks(
-            function.header, function.signature, function.groups, function.rules, said, case
+            function.header, function.signature, function.groups, function.rules, told.said, cases
         ),
-        unfolded=function.signature == "ok" and any(map(wording.fell_short, parts)),
-        excerpt=source.excerpt(result, function, relevant) if at_fault else "",
+        unfolded=function.signature == "ok" and any(map(status.fell_short, parts)),
+        excerpts=source.excerpts(result, function, relevant) if at_fault else (),
     )
 
 
@@ -144,13 +154,13 @@ def _heading(name: str, state: str, mark: str) -> Markup:
 
 
 def _page(result: Result, *, staff: bool) -> str:
-    first = wording.first_to_fix(result)
+    first = status.first_to_fix(result)
     places = {name: index for index, name in enumerate(result.functions)}
     links, opened, folded = {}, [], []
-    for name, function in wording.in_order(result):
-        index, state = places[name], wording.state(function)
-        links[index] = heading = _heading(name, state, wording.function_mark(function))
-        if name == first or wording.has_feedback(function):
+    for name, function in status.in_order(result):
+        index, state = places[name], status.state(function)
+        links[index] = heading = _heading(name, state, status.function_mark(function))
+        if name == first or status.has_feedback(function):
             opened.append((index, state, heading, _feedback(result, function)))
         else:
             checks = _passing_checks(function.header, "ok", function.groups, function.rules)
@@ -161,15 +171,16 @@ def _page(result: Result, *, staff: bool) -> str:
         staff=render("staff", result=result) if staff else "",
         score=None if result.score is None else result.score_so_far,
         by_hand=by_hand.section(result),
-        standing=None if first else wording.standing(result),
+        standing=None if first else status.standing(result),
         links=[links[index] for index in sorted(links)],
         opened=opened,
         folded=folded,
-        notes=[_note(note) for note in wording.general_notes(result)],
+        syntax_errors=[_note(note) for note in status.syntax_errors(result)],
+        notes=[_note(note) for note in status.other_notes(result)],
         listings=source.listings(result),
     )
     title = f"{result.student}: {result.title or result.assignment or 'report'}"
-    return document("page", title + " (staff view)" * staff, body)
+    return document("page", f"{title} (staff view)" if staff else title, body)
 
 
 def student_page(result: Result) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from grader.report import status as wording
+from grader.report import status
+from grader.report.causes import Cause, causes_of
 from grader.report.escape import clip, escape_controls, one_line
 from grader.result import FunctionResult, Isolation, Mark, Result
 from grader.rubric import total
@@ -16,21 +16,14 @@ from grader.rubric import total
 _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
 
 
-class Mistake(Struct, frozen=True, array_like=True):
-    key: str  # equal for students who fail a function in the same way
-    message: str
-    call: str = ""  # where the message does not hold it
-    reason: str = ""
-
-
 class Part(Struct, frozen=True, array_like=True):
     """One function of one student."""
 
     max_score: Mark
-    state: wording.State
+    state: status.State
     checks: str  # the names of its groups and design rules, a line each
     outcomes: str  # a letter for each: p passed, f failed, b failed through a helper, - not run
-    mistake: Mistake | None = None
+    causes: tuple[Cause, ...] = ()
 
 
 class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -65,40 +58,16 @@ class ClassSummary(Struct, frozen=True):
     unfinished: int = 0
 
 
-def _mistake(function: FunctionResult) -> Mistake | None:
-    groups = [] if function.blamed_on else [g for g in function.groups if wording.fell_short(g)]
-    rules = [rule for rule in function.rules if rule.status == "failed"]
-    notes = [note for note in function.notes if note.kind in (*wording.FORFEITS, "syntax")]
-    if function.blamed_on and not rules and not notes:
-        return None
-    way = (
-        function.signature,
-        [(group.name, group.status, group.pattern) for group in groups],
-        [(rule.name, rule.level) for rule in rules],
-        sorted({note.kind for note in notes}),
-    )
-    key = hashlib.blake2b(ascii(way).encode("ascii"), digest_size=6).hexdigest()
-    cases = (case for group in groups for case in wording.failures(group))
-    case = function.staff_example or function.example or next(cases, None)
-    if case and groups:
-        call = wording.unsaid(case.call, case.message)
-        return Mistake(
-            key, *(escape_controls(clip(text, 400)) for text in (case.message, call, case.reason))
-        )
-    messages = [*(note.message for note in notes), *(rule.message for rule in rules)]
-    return Mistake(key, escape_controls(clip(next(iter(messages), function.summary), 400)))
-
-
 def _part(function: FunctionResult) -> Part:
-    names = [" · ".join([one_line(g.name), *wording.tags(g)]) for g in function.groups]
+    names = [" · ".join([one_line(g.name), *status.tags(g)]) for g in function.groups]
     names += [f"{one_line(rule.name)} · {rule.kind}" for rule in function.rules]
     outcomes = "".join(_LETTERS[group.status] for group in function.groups)
     if function.blamed_on:
         outcomes = outcomes.replace("f", "b")
     outcomes += "".join(_LETTERS[rule.status] for rule in function.rules)
-    state = wording.state(function)
-    mistake = _mistake(function) if state == "failed" else None
-    return Part(function.max_score, state, "\n".join(names), outcomes, mistake)
+    state = status.state(function)
+    causes = tuple(causes_of(function)) if state == "failed" else ()
+    return Part(function.max_score, state, "\n".join(names), outcomes, causes)
 
 
 def _doubts(result: Result) -> Iterator[str]:
@@ -116,7 +85,7 @@ def _doubts(result: Result) -> Iterator[str]:
         yield f"The report has {len(problems) - 1} more like it."
     functions = result.functions.values()
     unusable = functions and all(function.signature != "ok" for function in functions)
-    if unusable and wording.ran(result) and not result.attention:
+    if unusable and status.ran(result) and not result.attention:
         yield "None of the functions could be run. Is this the right file?"
 
 
@@ -137,8 +106,8 @@ def summarise(result: Result) -> Row:
         name=one_line(result.origin.name),
         isolation=result.isolation,
         marks={name: function.score for name, function in functions.items()},
-        parts={name: _part(f) for name, f in functions.items()} if wording.ran(result) else {},
-        fix_first=wording.first_to_fix(result) or "",
+        parts={name: _part(f) for name, f in functions.items()} if status.ran(result) else {},
+        fix_first=status.first_to_fix(result) or "",
         look=tuple(escape_controls(clip(doubt, 300)) for doubt in doubts[:5]),
     )
 

@@ -38,6 +38,8 @@ _ALLOWANCES = (
 def _cut(value: Any, allowance: _Allowance, field: str = "") -> Any:
     if field == "grids":
         return value[: allowance.grids]
+    if field == "mistakes":  # leaving one out would change what the others are said to be
+        return tuple(_cut(mistake, allowance) for mistake in value) if allowance.grids else ()
     if field == "sources":
         files = islice(value.items(), allowance.items if allowance.source else 0)
         return {name: clip(text, allowance.source) for name, text in files}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from markupsafe import Markup
 
 from grader.report.escape import clip, escape_controls
 from grader.report.markup import text
-from grader.result import FunctionResult, Line, Result
+from grader.result import Definition, FunctionResult, Line, Result
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _EXCERPT = 60  # lines
 _LINE = 240  # characters
 _LISTING = 150_000  # characters
+_DEEPEST = 24  # columns of indent that page.css has a class for
+_GAP = '<span data-n="⋮"></span>'
 _CLASSES = {
     "Token.Keyword": "k",
     "Token.Operator.Word": "k",
@@ -82,35 +84,66 @@ def pointed_at(at: Line) -> Markup:
     return text(before) + caret + text(clip(after, _LINE))
 
 
-def excerpt(result: Result, function: FunctionResult, relevant: Sequence[Line]) -> Markup:
-    """A function's definition, with the relevant lines marked. A long one is cut around them."""
-    at = function.at
-    if at is None or at.line < 1:
-        return Markup()
+def code_line(number: str, code: str, html: str, tag: str = "span") -> str:
+    """Give one row of a `source` block. If it has to wrap, it does so under its own indent."""
+    spaced = code.expandtabs(4)
+    indent = min(_DEEPEST, (len(spaced) - len(spaced.lstrip(" ")) + 1) // 2 * 2)
+    depth = f' class="i{indent}"' if indent else ""
+    return f'<{tag} data-n="{number}"{depth}>{html}\n</{tag}>'
+
+
+def _excerpt(result: Result, definition: Definition, relevant: Sequence[Line]) -> Markup:
+    """Show a definition with the relevant lines marked. A long one is cut around them."""
+    at = definition.at
     marked = {line.line for line in relevant if line.file == at.file}
-    end = max(function.last_line, at.line)
+    end = max(definition.last_line, at.line)
     focus = min((line for line in marked if at.line <= line <= end), default=at.line)
     first = max(at.line, min(focus - _EXCERPT // 2, end - _EXCERPT + 1))
     last = min(end, first + _EXCERPT - 1)
     lines = result.sources.get(at.file, "").split("\n", last)[first - 1 : last]
-    if not any(lines):
+    if at.line < 1 or not any(lines):
         return Markup()
     cells = result.cells.get(at.file, ())
     code = escape_controls("\n".join(clip(line, _LINE) for line in lines))
-    shown = ['<span data-n="⋮"></span>'] * (first > at.line)
-    for number, line in enumerate(highlighted(code), first):
+    shown = [_GAP] if first > at.line else []
+    for number, (line, html) in enumerate(zip(lines, highlighted(code), strict=False), first):
         tag = "mark" if number in marked else "span"
-        shown.append(f'<{tag} data-n="{gutter(number, cells)}">{line}\n</{tag}>')
-    shown += ['<span data-n="⋮"></span>'] * (first + len(lines) <= end)
+        shown.append(code_line(gutter(number, cells), line, html, tag))
+    if first + len(lines) <= end:
+        shown.append(_GAP)
     return Markup(f'<pre class="source">{"".join(shown)}</pre>')
 
 
+def excerpts(
+    result: Result, function: FunctionResult, relevant: Sequence[Line]
+) -> list[tuple[str, Markup]]:
+    """Give a title and the code for a function, and for each of its own helpers."""
+    if function.at is None:
+        return []
+    own = Definition("", function.at, function.last_line)
+    titled = [(f"The code, from {function.at.label}", own)]
+    titled += [(f"It uses {h.name}, from {h.at.label}", h) for h in function.own_helpers]
+    shown = [(title, _excerpt(result, definition, relevant)) for title, definition in titled]
+    return [(title, code) for title, code in shown if code]
+
+
+class Listing(NamedTuple):
+    """One whole file."""
+
+    file: str
+    code: Markup
+    findings: int = 0
+
+
 @lru_cache(maxsize=8)
-def _listing(source: str, cells: Cells) -> Markup:
+def _plain_listing(source: str, cells: Cells) -> Markup:
     code = clip(source, _LISTING).removesuffix("\n")
     total = code.count("\n") + 1
     numbers = "\n".join(gutter(n + 1, cells) for n in range(total)) if cells else _numbers(total)
-    return Markup(f'<pre aria-hidden="true">{numbers}</pre><pre>\n{text(code)}</pre>')
+    return Markup(
+        f'<div class="listing" tabindex="0"><pre aria-hidden="true">{numbers}</pre>'
+        f"<pre>\n{text(code)}</pre></div>"
+    )
 
 
 @lru_cache(maxsize=256)
@@ -118,7 +151,30 @@ def _numbers(total: int) -> str:
     return "\n".join(map(str, range(1, total + 1)))
 
 
-def listings(result: Result) -> list[tuple[str, Markup]]:
-    """Each whole file, plain, beside its line numbers."""
-    files = ((name, source) for name, source in result.sources.items() if source.strip())
-    return [(name, _listing(source, result.cells.get(name, ()))) for name, source in files]
+def _annotated_listing(source: str, cells: Cells, findings: dict[int, list[str]]) -> Markup:
+    rows = []
+    for number, line in enumerate(clip(source, _LISTING).removesuffix("\n").split("\n"), 1):
+        tag = "mark" if number in findings else "span"
+        rows.append(code_line(gutter(number, cells), line, text(line), tag))
+        for message in findings.get(number, ()):
+            rows.append(f'<span class="finding">{text(message)}\n</span>')
+    return Markup(f'<pre class="source">{"".join(rows)}</pre>')
+
+
+def listings(result: Result) -> list[Listing]:
+    """Give each whole file beside its line numbers, with each finding under its line."""
+    findings: dict[str, dict[int, list[str]]] = {}
+    for function in result.functions.values():
+        for note in function.notes:
+            if note.kind == "finding" and note.at:
+                lines = findings.setdefault(note.at.file, {})
+                lines.setdefault(note.at.line, []).append(note.message)
+    found = []
+    for file, source in result.sources.items():
+        cells = result.cells.get(file, ())
+        if own := findings.get(file):
+            total = sum(map(len, own.values()))
+            found.append(Listing(file, _annotated_listing(source, cells, own), total))
+        elif source.strip():
+            found.append(Listing(file, _plain_listing(source, cells)))
+    return found

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from grader.english import listed
+from grader.report.credit import why_this_mark
 from grader.result import CaseResult, FunctionResult, GroupResult, Mark, Note, Result, RuleResult
 from grader.rubric import CriterionMark
 
@@ -11,6 +13,7 @@ State = Literal["passed", "failed", "blamed", "unchecked"]
 
 UNCONFINED = "The code ran in a separate process with limits, not in the sandbox."
 KEEPS_STATE = "It fails only after these calls, so the function keeps state between calls:"
+MISTAKES_SHOWN = 3  # of one function
 FORFEITS = ("forbidden", "required")
 SIGNATURES = {"ok": "Defined as asked", "missing": "Not found", "mismatch": "Does not match"}
 
@@ -65,7 +68,7 @@ def fell_short(part: GroupResult | RuleResult) -> bool:
 
 
 def state(function: FunctionResult) -> State:
-    """Extra credit neither hides a lost mark nor counts as one."""
+    """Sum up a function in a word. Extra credit neither hides a lost mark nor counts as one."""
     if (
         function.signature != "ok"
         or function.score + function.unchecked < function.max_score - 0.011
@@ -115,7 +118,7 @@ def in_order(result: Result) -> list[tuple[str, FunctionResult]]:
 
 
 def _awaits_helper(function: FunctionResult) -> bool:
-    """In a kit: it has something to say, though no group of its own is known to fail."""
+    """Tell whether a kit has left a function unchecked because its helper is wrong."""
     is_clear = not any(map(fell_short, function.groups))
     return bool(function.unchecked and function.summary and is_clear)
 
@@ -156,10 +159,26 @@ def general_notes(result: Result) -> list[Note]:
     return [note for note in result.notes if note is not problem and note.message not in said]
 
 
+def syntax_errors(result: Result) -> list[Note]:
+    """List the syntax errors that no function gives. They come first, as they may explain others."""
+    return [note for note in general_notes(result) if note.kind == "syntax"]
+
+
+def other_notes(result: Result) -> list[Note]:
+    return [note for note in general_notes(result) if note.kind != "syntax"]
+
+
 def example(function: FunctionResult) -> CaseResult | None:
     """The failing call to lead with. It is never from a hidden group unless the bank allows it."""
     visible = (case for group in function.groups if not group.hidden for case in failures(group))
     return function.example or next(visible, None)
+
+
+def scored_with(function: FunctionResult) -> str:
+    """Say which of the student's helpers were replaced for a function's marks, if any were."""
+    if not function.substituted:
+        return ""
+    return f"These marks are with a right {listed(function.substituted)} in place of yours."
 
 
 def failures(group: GroupResult) -> list[CaseResult]:
@@ -171,16 +190,22 @@ def unsaid(message: str, said: str) -> str:
 
 
 def progress(group: GroupResult) -> str:
-    """What became of a group's cases, as far as this view of it may tell."""
+    """Say what became of a group's cases, and why that earns its mark, as far as this view may."""
     if group.status == "unchecked":
         return "unchecked"
     if group.status == "not_run":
         return "not run"
+    parts = [f"{group.passed} of {count(group.total, 'case')} passed"]
     if not group.total:
-        return group.status
-    left = f", {group.not_run} not run" if group.not_run else ""
-    return f"{group.passed} of {count(group.total, 'case')} passed{left}"
+        parts = [group.status]
+    if group.not_run:
+        parts.append(f"{group.not_run} not run")
+    if group.unchecked:
+        parts.append(f"{group.unchecked} unchecked")
+    why = why_this_mark(group)
+    return ", ".join(parts) + (f": {why}" if why else "")
 
 
 def tags(group: GroupResult) -> list[str]:
-    return ["hidden"] * group.hidden + ["extra credit"] * group.extra
+    kinds = {"hidden": group.hidden, "extra credit": group.extra}
+    return [kind for kind, applies in kinds.items() if applies]

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from grader.report import status as wording
+from grader.report import status
 from grader.report.escape import one_line, without_commands
 from grader.report.text import Span, function_lines, note_lines, say
 from grader.result import Result, for_student
@@ -55,13 +55,13 @@ def _table(result: Result) -> Iterator[Span]:
     names = [*result.functions, *(criterion.name for criterion in result.marking.pending)]
     width = max((len(one_line(name)) for name in names), default=0)
     for name, function in result.functions.items():
-        state = wording.state(function)
-        mark = wording.function_mark(function)
+        state = status.state(function)
+        mark = status.function_mark(function)
         if function.blamed_on:
             mark += f" (needs {one_line(function.blamed_on)} fixed)"
         yield Span(f"  {_LABELS[state]:4}  {one_line(name):{width}}  {mark}", state)
     for criterion in result.marking.pending:
-        mark = wording.criterion_mark(criterion)
+        mark = status.criterion_mark(criterion)
         yield Span(f"  {'?':4}  {one_line(criterion.name):{width}}  {mark}", "unchecked")
 
 
@@ -72,35 +72,40 @@ def _result_lines(result: Result, *, staff: bool) -> Iterator[Span]:
     if staff and result.status == "graded":
         yield from say(result.choice, 0, "quiet")
     if result.isolation == "process" and result.status == "graded":
-        yield Span(wording.UNCONFINED, "quiet")
+        yield Span(status.UNCONFINED, "quiet")
     for doubt in result.attention:
         yield from say(f"Needs a look: {doubt}", 0, "blamed")
 
-    first = wording.first_to_fix(result)
-    for name, function in wording.in_order(result):
-        if staff or name == first or wording.has_feedback(function):
+    for note in status.syntax_errors(result):
+        yield Span()
+        yield from note_lines(note, 0)
+    first = status.first_to_fix(result)
+    for name, function in status.in_order(result):
+        if staff or name == first or status.has_feedback(function):
             yield Span()
             prefix = "Fix this first. " if name == first else ""
             yield from function_lines(name, function, staff=staff, prefix=prefix)
-    for note in wording.general_notes(result):
+    for note in status.other_notes(result):
         yield Span()
         yield from note_lines(note, 0)
-    if wording.ran(result):
+    if status.ran(result):
         yield Span()
         yield from _table(result)
 
     # The last lines are the ones that stay on the screen.
     yield Span()
     if result.adjustments and result.score is not None:
-        yield Span(f"Automatic mark: {wording.number(result.score)}")
+        yield Span(f"Automatic mark: {status.number(result.score)}")
         for change in result.adjustments:
-            yield from say(f"{wording.signed(change.points)}: {change.reason}", 1)
-    yield Span(f"Mark: {wording.mark_line(result)}", "strong")
+            yield from say(f"{status.signed(change.points)}: {change.reason}", 1)
+    yield Span(f"Mark: {status.mark_line(result)}", "strong")
     if first:
-        at = result.functions[first].at
+        function = result.functions[first]
+        syntax = (note.at for note in function.notes if note.kind == "syntax")
+        at = next(syntax, function.at)
         yield from say(f"Start with {first}{f' ({at.label})' if at else ''}.", 0, "failed")
     else:
-        state, heading, sentence = wording.standing(result)
+        state, heading, sentence = status.standing(result)
         yield from say(f"{heading}. {sentence}", 0, state)
     yield from say(result.error, 1)
 
@@ -112,8 +117,8 @@ def print_result(result: Result, *, staff: bool = False) -> None:
 
 def _short_mark(row: Row) -> str:
     if row.is_unfinished:
-        return f"{wording.number(row.automatic or 0)}+?"
-    return "-" if row.score is None else wording.number(row.score)
+        return f"{status.number(row.automatic or 0)}+?"
+    return "-" if row.score is None else status.number(row.score)
 
 
 def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
@@ -126,7 +131,9 @@ def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
         yield Span(f"{'Student':{width}}  {'Mark':>6}  Fix first", "strong")
         for row, name, mark in zip(rows, names, marks, strict=True):
             remark = row.fix_first if row.status == "graded" else row.status.replace("_", " ")
-            remark = "  ".join(filter(None, (one_line(remark), "(needs a look)" * bool(row.look))))
+            remark = one_line(remark)
+            if row.look:
+                remark = f"{remark}  (needs a look)".lstrip()
             style = "failed" if row.status == "grader_error" else ""
             yield Span(f"{name:{width}}  {mark:>6}  {remark}".rstrip(), style)
         yield Span()
@@ -135,18 +142,18 @@ def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
     if summary.absent:
         counts.append(f"{summary.absent} with no submission")
     if summary.errors:
-        counts.append(wording.count(summary.errors, "grader error"))
+        counts.append(status.count(summary.errors, "grader error"))
     if looks := sum(bool(row.look) for row in rows):
         counts.append(f"{looks} to look at")
-    yield Span(f"{wording.count(len(rows), 'student')}: {', '.join(counts)}.", "strong")
+    yield Span(f"{status.count(len(rows), 'student')}: {', '.join(counts)}.", "strong")
     if summary.graded:
         figures = (summary.median, summary.max_score, summary.mean, summary.low, summary.high)
         line = "Median {} of {}, mean {}, lowest {}, highest {}."
         if summary.unfinished:
             line = "Automatic marks: median {} of {}, mean {}, lowest {}, highest {}."
-        yield Span(line.format(*map(wording.number, figures)))
+        yield Span(line.format(*map(status.number, figures)))
     if summary.unfinished:
-        students = wording.count(summary.unfinished, "student")
+        students = status.count(summary.unfinished, "student")
         yield Span(f"The rubric is unfinished for {students}. Mark it with `grader review`.")
 
 

@@ -5,23 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from grader.report import status as wording
+from grader.report import status
+from grader.report.credit import why_this_mark
 from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
-from grader.result import CaseResult, Difference, FunctionResult, GroupResult, Line, Note
+from grader.report.mistakes import ToldMistake, how_to_run, story
+from grader.result import CaseResult, Difference, FunctionResult, GroupResult, Line, Note, RuleResult
 
 _PRINTED_LINES = 8
 _LABELS = {"passed": "ok", "failed": "FAIL", "not_run": "--", "unchecked": "?"}
 
 
 class Span(NamedTuple):
-    """One line of output. Its text is already inert."""
+    """One line of output. Its control characters are already escaped."""
 
     text: str = ""
     style: str = ""  # a state, "strong" or "quiet"; a plain output ignores it
 
 
 def say(text: str, depth: int = 0, style: str = "") -> Iterator[Span]:
-    for line in escape_controls(text).split("\n") if text else ():
+    if not text:
+        return
+    for line in escape_controls(text).split("\n"):
         yield Span("  " * depth + line, style)
 
 
@@ -38,11 +42,11 @@ def _place(at: Line, depth: int) -> Iterator[Span]:
         before = escape_controls(code[len(code) - len(shown) : at.column - 1])
         yield from say(" " * len(before) + "^", depth + 1, "failed")
     if at.repeats:
-        yield from say(f"... and {wording.count(at.repeats, 'more call')}", depth, "quiet")
+        yield from say(f"... and {status.count(at.repeats, 'more call')}", depth, "quiet")
 
 
 def note_lines(note: Note, depth: int, said: str = "") -> Iterator[Span]:
-    yield from say(wording.unsaid(note.message, said), depth)
+    yield from say(status.unsaid(note.message, said), depth)
     if note.at:
         yield from _place(note.at, depth + 1)
 
@@ -53,7 +57,7 @@ def _difference(difference: Difference, depth: int) -> Iterator[Span]:
 
     # Both sides start equally far before the difference, so that the caret is on the screen.
     lead = min(difference.expected_at, difference.actual_at, 30)
-    quote = '"' * difference.is_text
+    quote = '"' if difference.is_text else ''
     yield from say(f"{difference.subject[:1].upper()}{difference.subject[1:]}:", depth)
     for label, text, at in (
         ("expected", difference.expected, difference.expected_at),
@@ -61,10 +65,10 @@ def _difference(difference: Difference, depth: int) -> Iterator[Span]:
     ):
         start = at - lead if max(len(difference.expected), len(difference.actual)) > 64 else 0
         end = start + 64
-        before = f"{label}  {'...' * (start > 0)}{quote}{shown(text[start:at])}"
-        yield from say(
-            f"{before}{shown(text[at:end])}{quote}{'...' * (end < len(text))}", depth + 1
-        )
+        opening = "..." if start > 0 else ""
+        ending = "..." if end < len(text) else ""
+        before = f"{label}  {opening}{quote}{shown(text[start:at])}"
+        yield from say(f"{before}{shown(text[at:end])}{quote}{ending}", depth + 1)
     yield from say(" " * len(before) + "^", depth + 1, "failed")
 
 
@@ -76,24 +80,29 @@ def _block(title: str, text: str, depth: int) -> Iterator[Span]:
     for line in lines[:_PRINTED_LINES]:
         yield from say("| " + one_line(line), depth + 1, "quiet")
     if len(lines) > _PRINTED_LINES:
-        left = wording.count(len(lines) - _PRINTED_LINES, "more line")
+        left = status.count(len(lines) - _PRINTED_LINES, "more line")
         yield from say(f"... and {left}", depth + 1, "quiet")
 
 
-def _pasteable(title: str, code: str, depth: int) -> Iterator[Span]:
+def _to_paste(case: CaseResult, depth: int) -> Iterator[Span]:
+    title, code = how_to_run(case)
     yield from say(title, depth)
-    yield from say(code, depth + 1, "strong")
+    if "\n" not in code:
+        yield from say(code, depth + 1, "strong")
+        return
+    # Python refuses a block of code that is pasted with an indent.
+    yield Span()
+    yield from say(code, 0, "strong")
+    yield Span()
 
 
 def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
-    yield from say(wording.unsaid(case.message, said), depth)
+    yield from say(status.unsaid(case.message, said), depth)
     said += case.message
-    if wording.unsaid(case.reason, said):
+    if status.unsaid(case.reason, said):
         yield from say(f"Why: {case.reason}", depth)
-    if case.after:
-        yield from _pasteable(wording.KEEPS_STATE, "\n".join((*case.after, case.call)), depth)
-    elif wording.unsaid(case.call, said):
-        yield from _pasteable("To see it, run:", case.call, depth)
+    if case.after or status.unsaid(case.call, said):
+        yield from _to_paste(case, depth)
     yield from _block("Input:", case.input, depth)
     difference = case.difference
     if difference and (
@@ -102,7 +111,8 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         or not (difference.expected in said and difference.actual in said)
     ):
         yield from _difference(difference, depth)
-    yield from say("Where:" * bool(case.frames), depth)
+    if case.frames:
+        yield from say("Where:", depth)
     for frame in case.frames:
         yield from _place(frame, depth + 1)
     if not (difference and difference.actual == case.printed):
@@ -110,52 +120,79 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
 
 
 def _group(group: GroupResult, said: str, *, staff: bool) -> Iterator[Span]:
-    details = wording.tags(group)
+    details = status.tags(group)
     if staff or not group.hidden:
-        details.append(wording.progress(group))
-    title = f"{one_line(group.name)}: {wording.out_of(group)} ({', '.join(details)})"
+        details.append(status.progress(group))
+    elif why := why_this_mark(group):
+        details[-1] += f": {why}"
+    title = f"{one_line(group.name)}: {status.out_of(group)} ({', '.join(details)})"
     yield from say(f"{_LABELS[group.status]:4}  {title}", 1, group.status)
-    if wording.fell_short(group) and wording.unsaid(group.hint, said):
+    if status.fell_short(group) and status.unsaid(group.hint, said):
         yield from say(f"Hint: {group.hint}", 4)
-    for case in group.cases if staff else ():
+    if not staff:
+        return
+    for case in group.cases:
         label = _LABELS.get(case.verdict, "FAIL")
         opening = case.message if case.call in case.message else case.call
         yield from say(f"{label:4}  " + opening.replace("\n", "\n      "), 4)
         yield from _case(case, 7, said=opening)
 
 
+def _rule(rule: RuleResult, said: str) -> Iterator[Span]:
+    title = f"{one_line(rule.name)}: {status.out_of(rule)} ({rule.kind})"
+    yield from say(f"{_LABELS[rule.status]:4}  {title}", 1, rule.status)
+    yield from say(status.unsaid(rule.message, said), 4)
+    if status.fell_short(rule) and status.unsaid(rule.hint, said):
+        yield from say(f"Hint: {rule.hint}", 4)
+
+
+def _checks(function: FunctionResult, said: str, *, staff: bool) -> Iterator[Span]:
+    # When a function could not run, its groups would only say so again, one by one.
+    if not staff and function.signature != "ok":
+        return
+    if status.state(function) == "failed":
+        yield from say(status.scored_with(function), 1, "quiet")
+    for group in function.groups:
+        if staff or status.fell_short(group):
+            yield from _group(group, said, staff=staff)
+    for rule in function.rules:
+        if staff or status.fell_short(rule):
+            yield from _rule(rule, said)
+
+
+def _mistake(told: ToldMistake, *, staff: bool) -> Iterator[Span]:
+    if told.heading:
+        yield from say(f"{told.heading}:", 1, "strong")
+    yield from say(told.message, 1)
+    if told.case:
+        yield from _case(told.case, 1, told.message)
+    if staff and told.staff_case:
+        yield from say("From a hidden case (the student does not see this):", 1, "quiet")
+        yield from _case(told.staff_case, 2)
+
+
+def _notes(notes: Iterable[Note], said: str) -> Iterator[Span]:
+    for note in notes:
+        yield from note_lines(note, 1, said)
+
+
 def function_lines(
     name: str, function: FunctionResult, *, staff: bool = False, prefix: str = ""
 ) -> Iterator[Span]:
-    title = f"{prefix}{one_line(name)}: {wording.function_mark(function)}"
-    yield Span(title, wording.state(function))
-    said = function.summary
-    story = list(say(said, 1))
-    if case := wording.example(function):
-        story += _case(case, 1, said)
-    for note in function.notes:
-        story += note_lines(note, 1, said)
-    if staff and function.staff_example:
-        story += say("From a hidden case (the student does not see this):", 1, "quiet")
-        story += _case(function.staff_example, 2)
-
-    checks: list[Span] = []
-    # When a function could not run, its groups would only say so again, one by one.
-    if staff or function.signature == "ok":
-        for group in function.groups:
-            if staff or wording.fell_short(group):
-                checks += _group(group, said, staff=staff)
-        for rule in function.rules:
-            if staff or wording.fell_short(rule):
-                title = f"{one_line(rule.name)}: {wording.out_of(rule)} ({rule.kind})"
-                checks += say(f"{_LABELS[rule.status]:4}  {title}", 1, rule.status)
-                checks += say(wording.unsaid(rule.message, said), 4)
-                if wording.fell_short(rule) and wording.unsaid(rule.hint, said):
-                    checks += say(f"Hint: {rule.hint}", 4)
-    for part in (story, checks):
-        if part:
-            yield Span()
-            yield from part
+    """Give a function's mark, then its mistakes, then the groups and rules that it fails."""
+    yield Span(f"{prefix}{one_line(name)}: {status.function_mark(function)}", status.state(function))
+    told = story(function)
+    leading = [note for note in function.notes if note.message == told.opening]
+    paragraphs = [
+        [*say(told.opening, 1), *_notes(leading, told.said)],
+        *(list(_mistake(mistake, staff=staff)) for mistake in told.mistakes),
+        list(say(told.rest, 1)),
+        list(_notes((note for note in function.notes if note not in leading), told.said)),
+        list(_checks(function, told.said, staff=staff)),
+    ]
+    for paragraph in filter(None, paragraphs):
+        yield Span()
+        yield from paragraph if paragraph[-1].text else paragraph[:-1]
 
 
 def function_text(name: str, function: FunctionResult, *, staff: bool = False) -> str:
