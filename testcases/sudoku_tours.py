@@ -217,9 +217,8 @@ def explain_tour(board: Board) -> Explanation:
     for row, col in cells(len(board)):
         number = board[row][col]
         if not 1 <= number <= last:
-            allowed = "only 1" if last == 1 else f"the numbers 1 to {last}"
             return Explanation(
-                reason=f"{number} is out of range: a {len(board)}×{len(board)} tour uses {allowed}",
+                reason=f"{number} is out of range: a tour of this board runs from 1 to {last}",
                 marked=((row, col),),
             )
         if number in places:

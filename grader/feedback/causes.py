@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure
-from grader.feedback.messages import explanation, near_miss
+from grader.feedback.messages import NEAR_MISSES, explanation, near_miss
 from grader.feedback.symptoms import symptom_of, without_data
 from grader.feedback.traits import traits_of
 from grader.inputs.shrink import size
@@ -214,8 +214,10 @@ class CauseSorter:
 
     def _always_fails(self, manner: str, failed: list[FailedCase]) -> bool:
         """Tell whether these failures' groups have no passing case with the same reason."""
-        runs = {id(one.group_run): one.group_run for one in failed}.values()
-        return len(failed) >= _ENOUGH and not any(
+        if len(failed) < _ENOUGH or self._reason(failed[0].case) != manner or not manner:
+            return False
+        runs = {one.group.name: one.group_run for one in failed}.values()
+        return not any(
             self._reason(case) == manner
             for run in runs
             for case, verdict in zip(run.group.cases, run.verdicts, strict=False)
@@ -223,19 +225,25 @@ class CauseSorter:
         )
 
     def _by_manner(self, failed: list[FailedCase]) -> dict[str, list[FailedCase]]:
-        """Sort wrong answers by manner. One that is rare and patchy joins its group's commonest."""
-        manners = [self._manner(one.case, one.failure) for one in failed]
-        in_group: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """Sort wrong answers by manner, where there is evidence that the manner matters.
+
+        It does if it always goes with failure, or shows in a group where no commoner manner does.
+        Otherwise its failures join the commonest manner of their group.
+        """
         alike: defaultdict[str, list[FailedCase]] = defaultdict(list)
-        for manner, one in zip(manners, failed, strict=True):
-            in_group[one.group.name][manner] += 1
-            alike[manner].append(one)
-        commonest = {name: counts.most_common(1)[0][0] for name, counts in in_group.items()}
-        apart = set(commonest.values())
-        apart |= {m for m in alike.keys() - apart if self._always_fails(m, alike[m])}
-        found: defaultdict[str, list[FailedCase]] = defaultdict(list)
-        for manner, one in zip(manners, failed, strict=True):
-            found[manner if manner in apart else commonest[one.group.name]].append(one)
+        for one in failed:
+            alike[self._manner(one.case, one.failure)].append(one)
+        in_groups = {manner: Counter(one.group.name for one in alike[manner]) for manner in alike}
+        found: dict[str, list[FailedCase]] = {}
+        for manner in sorted(alike, key=lambda manner: -len(alike[manner])):
+            own = in_groups[manner]
+            is_placed = all(any(name in in_groups[other] for other in found) for name in own)
+            is_sure = manner in NEAR_MISSES or self._always_fails(manner, alike[manner])
+            if is_sure or not is_placed:
+                found[manner] = list(alike[manner])
+                continue
+            for one in alike[manner]:
+                found[max(found, key=lambda other: in_groups[other][one.group.name])].append(one)
         return found
 
     def _telling_trait(self, failing: set[str], requests: set[str]) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import closing
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -26,8 +27,17 @@ ATTEMPTS = 1500
 _CAREFUL_ATTEMPTS = 200  # each in a fresh namespace
 _SHRINKING = 5  # times the limit of one case, for all attempts on one function together
 _REPLAYS = 40  # to find the earlier calls that a failure depends on
+_STARTS = 100  # cases that are tried with the student's own helpers
 _SHORT = 100  # characters of a request that is easy to read as it is
 _RAISING = ("exception", "wrong_exception", "recursion")
+
+
+class _Likeness(IntEnum):
+    """What the student's own helpers make of a call that fails with right ones."""
+
+    PASSES = 0
+    FAILS = 1  # in another way
+    SAME = 2
 
 
 class Example(NamedTuple):
@@ -58,7 +68,9 @@ class CounterexampleFinder:
     just the same way with the student's own helpers is preferred, since they can run it today.
     """
 
-    def __init__(self, context: GradingContext, scored: ScoredFunction, sorter: CauseSorter) -> None:
+    def __init__(
+        self, context: GradingContext, scored: ScoredFunction, sorter: CauseSorter
+    ) -> None:
         self._context = context
         self._function = scored.function
         self._function_run = scored.function_run
@@ -113,20 +125,41 @@ class CounterexampleFinder:
             helped = context.attempt(fresh, function, case)
         if helped is None or helped.verdict != failure.verdict:
             return None
-        shown = with_right_helpers(self._messages, function, case, helped, self._lent, is_fresh=True)
+        shown = with_right_helpers(
+            self._messages, function, case, helped, self._lent, is_fresh=True
+        )
         return Example(shown, is_for_staff, case, own is not None or self._own_run_hangs)
 
-    def _start(self, session: WorkerSession, cause: FailureCause) -> tuple[FailedCase, bool] | None:
-        """Find a case that fails by itself, and say whether the helpers make no odds to it."""
-        context, found = self._context, None
-        for start in cause.starts[: KEPT + 1]:
-            context.begin(session, self._function, self._lent)
-            failure = context.attempt(session, self._function, start.case)
+    def _likeness(self, own: WorkerSession, case: Case, failure: Failure) -> _Likeness:
+        """Compare a failure with right helpers against what the student's file does today."""
+        as_written = self._as_written(own, case)
+        if _end_alike(as_written, failure):
+            return _Likeness.SAME
+        return _Likeness.FAILS if as_written else _Likeness.PASSES
+
+    def _best_starts(self, cause: FailureCause) -> list[tuple[FailedCase, _Likeness]]:
+        """Put first the cases whose failure the student can best see before mending a helper."""
+        if not self._lent:
+            return [(start, _Likeness.SAME) for start in cause.starts]
+        rated = []
+        with self._context.fresh() as own:
+            own.begin(self._function)
+            for start in cause.starts[:_STARTS]:
+                rated.append((start, self._likeness(own, start.case, start.failure)))
+                if rated[-1][1] == _Likeness.SAME:
+                    break
+        return sorted(rated, key=lambda pair: -pair[1])
+
+    def _start(
+        self, session: WorkerSession, cause: FailureCause
+    ) -> tuple[FailedCase, _Likeness] | None:
+        """Find a case of this cause that fails by itself, with no calls before it."""
+        for start, likeness in self._best_starts(cause)[: KEPT + 1]:
+            self._context.begin(session, self._function, self._lent)
+            failure = self._context.attempt(session, self._function, start.case)
             if failure and failure.verdict == start.failure.verdict:
-                if not self._lent or _end_alike(self._alone(start.case), failure):
-                    return start, True
-                found = found or (start, False)
-        return found
+                return start, likeness
+        return None
 
     def example(self, cause: FailureCause) -> Example:
         """Find the example of one cause."""
@@ -142,15 +175,15 @@ class CounterexampleFinder:
         found = self._start(session, cause)
         if found is None:
             return Example(self._after_earlier_calls(session, first), is_hidden)
-        start, fails_as_written = found
-        if context.plan.staff and (small := self._shrunk(session, cause, start, fails_as_written)):
+        start, likeness = found
+        if context.plan.staff and (small := self._shrunk(session, cause, start, likeness)):
             return small
         if self._lent and (confirmed := self._confirmed(start.case, start.failure, is_hidden)):
             return confirmed
         return Example(self.describe(start, drawn=True), is_hidden, start.case)
 
     def _shrunk(
-        self, session: WorkerSession, cause: FailureCause, start: FailedCase, fails_as_written: bool
+        self, session: WorkerSession, cause: FailureCause, start: FailedCase, likeness: _Likeness
     ) -> Example | None:
         """Shrink quickly and, if the function's own state misled that, once more with care."""
         is_for_staff = start.group.hidden and not start.group.reveal
@@ -160,9 +193,9 @@ class CounterexampleFinder:
             def is_kept(case: Case, failure: Failure) -> bool:
                 if not self._sorter.includes(cause, start, case, failure):
                     return False
-                if self._lent and fails_as_written:
-                    return _end_alike(self._as_written(own, case), failure)
-                return True
+                if not self._lent or likeness == _Likeness.PASSES:
+                    return True
+                return self._likeness(own, case, failure) >= likeness
 
             shrink = partial(self._shrink, session, start, is_kept)
             for careful in (False, True):
@@ -218,7 +251,7 @@ class CounterexampleFinder:
 
     def _earlier_cases(self, failed: FailedCase) -> list[tuple[Case, bool]]:
         """List the cases that ran before one in its process, each with whether it raised."""
-        earlier = []
+        earlier: list[tuple[Case, bool]] = []
         for run in self._function_run.group_runs:
             if run.group.hidden != failed.group.hidden:
                 continue

@@ -272,7 +272,7 @@ def function_result(
     done: dict[str, ScoredFunction],
     detail: Detail,
 ) -> FunctionResult:
-    """Give a function's result, in the detail asked for. With nothing to run, there is no context."""
+    """Give a function's result in the detail asked for. With no code, there is no context."""
     function, result = scored.function, _marks(scored)
     if context is None:
         return result

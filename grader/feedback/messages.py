@@ -47,6 +47,9 @@ _FLOAT_INDEX = re.compile(r"'float' object cannot be interpreted|\w+ indices mus
 _REASONED = ("wrong_value", "missing_exception", "wrong_exception", "wrong_output", "wrong_change")
 _ABOUT_THE_ANSWER = ("wrong_value", "wrong_type", "no_return", "printed_instead", "exception")
 _TYPES_DIFFER = "The values are right, but their types differ."
+_SPACES_DIFFER = "Only the spaces or line ends differ."
+_CAPITALS_DIFFER = "Only the capitals differ."
+NEAR_MISSES = (_TYPES_DIFFER, _SPACES_DIFFER, _CAPITALS_DIFFER)  # that do not come about by chance
 
 
 def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
@@ -87,9 +90,9 @@ def near_miss(expected: Any, actual: Any, how: Comparison) -> str:
     if same(expected, actual, replace(how, sequences="any", numbers="any")):
         return _TYPES_DIFFER
     if is_text and same(expected, actual, replace(how, whitespace="ignore")):
-        return "Only the spaces or line ends differ."
+        return _SPACES_DIFFER
     if is_text and same(expected, actual, replace(how, case="ignore")):
-        return "Only the capitals differ."
+        return _CAPITALS_DIFFER
     if items_of(expected) and same(expected, actual, replace(how, order="any")):
         return "The items are right, but their order is not."
     return ""

@@ -94,7 +94,7 @@ def _fits(call: ast.Call, helper: Function) -> bool:
 def calls_to_change(
     context: GradingContext, scored: ScoredFunction, definitions: list[Definition]
 ) -> list[Note]:
-    """Point at the calls that will break once a helper gets the name or parameters that it should."""
+    """Point at the calls that will break once a helper has the right name and parameters."""
     name, notes = scored.function.name, []
     for helper in (other for other in context.scored.values() if other.signature != "ok"):
         wanted = helper.function

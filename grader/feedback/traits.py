@@ -32,7 +32,8 @@ def _edge(values: list[Any]) -> Literal["empty", "single", ""]:
 
 def _items(value: Any) -> list[Any]:
     """List the plain values inside a value, up to a limit."""
-    found, waiting = [], [value]
+    found: list[Any] = []
+    waiting = [value]
     while waiting and len(found) < _LOOKED_AT:
         item = waiting.pop()
         if type(item) in (list, tuple, set, frozenset):

@@ -205,7 +205,7 @@ class Shrinker:
         self._replays: dict[object, _Replay] = {}
 
     def simpler(self, case: Case) -> Iterator[Case | None]:
-        """Give cases that are simpler than this one. Each None stands for some invalid proposals."""
+        """Give cases that are simpler than this one. Each None stands for invalid proposals."""
         wanted = case.expected[0]
         strictness = (wanted.message is None, wanted.printed is None, wanted.pattern)
         key = case.request, case.compare, case.check, strictness

@@ -16,7 +16,7 @@ def _rate(tally: AnswerTally) -> float:
 
 
 def _balanced(group: GroupResult) -> str:
-    """Show the sum behind a balanced mark, or give nothing if passes alone do not account for it."""
+    """Show the sum behind a balanced mark, or nothing if passes alone do not account for it."""
     rates = [_rate(tally) for tally in group.answers]
     share = max(0, (sum(rates) - 1) / (len(rates) - 1))
     if abs(share * group.max_score - group.score) > 0.011:

@@ -6,8 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from grader.report import by_hand, grids, source
-from grader.report import status
+from grader.report import by_hand, grids, source, status
 from grader.report.escape import drawn_spaces
 from grader.report.markup import document, render, text
 from grader.report.mistakes import ToldMistake, how_to_run, story

@@ -160,7 +160,7 @@ def general_notes(result: Result) -> list[Note]:
 
 
 def syntax_errors(result: Result) -> list[Note]:
-    """List the syntax errors that no function gives. They come first, as they may explain others."""
+    """List the syntax errors that no function gives. They come first, as they may be causes."""
     return [note for note in general_notes(result) if note.kind == "syntax"]
 
 

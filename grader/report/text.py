@@ -9,7 +9,15 @@ from grader.report import status
 from grader.report.credit import why_this_mark
 from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
 from grader.report.mistakes import ToldMistake, how_to_run, story
-from grader.result import CaseResult, Difference, FunctionResult, GroupResult, Line, Note, RuleResult
+from grader.result import (
+    CaseResult,
+    Difference,
+    FunctionResult,
+    GroupResult,
+    Line,
+    Note,
+    RuleResult,
+)
 
 _PRINTED_LINES = 8
 _LABELS = {"passed": "ok", "failed": "FAIL", "not_run": "--", "unchecked": "?"}
@@ -57,7 +65,7 @@ def _difference(difference: Difference, depth: int) -> Iterator[Span]:
 
     # Both sides start equally far before the difference, so that the caret is on the screen.
     lead = min(difference.expected_at, difference.actual_at, 30)
-    quote = '"' if difference.is_text else ''
+    quote = '"' if difference.is_text else ""
     yield from say(f"{difference.subject[:1].upper()}{difference.subject[1:]}:", depth)
     for label, text, at in (
         ("expected", difference.expected, difference.expected_at),
@@ -180,7 +188,9 @@ def function_lines(
     name: str, function: FunctionResult, *, staff: bool = False, prefix: str = ""
 ) -> Iterator[Span]:
     """Give a function's mark, then its mistakes, then the groups and rules that it fails."""
-    yield Span(f"{prefix}{one_line(name)}: {status.function_mark(function)}", status.state(function))
+    yield Span(
+        f"{prefix}{one_line(name)}: {status.function_mark(function)}", status.state(function)
+    )
     told = story(function)
     leading = [note for note in function.notes if note.message == told.opening]
     paragraphs = [

@@ -88,7 +88,7 @@ def test_a_right_helper_is_not_accused_when_its_caller_changes_what_it_returns(l
 def test_unlike_exceptions_are_unlike_mistakes(lesson):
     def key(body):
         result = lesson.result(submission(f"def row(g, i): return {body}"), only=["row"])
-        return summarise(result).parts["row"].mistake.key
+        return summarise(result).parts["row"].causes[0].key
 
     assert key("g[7]") == key("g[8]")
     assert len({key("g[7]"), key("g()"), key("xrange"), key("math")}) == 4

@@ -32,7 +32,7 @@ def test_students_who_fail_alike_are_one_cluster_and_a_blamed_function_is_none()
 
 def test_a_blamed_function_without_credit_is_not_a_mistake_of_its_own():
     row = summarise(made_up.result(functions={"f": made_up.failing(blamed_on="legal")}))
-    assert row.parts["f"].mistake is None
+    assert row.parts["f"].causes == ()
 
 
 def test_everything_doubtful_needs_a_look_and_grader_errors_then_low_marks_lead():

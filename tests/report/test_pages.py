@@ -63,13 +63,13 @@ def test_a_forfeit_is_shown_although_the_groups_passed():
 
 def test_the_failing_function_is_highlighted_with_its_line_marked():
     page = student_page(made_up.wrong())
-    assert re.search(r'<mark data-n="6"> *<span class="k">return</span>', page)
+    assert re.search(r'<mark data-n="6" class="i4"> *<span class="k">return</span>', page)
     assert re.findall(r'data-n="(.*?)"', page) == ["3", "4", "5", "6"]
 
 
 def test_a_notebook_is_numbered_by_cell():
     page = student_page(made_up.wrong(cells={"hw.py": ((1, 1), (4, 3))}))
-    assert '<mark data-n="4:4">' in page
+    assert '<mark data-n="4:4" ' in page
 
 
 def test_a_long_function_is_cut_around_the_relevant_line():

@@ -105,7 +105,7 @@ def test_a_long_call_stays_on_one_line(printed):
 
 def test_a_function_that_keeps_state_gets_the_earlier_calls_too():
     text = function_text("legal", made_up.failing(replace(CASE, after=("legal([1])",))))
-    assert f"keeps state between calls:\n    legal([1])\n    {CASE.call}\n" in text
+    assert f"keeps state between calls:\n\nlegal([1])\n{CASE.call}\n" in text
 
 
 def under_the_caret(text):
