@@ -18,6 +18,7 @@ from grader import intake, process_pool
 from grader.api import expected_files
 from grader.bank.compiler import Compiled
 from grader.errors import GraderError, InputError
+from grader.execution.reference import ReferenceRunner
 from grader.grading import Judge, helpers_first
 from grader.judge.context import GradingContext
 from grader.plan import Function, Plan
@@ -220,11 +221,13 @@ def _trials_of(name: str, students: Sequence[_Student]) -> list[_Trial]:
     return [student.trials[name] for student in students if name in student.trials]
 
 
-def _doubt(function: Function, new: list[CandidateCase], trials: list[_Trial]) -> Doubt:
+def _doubt(
+    function: Function, new: list[CandidateCase], trials: list[_Trial], reference: ReferenceRunner
+) -> Doubt:
     failures = Counter(position for trial in trials for position in trial.failed)
     asked = Counter(group for trial in trials for group in trial.passed_groups)
     disputed = [n for n, count in failures.items() if is_much_of_class(count, asked[new[n].group])]
-    return doubt_about(function, [candidate.case for candidate in new], disputed)
+    return doubt_about(function, [candidate.case for candidate in new], disputed, reference)
 
 
 def _beyond_doubt(student: _Student, doubts: dict[str, Doubt]) -> _Student:
@@ -286,10 +289,12 @@ def audit_class(
             progress(len(entries))
     students.sort(key=lambda student: student.entry.student)
     errors = {student.entry.student: student.error for student in students if student.error}
-    doubts = {
-        name: _doubt(function, new[name], _trials_of(name, students))
-        for name, function in plan.functions.items()
-    }
+    with closing(Judge(plan, isolation)) as judge:
+        reference = judge.cache.reference_runner
+        doubts = {
+            name: _doubt(function, new[name], _trials_of(name, students), reference)
+            for name, function in plan.functions.items()
+        }
 
     found: list[Disagreement] = []
     suspects = [one for student in students if (one := _beyond_doubt(student, doubts)).trials]

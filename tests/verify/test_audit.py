@@ -140,7 +140,7 @@ def test_ties_that_split_the_class_put_the_input_in_question_and_accuse_nobody(t
     assert done.returncode == 0, done.stderr
     assert "by_age: 2 of 9 with full marks failed" in done.stdout
     assert "so that input or the reference is in question" in done.stdout
-    assert "No case of the bank has a repeated value in people" in done.stdout
+    assert "No case of the bank has a tie in people" in done.stdout
     assert 'give by_age a "valid" hook' in done.stdout
     assert "\n  short, short_too: by_age(" in done.stdout
     assert "Full marks for wrong work: 2 of 9 submissions." in done.stdout
@@ -157,3 +157,15 @@ def test_a_reference_that_the_class_contradicts_is_in_question(tmp_path):
     assert 'make the "valid" hook allowed refuse them' in done.stdout
     assert re.findall(r"(?m)^  ([\w, ]+): odd\((\d)", done.stdout) == [("b, c", "4"), ("a", "9")]
     assert "Full marks for wrong work: 3 of 7 submissions." in done.stdout
+
+
+def test_a_minority_that_breaks_ties_its_own_way_is_not_accused(tmp_path):
+    code = "def mode(xs):\n    return max({}, key=xs.count)\n"
+    cases = "mode([1, 2, 2]), mode([3]), mode([5, 4, 5, 1, 5]), mode([7, 7, 2, 9])"
+    bank = f"functions:\n  mode:\n    groups: [{{name: all, points: 1, cases: [{cases}]}}]\n"
+    path = make_bank(tmp_path / "bank", code.format("xs"), bank)
+    orders = ["xs"] * 4 + ["sorted(xs)"] * 3 + ["xs[::-1]"] * 2 + ["xs[:5]"]
+    students = {f"s{n}.py": code.format(order) for n, order in enumerate(orders)}
+    done = run("audit", path, write(tmp_path / "class", students), "--isolation", ISOLATION)
+    assert "To expose s9:" in done.stdout
+    assert "Full marks for wrong work: 1 of 10 submissions." in done.stdout
