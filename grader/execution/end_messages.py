@@ -24,15 +24,16 @@ _ADVICE = {
 
 
 def exception(outcome: Outcome) -> str:
-    """ "IndexError: list index out of range"."""
+    """Name an exception, as in "IndexError: list index out of range"."""
     if outcome.error is None:
         return "an exception"
     message = clip(scrub_volatile(outcome.error.message[:2000]).strip(), 300)
-    return f"{outcome.error.kind}: {message}" if message else outcome.error.kind
+    said = f"{outcome.error.kind}: {message}" if message else outcome.error.kind
+    return f"{sentence(said)} {outcome.error.advice}" if outcome.error.advice else said
 
 
 def happened(end: str, outcome: Outcome, limits: Limits) -> str:
-    """Completes "f(3) ..."."""
+    """Say how some code ended, in words that complete "f(3) ..."."""
     detail = clip(outcome.detail, 100) or "could not be read"
     cpu = limits.cpu * outcome.stretch
     return {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -39,6 +39,8 @@ class Error(Struct, frozen=True):
     types: tuple[str, ...] = ()  # the class and its bases
     message: str = ""
     name: str = ""  # that a NameError is about
+    path: str = ""  # that a FileNotFoundError is about
+    advice: str = ""  # the session fills this in
 
     @property
     def kind(self) -> str:
@@ -55,6 +57,18 @@ class RecordedCall(Struct, frozen=True):
     answer: dict[str, str | dict[str, str]] | None = None
 
 
+class Screen(Struct, frozen=True):
+    """What one step showed, read in each of the ways that a prompt can be told from output."""
+
+    printed: str = ""  # without what was given to `input`
+    bare: str = ""  # and without an unfinished line just before a read
+    prompts: tuple[str, ...] = ()  # all that `bare` leaves out, for each read
+    shown: str = ""  # with the prompts: what Python writes to standard output
+    whole_lines: str = ""  # `shown` without an unfinished line just before a read
+    transcript: str = ""  # `shown` with the typed lines: what a terminal shows
+    typed: tuple[tuple[int, int], ...] = ()  # where each typed line starts and ends in it
+
+
 class Outcome(Struct, gc=False):
     """How one step ended."""
 
@@ -68,15 +82,31 @@ class Outcome(Struct, gc=False):
     changed: dict[str, str] = {}
     shares: bool = False
     files: dict[str, str] = {}
-    depth: int = 0
+    observed: dict[str, Any] = {}  # by observer; as the worker sent it, so of any shape
     calls: tuple[RecordedCall, ...] = ()
-    threads: bool = False
+    has_traces: bool = False  # from now on, the worker may not serve another function
     # The session fills in the rest, whatever the worker said of them.
-    printed: str = ""
-    bare: str = ""
-    prompts: tuple[str, ...] = ()
+    screen: Screen = Screen()
     fatal: bool = False  # the worker is gone
     stretch: float = 1  # of the case that lost it
+
+    @property
+    def printed(self) -> str:
+        return self.screen.printed
+
+    @property
+    def bare(self) -> str:
+        return self.screen.bare
+
+    @property
+    def prompts(self) -> tuple[str, ...]:
+        return self.screen.prompts
+
+    @property
+    def depth(self) -> int:
+        """The most activations that one function had at once, where that was observed."""
+        depth = self.observed.get("depth")
+        return depth if type(depth) is int else 0
 
 
 class StatementInfo(Struct, frozen=True, array_like=True):
@@ -106,6 +136,7 @@ class Parsed(Struct, frozen=True):
     units: dict[str, list[StatementInfo]] = {}
     broken: dict[str, list[SyntaxFault]] = {}
     breaches: dict[str, list[Violation]] = {}
+    imports: tuple[str, ...] = ()  # modules, and names in them, that are not the submission's
     compiled: str = ""
 
 
@@ -117,11 +148,12 @@ class Loaded(Struct, frozen=True):
     wrapped: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}
     others: tuple[str, ...] = ()
-    threads: int = 1
+    observed: dict[str, Any] = {}
+    has_traces: bool = False
 
 
 def frames_in(stack: str, files: dict[str, str]) -> tuple[tuple[Frame, ...], bool]:
-    """The student's frames in faulthandler's text, and whether they show runaway recursion.
+    """Give the student's frames in faulthandler's text, and whether they show runaway recursion.
 
     `files` maps each name, as faulthandler escapes it, to the name itself.
     """

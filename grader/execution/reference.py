@@ -11,35 +11,47 @@ from grader.execution.verdicts import expectation
 from grader.plan import Case, Function, Plan
 from grader.sandbox.launch import Backend
 
+_WORKERS = 12  # that are kept waiting
+
 
 class ReferenceRunner:
-    """It serves a whole batch. The reference is repeatable, so one namespace will do."""
+    """Answers requests for a whole batch.
+
+    The reference is repeatable, so one namespace for each function will do.
+    """
 
     def __init__(self, plan: Plan, backend: Backend) -> None:
         assert plan.staff is not None
         self._sources = StudentCode(plan, plan.staff.reference)
         self._limits = plan.limits
         self._backend = backend
-        self._session = self.session()
-        self._begun: object = None
+        self._sessions: dict[str, WorkerSession] = {}  # by function; the last used is last
         self.stalled = False  # the last request cost it a worker
 
     def session(self) -> WorkerSession:
         return WorkerSession(self._backend, self._sources, self._limits, records_load_failures=True)
 
     def close(self) -> None:
-        self._session.close()
+        while self._sessions:
+            self._sessions.popitem()[1].close()
+
+    def _session_for(self, function: Function) -> WorkerSession:
+        session = self._sessions.pop(function.name, None)
+        if session is None:
+            if len(self._sessions) == _WORKERS:
+                self._sessions.pop(next(iter(self._sessions))).close()
+            session = self.session()
+            session.begin(replace(function, parameters=None))
+        self._sessions[function.name] = session
+        return session
 
     def run(self, function: Function, request: str, steps: int = 1) -> list[Outcome]:
-        if self._begun != (function.file, function.kind == "program"):
-            self._session.begin(replace(function, parameters=None))
-            self._begun = function.file, function.kind == "program"
-        (outcomes,) = self._session.run([(request, steps, 1)], function.limits)
+        (outcomes,) = self._session_for(function).run([(request, steps, 1)], function.limits)
         self.stalled = outcomes[-1].fatal
         return outcomes
 
     def case(self, function: Function, request: str, like: Case) -> Case | None:
-        """A new one-step case, judged as `like` is. None if the reference has no answer to it."""
+        """Make a one-step case that is judged as `like` is, if the reference has an answer."""
         (got,), model = self.run(function, request), like.expected[-1]
         raises = ""
         if got.end == "raised" and got.error:

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from grader.execution.outcome import End, Loaded, Outcome, Parsed, frames_in
+from grader.execution.outcome import End, Loaded, Outcome, Parsed, Screen, frames_in
+from grader.execution.screen import ScreenRecorder
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits
-from grader.sandbox.launch import Backend
+from grader.sandbox.launch import Backend, Resources
 from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import protocol
+from grader.worker.orders import Load, WatchedHelper
+from grader.worker.scratch import room_for
 
 T = TypeVar("T")
 
-_PARSING = 20.0  # seconds
+_PARSING = 60.0  # seconds
+# Compiling a long literal takes Python 500 times its size, so long code has a worker to itself.
+_LONG_CODE, _COMPILING_MEMORY = 20_000, 1500 << 20  # characters, and bytes
 _IMPORTING = 10.0  # seconds for one import: a large library is slow, and is not the student's
 _FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
 # What lending costs a worker is not the student's doing. Both are well above the real cost.
 _ASKING = 0.0002  # seconds for one question
 _WATCHED = 2  # times the CPU limit
-_PROMPTS = 10_000
 # After so many statements have each used up a limit, these kinds are skipped without a try.
 _PATIENCE = (
     (3, {"call"}),
@@ -33,6 +36,7 @@ _PATIENCE = (
     (9, {"call", "other", "import", "definition"}),
 )
 
+_BLANK = Screen()
 _PLAIN = {payload: Outcome(text) for text, payload in protocol.PLAIN.items()}
 
 _outcomes = msgspec.json.Decoder(Outcome)
@@ -40,6 +44,7 @@ _loaded = msgspec.json.Decoder(Loaded)
 _parsed = msgspec.json.Decoder(Parsed)
 _spots = msgspec.json.Decoder(tuple[str, int])
 _asks = msgspec.json.Decoder(tuple[str, str])
+_reads = msgspec.json.Decoder(tuple[str | None, str | None])
 
 
 @dataclass
@@ -58,9 +63,13 @@ class _Lost(Exception):
 
 
 class WorkerSession:
-    """Only a session that `records_load_failures` adds to what is known of the sources.
+    """Runs one submission's code, in as many workers as that takes.
 
-    That is the one which never sees a hidden input or a lent answer.
+    Each function gets a new worker, and so does each case of a program. A worker is used again
+    only if it says that nothing can have left a trace in it.
+
+    Only a session that `records_load_failures` adds to what is known of the sources. That is the
+    one which never sees a hidden input or a lent answer.
     """
 
     def __init__(
@@ -79,11 +88,12 @@ class WorkerSession:
             sources.failed if records_load_failures else {}
         )
         self._worker: Supervisor | None = None
-        self._order: dict[str, Any] = {}
+        self._order = Load("")
+        self._largest_file = max(limits.disk, limits.output + 1)
+        self._memory, self._disk = limits.memory, limits.disk
         self._substitution: Substitution | None = None
         self._excused = 0.0  # seconds of the current step that went on asking
-        self._is_loaded = False
-        self._has_threads = False
+        self._is_loaded = self._has_traces = False
         self._past = 0.0
 
     @property
@@ -96,7 +106,7 @@ class WorkerSession:
             self._past += self._worker.used
             self._worker.close()
         self._worker = None
-        self._is_loaded = self._has_threads = False
+        self._is_loaded = self._has_traces = False
 
     def begin(
         self,
@@ -104,35 +114,49 @@ class WorkerSession:
         watched: dict[str, Helper] | None = None,
         aliases: dict[str, str] | None = None,
         substitution: Substitution | None = None,
+        *,
+        observers: tuple[str, ...] = (),
+        as_main: bool = False,
+        keep: bool = False,
     ) -> None:
-        """Whatever runs next does so in a fresh namespace, with these helpers watched."""
-        if self._has_threads:
-            self.close()
-        self._limits, self._substitution, self._is_loaded = function.limits, substitution, False
+        """Have what runs next do so in a fresh namespace, with these helpers watched.
+
+        The `observers` watch the load and every step. With `as_main`, the file is loaded as
+        `__main__`. With `keep`, a namespace that was loaded in just the same way is used again.
+        """
+        self._limits, self._substitution = function.limits, substitution
         if substitution:
             self._limits = replace(function.limits, cpu=function.limits.cpu * _WATCHED)
-        self._order = {
-            "file": self._sources.file_of(function.file),
-            "program": function.kind == "program",
-            "parameters": [
-                p.name for p in function.parameters or () if p.kind not in VARIADIC_KINDS
-            ],
-            "lend": substitution is not None,
-            "foreseen": substitution.foreseen if substitution else "",
-            "patience": function.limits.load,
-            "helpers": {
-                name: {
-                    "file": self._sources.file_of(helper.file),
-                    "names": [name, aliases[name]] if aliases and name in aliases else [name],
-                    "parameters": helper.parameters,
-                    "any_order": helper.any_order,
-                }
-                for name, helper in (watched or {}).items()
-            },
-        }
+        helpers = {}
+        for name, helper in (watched or {}).items():
+            names = (name, aliases[name]) if aliases and name in aliases else (name,)
+            file = self._sources.file_of(helper.file)
+            helpers[name] = WatchedHelper(file, names, helper.parameters, helper.any_order)
+        parameters = function.parameters or ()
+        order = Load(
+            file=self._sources.file_of(function.file),
+            is_program=function.kind == "program",
+            as_main=as_main,
+            parameters=tuple(p.name for p in parameters if p.kind not in VARIADIC_KINDS),
+            sleep_limit=function.limits.load,
+            observers=observers,
+            lend=substitution is not None,
+            prefetched=substitution.foreseen if substitution else "",
+            helpers=helpers,
+        )
+        if not (keep and order == self._order):
+            self._order, self._is_loaded = order, False
+        self._allow_file(function.limits.output + 1)
 
     def refresh(self) -> None:
+        """Have what runs next do so in a fresh namespace."""
         self._is_loaded = False
+
+    def _allow_file(self, size: int) -> None:
+        """Make room for a case's input or output, which are files like any other."""
+        if size > self._largest_file:
+            self._largest_file = size
+            self.close()
 
     def _lose(self, stopped: Stopped) -> Outcome:
         self.close()
@@ -148,22 +172,40 @@ class WorkerSession:
             raise self._worker.stop("descriptors") from None
 
     def _given_up(self, payload: bytes) -> _Lost:
-        said = self._read(_outcomes, payload)
+        said = self._outcome(payload)
         self.close()
         end = "crash" if said.end == "returned" else said.end
         return _Lost(Outcome(end=end, error=said.error, frames=said.frames, fatal=True))
 
+    def _start_worker(self, memory: int) -> Supervisor:
+        setup = self._sources.setup()
+        sizes = [len(data) for data in setup.files.values()]
+        resources = Resources(
+            memory=memory + 2 * sum(sizes),  # it keeps the files, to lay them out again
+            disk=room_for(setup.files, self._disk),
+            largest_file=max([self._largest_file, *sizes]),
+            libraries=self._sources.libraries(),
+        )
+        self._worker = worker = Supervisor(self._backend, resources)
+        worker.allow(_PARSING, _PARSING, self._limits.output)
+        worker.send(protocol.SETUP, setup.encode())
+        return worker
+
+    def _compile(self) -> None:
+        """Have the first worker compile the code. It stays, if it is like any other."""
+        is_long = sum(len(text.code) for text in self._sources.texts.values()) > _LONG_CODE
+        worker = self._start_worker(self._memory + (_COMPILING_MEMORY if is_long else 0))
+        kind, payload = worker.receive()
+        if kind != protocol.PARSED:
+            raise self._given_up(payload)
+        self._sources.parsed = self._read(_parsed, payload)
+        if is_long or self._sources.libraries() != worker.resources.libraries:
+            self.close()
+
     def _connect(self) -> Supervisor:
-        if self._worker is None:
-            limits = self._limits
-            self._worker = worker = Supervisor(self._backend, limits.memory, limits.disk)
-            worker.allow(_PARSING, _PARSING, limits.output)
-            worker.send(protocol.SETUP, self._sources.setup())
-            kind, payload = worker.receive()
-            if kind != protocol.PARSED:
-                raise self._given_up(payload)
-            self._sources.parsed = self._sources.parsed or self._read(_parsed, payload)
-        return self._worker
+        if self._sources.parsed is None:
+            self._compile()
+        return self._worker or self._start_worker(self._memory)
 
     def parse(self) -> Outcome | None:
         """Have the sources parsed. Gives the reason if that is too much for a worker."""
@@ -190,6 +232,8 @@ class WorkerSession:
 
     def load(self, probe: str = "") -> Loaded | Outcome:
         """Make the namespace now. An outcome says why there can be none."""
+        if self._has_traces:
+            self.close()
         while True:
             entered: list[StatementRef] = []
             skipped = self._skipped()
@@ -209,11 +253,12 @@ class WorkerSession:
         units = self._sources.parsed.units.get(file, [])
         if not (units and -1 <= index < len(units)):
             raise self._worker.stop("descriptors")
-        is_import = index < 0 or units[index].kind == "import"
-        return max(_IMPORTING * is_import, self._limits.load)
+        if index < 0 or units[index].kind == "import":
+            return max(_IMPORTING, self._limits.load)
+        return self._limits.load
 
     def _load(self, probe: str, skipped: list[StatementRef], entered: list[StatementRef]) -> Loaded:
-        """`entered` ends with the statement to blame if the worker is lost."""
+        """Try the load once. If the worker is lost, `entered` ends with the statement to blame."""
         worker, limits = self._connect(), self._limits
         deadline = worker.used + 2 * _IMPORTING + 5 * limits.load
         depth = 0
@@ -225,14 +270,13 @@ class WorkerSession:
             worker.allow(seconds, seconds, limits.output)
 
         allow(_IMPORTING)
-        worker.send(
-            protocol.LOAD, json.dumps(self._order | {"probe": probe, "skip": skipped}).encode()
-        )
+        worker.send(protocol.LOAD, self._order._replace(probe=probe, skip=tuple(skipped)).encode())
         for _ in range(1_000_000):
             kind, payload = worker.receive()
             if kind == protocol.LOADED and not depth:
                 loaded = self._read(_loaded, payload)
-                self._is_loaded, self._has_threads = True, loaded.threads > 1
+                self._is_loaded = True
+                self._has_traces |= loaded.has_traces
                 return loaded
             if kind == protocol.ENTER:
                 spot = self._read(_spots, payload)
@@ -242,7 +286,7 @@ class WorkerSession:
             elif kind == protocol.LEAVE and depth:
                 depth -= 1
                 if payload:
-                    failure = self._read(_outcomes, payload)
+                    failure = self._outcome(payload)
                     if failure.end in ("memory", "disk"):  # what it took may still be held
                         failure.fatal = True
                         del entered[depth + 1 :]
@@ -253,7 +297,7 @@ class WorkerSession:
                 if depth:
                     del entered[depth:]
                     allow(self._allowance(entered[-1]))
-            elif kind in (protocol.PRINTED, protocol.STDERR, protocol.PROMPT):
+            elif kind in (protocol.PRINTED, protocol.STDERR, protocol.READ):
                 worker.charge(len(payload) + _FRAME_COST)
             elif kind == protocol.GIVE_UP:
                 raise self._given_up(payload)
@@ -264,8 +308,10 @@ class WorkerSession:
     def run(
         self, jobs: Sequence[Job], limits: Limits | None = None
     ) -> Generator[list[Outcome], None, None]:
-        """Each job's outcomes, up to one that is fatal. Close this to stop part-way."""
+        """Give each job's outcomes, up to one that is fatal. Close this to stop part-way."""
         done, owed = 0, False
+        longest = max((len(request) for request, _, _ in jobs), default=0)
+        self._allow_file(max(longest, (limits or self._limits).output + 1))
         try:
             while done < len(jobs):
                 if not self._is_loaded and isinstance(failure := self.load(), Outcome):
@@ -274,9 +320,8 @@ class WorkerSession:
                     continue
                 assert self._worker is not None
                 given = limits or self._limits
-                self._worker.send(
-                    protocol.CASES, "\n".join([job[0] for job in jobs[done:]]).encode()
-                )
+                batch = jobs[done : done + 1] if self._order.is_program else jobs[done:]
+                self._worker.send(protocol.CASES, "\n".join([job[0] for job in batch]).encode())
                 while self._is_loaded and done < len(jobs):
                     owed = True
                     _, steps, stretch = jobs[done]
@@ -286,6 +331,8 @@ class WorkerSession:
                         outcomes.append(self._step(own))
                     if outcomes[-1].fatal:
                         outcomes[-1].stretch = stretch
+                    if self._order.is_program:
+                        self.close()
                     done += 1
                     owed = done < len(jobs)
                     yield outcomes
@@ -297,22 +344,31 @@ class WorkerSession:
         (outcomes,) = self.run([(request, steps, stretch)])
         return outcomes
 
+    def _outcome(self, payload: bytes) -> Outcome:
+        """Read an outcome, with the judge's own word in the fields that are not the worker's."""
+        outcome = self._read(_outcomes, payload)
+        outcome.screen = _BLANK
+        if error := outcome.error:
+            advice = self._sources.advice_on_path(error.path[:500]) if error.path else ""
+            outcome.error = replace(error, advice=advice)
+        return outcome
+
     def _step(self, limits: Limits) -> Outcome:
         worker = self._worker
         assert worker is not None
         worker.allow(limits.cpu, limits.wall, limits.output)
-        screen: _Screen | None = None
+        recorder: ScreenRecorder | None = None
         self._excused = 0.0
         try:
             kind, payload = worker.receive()
             if kind == protocol.OUTCOME and payload in _PLAIN:
                 return _PLAIN[payload]
             while kind != protocol.OUTCOME:
-                screen = screen or _Screen()
-                self._aside(worker, kind, payload, screen)
+                recorder = recorder or ScreenRecorder()
+                self._aside(worker, kind, payload, recorder)
                 kind, payload = worker.receive()
-            outcome = self._read(_outcomes, payload)
-            self._has_threads |= outcome.threads
+            outcome = self._outcome(payload)
+            self._has_traces |= outcome.has_traces
             if outcome.cpu > limits.cpu + self._excused and outcome.end != "memory":
                 outcome = Outcome(end="timeout")  # it ended between two readings of the clock
             outcome.fatal = outcome.end in ("memory", "timeout", "disk")
@@ -320,61 +376,45 @@ class WorkerSession:
                 self.close()
         except Stopped as stopped:
             outcome = self._lose(stopped)
+            outcome.fatal = not (self._order.is_program and outcome.end == "exit")
+            recorder = recorder or ScreenRecorder()
+            recorder.add_last(stopped.output)
         except _Lost as lost:
             outcome = lost.outcome
-        if screen:
-            screen.fill(outcome, limits)
-        else:
-            outcome.printed = outcome.bare = ""
-            outcome.prompts = ()
+        if recorder:
+            outcome.screen = recorder.screen()
+            # Which limit an endless print loop meets first depends on the machine's speed.
+            flood = min(limits.output // 16, 100_000 * limits.cpu)
+            if outcome.end == "timeout" and recorder.size > flood:
+                outcome.end = "output_limit"
         return outcome
 
-    def _aside(self, worker: Supervisor, kind: bytes, payload: bytes, screen: _Screen) -> None:
-        if kind == protocol.ASK and self._substitution:
-            answer = self._substitution.lend(*self._read(_asks, payload))
-            cost = (
-                0.0
-                if self._substitution.is_refused
-                else _ASKING + (len(payload) + len(answer)) / 2e6
-            )
+    def _lend(self, worker: Supervisor, substitution: Substitution, question: bytes) -> None:
+        answer = substitution.lend(*self._read(_asks, question))
+        if not substitution.is_refused:
+            cost = _ASKING + (len(question) + len(answer)) / 2e6
             self._excused += cost
             self._past -= cost
-            if cost:
-                worker.excuse(cost)
-            worker.send(protocol.ANSWER, answer)
-            return
-        if kind == protocol.GIVE_UP:
+            worker.excuse(cost)
+        worker.send(protocol.ANSWER, answer)
+
+    def _aside(
+        self, worker: Supervisor, kind: bytes, payload: bytes, recorder: ScreenRecorder
+    ) -> None:
+        """Deal with a frame that comes before a step's outcome."""
+        if kind == protocol.ASK and self._substitution:
+            self._lend(worker, self._substitution, payload)
+        elif kind == protocol.GIVE_UP:
             raise self._given_up(payload)
-        if kind == protocol.PRINTED:
-            screen.parts[-1] += payload
-        elif kind == protocol.PROMPT and len(screen.prompts) < _PROMPTS:
-            screen.prompts.append(payload)
-            screen.parts.append(bytearray())
-        elif kind not in (protocol.STDERR, protocol.PROMPT, protocol.ENTER, protocol.LEAVE):
+        elif kind == protocol.PRINTED:
+            recorder.add_output(payload)
+            worker.charge(len(payload) or _FRAME_COST)
+        elif kind == protocol.READ and len(recorder.reads) < protocol.MAX_READS:
+            prompt, typed = self._read(_reads, payload)
+            recorder.add_read(prompt, typed and typed[: protocol.MAX_TYPED])
+            worker.charge(len(prompt or ""))
+        elif kind in (protocol.STDERR, protocol.READ, protocol.ENTER, protocol.LEAVE):
+            recorder.size += len(payload)
+            worker.charge(len(payload) + _FRAME_COST)
+        else:
             raise worker.stop("descriptors")
-        screen.size += len(payload)
-        worker.charge(
-            len(payload) + (_FRAME_COST if kind != protocol.PRINTED or not payload else 0)
-        )
-
-
-class _Screen:
-    """What one step printed, in parts that its prompts divide."""
-
-    def __init__(self) -> None:
-        self.parts = [bytearray()]
-        self.prompts: list[bytes] = []
-        self.size = 0
-
-    def fill(self, outcome: Outcome, limits: Limits) -> None:
-        parts = [part.decode(errors="replace").replace("\r\n", "\n") for part in self.parts]
-        cuts = [part.rpartition("\n") for part in parts[:-1]]
-        outcome.printed = "".join(parts)
-        outcome.bare = "".join([lines + end for lines, end, _ in cuts] + parts[-1:])
-        outcome.prompts = tuple(
-            cut[2] + prompt.decode(errors="replace")
-            for cut, prompt in zip(cuts, self.prompts, strict=True)
-        )
-        # Which limit an endless print loop meets first depends on the machine's speed.
-        if outcome.end == "timeout" and self.size > min(limits.output // 16, 100_000 * limits.cpu):
-            outcome.end = "output_limit"

@@ -2,77 +2,132 @@
 
 from __future__ import annotations
 
-import json
 import re
-from binascii import b2a_base64
 from bisect import bisect_right
 from functools import cached_property
 
 from grader.english import clip
+from grader.execution import libraries
+from grader.execution.layout import Layout, composed, named_files
 from grader.execution.outcome import Frame, Outcome, Parsed, SyntaxFault
 from grader.intake.source_scan import imported
 from grader.intake.source_text import SourceText, read_text
 from grader.plan import Function, Plan
 from grader.result import Line
 from grader.submission import Submission
+from grader.worker.orders import Setup
 
 StatementRef = tuple[str, int]  # a file, and a top-level statement's index in it
 
 
-def _top_module(path: str) -> str:
-    return path.partition("/")[0].rpartition(".")[0] or path.partition("/")[0]
-
-
 class StudentCode:
+    """The files of one submission, with the course's provided files among them.
+
+    `texts` holds the student's files of code that are in use. Only those are compiled a statement
+    at a time, checked and shown. The rest are on disk too, for Python to find.
+    """
+
     def __init__(self, plan: Plan, submission: Submission) -> None:
         assert submission.main is not None
         self._plan = plan
+        self._submission = submission
         self.main = submission.main
         self.texts: dict[str, SourceText] = {}
         self.unreadable: dict[str, str] = {}  # file: why
         self.parsed: Parsed | None = None
-        self.failed: dict[
-            StatementRef, Outcome
-        ] = {}  # top-level statements that were skipped, and why
-        own = {n: d for n, d in submission.files.items() if n not in plan.provided}
-        self._rest = own | {self.main: submission.files[self.main]}
+        self.failed: dict[StatementRef, Outcome] = {}  # statements that were skipped, and why
+        self.near_misses: dict[str, str] = {}  # for staff, by a file that was looked for wrongly
+        replaced = {composed(name) for name in plan.provided}
+        own = {n: d for n, d in named_files(submission).items() if composed(n) not in replaced}
+        own[self.main] = submission.files[self.main]
+        self._files = plan.provided | own
+        # A provided file that holds a graded function is loaded and shown as the student's are.
+        self._unread = own | {n: self._files[n] for n in plan.other_files if n in self._files}
         self._read([self.main, *plan.other_files])
+        if self._unread:
+            for code in self._provided.values():
+                self._read(self._imported_by(code))
+
+    @cached_property
+    def _provided(self) -> dict[str, str]:
+        """The code of the course's modules."""
+        return {
+            name: read_text(name, data).code
+            for name, data in self._plan.provided.items()
+            if name.endswith(".py") and name not in self.texts and name != self.main
+        }
+
+    def _imported_by(self, code: str) -> list[str]:
+        """List the unread files that some code may import, or run by name."""
+        modules = imported(composed(code))
+        quoted = set(re.findall(r"[\"'](\w+)[\"'.]", code))
+        # As in `from src.tools import x`, in a main file that lies in src.
+        imports_own_folder = not modules.isdisjoint(self._submission.folder.split("/"))
+        found = []
+        for name in self._unread:
+            parts = composed(name).removesuffix(".py").split("/")
+            is_named = parts[0] in quoted or not modules.isdisjoint(parts)
+            if name.endswith(".py") and (is_named or (imports_own_folder and parts[0] != "..")):
+                found.append(name)
+        return found
 
     def _read(self, waiting: list[str]) -> None:
-        """Take in these files and those that they import. No other is compiled or shown."""
+        """Take in these files and those that they import."""
         while waiting:
             file = waiting.pop(0)
-            if file not in self._rest:
+            if file not in self._unread:
                 continue
-            text = read_text(file, self._rest.pop(file))
+            data = self._unread.pop(file)
+            if file != self.main and file.endswith("__init__.py") and not data.strip():
+                continue
+            text = read_text(file, data)
             if text.problem:
                 self.unreadable[file] = text.problem
                 continue
             self.texts[file] = text
             for name, content in text.written.items():
-                if name not in self.texts and name not in self._plan.provided:
-                    self._rest.setdefault(name, content.encode("utf-8", "replace"))
-            if self._rest:
-                modules = imported(text.code) | set(re.findall(r"[\"'](\w+)[\"'.]", text.code))
-                waiting += [
-                    n for n in self._rest if n.endswith(".py") and _top_module(n) in modules
-                ]
-                waiting += self._plan.other_files
+                if name not in self._files:
+                    self._files[name] = self._unread[name] = content.encode("utf-8", "replace")
+            if self._unread:
+                waiting += [*self._imported_by(text.code), *self._plan.other_files]
 
     def file_of(self, named: str | None) -> str:
         return named or self.main
 
-    def _data(self) -> dict[str, bytes]:
-        """The course's data, and those of the student's files that their code mentions."""
-        code = "".join(text.code for text in self.texts.values()) if self._rest else ""
-        data, room = {}, self._plan.limits.disk // 2
-        for name, content in self._rest.items():
-            stem = name.rpartition("/")[2].partition(".")[0]
-            if stem and stem in code and not name.endswith((".py", ".ipynb")):
-                room -= max(len(content), 1 << 16)
-                if room >= 0:
-                    data[name] = content
-        return data | {n: d for n, d in self._plan.provided.items() if not n.endswith(".py")}
+    @cached_property
+    def _layout(self) -> Layout:
+        layout = Layout(self._submission, self._files)
+        for name, code in self._provided.items():
+            layout.add_code(name, code)
+        for name, text in self.texts.items():
+            if name != self.main:
+                layout.add_code(name, text.code)
+        if main := self.texts.get(self.main):
+            layout.add_main(self.main, main.code, self._plan.file)
+        layout.add_decomposed(text.code for text in self.texts.values())
+        return layout
+
+    @cached_property
+    def _bank_libraries(self) -> set[str]:
+        return libraries.needed_by(self._plan)
+
+    def libraries(self) -> tuple[str, ...]:
+        """List the libraries that a worker should have ready, as far as they are known yet."""
+        own = libraries.large_among(self.parsed.imports if self.parsed else ())
+        return tuple(sorted(self._bank_libraries | own))
+
+    def advice_on_path(self, path: str) -> str:
+        """Name the file that was meant by a path that was not found, and note it for staff."""
+        meant = self._layout.meant_by(path)
+        if meant is None or path == meant or path.endswith(self._layout.path_of(meant)):
+            return ""
+        self.near_misses[meant] = f"The code looks for {meant} by a path that does not work here."
+        advice = f'The file is at "{meant}".'
+        if "\\" in path:
+            return f"{advice} A backslash separates folders only on Windows, and / does everywhere."
+        if path.casefold().endswith(meant.casefold()) and not path.endswith(meant):
+            return f"{advice} Capital and small letters must match."
+        return advice
 
     def _rule(self, function: Function) -> dict[str, object]:
         return {
@@ -83,28 +138,24 @@ class StudentCode:
         }
 
     @cached_property
-    def _setup(self) -> str:
-        provided = self._plan.provided
-        return json.dumps(
-            {
-                "files": {file: text.code for file, text in self.texts.items()},
-                "main": self.main,
-                "cells": {f: [at for _, at in t.cells] for f, t in self.texts.items() if t.cells},
-                "provided": {
-                    n: read_text(n, data).code for n, data in provided.items() if n.endswith(".py")
-                },
-                "data": {name: b2a_base64(data).decode() for name, data in self._data().items()},
-                "rules": {
-                    function.name: self._rule(function)
-                    for function in self._plan.functions.values()
-                    if function.forbid and self.file_of(function.file) in self.texts
-                },
-            }
+    def _setup(self) -> Setup:
+        return Setup(
+            files=self._layout.files,
+            folder=self._layout.folder,
+            sources={file: text.code for file, text in self.texts.items()},
+            paths=self._layout.paths,
+            provided=self._provided,
+            cells={f: [at for _, at in t.cells] for f, t in self.texts.items() if t.cells},
+            rules={
+                function.name: self._rule(function)
+                for function in self._plan.functions.values()
+                if function.forbid and self.file_of(function.file) in self.texts
+            },
         )
 
-    def setup(self) -> bytes:
-        compiled = self.parsed.compiled.rstrip() if self.parsed else ""
-        return f'{self._setup[:-1]},"compiled":"{compiled}"}}'.encode()
+    def setup(self) -> Setup:
+        """Give a new worker's first order."""
+        return self._setup._replace(compiled=self.parsed.compiled if self.parsed else "")
 
     @cached_property
     def escaped_names(self) -> dict[str, str]:
@@ -126,7 +177,7 @@ class StudentCode:
         if file != self.main:
             label = f"{file}, {label}"
         text = clip(rows[number - 1], 400)
-        return Line(file, number, label, text, function, column * (column <= 400), repeats)
+        return Line(file, number, label, text, function, column if column <= 400 else 0, repeats)
 
     def lines(self, frames: tuple[Frame, ...]) -> tuple[Line, ...]:
         return tuple(
@@ -140,7 +191,7 @@ class StudentCode:
         return [(file, error) for file, errors in found for error in errors]
 
     def definition(self, file: str, name: str) -> tuple[Line | None, int]:
-        """The first and last lines of the last statement that binds `name`."""
+        """Give the first and last lines of the last statement that binds `name`."""
         owner, _, member = name.partition(".")
         units = self.parsed.units if self.parsed else {}
         found = [
@@ -153,11 +204,9 @@ class StudentCode:
             return None, 0
         where, unit = found[-1]
         first, last, rows = unit.first, unit.last, self._rows[where]
-        starts = [
-            (number, match)
-            for number in (range(first, min(last, len(rows)) + 1) if member else ())
-            if (match := re.match(r"(\s+)def\s+(\w+)", rows[number - 1]))
-        ]
+        numbers = range(first, min(last, len(rows)) + 1) if member else range(0)
+        matches = ((number, re.match(r"(\s+)def\s+(\w+)", rows[number - 1])) for number in numbers)
+        starts = [(number, match) for number, match in matches if match]
         for number, match in starts:
             if match[2] == member:
                 later = (n for n, m in starts if n > number and len(m[1]) <= len(match[1]))
@@ -165,7 +214,7 @@ class StudentCode:
         return self.line(where, first), last
 
     def indented(self, file: str, name: str) -> Line | None:
-        """A definition of `name` that lies inside something else."""
+        """Find a definition of `name` that lies inside something else."""
         start = re.compile(rf"\s+(?:def|class)\s+{re.escape(name)}\b").match
         numbers = (number for number, row in enumerate(self._rows[file], 1) if start(row))
         return next((self.line(file, number) for number in numbers), None)

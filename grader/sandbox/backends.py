@@ -1,27 +1,55 @@
-"""Which back end this machine uses."""
+"""The table of back ends, and the choice among them.
+
+To add a back end, write a module like `BackendModule`, and give it a line in `_BACK_ENDS`.
+"""
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple, Protocol, cast
 
 from grader.errors import InputError
 from grader.result import Isolation
 from grader.sandbox.launch import Backend
 
 
-def _portable() -> bool:
-    return sys.platform != "linux" or os.environ.get("GRADER_BACKEND") == "portable"
+class BackendModule(Protocol):
+    """What the module of a back end defines."""
+
+    def obstacle(self) -> str | None:
+        """Say why it cannot confine student code on this machine, if it cannot."""
+
+    def start(self, confined: bool, secret: Sequence[str], hash_seed: int) -> Backend: ...
+
+
+class _Entry(NamedTuple):
+    module: str  # imported only once it is chosen
+    platforms: tuple[str, ...] = ()  # values of `sys.platform`; with none, it runs on any
+
+
+# The first that runs here is used, unless the variable GRADER_BACKEND names another that does.
+_BACK_ENDS = {
+    "linux": _Entry("grader.sandbox.linux", ("linux",)),
+    "portable": _Entry("grader.sandbox.portable"),
+}
+
+
+def _chosen() -> BackendModule:
+    usable = {
+        name: entry.module
+        for name, entry in _BACK_ENDS.items()
+        if not entry.platforms or sys.platform in entry.platforms
+    }
+    module = usable.get(os.environ.get("GRADER_BACKEND", "")) or next(iter(usable.values()))
+    return cast(BackendModule, importlib.import_module(module))
 
 
 def obstacle() -> str | None:
-    """Why student code cannot be confined here, if it cannot."""
-    if _portable():
-        return "confinement needs the Linux back end"
-    from grader.sandbox import linux
-
-    return linux.obstacle()
+    """Say why student code cannot be confined here, if it cannot."""
+    return _chosen().obstacle()
 
 
 def strongest() -> Isolation:
@@ -29,6 +57,7 @@ def strongest() -> Isolation:
 
 
 def require(isolation: Isolation) -> None:
+    """Refuse an isolation that this machine cannot give."""
     if isolation not in ("sandbox", "process"):
         raise InputError(f'isolation must be "sandbox" or "process", not {isolation!r}.')
     if isolation == "sandbox" and (reason := obstacle()):
@@ -40,12 +69,6 @@ def require(isolation: Isolation) -> None:
 
 
 def start(isolation: Isolation, secret: Sequence[str] = (), hash_seed: int = 0) -> Backend:
-    """`secret` names files and folders that workers must not read, wherever they lie."""
+    """Start this machine's back end. `secret` names paths that workers must not read."""
     require(isolation)
-    if _portable():
-        from grader.sandbox.portable import Spawner
-
-        return Spawner(hash_seed)
-    from grader.sandbox.linux import ForkServer
-
-    return ForkServer(isolation == "sandbox", secret, hash_seed)
+    return _chosen().start(isolation == "sandbox", secret, hash_seed)

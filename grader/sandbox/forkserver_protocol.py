@@ -3,7 +3,9 @@
 import signal
 import struct
 
-ORDER = struct.Struct("cqq")  # SPAWN, memory, disk; or END or STOP, pid, 0
-REPLY = struct.Struct("qq")  # pid, slot; or exit status, 0
+# SPAWN, with memory, disk size, disk entries and largest file; or END or STOP, with a pid.
+ORDER = struct.Struct("cqqqq")
+REPLY = struct.Struct("qq")  # pid and slot; or exit status and 0
 SPAWN, END, STOP = b"s", b"e", b"w"
+DESCRIPTORS = 6  # sent with SPAWN: frames in, frames out, stacks, and the three standard streams
 WHERE = signal.SIGUSR2  # makes a worker write its frames and die

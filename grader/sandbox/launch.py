@@ -1,12 +1,15 @@
-"""The command that starts a clean interpreter, and what every back end offers."""
+"""What every back end offers, and the command with which one starts a clean interpreter."""
 
 from __future__ import annotations
 
 import os
 import sys
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from grader.sandbox.paths import PACKAGE, import_path
+
+if TYPE_CHECKING:  # a command imports this file before all else, so it must be light
+    from grader.worker.scratch import DiskRoom
 
 # What an interpreter may need in order to start. Workers clear even these.
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME", "SYSTEMROOT")
@@ -15,7 +18,7 @@ _START = (
     "import sys; _, name, home, *path = sys.argv; del sys.argv[1:]; sys.path[:] = [home]; "
     "import grader; sys.path[:] = path; __import__(name, fromlist=['main']).main()"
 )
-NOISE_KEPT = 1 << 15
+STACKS_KEPT = 1 << 15  # bytes of a worker's reports of its frames
 
 
 def command(module: str) -> list[str]:
@@ -32,36 +35,59 @@ def environment(hash_seed: int = 0) -> dict[str, str]:
     return inherited | {"PYTHONHASHSEED": str(hash_seed), "MALLOC_ARENA_MAX": "1"}
 
 
-class Process(Protocol):
-    """A running worker, as the operating system sees it."""
+class Resources(NamedTuple):
+    """What a worker is started with."""
 
-    scratch: str
-    noise: int  # bytes written straight to descriptors 1 and 2
+    memory: int  # bytes
+    disk: DiskRoom
+    largest_file: int  # bytes; its input and its output are files too
+    libraries: tuple[str, ...] = ()  # imported first, and left out of its limits
+
+
+class Remains(NamedTuple):
+    """What is left of a worker that has been ended."""
+
+    status: int | None  # its exit status, if it ended by itself
+    stack: str  # the frames that it was running, in faulthandler's words
+
+
+class Transport(Protocol):
+    """The judge's hold on one worker: exchange bytes with it, measure it, and end it."""
 
     def write(self, data: bytes) -> None:
         """Queue data for the worker, without waiting."""
 
     def read(self, timeout: float) -> bytes | None:
-        """What has arrived; None if nothing has; empty if nothing more can."""
+        """Give what has arrived; None if nothing has; and no bytes if nothing more can."""
 
-    def cpu(self) -> float: ...
-
-    def memory(self) -> int: ...
-
-    def unnamed(self) -> int:
-        """Bytes of disk held by files that are deleted but still in use."""
+    def cpu(self) -> float:
+        """Give the seconds of CPU that it has used."""
 
     def wants_cpu(self) -> bool:
-        """Whether it is known to be running or queueing to run, and so not asleep."""
+        """Say whether it is known to be running or queueing to run, and so not asleep."""
 
-    def stop(self) -> tuple[int | None, str]:
-        """End it. Gives its exit status, if it ended by itself, and the frames it was running."""
+    def memory(self) -> int:
+        """Give the bytes of memory that it holds."""
+
+    def fits_on_disk(self) -> bool:
+        """Say whether its files are within its room."""
+
+    def output_size(self) -> int:
+        """Give the bytes that its present step has written to descriptors 1 and 2."""
+
+    def output(self, most: int) -> bytes:
+        """Give the start of what its present step has written to descriptor 1."""
+
+    def stop(self) -> Remains:
+        """End it. Its output can still be read."""
 
     def close(self) -> None:
-        """End it and remove its scratch folder."""
+        """End it, and remove all that it had."""
 
 
 class Backend(Protocol):
-    def spawn(self, memory: int, disk: int) -> Process: ...
+    """A way of starting workers."""
+
+    def spawn(self, resources: Resources) -> Transport: ...
 
     def close(self) -> None: ...

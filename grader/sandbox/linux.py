@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -15,10 +16,15 @@ from collections.abc import Sequence
 
 from grader.errors import GraderError
 from grader.sandbox import forkserver_protocol, launch, paths, prestart
+from grader.sandbox.launch import Remains, Resources, Transport
+from grader.sandbox.proc_status import resident_memory
+from grader.worker.scratch import fits
+
+_SERVERS = 4  # that are kept while idle; one with large libraries takes a few hundred MB
 
 
 def obstacle() -> str | None:
-    """Why workers cannot be confined here, if they cannot."""
+    """Say why workers cannot be confined here, if they cannot."""
     from grader.sandbox import landlock, seccomp
 
     try:
@@ -32,36 +38,68 @@ def obstacle() -> str | None:
     return None
 
 
+def start(confined: bool, secret: Sequence[str], hash_seed: int) -> launch.Backend:
+    return ForkServer(confined, secret, hash_seed)
+
+
 class ForkServer:
+    """Starts workers from a server that has already imported the libraries that they need."""
+
     def __init__(
         self, confined: bool, secret: Sequence[str], hash_seed: int = 0, *, apart: bool = False
     ) -> None:
         """With `apart`, workers that are not confined run as other users. That needs root."""
-        self._link, self._server = prestart.take(hash_seed)
-        folder = os.path.realpath(tempfile.gettempdir())
-        self.root = os.path.join(folder, f"grader-{os.urandom(8).hex()}")
-        settings: dict[str, object] = {"root": self.root, "seccomp": ""}
+        self._hash_seed = hash_seed
+        self._folder = os.path.realpath(tempfile.gettempdir())
+        self._servers: dict[tuple[str, ...], _Server] = {}  # by libraries; the last used is last
+        settings: dict[str, object] = {"seccomp": "", "apart": apart and not confined}
         settings["readable"] = settings["listable"] = []
         if confined:
             from grader.sandbox import seccomp
 
             settings["seccomp"] = seccomp.program().hex()
-            settings["readable"], settings["listable"] = paths.grants((*secret, folder))
+            settings["readable"], settings["listable"] = paths.grants((*secret, self._folder))
         elif apart:
             from grader.sandbox import seccomp
 
-            settings["apart"] = True
             with contextlib.suppress(ImportError, RuntimeError, OSError):
                 settings["seccomp"] = seccomp.program().hex()
-        data = json.dumps(settings).encode()
+        self._settings = settings
+
+    def _server(self, libraries: tuple[str, ...]) -> _Server:
+        server = self._servers.pop(libraries, None)
+        if server is None:
+            idle = [key for key, other in self._servers.items() if not other.workers]
+            if idle and len(self._servers) >= _SERVERS:
+                self._servers.pop(idle[0]).close()
+            root = os.path.join(self._folder, f"grader-{os.urandom(8).hex()}")
+            server = _Server(root, self._settings | {"libraries": libraries}, self._hash_seed)
+        self._servers[libraries] = server
+        return server
+
+    def spawn(self, resources: Resources) -> Transport:
+        return _Forked(self._server(resources.libraries), resources)
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
+
+
+class _Server:
+    """The grader's end of its link to one fork server."""
+
+    def __init__(self, root: str, settings: dict[str, object], hash_seed: int) -> None:
+        self._link, self._process = prestart.take(hash_seed)
+        self.root = root
+        self.workers = 0
+        data = json.dumps(settings | {"root": root}).encode()
         with contextlib.suppress(OSError):  # the first order will say why it died
             self._link.sendall(len(data).to_bytes(8, "big") + data)
 
-    def order(self, kind: bytes, first: int, second: int = 0, pipes: Sequence[int] = ()) -> None:
+    def order(self, kind: bytes, numbers: Sequence[int], descriptors: Sequence[int] = ()) -> None:
+        message = forkserver_protocol.ORDER.pack(kind, *(*numbers, 0, 0, 0)[:4])
         with contextlib.suppress(OSError):
-            socket.send_fds(
-                self._link, [forkserver_protocol.ORDER.pack(kind, first, second)], pipes
-            )
+            socket.send_fds(self._link, [message], descriptors)
 
     def reply(self) -> tuple[int, int]:
         try:
@@ -69,38 +107,43 @@ class ForkServer:
                 self._link.recv(forkserver_protocol.REPLY.size, socket.MSG_WAITALL)
             )
         except (OSError, struct.error):
-            assert self._server.stderr is not None
-            said = self._server.stderr.read().decode(errors="replace").strip().splitlines()
+            assert self._process.stderr is not None
+            said = self._process.stderr.read().decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else "it was killed"
             raise GraderError(f"the process that starts workers has ended: {cause}") from None
-
-    def spawn(self, memory: int, disk: int) -> launch.Process:
-        return _Forked(self, memory, disk)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._link.shutdown(socket.SHUT_RDWR)
         self._link.close()
-        self._server.communicate()
+        self._process.communicate()
 
 
 class _Forked:
-    def __init__(self, server: ForkServer, memory: int, disk: int) -> None:
+    """One worker. Frames go over two pipes, and its standard streams are files in memory."""
+
+    def __init__(self, server: _Server, resources: Resources) -> None:
         self._server = server
-        self._disk = disk
+        self._resources = resources
         their_in, self._out = os.pipe()
         self._in, their_out = os.pipe()
-        self._side, their_side = os.pipe()
+        self._side, their_side = os.pipe()  # for its reports of its frames
+        self._streams = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+        for stream in self._streams[1:]:
+            fcntl.fcntl(stream, fcntl.F_SETFL, os.O_APPEND)
         self._pid = 0
-        self._pipes = [self._out, self._in, self._side]
-        server.order(forkserver_protocol.SPAWN, memory, disk, (their_in, their_out, their_side))
-        for pipe in (their_in, their_out, their_side):
+        self._descriptors = [self._out, self._in, self._side, *self._streams]
+        theirs = (their_in, their_out, their_side)
+        numbers = (resources.memory, *resources.disk, resources.largest_file)
+        server.order(forkserver_protocol.SPAWN, numbers, (*theirs, *self._streams))
+        for pipe in theirs:
             os.close(pipe)
         try:
             self._pid, slot = server.reply()
         except GraderError:
             self.close()
             raise
+        server.workers += 1
         os.set_blocking(self._out, False)
         self._poll = select.poll()
         self._poll.register(self._in, select.POLLIN)
@@ -108,8 +151,7 @@ class _Forked:
         self._unsent = memoryview(b"")
         self._tail = b""
         self._side_open = True
-        self.scratch = os.path.join(server.root, str(slot))
-        self.noise = 0
+        self._scratch = os.path.join(server.root, str(slot))
 
     def write(self, data: bytes) -> None:
         self._unsent = memoryview(bytes(self._unsent) + data if self._unsent else data)
@@ -130,8 +172,7 @@ class _Forked:
 
     def _drain_side(self) -> None:
         data = os.read(self._side, 1 << 16)
-        self.noise += len(data)
-        self._tail = (self._tail + data)[-launch.NOISE_KEPT :]
+        self._tail = (self._tail + data)[-launch.STACKS_KEPT :]
         if not data:
             self._side_open = False
             self._poll.unregister(self._side)
@@ -161,24 +202,35 @@ class _Forked:
             return b""
 
     def memory(self) -> int:
-        lines = self._proc("status").splitlines()
-        return sum(int(x.split()[1]) << 10 for x in lines if x.startswith((b"RssAn", b"RssSh")))
+        return resident_memory(self._proc("status"))
 
-    def unnamed(self) -> int:
+    def _unnamed(self) -> int:
+        """Give the bytes of disk held by files that are deleted but still in use."""
         # A file that is only mapped cannot be measured, so it counts as the largest possible.
-        within = os.fsencode(self.scratch) + b"/"
+        within = os.fsencode(self._scratch) + b"/"
         sizes = {
-            int(line.split()[4]): self._disk
+            int(line.split()[4]): self._resources.largest_file
             for line in self._proc("maps").split(b"\n")
             if line.endswith(b" (deleted)") and within in line
         }
+        streams = [os.fstat(stream) for stream in self._streams]
         with contextlib.suppress(OSError), os.scandir(f"/proc/{self._pid}/fd") as entries:
             for entry in entries:
                 with contextlib.suppress(OSError):
                     found = entry.stat()
-                    if found.st_nlink == 0:
+                    if not (found.st_nlink or any(os.path.samestat(found, s) for s in streams)):
                         sizes[found.st_ino] = found.st_size
         return sum(sizes.values())
+
+    def fits_on_disk(self) -> bool:
+        room = self._resources.disk
+        return fits(self._scratch, room._replace(size=room.size - self._unnamed()))
+
+    def output_size(self) -> int:
+        return sum(os.fstat(stream).st_size for stream in self._streams[1:])
+
+    def output(self, most: int) -> bytes:
+        return os.pread(self._streams[1], min(most, os.fstat(self._streams[1]).st_size), 0)
 
     def _dead(self) -> bool:
         return self._proc("stat").rpartition(b") ")[2][:1] in (b"Z", b"")
@@ -191,7 +243,7 @@ class _Forked:
         states = (self._proc(f"task/{thread}/stat").rpartition(b") ")[2][:1] for thread in threads)
         return any(state in (b"R", b"D") for state in states)
 
-    def stop(self) -> tuple[int | None, str]:
+    def stop(self) -> Remains:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self._pid, forkserver_protocol.WHERE)
         # It dies as soon as it next runs, unless it ignores the signal.
@@ -207,15 +259,18 @@ class _Forked:
                 continue
             dead = self._dead() and not (self._side_open and side.poll(0))
             idle += not self.wants_cpu()
-        pid, self._pid = self._pid, 0
-        self._server.order(forkserver_protocol.STOP, pid)
+        self._end(forkserver_protocol.STOP)
         status = self._server.reply()[0]
         ours = status == -forkserver_protocol.WHERE or (status == -signal.SIGKILL and not dead)
-        return None if ours else status, self._tail.decode("ascii", "replace")
+        return Remains(None if ours else status, self._tail.decode("ascii", "replace"))
+
+    def _end(self, kind: bytes) -> None:
+        pid, self._pid = self._pid, 0
+        self._server.workers -= 1
+        self._server.order(kind, [pid])
 
     def close(self) -> None:
         if self._pid:
-            self._server.order(forkserver_protocol.END, self._pid)
-            self._pid = 0
-        while self._pipes:
-            os.close(self._pipes.pop())
+            self._end(forkserver_protocol.END)
+        while self._descriptors:
+            os.close(self._descriptors.pop())

@@ -12,21 +12,32 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import monotonic, sleep
 from typing import IO
 
 import psutil
 
 from grader.sandbox import launch, reaper
+from grader.sandbox.launch import Remains, Resources, Transport
+from grader.worker.scratch import fits
 
-# The lines in which a worker keeps reporting its frames. They are not the student's output.
-_FRAMES = re.compile(rb"^(?:  File |  \.\.\.|(?:Current t|T)hread 0x|Timeout \(|\r?$).*\n", re.M)
 _LAST_FRAME = re.compile(rb'  File "<string>", line 1 in <module>\r?\n|  \.\.\.\r?\n')
 _BUSY_SHARE = 0.05
+_LIBRARY_MEMORY = 1 << 30  # added to a job's cap; the supervisor measures what they really take
+
+
+def obstacle() -> str:
+    return "confinement needs the Linux back end"
+
+
+def start(confined: bool, secret: Sequence[str], hash_seed: int) -> launch.Backend:
+    return Spawner(hash_seed)
 
 
 class Spawner:
+    """Starts each worker as a new interpreter."""
+
     def __init__(self, hash_seed: int = 0) -> None:
         self.hash_seed = hash_seed
         self._live: dict[int, _Spawned] = {}
@@ -48,12 +59,12 @@ class Spawner:
         else:
             del self._live[pid]
         if self._guardian and self._guardian.stdin:
-            folders = {pid: process.scratch for pid, process in self._live.items()}
+            folders = {pid: process.folder for pid, process in self._live.items()}
             with contextlib.suppress(OSError, ValueError):
                 self._guardian.stdin.write(json.dumps(folders).encode() + b"\n")
 
-    def spawn(self, memory: int, disk: int) -> launch.Process:
-        return _Spawned(self, memory, disk)
+    def spawn(self, resources: Resources) -> Transport:
+        return _Spawned(self, resources)
 
     def close(self) -> None:
         for process in list(self._live.values()):
@@ -64,9 +75,18 @@ class Spawner:
 
 
 class _Spawned:
-    def __init__(self, spawner: Spawner, memory: int, disk: int) -> None:
-        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
-        self.noise = self._heard = 0
+    """One worker. Its folder holds its scratch folder and the files of its standard streams."""
+
+    def __init__(self, spawner: Spawner, resources: Resources) -> None:
+        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
+        self._scratch = os.path.join(self.folder, "scratch")
+        os.mkdir(self._scratch)
+        self._room = resources.disk
+        self._outputs = [
+            os.open(os.path.join(self.folder, name), os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+            for name in ("stdout", "stderr")
+        ]
+        self._heard = 0
         self._tail = b""
         self._cut_off = self._ended = False
         self._child = subprocess.Popen(
@@ -75,8 +95,8 @@ class _Spawned:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=launch.environment(spawner.hash_seed) | {"DISK": str(disk)},
-            cwd=self.scratch,
+            env=launch.environment(spawner.hash_seed) | {"RESOURCES": json.dumps(resources)},
+            cwd=self.folder,
             start_new_session=True,  # so that Ctrl-C is not taken for the student's error
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
@@ -92,6 +112,7 @@ class _Spawned:
             from grader.sandbox.windows import IS_WINE, job
 
             self._by_thread = IS_WINE  # asked for another process's times, Wine gives the caller's
+            memory = resources.memory + (_LIBRARY_MEMORY if resources.libraries else 0)
             self._job.enter_context(job(self._child.pid, memory))
         self._process = psutil.Process(self._child.pid)
         for task in (
@@ -123,16 +144,9 @@ class _Spawned:
                     break
 
     def _listen(self, pipe: IO[bytes]) -> None:
-        line = b""
         while data := pipe.read(1 << 16):
-            self._tail = (self._tail + data)[-launch.NOISE_KEPT :]
+            self._tail = (self._tail + data)[-launch.STACKS_KEPT :]
             self._heard += len(data)
-            data = line + data
-            cut = data.rfind(b"\n") + 1
-            if len(data) - cut > 2000:  # longer than any frame's line
-                cut = len(data)
-            line = data[cut:]
-            self.noise += len(_FRAMES.sub(b"", data[:cut]))
 
     def write(self, data: bytes) -> None:
         self._requests.put(data)
@@ -160,8 +174,15 @@ class _Spawned:
         except psutil.Error:
             return 0
 
-    def unnamed(self) -> int:
-        return 0
+    def fits_on_disk(self) -> bool:
+        return fits(self._scratch, self._room)
+
+    def output_size(self) -> int:
+        return sum(os.fstat(descriptor).st_size for descriptor in self._outputs)
+
+    def output(self, most: int) -> bytes:
+        os.lseek(self._outputs[0], 0, os.SEEK_SET)
+        return os.read(self._outputs[0], min(most, os.fstat(self._outputs[0]).st_size))
 
     def wants_cpu(self) -> bool:
         if psutil.LINUX:
@@ -177,23 +198,24 @@ class _Spawned:
         heard, deadline = self._heard, monotonic() + 1
         while self._threads[-1].is_alive() and monotonic() < deadline:
             fresh = self._heard - heard
-            if fresh > launch.NOISE_KEPT:
+            if fresh > launch.STACKS_KEPT:
                 return
             if fresh and _LAST_FRAME.search(self._tail[-fresh:]):
                 return
             sleep(0.005)
 
-    def stop(self) -> tuple[int | None, str]:
+    def stop(self) -> Remains:
         status = None
         if self._cut_off:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 status = self._child.wait(1)
         else:
             self._await_frames()
-        self.close()
-        return status, _last_report(self._tail.decode("ascii", "replace").replace("\r\n", "\n"))
+        self._end()
+        reports = self._tail.decode("ascii", "replace").replace("\r\n", "\n")
+        return Remains(status, _last_report(reports))
 
-    def close(self) -> None:
+    def _end(self) -> None:
         if self._ended:
             return
         self._ended = True
@@ -204,8 +226,14 @@ class _Spawned:
         self._requests.put(b"")
         for thread in self._threads:
             thread.join(1)
-        reaper.remove(self.scratch)
-        self._spawner.track(self._child.pid, None)
+
+    def close(self) -> None:
+        self._end()
+        if self._outputs:
+            while self._outputs:
+                os.close(self._outputs.pop())
+            reaper.remove(self.folder)
+            self._spawner.track(self._child.pid, None)
 
 
 def _last_report(text: str) -> str:

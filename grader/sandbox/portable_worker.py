@@ -5,20 +5,24 @@ from __future__ import annotations
 import _thread
 import contextlib
 import faulthandler
+import gc
+import json
 import os
 import sys
 from time import sleep
 from types import FrameType
 
 from grader.worker import protocol
-from grader.worker.serve import prepare, serve
+from grader.worker.console import Streams
+from grader.worker.scratch import DiskRoom
+from grader.worker.serve import import_libraries, prepare, serve
 
 _BEAT = 0.05
 _DEEP = 100
 
 
 def _frames(thread: int, frame: FrameType | None) -> str:
-    """In faulthandler's words. Its own report is slow, and in Python 3.13.0 has no end."""
+    """Report frames in faulthandler's words. Its own is slow, and endless in Python 3.13.0."""
     lines = [f"Current thread 0x{thread:016x} (most recent call first):\n"]
     while frame and len(lines) <= _DEEP:
         code = frame.f_code
@@ -38,9 +42,14 @@ def _report_frames(stacks: int, main: int) -> None:
             os.write(stacks, report.encode("ascii", "backslashreplace"))
 
 
+def _open_streams() -> Streams:
+    flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
+    outputs = (os.open(name, flags | os.O_APPEND) for name in ("stdout", "stderr"))
+    return Streams(os.open("stdin", flags, 0o600), *outputs)
+
+
 def main() -> None:
-    sys.dont_write_bytecode = True
-    disk = int(os.environ["DISK"])
+    _, disk, _, libraries = json.loads(os.environ["RESOURCES"])
     prepare()
     channel = protocol.Channel(os.dup(0), os.dup(1))
     if sys.platform == "win32":
@@ -51,9 +60,12 @@ def main() -> None:
         for descriptor in (channel.incoming, channel.outgoing):
             msvcrt.setmode(descriptor, os.O_BINARY)
     stacks = os.dup(2)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    faulthandler.enable(stacks)
+    streams, folder = _open_streams(), os.getcwd()
+    if libraries:
+        for descriptor in (1, 2):  # what a library says as it starts is nobody's output
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        import_libraries(libraries, folder)
+    gc.freeze()  # a program's last collection need not look at any of this
     _thread.start_new_thread(_report_frames, (stacks, _thread.get_ident()))
-    while len(sys._current_frames()) < 2:  # or it would be taken for one of the student's
-        sleep(0.001)
-    serve(channel, os.getcwd(), stacks, disk)
+    serve(channel, streams, os.path.join(folder, "scratch"), DiskRoom(*disk))

@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from grader.sandbox.launch import Backend
+from grader.request import Call
+from grader.sandbox.launch import Backend, Resources
 from grader.sandbox.supervisor import Stopped, Supervisor
-from grader.values.codec import dumps, encode
 from grader.worker import protocol
+from grader.worker.orders import Load, Setup
+from grader.worker.scratch import room_for
 
 MEMORY, DISK = 128 << 20, 1 << 20
+_FILE = "trial.py"
 
 
 def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -> tuple[str, str]:
@@ -21,22 +24,20 @@ def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -
     """
     lines = ["import os, sys", *(f"{name} = {value!r}" for name, value in names.items())]
     lines += ["def attempt():", *(f"    {line}" for line in body.splitlines())]
-    setup = {"files": {"trial.py": "\n".join(lines)}, "main": "trial.py", "compiled": ""}
-    order = {"file": "trial.py", "probe": "", "parameters": [], "skip": [], "helpers": {}}
-    worker = Supervisor(backend, MEMORY, DISK)
+    setup = Setup({}, "", {_FILE: "\n".join(lines)}, {_FILE: (_FILE,)})
+    worker = Supervisor(backend, Resources(MEMORY, room_for({}, DISK), DISK))
 
-    def exchange(kind: bytes, payload: str, answer: bytes) -> Any:
-        worker.send(kind, payload.encode())
+    def exchange(kind: bytes, payload: bytes, answer: bytes) -> Any:
+        worker.send(kind, payload)
         while (reply := worker.receive())[0] not in (answer, protocol.GIVE_UP):
             worker.charge(len(reply[1]))
         return json.loads(reply[1])
 
     try:
-        empty: dict[str, Any] = {key: {} for key in ("cells", "provided", "rules", "data")}
-        exchange(protocol.SETUP, dumps(setup | empty), protocol.PARSED)
-        exchange(protocol.LOAD, dumps(order | {"lend": False, "program": False}), protocol.LOADED)
+        exchange(protocol.SETUP, setup.encode(), protocol.PARSED)
+        exchange(protocol.LOAD, Load(_FILE).encode(), protocol.LOADED)
         worker.allow(seconds, 3 * seconds, 1 << 16)
-        outcome = exchange(protocol.CASES, encode(["attempt", [], {}, {}]), protocol.OUTCOME)
+        outcome = exchange(protocol.CASES, Call("attempt").text().encode(), protocol.OUTCOME)
         worker.check_disk()
     except Stopped as stopped:
         return stopped.end, ""

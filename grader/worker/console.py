@@ -1,82 +1,106 @@
-"""What student code sees as its terminal: output goes to the judge, input comes from the case."""
+"""The standard streams of student code.
+
+Descriptors 0, 1 and 2 are real files, as under `python hw.py < input > output 2> errors`. The
+worker writes a case's input to the first, and relays the other two to the judge after each step
+and at each prompt.
+"""
 
 from __future__ import annotations
 
 import builtins
 import contextlib
 import io
-import os
 import sys
-from typing import Any, NoReturn
+from collections.abc import Callable
+from os import SEEK_END, SEEK_SET, _exit, dup2, ftruncate, lseek, read, write
+from typing import Any, NamedTuple, NoReturn
 
 from grader.worker import protocol
 
-_PATIENCE = 50  # refused reads, after which the code is taken to be catching them in a loop
+_REFUSALS = 50  # refused reads, after which the code is taken to be catching them in a loop
+_SILENT_READS = 1000  # lines read with nothing shown between them; the rest are not reported
+_CHUNK = 1 << 16
+
+
+class Streams(NamedTuple):
+    """The worker's own descriptors for the three files. Student code may close 0, 1 and 2."""
+
+    input: int
+    output: int  # this and `errors` are open for reading and appending
+    errors: int
 
 
 class Refused(BaseException):
-    """Not an `Exception`, so that `except Exception` cannot hide it. `args[0]` is the ending."""
+    """The code did what graded code cannot, such as ask for input that nobody will type.
+
+    It is not an `Exception`, so that `except Exception` cannot hide it. `args[0]` is the verdict.
+    """
 
 
-class _Sink(io.RawIOBase):
+if sys.platform == "win32":
+
+    def pread(descriptor: int, size: int, offset: int) -> bytes:
+        lseek(descriptor, offset, SEEK_SET)
+        return read(descriptor, size)
+else:
+    from os import pread
+
+
+class _Relay:
+    """Sends the judge what has been written to one file."""
+
     def __init__(self, channel: protocol.Channel, kind: bytes, descriptor: int) -> None:
         self._channel = channel
         self._kind = kind
         self._descriptor = descriptor
-        self.is_mid_line = False
+        self.sent = 0
 
-    def writable(self) -> bool:
-        return True
+    def send(self) -> None:
+        size = lseek(self._descriptor, 0, SEEK_END)
+        while self.sent < size and (data := pread(self._descriptor, _CHUNK, self.sent)):
+            self._channel.send(self._kind, data)
+            self.sent += len(data)
 
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def write(self, data: Any) -> int:
-        part = bytes(data[: 1 << 16])
-        self._channel.send(self._kind, part)
-        self.is_mid_line = part[-1:] != b"\n"
-        return len(part)
-
-
-class _NoInput(io.RawIOBase):
-    def __init__(self, console: Console) -> None:
-        self._console = console
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> NoReturn:
-        self._console.refuse(Refused("input"))
+    def empty(self) -> None:
+        if self.sent:
+            ftruncate(self._descriptor, 0)
+            self.sent = 0
 
 
-class _Typed(io.TextIOWrapper):
-    """A case's input. An unfinished line printed before `readline` is a prompt, as for `input`."""
+class _Keyboard(io.FileIO):
+    """Descriptor 0, with a call before each read."""
 
-    def __init__(self, data: bytes, console: Console) -> None:
-        super().__init__(io.BytesIO(data), "utf-8", "backslashreplace", "\n")
-        self._console = console
+    def __init__(self, before_read: Callable[[], None]) -> None:
+        super().__init__(0, closefd=False)
+        self.name = "<stdin>"
+        self._before_read = before_read
 
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        if line := super().readline(size):
-            self._console.end_prompt()
-        return line
+    def readinto(self, buffer: Any) -> int | None:
+        self._before_read()
+        return super().readinto(buffer)
 
-    def __next__(self) -> str:  # type: ignore[override]
-        # A loop over the lines is a filter, and all that it prints is output.
-        if line := super().readline():
-            return line
-        raise StopIteration
+    def readall(self) -> bytes:
+        self._before_read()
+        return super().readall()
 
 
-def _usable(stream: Any) -> bool:
+def _is_usable(stream: Any) -> bool:
     try:
         return stream is not None and not stream.closed
-    except ValueError:  # detached
+    except Exception:  # it has been detached, or is no file
         return False
 
 
-def _text(buffer: Any) -> Any:
-    return io.TextIOWrapper(buffer, encoding="utf-8", errors="backslashreplace", newline="\n")
+def _text(buffer: Any, mode: str) -> Any:
+    stream: Any = io.TextIOWrapper(buffer, "utf-8", "backslashreplace", "\n")
+    stream.mode = mode
+    return stream
+
+
+def _writer(descriptor: int, name: str) -> Any:
+    raw = io.FileIO(descriptor, "w", closefd=False)
+    raw.name = name
+    return _text(io.BufferedWriter(raw), "w")
 
 
 def _break(*args: Any, **kwargs: Any) -> NoReturn:
@@ -88,7 +112,7 @@ def _window(*args: Any, **kwargs: Any) -> NoReturn:
 
 
 def forbid_windows() -> None:
-    """On a student's own machine a window would open, and then wait for ever."""
+    """Refuse to open a Tk window, which would wait for ever on a student's own machine."""
     with contextlib.suppress(ImportError):
         import _tkinter
 
@@ -96,74 +120,138 @@ def forbid_windows() -> None:
 
 
 class Console:
-    def __init__(self, channel: protocol.Channel) -> None:
+    """Offers input, relays output, and tells the judge where the prompts fall in it."""
+
+    def __init__(
+        self, channel: protocol.Channel, streams: Streams, on_endless_input: Callable[[], None]
+    ) -> None:
         self._channel = channel
-        self._printed = _Sink(channel, protocol.PRINTED, 1)
-        self._out: Any = None
-        self._err: Any = None
-        self._empty: Any = None
-        self._refusals = 0
-        self.on_endless_input: Any = None
+        self._streams = streams
+        self._on_endless_input = on_endless_input
+        self._output = _Relay(channel, protocol.PRINTED, streams.output)
+        self._errors = _Relay(channel, protocol.STDERR, streams.errors)
+        self._stdin: Any = None
+        self._stdout: Any = None
+        self._stderr: Any = None
+        self._own_stdout: Any = None  # what the student's file put in `sys.stdout` as it loaded
+        # A wrapper that is collected closes the stream inside it, so none is let go of.
+        self._wrappers: dict[int, Any] = {}
+        self._has_input = False
+        self._refusals = self._reads = self._silent_reads = self._sent_at_read = 0
         builtins.input = self._input
         sys.breakpointhook = _break
+        self.mend()
 
-    def open(self, text: str | None = None) -> None:
-        """Undo whatever earlier code did to the streams, and offer `text` as input."""
-        self._refusals = 0
-        out, err, empty = self._out, self._err, self._empty
-        try:
-            is_as_left = sys.stdout is out and sys.stderr is err and sys.stdin is empty
-            if is_as_left and text is None and not (out.closed or err.closed or empty.closed):
-                return
-        except (AttributeError, ValueError):
-            pass
-        if not _usable(self._out):
-            self._printed = _Sink(self._channel, protocol.PRINTED, 1)
-            self._out = _text(io.BufferedWriter(self._printed))
-        self._printed.is_mid_line = False
-        if not _usable(self._err):
-            self._err = _text(io.BufferedWriter(_Sink(self._channel, protocol.STDERR, 2)))
-        if not _usable(self._empty):
-            self._empty = _text(io.BufferedReader(_NoInput(self)))
-        sys.stdout = sys.__stdout__ = self._out  # type: ignore[misc]
-        sys.stderr = sys.__stderr__ = self._err  # type: ignore[misc]
-        sys.stdin = self._empty if text is None else self._feed(text.encode())
+    def mend(self) -> None:
+        """Undo whatever earlier code did to the descriptors and the streams."""
+        for number, descriptor in enumerate(self._streams):
+            dup2(descriptor, number)
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            self._wrappers[id(stream)] = stream
+        if not _is_usable(self._stdin):
+            self._stdin = _text(io.BufferedReader(_Keyboard(self._before_read)), "r")
+            self._read_line: Callable[[int], str] = self._stdin.readline
+            self._stdin.readline = self._readline
+        if not _is_usable(self._stdout):
+            self._stdout = _writer(1, "<stdout>")
+        if not _is_usable(self._stderr):
+            self._stderr = _writer(2, "<stderr>")
+        sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
+        sys.stdout = sys.__stdout__ = self._stdout  # type: ignore[misc]
+        sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
+        if _is_usable(self._own_stdout):
+            sys.stdout = self._own_stdout
 
-    def _feed(self, data: bytes) -> Any:
-        if len(data) <= 4096:  # fits any pipe, and lets `open(0)` work too
-            with contextlib.suppress(OSError):
-                source, sink = os.pipe()
-                os.write(sink, data)
-                os.close(sink)
-                if source:
-                    os.dup2(source, 0)
-                    os.close(source)
-        return _Typed(data, self)
+    def keep_stdout(self) -> None:
+        """Start every case with the `sys.stdout` that the file has just left."""
+        self._own_stdout = sys.stdout
+
+    def offer(self, text: str | None) -> None:
+        """Make `text` the input. With None, nobody is there to type."""
+        self._refusals = self._reads = self._silent_reads = 0
+        if text is None and not self._has_input:
+            return
+        self._has_input = text is not None
+        descriptor = self._streams.input
+        ftruncate(descriptor, 0)
+        lseek(descriptor, 0, SEEK_SET)
+        data = memoryview((text or "").encode("utf-8", "backslashreplace"))
+        while data:
+            data = data[write(descriptor, data) :]
+        self._stdin.seek(0, SEEK_END)  # which drops what it had read ahead
+        self._stdin.seek(0)
 
     def flush(self) -> None:
-        for stream in (sys.stdout, self._out, self._err):
+        for stream in (sys.stdout, self._stdout, sys.stderr, self._stderr):
             try:
                 stream.flush()
             except Exception:
                 continue
 
-    def refuse(self, error: BaseException) -> NoReturn:
+    def relay(self) -> None:
+        """Send the judge all that has reached the descriptors so far."""
+        with self._channel.lock:
+            try:
+                self._output.send()
+                self._errors.send()
+            except OSError:
+                _exit(protocol.CUT_OFF)
+
+    def end_step(self) -> None:
+        """Relay a step's output, and start the files again for the next."""
+        self.flush()
+        self.relay()
+        self._output.empty()
+        self._errors.empty()
+
+    def _refuse(self, error: BaseException) -> NoReturn:
         self._refusals += 1
-        if self._refusals > _PATIENCE:
-            self.on_endless_input()
+        if self._refusals > _REFUSALS:
+            self._on_endless_input()
         raise error
 
-    def end_prompt(self) -> None:
+    def _before_read(self) -> None:
+        if not self._has_input:
+            self._refuse(Refused("input"))
+
+    def _reported(self, prompt: str | None, read_line: Callable[[], str]) -> str:
+        """Read a line, and report it with its prompt. `readline` has none of its own."""
         self.flush()
-        if self._printed.is_mid_line:
-            self._printed.is_mid_line = False
-            self._channel.send(protocol.PROMPT, b"")
+        self.relay()
+        is_silent = not prompt and self._output.sent == self._sent_at_read
+        self._silent_reads = self._silent_reads + 1 if is_silent else 0
+        self._sent_at_read = self._output.sent
+        self._reads += 1
+        if self._silent_reads >= _SILENT_READS:
+            self._reads = protocol.MAX_READS
+        line = ""
+        try:
+            line = read_line()
+        finally:
+            typed = line.removesuffix("\n")[: protocol.MAX_TYPED] if line else None
+            self._channel.post(protocol.READ, [prompt, typed])
+        return line
+
+    def _readline(self, size: int = -1, /) -> str:
+        if self._reads >= protocol.MAX_READS:
+            return self._read_line(size)
+        return self._reported(None, lambda: self._read_line(size))
+
+    def _next_line(self) -> str:
+        line: str = self._read_line(-1) if sys.stdin is self._stdin else sys.stdin.readline()
+        return line
 
     def _input(self, prompt: object = "", /) -> str:
-        self.flush()
-        self._printed.is_mid_line = False
-        self._channel.send(protocol.PROMPT, str(prompt)[:1000].encode("utf-8", "backslashreplace"))
-        line: str = sys.stdin.readline()
+        """Stand in for `input`, so that a prompt can be told from output."""
+        text = str(prompt)
+        if isinstance(sys.stdout, io.StringIO):  # the code is capturing its own screen
+            sys.stdout.write(text)
+            line = self._next_line()
+        elif self._reads >= protocol.MAX_READS:
+            line = self._next_line()
+        else:
+            text = text[-protocol.MAX_PROMPT :].encode("utf-8", "backslashreplace").decode()
+            line = self._reported(text, self._next_line)
         if not line:
-            self.refuse(EOFError("EOF when reading a line"))
+            self._refuse(EOFError("EOF when reading a line"))
         return line.removesuffix("\n")

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from typing import Any
 
 _MISSING = object()
+_UNEVALUATED: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    # Annotations are now evaluated only when asked for, so right code may have ones that raise.
+    _UNEVALUATED["annotation_format"] = Format.STRING
 
 
 def find(namespace: dict[str, Any], name: str) -> Any:
@@ -29,10 +36,10 @@ def signature_of(target: Any) -> tuple[inspect.Signature | None, bool]:
     """The signature, and whether it was read through a decorator, which might change it."""
     try:
         if inspect.isfunction(target):
-            outer = inspect.signature(target, follow_wrapped=False)
+            outer = inspect.signature(target, follow_wrapped=False, **_UNEVALUATED)
             if not hasattr(target, "__wrapped__") or not _only_forwards(outer):
                 return outer, False
-        return inspect.signature(target), hasattr(target, "__wrapped__")
+        return inspect.signature(target, **_UNEVALUATED), hasattr(target, "__wrapped__")
     except (TypeError, ValueError):
         return None, False
 

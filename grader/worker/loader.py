@@ -1,221 +1,234 @@
-"""Fresh namespaces from a submission's units. A unit that fails is reported and skipped."""
+"""Running a submission's files, one top-level statement at a time.
+
+While a file is loaded for its functions, a statement that fails is reported and skipped. In a
+program it ends the program, as it does under Python.
+"""
 
 from __future__ import annotations
 
 import builtins
 import contextlib
-import gc
 import importlib
-import marshal
-import os
+import linecache
 import sys
-from binascii import a2b_base64, b2a_base64
+import time
+from _thread import get_ident
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType
 from typing import Any
 
-from grader.analysis import fast_compile, statements
-from grader.analysis.forbidden import breaches
+from grader.analysis import statements
 from grader.analysis.recovery.parse import BrokenCode, parse
 from grader.analysis.statements import Statement
+from grader.notebook import shell
 from grader.worker import protocol
-from grader.worker.console import Console, forbid_windows
-from grader.worker.naps import Naps
+from grader.worker.compiled import Compiled
+from grader.worker.console import Console, Refused, forbid_windows
+from grader.worker.imports import Importer, Namespace
+from grader.worker.orders import Load, Setup
+from grader.worker.scratch import ScratchDir
 from grader.worker.tracebacks import describe
 
-Namespace = dict[str, Any]
-_NEVER_PRELOADED = {"antigravity", "this", "pdb", "turtle", "tkinter"}
+Failure = dict[str, Any]  # the fields of an outcome
+_WINDOWS = frozenset(("tkinter", "turtle", "_tkinter"))
+_NEVER_PRELOADED = frozenset(("antigravity", "this", "pdb", *_WINDOWS))  # importing them shows
 
 
-def _module_name(file: str) -> str:
-    return file.rpartition(".")[0].replace("/", ".").removesuffix(".__init__")
+class _SleepBudget:
+    """Counts a sleep at the top level without sitting through it, as a file is loaded often."""
+
+    def __init__(self) -> None:
+        self.seconds_left: float | None = None  # to the statement that is loading, if one is
+        real, main = time.sleep, get_ident()
+
+        def sleep(seconds: float, /) -> None:
+            if self.seconds_left is None or get_ident() != main or not seconds > 0:
+                real(seconds)
+                return
+            self.seconds_left -= seconds
+            if self.seconds_left < 0:
+                raise Refused("waiting")
+
+        time.sleep = sleep  # type: ignore[assignment]
 
 
 class Loader:
-    """Also the import system's finder and loader for the student's and the course's modules."""
+    """Loads the submission's files, and runs one as a program."""
 
-    def __init__(self, channel: protocol.Channel, console: Console, setup: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        channel: protocol.Channel,
+        console: Console,
+        scratch: ScratchDir,
+        setup: Setup,
+        compiled: Compiled,
+    ) -> None:
         self._channel = channel
         self._console = console
-        self.files: dict[str, str] = setup["files"]
-        self._cells: dict[str, list[int]] = setup["cells"]
-        self._provided: dict[str, str] = setup["provided"]
-        self._modules = {
-            name: file
-            for file in (*self.files, *self._provided)
-            if (name := _module_name(file)).partition(".")[0] not in sys.stdlib_module_names
-            or file != setup["main"]
-        }
-        self._packages = {
-            name[:at] for name in self._modules for at, c in enumerate(name) if c == "."
-        }
-        self._units: dict[str, list[Statement]] = {}
-        self._inner_imports: dict[str, dict[str, list[str]]] = {}
-        self._imported: list[str] = []
+        self._scratch = scratch
+        self._setup = setup
+        self._compiled = compiled
+        self._importer = Importer(scratch, setup, compiled.levels, self._run_file)
         self._builtins = dict(vars(builtins))
-        self._built_in_order = [*self._builtins.values()]
-        self._naps = Naps()
-        self.patience: float | None = None  # seconds of sleep for one statement, during a load
-        self.skip: set[tuple[str, int]] = set()
-        self.fits: Callable[[], bool] = lambda: True  # whether the folder is within its limit
+        self._builtin_values = [*self._builtins.values()]
+        self._sleep = _SleepBudget()
+        self._order = Load("")
+        self._skip: set[tuple[str, int]] = set()
+        self._is_loading = self._has_failures = False
+        self._running = "import"  # the kind of the innermost top-level statement that is running
         self.watch: Callable[[str, Namespace], None] | None = None
-        if setup["compiled"]:
-            saved, self._inner_imports = marshal.loads(a2b_base64(setup["compiled"]))
-            self._units = {
-                file: [Statement(*unit) for unit in found] for file, found in saved.items()
-            }
-            channel.post(protocol.PARSED, {})
-        else:
-            gc.disable()  # a syntax tree is many objects, and none of them is garbage
-            channel.post(protocol.PARSED, self._compile(setup["rules"]))
-            gc.enable()
-        if any("tkinter" in code or "turtle" in code for code in self.files.values()):
+        if not _WINDOWS.isdisjoint(compiled.outside_modules):
             forbid_windows()
-        sys.meta_path.insert(0, self)
+        if not compiled.leaves_no_trace:  # `inspect` and `traceback` look for source here
+            for file, code in (setup.sources | setup.provided).items():
+                lines = [f"{line}\n" for line in code.split("\n")]
+                linecache.cache[file] = len(code), None, lines, file
 
-    def _compile(self, rules: dict[str, dict[str, Any]]) -> dict[str, Any]:
-        """Everything that can be known without running: no student code can have forged it."""
-        broken: dict[str, list[BrokenCode]] = {}
-        trees = {}
-        for file, code in self.files.items():
-            cells = self._cells.get(file, ())
-            if not rules and not cells and (quick := fast_compile.build(code, file)):
-                (self._units[file], trees[file]), broken[file] = quick, []
-            else:
-                self._units[file], broken[file], trees[file] = statements.build(code, file, cells)
-            self._inner_imports[file] = statements.inner_imports(code, trees[file])
-        saved = {file: [tuple(unit) for unit in found] for file, found in self._units.items()}
-        return {
-            "units": {file: [unit[:4] for unit in found] for file, found in self._units.items()},
-            "broken": {file: errors[:200] for file, errors in broken.items()},
-            "breaches": {name: breaches(trees, **rule) for name, rule in rules.items()},
-            "compiled": b2a_base64(marshal.dumps((saved, self._inner_imports))).decode(),
-        }
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in self._modules and name not in self._packages:
-            return None
-        is_package = name in self._packages or self._modules[name].endswith("/__init__.py")
-        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        self._imported.append(module.__name__)
-        file = self._modules.get(module.__name__)
-        if file is None:
-            return
-        module.__file__ = os.path.abspath(file)
-        if file in self._provided:
-            code = compile(self._provided[file], f"<course {file}>", "exec", dont_inherit=True)
-            exec(code, vars(module))
+    def load(self, order: Load) -> Namespace:
+        """Make a file's namespace afresh. A program has none until it is run."""
+        self._order, self._skip = order, set(order.skip)
+        self._is_loading, self._has_failures = True, False
+        self._importer.start(order.file)
+        namespace: Namespace = {}
+        if order.is_program:
+            self._preload(self._compiled.imports[order.file])
         else:
-            self._execute(file, vars(module))
-
-    def _fresh(self, name: str, file: str) -> Namespace:
-        while self._imported:
-            sys.modules.pop(self._imported.pop(), None)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = os.path.abspath(file)
-        self._imported.append(name)
-        return vars(module)
-
-    def load(self, file: str) -> Namespace:
-        name = _module_name(file)
-        usable = self._modules.get(name) == file and name.isidentifier() and name != "__main__"
-        namespace = self._fresh(name if usable else "submission", file)
-        self._execute(file, namespace)
+            if order.as_main:
+                namespace = vars(self._importer.main_module(order.file))
+                self._run_file(order.file, namespace)
+            else:
+                namespace = self._importer.import_file(order.file)
+            self._preload(self._compiled.late_imports[order.file])
+        if not self._has_failures:  # or one may have come between a redirection and its end
+            self._console.keep_stdout()
+        self._is_loading = False
         return namespace
 
-    def preload(self, file: str, program: bool) -> None:
+    def _preload(self, modules: list[str]) -> None:
         """Import what the cases will, so that a slow library is not charged to one of them."""
-        code = self.files[file]
-        wanted = [name for names in self._inner_imports[file].values() for name in names]
-        if program:
-            imports = (u.code.co_names for u in self._units[file] if u.code and u.kind == "import")
-            wanted += [names[0] for names in imports if names]
-        if "numpy" in code and "random" in code:
-            wanted.append("numpy.random")  # so that it can be seeded
-        for name in dict.fromkeys(wanted):
-            skipped = name in _NEVER_PRELOADED or (program and name in self._modules)
-            if skipped or name in sys.modules or (file, -1) in self.skip:
+        place = self._order.file, -1
+        for name in modules:
+            top = name.partition(".")[0]
+            if name in sys.modules or top in _NEVER_PRELOADED or place in self._skip:
                 continue
-            self._channel.post(protocol.ENTER, [file, -1])
+            if self._order.is_program and self._importer.is_own(top):
+                continue
+            self._channel.post(protocol.ENTER, place)
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
-            self._console.flush()
+            self._console.end_step()
             self._channel.send(protocol.LEAVE)
 
-    def run_program(self, file: str) -> None:
-        """As `python file` would, but an absent module or a broken definition waits for a use."""
-        namespace = self._fresh("__main__", file)
-        for unit in self._units[file]:
+    def run_program(self) -> None:
+        """Run the file as `python FILE` would."""
+        file = self._order.file
+        self._run_file(file, vars(self._importer.main_module(file)))
+
+    def _run_file(self, file: str, namespace: Namespace) -> None:
+        if file in self._setup.provided:
+            code = self._compiled.provided.get(file)
+            exec(code or compile(self._setup.provided[file], file, "exec"), namespace)
+            return
+        if file in self._setup.cells:
+            shell.install(namespace)
+        outer = self._running
+        try:
+            if self._order.is_program:
+                self._run_strictly(file, namespace, outer)
+            else:
+                self._run_forgivingly(file, namespace, outer)
+        finally:
+            self._running = outer
+
+    def _run_statement(self, unit: Statement, code: CodeType, namespace: Namespace) -> None:
+        self._running = unit.kind
+        if code.co_filename in self._setup.cells:
+            shell.execute(code, namespace)
+        else:
+            exec(code, namespace)
+
+    def _run_strictly(self, file: str, namespace: Namespace, outer: str) -> None:
+        """Only an absent module or a broken definition is forgiven, until it is used."""
+        for unit in self._compiled.statements[file]:
             if unit.code is None:
                 if not unit.names:
                     raise SyntaxError(f"line {unit.first} cannot be run")
                 continue
             try:
-                exec(unit.code, namespace)
+                self._run_statement(unit, unit.code, namespace)
             except ImportError:
-                if unit.kind != "import":
+                if unit.kind != "import" or outer != "import":  # a `try` may be waiting for it
                     raise
 
-    def _execute(self, file: str, namespace: Namespace) -> None:
+    def _run_forgivingly(self, file: str, namespace: Namespace, outer: str) -> None:
         import_failed = False
-        for index, unit in enumerate(self._units[file]):
+        for index, unit in enumerate(self._compiled.statements[file]):
             if self.watch and unit.kind != "safe":  # a safe one can bind no alias
                 self.watch(file, namespace)
             if unit.code is None:
                 # The broken definition was meant to replace an earlier one, often the starter's
                 # stub. In a notebook the earlier one stays, as it does in Jupyter.
-                if unit.names and file not in self._cells:
+                if unit.names and file not in self._setup.cells:
                     namespace.pop(unit.names[0], None)
             elif unit.kind == "safe":
                 exec(unit.code, namespace)
-            elif (file, index) not in self.skip:
+            elif (file, index) not in self._skip:
                 self._channel.post(protocol.ENTER, [file, index])
-                failure = self._attempt(unit.code, namespace)
-                if failure and import_failed and failure["error"]["name"]:
-                    failure = self._without_annotations(file, unit, namespace, failure)
-                import_failed |= bool(failure) and unit.kind == "import"
-                if not (failure and failure["end"] == "memory") and not self.fits():
-                    failure = {"end": "disk"}
-                self._console.flush()
-                if failure:
-                    self._channel.post(protocol.LEAVE, failure)
-                else:
-                    self._channel.send(protocol.LEAVE)
+                error = self._attempt(unit, unit.code, namespace)
+                if isinstance(error, NameError) and import_failed and unit.kind == "definition":
+                    error = self._attempt_without_annotations(file, unit, namespace, error)
+                if isinstance(error, ImportError) and unit.kind == "import" and outer != "import":
+                    self._leave(None)
+                    raise error  # a `try` may be waiting for it
+                import_failed |= error is not None and unit.kind == "import"
+                self._leave(error)
+                del error  # its frames hold all that the statement had made
         if self.watch:
             self.watch(file, namespace)
 
-    def restore_builtins(self) -> None:
-        """The worker shares them with the student's code."""
-        current = builtins.__dict__
-        if [*current.values()] != self._built_in_order:  # far quicker than comparing the dicts
-            current.update(self._builtins)
-            self._built_in_order = [*current.values()]
+    def _leave(self, error: BaseException | None) -> None:
+        """Tell the judge how a statement ended."""
+        failure: Failure = {} if error is None else describe(error, self._setup.sources)
+        is_full = self._scratch.is_in_use() and not self._scratch.fits()
+        if is_full and failure.get("end") != "memory":
+            failure = {"end": "disk"}
+        if self._is_loading:
+            self._console.end_step()
+        if failure:
+            self._has_failures = True
+            self._channel.post(protocol.LEAVE, failure)
+        else:
+            self._channel.send(protocol.LEAVE)
 
-    def _attempt(self, code: Any, namespace: Namespace) -> dict[str, Any] | None:
+    def restore_builtins(self) -> None:
+        """Undo any change to the built-in names, which the worker shares with student code."""
+        current = builtins.__dict__
+        if [*current.values()] != self._builtin_values:  # far quicker than comparing the dicts
+            current.update(self._builtins)
+            self._builtin_values = [*current.values()]
+
+    def _attempt(
+        self, unit: Statement, code: CodeType, namespace: Namespace
+    ) -> BaseException | None:
+        """Run a statement, and give what it raised."""
+        outer = self._sleep.seconds_left
+        self._sleep.seconds_left = self._order.sleep_limit if self._is_loading else None
         try:
-            outer, self._naps.room = self._naps.room, self.patience
             try:
-                exec(code, namespace)
+                self._run_statement(unit, code, namespace)
             finally:
-                self._naps.room = outer
+                self._sleep.seconds_left = outer
                 self.restore_builtins()
         except BaseException as error:
-            return describe(error, self.files)
+            return error
         return None
 
-    def _without_annotations(
-        self, file: str, unit: Statement, namespace: Namespace, failure: dict[str, Any]
-    ) -> dict[str, Any] | None:
-        """Naming an absent module in an annotation is not really using it."""
-        if unit.kind == "definition":
-            for piece in parse(self.files[file], file, self._cells.get(file, ())):
-                if not isinstance(piece, BrokenCode) and statements.first_line(piece) == unit.first:
-                    lazy = statements.compile_statement(piece, file, statements.LAZY_ANNOTATIONS)
-                    return self._attempt(lazy, namespace)
-        return failure
+    def _attempt_without_annotations(
+        self, file: str, unit: Statement, namespace: Namespace, error: BaseException
+    ) -> BaseException | None:
+        """Run a definition again: to name an absent module in an annotation is not to use it."""
+        for piece in parse(self._setup.sources[file], file, self._setup.cells.get(file, ())):
+            if not isinstance(piece, BrokenCode) and statements.first_line(piece) == unit.first:
+                lazy = statements.compile_statement(piece, file, statements.LAZY_ANNOTATIONS)
+                return self._attempt(unit, lazy, namespace)
+        return error

@@ -13,7 +13,7 @@ from grader.values.codec import dumps
 HEADER = struct.Struct("!cI")
 
 # To the worker.
-SETUP = b"S"  # the submission's files; answered by PARSED
+SETUP = b"S"  # the submission's files; answered by PARSED unless they come compiled
 LOAD = b"L"  # make a fresh namespace; answered by LOADED
 CASES = b"C"  # one request a line; each is answered by an OUTCOME for each of its steps
 ANSWER = b"A"
@@ -27,12 +27,15 @@ LOADED = b"N"
 OUTCOME = b"R"
 PRINTED = b"O"
 STDERR = b"W"
-PROMPT = b"I"
+READ = b"I"  # a line of input was read: its prompt or null, and the line or null
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
 
 # Whole outcomes that are so common that neither side spends time on their JSON.
 PLAIN = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
+
+MAX_READS = 10_000  # that are reported in one step
+MAX_PROMPT, MAX_TYPED = 100_000, 1000  # characters that are reported of each
 
 CUT_OFF = 97  # the exit status of a worker whose descriptors were closed or misused
 
@@ -42,7 +45,10 @@ def frame(kind: bytes, payload: bytes) -> bytes:
 
 
 class Channel:
-    """The worker's end."""
+    """The worker's end of its link to the judge, over two descriptors.
+
+    A back end without descriptors overrides `send` and `receive`.
+    """
 
     def __init__(self, incoming: int, outgoing: int) -> None:
         self.incoming = incoming
@@ -50,7 +56,7 @@ class Channel:
         self.lock = RLock()  # student threads print too
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        data = HEADER.pack(kind, len(payload)) + payload
+        data = memoryview(HEADER.pack(kind, len(payload)) + payload)
         with self.lock:
             try:
                 while data:

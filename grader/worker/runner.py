@@ -2,262 +2,313 @@
 
 from __future__ import annotations
 
-import gc
-import io
 import marshal
+import os
 import sys
 from binascii import a2b_base64, crc32
 from collections.abc import Callable
-from contextlib import suppress
 from os import _exit
-from random import seed
 from time import process_time
-from typing import Any
+from types import CodeType
+from typing import Any, NoReturn
 
-from grader.values.codec import TAKE, Unusable, encode, revive
+from grader.request import (
+    AS_RECORDED,
+    Call,
+    CaseNames,
+    Program,
+    Request,
+    Scenario,
+    TracedCall,
+    parse_any,
+)
+from grader.values.codec import Unusable, encode, revive
 from grader.values.standins import Code
-from grader.worker import protocol
+from grader.worker import protocol, shutdown, traces
 from grader.worker.call_recorder import HelperInterceptor
-from grader.worker.console import Console
+from grader.worker.compiled import Compiled
+from grader.worker.console import Console, Streams
+from grader.worker.imports import Namespace
 from grader.worker.introspect import find, probe, signature_of
 from grader.worker.loader import Loader
-from grader.worker.observers import MutationObserver, RecursionObserver
-from grader.worker.scratch import ScratchDir, fits
+from grader.worker.observer_table import OBSERVERS, Observer
+from grader.worker.observers import MutationObserver
+from grader.worker.orders import Load, Setup
+from grader.worker.randomness import reseed
+from grader.worker.scratch import ScratchDir
 from grader.worker.tracebacks import describe, fold
 
-Outcome = dict[str, Any]
-_PLAIN = ',{"dict":[]},{"dict":[]}]'  # how most requests end: no keywords, and no options
+Fields = dict[str, Any]  # an outcome, as it is sent
 _BRIEF = 0.001  # seconds: too short to reach any limit
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
-
-
-def _reseed(number: int) -> None:
-    seed(number)
-    if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed(number)
+_TRACE_SEED = 1
 
 
 class Runner:
+    """Carries out the judge's orders for one submission."""
+
     def __init__(
-        self, channel: protocol.Channel, scratch: str, disk: int, setup: dict[str, Any]
+        self,
+        channel: protocol.Channel,
+        streams: Streams,
+        scratch: ScratchDir,
+        setup: Setup,
+        compiled: Compiled,
     ) -> None:
         self._channel = channel
-        self._console = Console(channel)
-        self._console.on_endless_input = self._give_up_on_input
-        self._console.open()
-        self._loader = Loader(channel, self._console, setup)
-        self._fits: Callable[[], bool] = lambda: fits(scratch, disk)
-        self._folder = ScratchDir(scratch, setup["data"])
-        self._loader.fits = lambda: not self._folder.is_in_use() or self._fits()
-        self._namespace: dict[str, Any] = {}
-        self._spies: HelperInterceptor | None = None
-        self._file = ""
-        self._own_threads = len(sys._current_frames())
-        self._parameters: list[str] = []
+        self._scratch = scratch
+        self._files = setup.sources
+        self._console = Console(channel, streams, self._give_up_on_input)
+        self._loader = Loader(channel, self._console, scratch, setup, compiled)
+        self._order = Load("")
+        self._namespace: Namespace = {}
+        self._interceptor: HelperInterceptor | None = None
         self._arguments: MutationObserver | None = None  # of the call that is running
         self._is_listing_calls = False
-        # Seeding takes as long as a small case does. Any other use is still seeded at each load.
-        texts = (*setup["files"].values(), *setup["provided"].values())
-        self._may_be_random = any("random" in text for text in texts)
+        # While this holds, there is nothing to put right between cases, or between functions.
+        self._is_clean = compiled.leaves_no_trace
+        self._is_known_as_clean = True  # to the judge
+        self._imports_random = "random" in compiled.outside_modules
 
-    def _give_up_on_input(self) -> None:
+    def _give_up_on_input(self) -> NoReturn:
         stack, frame = [], sys._getframe()
         while frame.f_back:
             stack.append((frame, frame.f_lineno))
             frame = frame.f_back
-        self._console.flush()
-        frames = fold(reversed(stack), self._loader.files)
+        self._console.end_step()
+        frames = fold(reversed(stack), self._files)
         self._channel.post(protocol.GIVE_UP, {"end": "input", "frames": frames})
         _exit(0)
 
-    def _threads(self) -> int:
-        """The main thread and the student's."""
-        return len(sys._current_frames()) - self._own_threads + 1
-
     def _tidy(self) -> None:
-        """Undo changes to the interpreter that would break the worker or another function."""
+        """Undo changes to the interpreter that would break the worker."""
         self._loader.restore_builtins()
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
-    def load(self, order: dict[str, Any]) -> None:
-        self._namespace.clear()
-        self._file, self._parameters = order["file"], order["parameters"]
-        loader = self._loader
-        loader.skip = {(file, index) for file, index in order["skip"]}
-        self._spies = loader.watch = None
-        if order["helpers"]:
-            self._spies = HelperInterceptor(
-                self._channel, order["helpers"], loader.files, order["lend"]
-            )
-            loader.watch = self._spies.watch
-            if order.get("foreseen"):
-                self._spies.lent = marshal.loads(a2b_base64(order["foreseen"]))
-        sys.setrecursionlimit(_RECURSION_LIMIT)
-        sys.argv = [self._file]
-        self._folder.reset({}, [])
-        self._console.open()
-        _reseed(0)
-        loader.patience = order.get("patience")
-        self._namespace = {} if order["program"] else loader.load(self._file)
-        loader.patience = None
-        loader.preload(self._file, order["program"])
-        self._tidy()
-        found = probe(self._namespace, order["probe"]) if order["probe"] else {}
-        self._console.flush()
-        self._channel.post(protocol.LOADED, found | {"threads": self._threads()})
+    def _note_traces(self, fields: Fields) -> None:
+        if self._is_known_as_clean and not self._is_clean:
+            fields["has_traces"] = True
+            self._is_known_as_clean = False
 
-    def run(self, line: bytes) -> None:
-        text = line.decode()
-        kwargs: dict[str, Any]
-        options: dict[str, Any]
+    def _observers(self, names: tuple[str, ...]) -> dict[str, Observer]:
+        return {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
+
+    def load(self, order: Load) -> None:
+        """Make a fresh namespace, and report what the probed name is in it."""
+        self._namespace.clear()
+        self._order = order
+        self._interceptor = self._loader.watch = None
+        if order.helpers:
+            helpers = {name: helper._asdict() for name, helper in order.helpers.items()}
+            self._interceptor = HelperInterceptor(self._channel, helpers, self._files, order.lend)
+            self._loader.watch = self._interceptor.watch
+            if order.prefetched:
+                self._interceptor.lent = marshal.loads(a2b_base64(order.prefetched))
+        if self._scratch.has_case_files:
+            self._scratch.reset({}, ())
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+        sys.argv = [order.file]
+        self._console.offer(None)
+        reseed(0)
+        observers = self._observers(())
+        for observer in observers.values():
+            observer.start()
+        self._namespace = self._loader.load(order)
+        self._tidy()
+        observed = {name: observer.stop(None) for name, observer in observers.items()}
+        fields = probe(self._namespace, order.probe) if order.probe else {}
+        fields["observed"] = observed
+        self._note_traces(fields)
+        self._console.end_step()
+        self._channel.post(protocol.LOADED, fields)
+
+    def _read(self, text: str) -> Request | TracedCall:
         try:
-            if text.endswith(_PLAIN):
-                (head, args), kwargs, options = revive(text[: -len(_PLAIN)] + "]"), {}, {}
-            else:
-                head, args, kwargs, options = revive(text)
+            request = parse_any(text, revive)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
             self._channel.post(protocol.GIVE_UP, describe(error, ()))
             _exit(0)
-        if "files" in options:
-            self._folder.reset(options["files"], options["writes"])
-        self._console.open(options.get("input"))
-        if self._may_be_random or "random" in text:
-            _reseed(crc32(line))
-        if "forces" in options:
-            self._trace(text, options)
-        elif "steps" in options:
-            self._scenario(options)
-        elif "argv" in options:
-            sys.argv = [self._file, *options["argv"]]
-            self._step(options, self._loader.run_program, self._file)
-        else:
-            if self._spies:
-                self._spies.begin(head, {})
-            self._step(options, self._call, head, args, kwargs, options)
+        if "numpy" in sys.modules:  # an argument's own methods lead into its library
+            self._is_clean = False
+        return request
 
-    def _step(self, options: dict[str, Any], action: Callable[..., Any], *args: Any) -> None:
-        outcome: Outcome = {}
-        depth = RecursionObserver(self._loader.files) if "depth" in options else None
-        self._arguments = None
+    def run(self, line: bytes) -> None:
+        """Run the request that this text stands for."""
+        request = self._read(line.decode())
+        if isinstance(request, TracedCall):
+            self._trace(request)
+            return
+        self._prepare(request, crc32(line))
+        if isinstance(request, Call):
+            if self._interceptor:
+                self._interceptor.begin(request.name, {})
+            self._step(request, self._call, request)
+        elif isinstance(request, Scenario):
+            self._scenario(request)
+        else:
+            self._step(request, self._program, request)
+            _exit(0)
+
+    def _prepare(self, request: Request, seed: int) -> None:
+        """Put a case's files, input and random numbers in place."""
+        if request.files or request.writes:
+            self._scratch.reset(request.files, request.writes)
+        if not self._is_clean:
+            self._console.mend()
+        self._console.offer(request.input)
+        is_plain_call = isinstance(request, Call) and request.names is None
+        if self._imports_random or not (self._is_clean and is_plain_call):
+            reseed(seed)
+
+    def _step(self, request: Request, action: Callable[[Any], Any], argument: Any) -> None:
+        """Run one step, and send its outcome."""
+        fields: Fields = {}
+        observers = None
+        if request.observers or self._order.observers:
+            observers = self._observers(request.observers)
+        value = self._arguments = None
         started = process_time()
         try:
             try:
-                if depth:
-                    depth.start()
-                value = action(*args)
+                try:
+                    if observers:
+                        for observer in observers.values():
+                            observer.start()
+                    value = action(argument)
+                finally:
+                    self._tidy()
+                if request.new_object and self._arguments and self._arguments.are_shared_by(value):
+                    fields["shares"] = True
+                fields["value"] = encode(value, request.take)
             finally:
-                self._tidy()
-                if self._arguments:
-                    self._arguments.report(outcome)
-            if self._arguments and "new" in options and self._arguments.are_shared_by(value):
-                outcome["shares"] = True
-            outcome["value"] = encode(value, options.get("take", TAKE))
-            if self._arguments and outcome["value"].startswith('{"items":'):
-                self._arguments.report(outcome)  # a generator runs only while it is drawn from
+                if self._arguments:  # only now, since a generator runs while it is drawn from
+                    self._arguments.report(fields)
         except Unusable as problem:
-            outcome.update(end="unusable_value", detail=str(problem))
+            fields.update(end="unusable_value", detail=str(problem))
         except BaseException as error:
-            outcome.update(describe(error, self._loader.files))
-            if outcome["end"] == "breakpoint":
+            fields.update(describe(error, self._files))
+            if fields["end"] == "breakpoint":
                 sys.settrace(None)
+        if observers:
+            fields["observed"] = {name: seen.stop(value) for name, seen in observers.items()}
         value = self._arguments = None
-        if depth:
-            outcome["depth"] = depth.stop()
-        self._console.flush()
+        if isinstance(request, Program):
+            shutdown.shut_down(self._console.flush)
+            self._tidy()
         cpu = process_time() - started
+        self._console.end_step()
+        self._send(request, fields, cpu)
+
+    def _send(self, request: Request, fields: Fields, cpu: float) -> None:
         if cpu > _BRIEF:
-            outcome["cpu"] = cpu
-        # The judge looks only now and then.
-        may_be_full = cpu > _BRIEF or self._folder.is_in_use()
-        if may_be_full and outcome.get("end") != "memory" and not self._fits():
-            outcome["end"] = "disk"
-        if options:
-            self._add_extras(options, outcome)
-        if len(sys._current_frames()) > self._own_threads:
-            outcome["threads"] = True
-        if len(outcome) == 1 and (common := protocol.PLAIN.get(outcome.get("value", ""))):
+            fields["cpu"] = cpu
+        # The judge measures the folder only now and then.
+        may_be_full = not self._is_clean and (cpu > _BRIEF or self._scratch.is_in_use())
+        if may_be_full and fields.get("end") != "memory" and not self._scratch.fits():
+            fields["end"] = "disk"
+        if request.writes:
+            fields["files"] = {name: self._scratch.read(name) for name in request.writes}
+        if self._interceptor and self._is_listing_calls:
+            fields["calls"] = list(self._interceptor.calls.values())
+        self._note_traces(fields)
+        if len(fields) == 1 and (common := protocol.PLAIN.get(fields.get("value", ""))):
             self._channel.send(protocol.OUTCOME, common)
         else:
-            self._channel.post(protocol.OUTCOME, outcome)
+            self._channel.post(protocol.OUTCOME, fields)
 
-    def _add_extras(self, options: dict[str, Any], outcome: Outcome) -> None:
-        if options.get("writes"):
-            if "argv" in options:
-                _close_files()
-            outcome["files"] = {name: self._folder.read(name) for name in options["writes"]}
-        if self._spies and self._is_listing_calls:
-            outcome["calls"] = list(self._spies.calls.values())
+    def _compile(self, source: str, mode: str) -> CodeType:
+        code = compile(source, "<case>", mode, dont_inherit=True)
+        self._is_clean = self._is_clean and traces.case_leaves_none(code)
+        return code
 
-    def _scope(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Only the names that the case uses: a student's own `list` or `sum` must not leak in."""
-        own = self._namespace
-        scope = {name: own[name] for name in options.get("uses", ()) if name in own}
-        exec(options.get("setup", ""), scope)
+    def _scope(self, names: CaseNames | None) -> Namespace:
+        """Give only the names that a case uses: a student's own `list` must not leak in."""
+        if names is None:
+            return {}
+        scope = {name: self._namespace[name] for name in names.uses if name in self._namespace}
+        if names.setup:
+            exec(self._compile(names.setup, "exec"), scope)
         return scope
 
-    def _call(self, name: str, args: Any, kwargs: Any, options: Any) -> Any:
+    def _call(self, call: Call) -> Any:
+        name, args, kwargs = call.name, call.args, call.kwargs
         try:
             target = self._namespace[name] if "." not in name else find(self._namespace, name)
         except LookupError:
             raise NameError(f"name {name!r} is not defined", name=name) from None
-        if "uses" in options:
-            scope = self._scope(options)
-            args = [eval(a.source, scope) if type(a) is Code else a for a in args]
-            kwargs = {k: eval(a.source, scope) if type(a) is Code else a for k, a in kwargs.items()}
-        self._arguments = MutationObserver([*args, *kwargs.values()], options.get("new"))
+        if call.names:
+            scope = self._scope(call.names)
+
+            def worked_out(value: Any) -> Any:
+                if type(value) is Code:
+                    return eval(self._compile(value.source.strip(), "eval"), scope)
+                return value
+
+            args = [worked_out(value) for value in args]
+            kwargs = {key: worked_out(value) for key, value in kwargs.items()}
+        self._arguments = MutationObserver([*args, *kwargs.values()], call.new_object)
         return target(*args, **self._renamed(target, kwargs)) if kwargs else target(*args)
 
     def _renamed(self, target: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
-        """Keywords as the student spells them: renaming a parameter is allowed."""
+        """Spell keywords as the student does, since renaming a parameter is allowed."""
         signature = signature_of(target)[0]
         own = signature.parameters if signature else {}
         plain = [p.name for p in own.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        spelled = dict(zip(self._parameters, plain, strict=False))
+        spelled = dict(zip(self._order.parameters, plain, strict=False))
         return {k if k in own else spelled.get(k, k): value for k, value in kwargs.items()}
 
-    def _scenario(self, options: dict[str, Any]) -> None:
-        if self._spies:
-            self._spies.begin("", {})
-        scope: dict[str, Any] = {}
+    def _scenario(self, scenario: Scenario) -> None:
+        if self._interceptor:
+            self._interceptor.begin("", {})
+        scope: Namespace = {}
 
         def perform(source: str) -> Any:
             if not scope:
-                scope.update(self._scope(options))
+                scope.update(self._scope(scenario.names))
             try:
-                code = compile(source, "<case>", "eval", dont_inherit=True)
+                code = self._compile(source, "eval")
             except SyntaxError:
-                code = compile(source, "<case>", "exec", dont_inherit=True)
+                code = self._compile(source, "exec")
             return eval(code, scope)
 
-        for source in options["steps"]:
-            self._step(options, perform, source)
+        for source in scenario.steps:
+            self._step(scenario, perform, source)
 
-    def _trace(self, text: str, options: dict[str, Any]) -> None:
-        """One run for each of "forces": -1 as recorded, or else with that answer replaced."""
-        spies = self._spies
-        assert spies is not None
-        table = options["answers"]
-        recorded = None if table is None else {(h, key): answer for h, key, answer in table}
-        call = text[: options["call_length"]] + "0]"
+    def _program(self, program: Program) -> None:
+        def exit_at_once(status: int) -> NoReturn:
+            """The judge cannot read a program's files, so even `os._exit` must send them."""
+            self._console.relay()
+            self._send(program, {"end": "exit", "status": status % 256}, 0)
+            _exit(0)
 
-        for force in options["forces"]:
+        if program.writes:
+            os._exit = exit_at_once
+        sys.argv = [self._order.file, *program.argv]
+        if program.input is None:
+            self._console.offer("")
+        try:
+            self._loader.run_program()
+        except BaseException as error:
+            shutdown.report_uncaught(error)
+            raise
+
+    def _trace(self, traced: TracedCall) -> None:
+        """Run a call once for each of `forces`: as recorded, or with that one answer replaced."""
+        assert self._interceptor is not None
+        table: Any = traced.answers
+        recorded = None
+        if table is not None:
+            recorded = {(helper, key): answer for helper, key, answer in table}
+        text = traced.call.text()
+        for force in traced.forces:
             answers = recorded
-            if recorded is not None and force >= 0:
-                answers = recorded | {tuple(table[force][:2]): {"value": options["obeys"]}}
-            head, args, kwargs, _ = revive(call)
-            spies.begin(head, answers)
-            self._console.open(options.get("input"))
-            if self._may_be_random:
-                _reseed(options["seed"])
-            self._is_listing_calls = force < 0
-            self._step(options, self._call, head, args, kwargs, options)
+            if recorded is not None and force != AS_RECORDED:
+                answers = recorded | {table[force][:2]: {"value": traced.obeys}}
+            call = self._read(text)  # with arguments that no earlier run has changed
+            assert isinstance(call, Call)
+            self._interceptor.begin(call.name, answers)
+            self._prepare(call, _TRACE_SEED)
+            self._is_listing_calls = force == AS_RECORDED
+            self._step(call, self._call, call)
         self._is_listing_calls = False
-
-
-def _close_files() -> None:
-    """A program that ends without closing a file still writes it."""
-    for item in gc.get_objects():
-        if type(item) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with suppress(Exception):
-                item.flush()

@@ -1,13 +1,12 @@
-"""The working folder: files given to a case, and files that it wrote."""
+"""The scratch folder: the submission's files, those given to a case, and those that it wrote."""
 
 from __future__ import annotations
 
 import contextlib
 import errno
 import os
-from binascii import a2b_base64
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 from grader.values.codec import encode
 
@@ -16,16 +15,30 @@ _MAX_FILES = 1000
 _BLOCK = 4096
 
 
-def fits(folder: str, room: int) -> bool:
-    """Whether the folder is within the disk limit."""
-    count, waiting = 0, [folder]
+class DiskRoom(NamedTuple):
+    """The most that a scratch folder may hold."""
+
+    size: int  # bytes
+    entries: int  # files and folders
+
+
+def room_for(files: dict[str, bytes], limit: int) -> DiskRoom:
+    """Work out the room for a submission's own files, and for `limit` more bytes."""
+    folders = {path[:at] for path in files for at, char in enumerate(path) if char == "/"}
+    size = sum(max(_BLOCK, len(data)) for data in files.values()) + _BLOCK * len(folders)
+    return DiskRoom(limit + size, _MAX_FILES + len(files) + len(folders))
+
+
+def fits(folder: str, most: DiskRoom) -> bool:
+    """Say whether the folder is within the disk limit."""
+    room, count, waiting = most.size, 0, [folder]
     try:
         while waiting:
             with os.scandir(waiting.pop()) as entries:
                 for entry in entries:
                     count += 1
                     room -= max(_BLOCK, entry.stat(follow_symlinks=False).st_size)
-                    if count > _MAX_FILES or room < 0:
+                    if count > most.entries or room < 0:
                         return False
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(entry.path)
@@ -60,7 +73,10 @@ def empty(folder: str) -> None:
 
 
 def tolerate_metadata_calls(folder: str) -> None:
-    """The sandbox refuses chmod and utime everywhere, which would break `shutil.copy` here too."""
+    """Let chmod and utime do nothing in the scratch folder, so that `shutil.copy` works there.
+
+    The sandbox refuses both calls everywhere.
+    """
 
     def tolerant(real: Callable[..., None]) -> Callable[..., None]:
         def call(path: Any, *args: Any, **kwargs: Any) -> None:
@@ -78,36 +94,68 @@ def tolerate_metadata_calls(folder: str) -> None:
     os.chmod, os.utime = tolerant(os.chmod), tolerant(os.utime)
 
 
-class ScratchDir:
-    def __init__(self, path: str, data: dict[str, str]) -> None:
-        self._path = path
-        self._when_empty: tuple[int, int] | None = None
-        self._data = {name: a2b_base64(content) for name, content in data.items()}
+def _write(path: str, data: bytes) -> None:
+    with contextlib.suppress(OSError):  # a name may clash with a folder's, or not suit this system
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(folder)
+        with open(path, "wb") as file:
+            file.write(data)
 
-    def reset(self, given: dict[str, str], absent: list[str]) -> None:
-        os.chdir(self._path)
+
+class ScratchDir:
+    """Lays a submission's files out on disk, and puts them back as they were."""
+
+    def __init__(self, path: str, room: DiskRoom, files: dict[str, bytes], folder: str) -> None:
+        self.path = path
+        self.working = self.locate(folder)
+        self._room = room
+        self._files = files
+        self._when_laid_out: list[tuple[int, int]] = []
+        self.has_case_files = False
+        self._lay_out()
+
+    def locate(self, path: str) -> str:
+        """Give the full path of something in the scratch folder."""
+        return os.path.normpath(os.path.join(self.path, path))
+
+    def _lay_out(self) -> None:
+        os.makedirs(self.working, exist_ok=True)
+        for path, data in self._files.items():
+            _write(self.locate(path), data)
+        os.chdir(self.working)
+        self._when_laid_out = self._stamps()
+
+    def reset(self, given: dict[str, str], absent: Collection[str]) -> None:
+        """Start again from the submission's files, with those `given` and without the `absent`."""
+        os.chdir(self.path)
         with contextlib.suppress(OSError):
-            empty(self._path)
-            found = os.stat(self._path)
-            self._when_empty = found.st_mtime_ns, found.st_nlink
-        files = {name: data for name, data in self._data.items() if name not in absent}
-        for name, data in (files | {name: text.encode() for name, text in given.items()}).items():
-            with contextlib.suppress(OSError):  # a student's own file names may clash
-                os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
-                with open(name, "wb") as file:
-                    file.write(data)
+            empty(self.path)
+        self._lay_out()
+        for name in absent:
+            with contextlib.suppress(OSError):
+                os.unlink(name)
+        for name, text in given.items():
+            _write(os.path.join(self.working, name), text.encode())
+        self.has_case_files = bool(given or absent)
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        found = os.stat(self.path), os.stat(self.working)
+        return [(folder.st_mtime_ns, folder.st_nlink) for folder in found]
 
     def is_in_use(self) -> bool:
-        """Whether anything has been put there. Much quicker to tell than how much."""
+        """Say whether anything has been put there, which is much quicker to tell than how much."""
         try:
-            found = os.stat(self._path)
+            return self._stamps() != self._when_laid_out
         except OSError:
             return True
-        return (found.st_mtime_ns, found.st_nlink) != self._when_empty
+
+    def fits(self) -> bool:
+        return fits(self.path, self._room)
 
     def read(self, name: str) -> str:
+        """Give a file of the working folder as an encoded value, which is None if it is absent."""
         try:
-            with open(os.path.join(self._path, name), "rb") as file:
+            with open(os.path.join(self.working, name), "rb") as file:
                 data = file.read(_MAX_FILE)
         except OSError:
             return "null"

@@ -1,24 +1,35 @@
-"""A worker's life: take one submission, then load and run whatever the judge asks."""
+"""A worker's life: take one submission, then load and run whatever the judge asks.
+
+A back end calls `prepare`, and later `serve`. Neither needs a fork, a thread or a signal.
+"""
 
 from __future__ import annotations
 
-import _thread
-import faulthandler
+import contextlib
+import importlib
 import os
 import site
-import warnings
-from json import loads
+import sys
+from collections.abc import Sequence
+from os import _exit
 from typing import NoReturn
 
-from grader.analysis import fast_compile
+from grader.request import Call, parse_any
 from grader.values.codec import dumps, encode, revive
-from grader.worker import protocol
+from grader.worker import protocol, randomness
+from grader.worker.compiled import Compiled, compile_submission
+from grader.worker.console import Streams
 from grader.worker.introspect import probe
+from grader.worker.orders import Load, Setup
 from grader.worker.runner import Runner
+from grader.worker.scratch import DiskRoom, ScratchDir
 
-_SETTINGS = {
+_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # each thread would reserve memory and spend CPU time
     "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "LOGNAME": "student",
     "MPLBACKEND": "Agg",
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
@@ -26,41 +37,72 @@ _SETTINGS = {
 
 
 def prepare() -> None:
-    """What every worker shares. A fork server does this once."""
+    """Set up what every worker shares. A fork server does this once."""
+    sys.dont_write_bytecode = True
     kept = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     if os.name == "nt":  # extension modules find their DLLs through it
         kept["PATH"] = os.environ.get("PATH", "")
     os.environ.clear()
-    os.environ.update(_SETTINGS | kept)
+    os.environ.update(_ENVIRONMENT | kept)
     site.setquit()
     site.sethelper()
-    warnings.simplefilter("ignore")
-    _thread.stack_size(2 << 20)  # stacks count against the memory limit
+    randomness.install()
+
+
+def _set_home(folder: str) -> None:
+    for name in ("USERPROFILE", "TEMP") if os.name == "nt" else ("HOME", "TMPDIR"):
+        os.environ[name] = folder
+    if tempfile := sys.modules.get("tempfile"):
+        tempfile.tempdir = None  # type: ignore[attr-defined]
+
+
+def import_libraries(names: Sequence[str], home: str) -> None:
+    """Import libraries before any limit applies. They keep their settings and caches in `home`."""
+    _set_home(home)
+    randomness.reseed(0)  # some make a generator of their own as they are imported
+    for name in names:
+        with contextlib.suppress(Exception, SystemExit):  # code that needs it will meet this too
+            importlib.import_module(name)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")  # NumPy would put this off until after the seeding
+    randomness.unseed()
+    sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 
 
 def warm_up() -> None:
     """Do once, before forking, what Python would otherwise set up anew in every worker."""
+    source = "import math\ndef f(a, b=1):\n    return [a]"
+    compiled, _ = compile_submission(Setup({}, "", {"f.py": source}, {}))
     namespace: dict[str, object] = {}
-    for unit in (fast_compile.build("import math\ndef f(a, b=1):\n    return [a]", "w") or [[]])[0]:
-        exec(unit.code or "", namespace)
+    for statement in Compiled.decode(compiled.encode()).statements["f.py"]:
+        exec(statement.code or "", namespace)
     for _ in range(10):  # enough for the interpreter to specialise the code
-        encode(revive(dumps([[1], {"tuple": ["a", 0.5]}])))
+        parse_any(Call("f", [[1], ("a", 0.5)]).text(), revive)
+        encode([[1], ("a", 0.5)])
         dumps(probe(namespace, "f"))
 
 
-def serve(channel: protocol.Channel, scratch: str, stacks: int, disk: int) -> NoReturn:
-    """`stacks` is where Python writes its frames if it crashes."""
-    os.chdir(scratch)
-    for name in ("HOME", "TMPDIR") if os.name != "nt" else ("USERPROFILE", "TEMP"):
-        os.environ[name] = scratch
-    faulthandler.enable(stacks)
+def _start(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> Runner:
+    setup = Setup.decode(channel.receive()[1])
+    if setup.compiled:
+        compiled = Compiled.decode(setup.compiled)
+    else:
+        compiled, report = compile_submission(setup)
+        channel.post(protocol.PARSED, report)
+    folder = ScratchDir(scratch, room, setup.files, setup.folder)
+    return Runner(channel, streams, folder, setup, compiled)
+
+
+def serve(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> NoReturn:
+    """Answer the judge until it ends this worker. `scratch` is an empty folder to work in."""
+    _set_home(scratch)
     channel.send(protocol.HELLO)
     try:
-        runner = Runner(channel, scratch, disk, loads(channel.receive()[1]))
+        runner = _start(channel, streams, scratch, room)
         while True:
             kind, payload = channel.receive()
             if kind == protocol.LOAD:
-                runner.load(loads(payload))
+                runner.load(Load.decode(payload))
             else:
                 for line in payload.split(b"\n"):
                     runner.run(line)
@@ -68,4 +110,4 @@ def serve(channel: protocol.Channel, scratch: str, stacks: int, disk: int) -> No
         channel.send(protocol.GIVE_UP, b'{"end":"memory"}')
     except BaseException as error:
         channel.post(protocol.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})
-    os._exit(0)
+    _exit(0)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 from collections.abc import Container, Iterator
 from types import FrameType
 from typing import Any
@@ -20,7 +22,7 @@ def _walk(error: BaseException) -> Iterator[tuple[FrameType, int]]:
 
 
 def fold(frames: Iterator[tuple[FrameType, int]], files: Container[str]) -> list[list[Any]]:
-    """[file, line, function, repeats] for each place in `files`, once, outermost first."""
+    """List [file, line, function, repeats] for each place in `files`, once, outermost first."""
     places: dict[tuple[str, int], list[Any]] = {}
     last = None
     for frame, line in frames:
@@ -43,8 +45,15 @@ def _message(error: BaseException) -> str:
         return ""
 
 
+def _missing_path(error: BaseException) -> str:
+    """The path that a file was looked for at in vain, if that is what went wrong."""
+    if isinstance(error, FileNotFoundError) and isinstance(error.filename, str | os.PathLike):
+        return str(error.filename)[-500:].encode("utf-8", "replace").decode()
+    return ""
+
+
 def describe(error: BaseException, files: Container[str]) -> dict[str, Any]:
-    """The fields of an outcome for code that raised `error`."""
+    """Give the fields of an outcome for code that raised `error`."""
     kind = type(error)
     frames = fold(_walk(error), files)
     end, status = "raised", 0
@@ -58,12 +67,13 @@ def describe(error: BaseException, files: Container[str]) -> dict[str, Any]:
         end = "recursion"
     elif isinstance(error, MemoryError):
         end = "memory"
-    elif isinstance(error, OSError) and error.errno == 27:  # EFBIG
+    elif isinstance(error, OSError) and error.errno == errno.EFBIG:
         end = "disk"
     name = getattr(error, "name", None) if kind is NameError else None
     details = {
         "types": [base.__name__[:100] for base in kind.__mro__[:-1]][:20],
         "message": _message(error),
         "name": name if isinstance(name, str) else "",
+        "path": _missing_path(error),
     }
     return {"end": end, "status": status, "error": details, "frames": frames}

@@ -183,7 +183,7 @@ def forged_frame(rng):
 def test_no_forged_reply_upsets_the_judge_or_earns_a_mark(grade):
     rng = random.Random(0)
     for _ in range(12):
-        send = f"sys.stdout.buffer.raw._channel.send{forged_frame(rng)!r}"
+        send = f"input.__self__._channel.send{forged_frame(rng)!r}"
         top, body = rng.choice([(send, "pass"), ("", send), ("", send)])
         result = grade(f"import sys\n{top}\n{RIGHT}\ndef double(n):\n    {body}\n".encode())
         assert result.functions["double"].score == 0

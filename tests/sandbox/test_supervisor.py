@@ -7,9 +7,11 @@ import pytest
 
 from grader.errors import GraderError
 from grader.sandbox import supervisor
-from grader.sandbox.self_test import attempt
+from grader.sandbox.launch import Resources
 from grader.sandbox.supervisor import MAX_FRAME, Stopped, Supervisor
+from grader.sandbox.trial import attempt
 from grader.worker import protocol
+from grader.worker.scratch import room_for
 
 HELLO = protocol.frame(protocol.HELLO, b"")
 KINDS = [protocol.OUTCOME, protocol.PRINTED, protocol.LOADED, protocol.ASK, protocol.LEAVE]
@@ -18,15 +20,12 @@ KINDS = [protocol.OUTCOME, protocol.PRINTED, protocol.LOADED, protocol.ASK, prot
 class Scripted:
     """A back end, its only worker and their clock. Each read takes a hundredth of a second."""
 
-    noise = 0
-
-    def __init__(self, chunks, scratch, then=b"", busy=False):
+    def __init__(self, chunks, then=b"", busy=False):
         self.chunks, self.then, self.busy = iter(chunks), then, busy
-        self.scratch = str(scratch)
         self.now = 0.0
         self.closed = False
 
-    def spawn(self, memory, disk):
+    def spawn(self, resources):
         return self
 
     def read(self, timeout):
@@ -46,7 +45,13 @@ class Scripted:
     def memory(self):
         return 0
 
-    unnamed = memory
+    output_size = memory
+
+    def output(self, most):
+        return b""
+
+    def fits_on_disk(self):
+        return True
 
     def stop(self):
         return None, ""
@@ -56,11 +61,11 @@ class Scripted:
 
 
 @pytest.fixture
-def read_all(tmp_path, monkeypatch):
+def read_all(monkeypatch):
     def read(chunks, **behaviour):
-        worker = Scripted(chunks, tmp_path, **behaviour)
+        worker = Scripted(chunks, **behaviour)
         monkeypatch.setattr(supervisor, "monotonic", lambda: worker.now)
-        reader, frames = Supervisor(worker, 1 << 20, 1 << 20), []
+        reader, frames = Supervisor(worker, Resources(1 << 20, room_for({}, 1 << 20), 1 << 20)), []
         reader.allow(1, 30, 1000)
         with pytest.raises(Stopped) as stopped:
             while True:

@@ -1,0 +1,129 @@
+"""A submission's code, compiled. The first worker does this, and the later ones are handed it."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import gc
+import marshal
+import sys
+import warnings
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterable
+from types import CodeType
+from typing import Any, NamedTuple
+
+from grader.analysis import statements
+from grader.analysis.forbidden import breaches
+from grader.analysis.names import imported_modules, nested_statements
+from grader.analysis.statements import Statement
+from grader.worker import traces
+from grader.worker.orders import Setup
+
+_LISTED_ERRORS = 200
+_NOTHING = compile("", "", "exec")
+
+
+class Compiled(NamedTuple):
+    """All that a worker needs to know of the code in order to run it."""
+
+    statements: dict[str, list[Statement]]  # of each of the student's files
+    provided: dict[str, CodeType]  # the course's modules, which are run whole
+    imports: dict[str, list[str]]  # the modules that each file imports anywhere
+    late_imports: dict[str, list[str]]  # those that its functions import when they are called
+    levels: dict[str, int]  # the most dots in any of each file's relative imports
+    outside_modules: list[str]  # the top-level names of those that are not the submission's own
+    leaves_no_trace: bool
+
+    def encode(self) -> str:
+        plain = {file: [*map(tuple, found)] for file, found in self.statements.items()}
+        return b2a_base64(marshal.dumps((plain, *self[1:]))).decode()
+
+    @classmethod
+    def decode(cls, text: str) -> Compiled:
+        plain, *rest = marshal.loads(a2b_base64(text))
+        found = {file: [Statement(*fields) for fields in rows] for file, rows in plain.items()}
+        return cls(found, *rest)
+
+
+def import_targets(trees: Iterable[ast.stmt]) -> list[str]:
+    """List what is imported by absolute name. `from a import b` gives both `a` and `a.b`."""
+    found = []
+    for statement in nested_statements(trees):
+        if isinstance(statement, ast.Import):
+            found += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            found.append(statement.module)
+            found += [f"{statement.module}.{alias.name}" for alias in statement.names]
+    return list(dict.fromkeys(found))
+
+
+def _level(trees: list[ast.stmt]) -> int:
+    found = (s.level for s in nested_statements(trees) if isinstance(s, ast.ImportFrom))
+    return max(found, default=0)
+
+
+def _own_modules(setup: Setup) -> set[str]:
+    """The names by which the submission's files and folders might be imported."""
+    paths = (path for found in setup.paths.values() for path in found)
+    names = {part.removesuffix(".py") for path in paths for part in path.split("/")}
+    return names - sys.stdlib_module_names
+
+
+def _without_docstring(unit: Statement) -> Statement:
+    """Compiled alone, any bare string would be taken for the file's docstring."""
+    return unit._replace(code=_NOTHING) if unit.kind == "safe" and not unit.names else unit
+
+
+def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
+    units, broken, trees = {}, {}, {}
+    for file, code in setup.sources.items():
+        cells = setup.cells.get(file, ())
+        found, broken[file], trees[file] = statements.build(code, file, cells)
+        units[file] = found[:1] + [*map(_without_docstring, found[1:])]
+    provided, all_trees = {}, dict(trees)
+    for file, code in setup.provided.items():
+        with contextlib.suppress(SyntaxError, ValueError):  # importing it will raise this again
+            tree = ast.parse(code, file)
+            provided[file] = compile(tree, file, "exec", dont_inherit=True)
+            all_trees[file] = tree.body
+    imports = {file: imported_modules(tree) for file, tree in all_trees.items()}
+    late_imports = {}
+    for file, tree_ in trees.items():
+        by_definition = statements.inner_imports(setup.sources[file], tree_)
+        late_imports[file] = [name for names in by_definition.values() for name in names]
+    tops = {name.partition(".")[0] for names in imports.values() for name in names}
+    outside = sorted(tops - _own_modules(setup))
+    codes = [unit.code for found in units.values() for unit in found if unit.code]
+    compiled = Compiled(
+        units,
+        provided,
+        imports,
+        late_imports,
+        {file: _level(tree) for file, tree in trees.items()},
+        outside,
+        not setup.cells and traces.files_leave_none([*codes, *provided.values()], outside),
+    )
+    targets = import_targets(statement for tree in all_trees.values() for statement in tree)
+    report = {
+        "units": {file: [unit[:4] for unit in found] for file, found in units.items()},
+        "broken": {file: errors[:_LISTED_ERRORS] for file, errors in broken.items()},
+        "breaches": {name: breaches(trees, **rule) for name, rule in setup.rules.items()},
+        "imports": [name for name in targets if name.partition(".")[0] in outside],
+        "compiled": compiled.encode(),
+    }
+    return compiled, report
+
+
+def compile_submission(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
+    """Compile every file, and give also the judge's report of what is known without running.
+
+    No student code has run yet, so none can have forged the report.
+    """
+    gc.disable()  # a syntax tree is many objects, and none of them is garbage
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _compile(setup)
+    finally:
+        gc.enable()

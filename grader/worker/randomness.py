@@ -1,0 +1,64 @@
+"""Repeatable randomness, whichever library draws it.
+
+Generators that are made without a seed, such as `random.Random()` and NumPy's `default_rng()`, ask
+the system for one. Here the system's answers are themselves drawn from the case's seed.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import sys
+from typing import Any
+
+_seed_generator = random.Random.seed
+_shared: random.Random = random._inst  # behind `random.randint` and the rest
+
+
+class _Entropy:
+    """Stands in for `os.urandom`."""
+
+    def __init__(self) -> None:
+        self._system = os.urandom
+        self._generator = random.Random(0)
+        self._is_started = False
+        self._seed: int | None = None
+
+    def restart(self, seed: int | None) -> None:
+        """Draw from this seed from now on, or from the system if it is None."""
+        self._seed, self._is_started = seed, False
+
+    def draw(self, size: int, /) -> bytes:
+        if self._seed is None:
+            return self._system(size)
+        if not self._is_started:  # seeding takes as long as a small case, and is seldom needed
+            _seed_generator(self._generator, f"entropy {self._seed}")
+            self._is_started = True
+        return self._generator.randbytes(size)
+
+
+_entropy = _Entropy()
+
+
+def _seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+    _seed_generator(self, int.from_bytes(_entropy.draw(16), "big") if a is None else a, version)
+
+
+def install() -> None:
+    """Put the stand-ins in place, before any library keeps the real ones."""
+    os.urandom = random._urandom = _entropy.draw  # type: ignore[attr-defined]
+    random.Random.seed = _seed  # type: ignore[method-assign]
+    random.seed = _shared.seed
+
+
+def reseed(number: int) -> None:
+    """Make all that is drawn from now on depend on `number` alone."""
+    _seed_generator(_shared, number)
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed(number)
+    _entropy.restart(number)
+
+
+def unseed() -> None:
+    """Give `os.urandom` back to the system."""
+    _entropy.restart(None)
