@@ -67,11 +67,11 @@ def similar(out: Path) -> None:
             'This command needs the extra "similarity": pip install "grader-harness[similarity]"'
         )
     check_target(out)
-    from grader.similarity.pairs import Program, compare
+    from grader.similarity.pairs import StudentProgram, compare
 
     results = (read_result(out, student) for student in run.students)
     programs = (
-        Program(result.student, code_digest(result), result.sources)
+        StudentProgram(result.student, code_digest(result), result.sources)
         for result in results
         if result.status == "graded"
     )

@@ -67,7 +67,7 @@ def export_marks(book: MarkBook, results: Iterable[Result], path: Path, marker: 
     content = output.getvalue().encode()
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content)
-    words = f"Exported {path.name}"
+    words = f"Exported {names.readable(path.name)}"
     action = Action(marker=marker, words=words, source="export", file_digest=_digest(content))
     book.store.write(action, {}, book.version)
     return len(rows)
@@ -220,7 +220,8 @@ def import_marks(
         raise _refuse(clashes, "Blank those cells to keep their work, or add --overwrite.")
     marks = sum(slot.kind == "criterion" for slot in changed)
     comments = len(changed) - marks
-    words = f"Imported {count(marks, 'mark')} and {count(comments, 'comment')} from {path.name}"
+    amounts = f"{count(marks, 'mark')} and {count(comments, 'comment')}"
+    words = f"Imported {amounts} from {names.readable(path.name)}"
     digest = _digest(path.read_bytes())
     action = Action(marker=marker, words=words, source="import", file_digest=digest)
     try:

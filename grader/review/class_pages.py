@@ -53,6 +53,7 @@ def overview() -> str:
     start = max(0, request.args.get("start", 0, type=int))
     lost_criteria, lost_items = _left_behind(classroom.book)
     shared = [mistake for mistake in classroom.mistakes.values() if len(mistake.students) > 1]
+    marked = {slot.owner for slot, _ in classroom.book.everyone("criterion", SavedMark)}
     history = classroom.book.store.shared_history()
     return render_template(
         "class.html",
@@ -67,6 +68,7 @@ def overview() -> str:
         rarer=len(shared[_MISTAKES:]),
         lost_criteria=lost_criteria,
         lost_items=lost_items,
+        departed=sorted(marked - set(classroom.run.students)),
         history=history[:_HISTORY],
         undone=undone_in(history),
     )

@@ -9,7 +9,7 @@ from flask import abort, current_app, g, request
 from grader.review.classroom import Classroom, Standing
 from grader.review.links import Links
 from grader.review.presence import Presence
-from grader.review.view import Choice, ClassView
+from grader.review.view import ClassView, ViewChoice
 
 
 class Desk(NamedTuple):
@@ -37,8 +37,8 @@ def marker() -> str:
     return name
 
 
-def choice() -> Choice:
-    asked = Choice(*(request.args.get(name, "") for name in Choice._fields))
+def choice() -> ViewChoice:
+    asked = ViewChoice(*(request.args.get(name, "") for name in ViewChoice._fields))
     return asked._replace(hide="1") if desk().hides_names else asked
 
 

@@ -24,13 +24,13 @@ class CodeLine(NamedTuple):
     html: Markup
 
 
-class Listing(NamedTuple):
+class CodeFile(NamedTuple):
     file: str
     lines: list[CodeLine]
     left_out: int  # lines past the limit
 
 
-def listings(result: Result, mask: Callable[[str], str]) -> list[Listing]:
+def listings(result: Result, mask: Callable[[str], str]) -> list[CodeFile]:
     """Every file, in the order of `result.sources`."""
     found = []
     room = MAX_LINES
@@ -48,5 +48,5 @@ def listings(result: Result, mask: Callable[[str], str]) -> list[Listing]:
             CodeLine(number, source.gutter(number, cells), html)
             for number, html in enumerate(marked_up[: len(kept)], 1)
         ]
-        found.append(Listing(file, lines, len(every) - len(kept)))
+        found.append(CodeFile(file, lines, len(every) - len(kept)))
     return found

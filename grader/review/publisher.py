@@ -15,6 +15,7 @@ from grader.runs.incremental import SavedResult
 from grader.runs.output_dir import FolderBusy, OutputDir
 
 _PAUSE = 1.0  # seconds between rounds
+_MOST_SKIPPED = 20  # rounds give way to markers who are saving changes, but not for ever
 _BATCH = 100  # students in a round, so that a `grader grade` that starts meanwhile gets its turn
 
 
@@ -28,8 +29,15 @@ class Publisher(threading.Thread):
         self._last_problem = ""
 
     def run(self) -> None:
+        version, busy_rounds = -1, 0
         while not self._stopping.wait(_PAUSE):
-            self._try_round()
+            is_quiet = version == self._classroom.book.version
+            version = self._classroom.book.version
+            if is_quiet or busy_rounds >= _MOST_SKIPPED:
+                self._try_round()
+                busy_rounds = 0
+            else:
+                busy_rounds += 1
 
     def stop(self) -> bool:
         """Publish what is left, and say whether that could be done."""

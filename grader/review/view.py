@@ -12,7 +12,7 @@ from grader.review.classroom import Classroom, SharedMistake, Standing
 FILTERS = {"": "Everyone", "unmarked": "Unmarked", "marked": "Marked", "look": "Needs a look"}
 
 
-class Choice(NamedTuple):
+class ViewChoice(NamedTuple):
     """What a page's address says about the students to show. Links carry it from page to page."""
 
     show: str = ""  # one of FILTERS, or a mistake's id
@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 
 class ClassView:
-    def __init__(self, classroom: Classroom, choice: Choice) -> None:
+    def __init__(self, classroom: Classroom, choice: ViewChoice) -> None:
         self.choice = choice
         self.hides_names = bool(choice.hide)
         self.criterion = choice.criterion if choice.criterion in classroom.book.rubric else ""

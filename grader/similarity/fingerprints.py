@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,31 +10,43 @@ from typing import Any, NamedTuple
 import numpy
 from copydetect.utils import filter_code, hashed_kgrams
 
-RUN = 25  # characters in a run, once each name and string is one letter: about two lines
+RUN = 25  # characters in a run, once each name is one letter: about two lines
 MAX_CHARACTERS = 200_000  # of one file; the rest of a larger one is not compared
+
+# What copydetect writes for the text of a string or docstring, and for a function's start.
+_STRING = "S"
+_FUNCTION = "defF"
 
 Array = Any  # a numpy array
 
 
-class FileRuns(NamedTuple):
-    hashes: Array  # of the run that starts at each character
+class _FileRuns(NamedTuple):
+    hashes: Array  # of each run
+    starts: Array  # the character at which each run starts
     lines: Array  # the source line of each character
 
 
-def _file_runs(source: str) -> FileRuns:
-    source = source[:MAX_CHARACTERS]
+def _filtered(source: str) -> tuple[str, Array]:
+    """The code without names, comments, strings or spaces, and the line of each character left."""
     if source.startswith("\n"):  # the lexer would drop it, and so shift every position
         source = "#" + source
-    filtered, offsets = filter_code(source, "", "python")
-    if len(filtered) < RUN:
-        return FileRuns(numpy.array([], dtype=numpy.int64), numpy.array([], dtype=numpy.int32))
-    # After the first, each row holds a place in `filtered` and how much was left out before it.
+    code, offsets = filter_code(source, "", "python")
+    # After the first, each row holds a place in `code` and how much was left out before it.
     places, left_out = offsets[1:, 0], numpy.maximum.accumulate(offsets[1:, 1])
-    kept = numpy.arange(len(filtered))
+    kept = numpy.array([n for n, character in enumerate(code) if character != _STRING], dtype=int)
     original = kept + left_out[numpy.searchsorted(places, kept).clip(max=len(places) - 1)]
-    line_ends = [index for index, character in enumerate(source) if character == "\n"]
-    lines = numpy.searchsorted(line_ends, original) + 1
-    return FileRuns(hashed_kgrams(filtered, RUN).astype(numpy.int64), lines.astype(numpy.int32))
+    line_ends = [found.start() for found in re.finditer("\n", source)]
+    return code.replace(_STRING, ""), numpy.searchsorted(line_ends, original) + 1
+
+
+def _file_runs(source: str) -> _FileRuns:
+    code, lines = _filtered(source[:MAX_CHARACTERS])
+    hashes = hashed_kgrams(code, RUN).astype(numpy.int64)
+    # No run reaches from one function into the next, so their order makes no difference.
+    is_kept = numpy.ones(len(hashes), dtype=bool)
+    for function in re.finditer(_FUNCTION, code):
+        is_kept[max(0, function.start() - RUN + 1) : function.start()] = False
+    return _FileRuns(hashes[is_kept], numpy.flatnonzero(is_kept), lines)
 
 
 class Fingerprint:
@@ -48,9 +61,10 @@ class Fingerprint:
         """By file, the lines that lie mostly within these runs."""
         found = {}
         for name, file in self._files.items():
-            starts = numpy.isin(file.hashes, hashes)
-            if starts.any():
-                is_covered = numpy.convolve(starts, numpy.ones(RUN)) > 0
+            starts = file.starts[numpy.isin(file.hashes, hashes)]
+            if len(starts):
+                is_covered = numpy.zeros(len(file.lines), dtype=bool)
+                is_covered[starts[:, None] + numpy.arange(RUN)] = True
                 lengths = Counter(file.lines.tolist())
                 covered = Counter(file.lines[is_covered].tolist())
                 found[name] = tuple(n for n, size in covered.items() if size * 2 > lengths[n])

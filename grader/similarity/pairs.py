@@ -17,7 +17,7 @@ LEAST_SIMILARITY = 0.5
 LEAST_LEAD = 0.3  # over how alike each of the two is to the rest of the class
 
 
-class Program(NamedTuple):
+class StudentProgram(NamedTuple):
     student: str
     code: str  # its digest
     sources: Mapping[str, str]
@@ -86,7 +86,7 @@ def _outstanding(candidates: Sequence[_Candidate]) -> Iterator[SimilarPair]:
                 yield _pair(candidates[other], candidates[index], similarity)
 
 
-def compare(programs: Iterable[Program], given: Mapping[str, str]) -> Likeness:
+def compare(programs: Iterable[StudentProgram], given: Mapping[str, str]) -> Likeness:
     """Compare every student with every other. `given` is code that the course handed out."""
     read = [(each.student, each.code, Fingerprint(each.sources)) for each in programs]
     if not read:
