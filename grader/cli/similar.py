@@ -64,7 +64,8 @@ def similar(out: Path) -> None:
     run = finished_run(out)
     if find_spec("copydetect") is None:
         raise InputError(
-            'This command needs the extra "similarity": pip install "grader-harness[similarity]"'
+            'This command needs the extra "similarity". In the grader\'s folder, run: '
+            'pip install ".[similarity]"'
         )
     check_target(out)
     from grader.similarity.pairs import StudentProgram, compare

@@ -99,6 +99,14 @@ class _Names:
         return found[0]
 
 
+def _from_the_headings(rows: Sequence[SheetRow]) -> Sequence[SheetRow]:
+    """The rows without any title that a spreadsheet or a person has put above the headings."""
+    for index, row in enumerate(rows):
+        if {"student", "criterion"} <= {cell.lower() for cell in row.cells}:
+            return rows[index:]
+    return rows
+
+
 def _columns(path: Path, header: SheetRow) -> dict[str, int]:
     titles = [cell.lower() for cell in header.cells]
     for name in COLUMNS:
@@ -202,7 +210,7 @@ def import_marks(
     tables = read_tables(path)
     if len(tables) > 1:
         raise InputError(f"{path}: this has several sheets. Save the one with the marks as CSV.")
-    header, *rows = tables[0].rows
+    header, *rows = _from_the_headings(tables[0].rows)
     width = max(index for index, title in enumerate(header.cells, 1) if title)
     reader = _RowReader(book, students, result_of, _columns(path, header), width)
     problems = []

@@ -18,7 +18,7 @@ _LINE = 240  # characters
 
 class CommentedLine(NamedTuple):
     file: str
-    code: list[tuple[str, Markup]]  # each line's number and text; the commented one is last
+    code: Markup  # it ends with the commented line
     comments: list[str]
 
 
@@ -33,11 +33,12 @@ def _commented_lines(result: Result) -> list[CommentedLine]:
         lines = result.sources.get(file, "").split("\n", line)[first - 1 : line]
         cells = result.cells.get(file, ())
         # Each is coloured alone, as an excerpt may begin in the middle of a string.
-        code = [
-            (source.gutter(n, cells), Markup(source.highlighted(escape_controls(text))[0]))
-            for n, text in enumerate((clip(each, _LINE) for each in lines), first)
-        ]
-        found.append(CommentedLine(file, code, comments))
+        rows = []
+        for number, text in enumerate(lines, first):
+            shown = escape_controls(clip(text, _LINE))
+            html = source.highlighted(shown)[0]
+            rows.append(source.code_line(source.gutter(number, cells), shown, html))
+        found.append(CommentedLine(file, Markup("".join(rows)), comments))
     return found
 
 

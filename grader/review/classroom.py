@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +33,8 @@ class SharedMistake(NamedTuple):
 
     id: str
     function: str
-    message: str
+    title: str  # true of them all
+    example: str  # the first student's, where it adds to the title
     students: list[str]
 
 
@@ -128,14 +128,12 @@ class Classroom:
         return Standing(student, self._alias(student), result.origin, row, pending, is_in_doubt)
 
     def _shared_mistakes(self) -> dict[str, SharedMistake]:
-        alike: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        found: dict[str, SharedMistake] = {}
         for student, standing in self.standings.items():
             for function, part in standing.row.parts.items():
-                if part.mistake:
-                    alike[function, part.mistake.key][student] = part.mistake.message
-        mistakes = [
-            SharedMistake(f"{function}-{key}", function, min(said.values(), key=len), list(said))
-            for (function, key), said in alike.items()
-        ]
-        mistakes.sort(key=lambda mistake: -len(mistake.students))
-        return {mistake.id: mistake for mistake in mistakes}
+                for cause in part.causes:
+                    mistake_id = f"{function}-{cause.key}"
+                    first = SharedMistake(mistake_id, function, cause.title, cause.example, [])
+                    found.setdefault(mistake_id, first).students.append(student)
+        commonest_first = sorted(found.values(), key=lambda mistake: -len(mistake.students))
+        return {mistake.id: mistake for mistake in commonest_first}

@@ -40,7 +40,10 @@ def test_marks_go_out_to_a_sheet_and_come_back(course):
         ("student,criterion,score,comment\r\nada,Testing,2.5,Très bien\r\n,,,\r\n", "utf-8-sig"),
         ("student;criterion;score;comment\r\nada;Testing;2,5;Très bien\r\n", "cp1252"),
         ("student\tcriterion\tscore\tcomment\r\nada\tTesting\t2.50\tTrès bien\r\n", "utf-16"),
-        ("Comment,Score,Notes,Criterion,Student\nTrès bien, 2.5 ,x,testing, ADA", "utf-8"),
+        (
+            "Table 1\n\nComment,Score,Notes,Criterion,Student\nTrès bien, 2.5 ,x,testing, ADA",
+            "utf-8",
+        ),
     ],
 )
 def test_a_sheet_is_read_as_spreadsheets_save_it(course, text, encoding):
