@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grader.authoring.emit import DraftCase, DraftFunction, DraftGroup, DraftStep
 from grader.authoring.inspect_reference import Target
-from grader.authoring.reference_probe import OTHER_SEED, ReferenceProbe, does_nothing, observed
+from grader.authoring.reference_probe import ReferenceProbe, does_nothing, observed
 from grader.execution.outcome import Outcome
 from grader.inputs.from_types import SMALL_SCALES, argument_sources, draw, type_guesses
 from grader.values import render
@@ -60,9 +60,9 @@ class _ClassDrafter:
         self._notes = notes
         self._variable = "it" if target.name[0].islower() else f"{target.name.lower()}1"
 
-    def _outcomes(self, steps: Sequence[str], seed: int | None = None) -> list[Outcome]:
+    def _outcomes(self, steps: Sequence[str], *, again: bool = False) -> list[Outcome]:
         """Run steps, and give their outcomes if every one of them returns."""
-        outcomes = self._probe.steps(steps, seed, is_guess=True)
+        outcomes = self._probe.steps(steps, again=again, is_guess=True)
         works = len(outcomes) == len(steps) and all(got.end == "returned" for got in outcomes)
         return outcomes if works else []
 
@@ -149,7 +149,7 @@ class _ClassDrafter:
     def _case(self, steps: Sequence[str]) -> DraftCase | None:
         """Make a scenario, if the reference answers it the same way twice."""
         answer = tuple(map(observed, self._outcomes(steps)))
-        if not answer or answer != tuple(map(observed, self._outcomes(steps, OTHER_SEED))):
+        if not answer or answer != tuple(map(observed, self._outcomes(steps, again=True))):
             return None
         return DraftCase(tuple(map(DraftStep, steps)), False, answer)
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader.authoring.emit import DraftCase, DraftStep
-from grader.authoring.examples import Doctest, Example
+from grader.authoring.examples import Doctest, DoctestExample
 from grader.authoring.inspect_reference import Target
-from grader.authoring.reference_probe import OTHER_SEED, ReferenceProbe, does_nothing, observed
+from grader.authoring.reference_probe import ReferenceProbe, does_nothing, observed
 from grader.english import clip
 from grader.execution.outcome import Outcome
 from grader.values.codec import can_revive, decode
@@ -21,18 +21,18 @@ _DISAGREES = "the reference does not agree with it"
 
 
 class _Step(NamedTuple):
-    example: Example
+    example: DoctestExample
     written: DraftStep
     got: Outcome
 
 
-def _shows(example: Example, text: str) -> bool:
+def _shows(example: DoctestExample, text: str) -> bool:
     """Say whether doctest would accept this text for the example."""
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     return doctest.OutputChecker().check_output(example.parsed.want, text, flags)
 
 
-def _fair_source(probe: ReferenceProbe, example: Example, got: Outcome) -> str:
+def _fair_source(probe: ReferenceProbe, example: DoctestExample, got: Outcome) -> str:
     """Write an example so that an object is compared as the doctest shows it, by its repr."""
     if example.expression is None or got.end != "returned":
         return example.source
@@ -45,7 +45,7 @@ def _fair_source(probe: ReferenceProbe, example: Example, got: Outcome) -> str:
     return example.source
 
 
-def _stated(example: Example, source: str, got: Outcome) -> DraftStep | None:
+def _stated(example: DoctestExample, source: str, got: Outcome) -> DraftStep | None:
     """Write down what an example says of its outcome, or give None if the reference differs."""
     step, want = DraftStep(source), example.parsed.want
     if example.parsed.exc_msg:
@@ -84,11 +84,11 @@ class _DoctestReader:
         self._target = target
         self._notes = notes
 
-    def _run(self, examples: Doctest, sources: list[str], seed: int | None = None) -> list[Outcome]:
+    def _run(self, examples: Doctest, sources: list[str], *, again: bool = False) -> list[Outcome]:
         setup = self._probe.source.setup(examples, self._target.name)
-        return self._probe.steps([*setup, *sources], seed)[len(setup) :]
+        return self._probe.steps([*setup, *sources], again=again)[len(setup) :]
 
-    def _leave_out(self, example: Example, why: str, with_the_rest: bool = False) -> None:
+    def _leave_out(self, example: DoctestExample, why: str, with_the_rest: bool = False) -> None:
         rest = ", with those after it" if with_the_rest else ""
         source = clip(example.source.partition("\n")[0], 60)
         self._notes.append(f"the doctest {source} is left out{rest}: {why}.")
@@ -103,7 +103,7 @@ class _DoctestReader:
             outcomes = self._run(examples, sources)
         problem = self._probe.problem
         is_whole = bool(outcomes) and not outcomes[-1].fatal
-        again = self._run(examples, sources, OTHER_SEED) if is_whole else outcomes
+        again = self._run(examples, sources, again=True) if is_whole else outcomes
         found: list[_Step | str] = []
         for example, source, got, other in zip(examples, sources, outcomes, again, strict=False):
             written = _stated(example, source, got)

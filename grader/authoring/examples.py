@@ -14,7 +14,7 @@ _INTROSPECTION_MODULES = {"inspect", "ast", "dis", "doctest"}
 _INTROSPECTION_ATTRIBUTES = {"__doc__", "__code__", "__dict__", "__annotations__", "__closure__"}
 
 
-class Example(NamedTuple):
+class DoctestExample(NamedTuple):
     """One `>>>` statement of a docstring."""
 
     parsed: doctest.Example
@@ -24,7 +24,11 @@ class Example(NamedTuple):
 
     @property
     def source(self) -> str:
-        return self.parsed.source.strip()
+        """The example's text, without a trailing comment such as a doctest directive."""
+        text = self.parsed.source
+        if len(self.tree.body) == 1 and self.expression:
+            return ast.get_source_segment(text, self.tree.body[0]) or text.strip()
+        return text.strip()
 
     @property
     def expression(self) -> ast.expr | None:
@@ -39,7 +43,7 @@ class Example(NamedTuple):
         return all(isinstance(part, ast.Import | ast.ImportFrom) for part in self.tree.body)
 
 
-Doctest = tuple[Example, ...]  # the examples of one docstring, which share their variables
+Doctest = tuple[DoctestExample, ...]  # the examples of one docstring, which share their variables
 
 
 def doctest_of(node: ast.FunctionDef | ast.ClassDef | ast.Module) -> Doctest:
@@ -59,28 +63,28 @@ def doctest_of(node: ast.FunctionDef | ast.ClassDef | ast.Module) -> Doctest:
             loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
             binds = [name for statement in tree.body for name in bound_names(statement)]
             reads = (*free_names([tree]), *(name for name in binds if name in loaded))
-            examples.append(Example(parsed, tree, reads, tuple(binds)))
+            examples.append(DoctestExample(parsed, tree, reads, tuple(binds)))
     return tuple(examples)
 
 
-def nodes_in(examples: Iterable[Example]) -> Iterator[ast.AST]:
+def nodes_in(examples: Iterable[DoctestExample]) -> Iterator[ast.AST]:
     for example in examples:
         yield from ast.walk(example.tree)
 
 
-def calls_in(examples: Iterable[Example], name: str) -> list[ast.Call]:
+def calls_in(examples: Iterable[DoctestExample], name: str) -> list[ast.Call]:
     """List the examples' calls to a function or a method of this name."""
     calls = (node for node in nodes_in(examples) if isinstance(node, ast.Call))
     return [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == name]
 
 
-def _inspects_code(example: Example) -> bool:
+def _inspects_code(example: DoctestExample) -> bool:
     modules = {*example.reads, *imported_modules(example.tree.body)}
     attributes = {node.attr for node in nodes_in([example]) if isinstance(node, ast.Attribute)}
     return bool(modules & _INTROSPECTION_MODULES or attributes & _INTROSPECTION_ATTRIBUTES)
 
 
-def _only_asks_if_defined(example: Example, own: Collection[str]) -> bool:
+def _only_asks_if_defined(example: DoctestExample, own: Collection[str]) -> bool:
     match example.expression:
         case ast.Name(name) | ast.Call(ast.Name("callable" | "type"), [ast.Name(name)]):
             return name in own
@@ -93,7 +97,7 @@ def about(examples: Doctest, name: str, own: Collection[str], others: Collection
     An example shows something if it uses one of the reference's `own` names, or a variable made
     from one. Examples that use any of the `others` but not `name` belong elsewhere.
     """
-    kept: list[Example] = []
+    kept: list[DoctestExample] = []
     derived: set[str] = set()
     dropped: set[str] = set()
     for example in examples:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from grader.authoring.emit import (
     generator_name,
 )
 from grader.authoring.inspect_reference import Target
-from grader.authoring.reference_probe import OTHER_SEED, ReferenceProbe, does_nothing, observed
+from grader.authoring.reference_probe import ReferenceProbe, does_nothing, observed
 from grader.bank.cases import stream
 from grader.execution.outcome import Outcome
 from grader.inputs.from_types import argument_sources, draw, is_known, scales_for, type_guesses
@@ -105,10 +104,10 @@ def _best_attempt(probe: ReferenceProbe, target: Target) -> _Attempt | None:
 
 
 def _require_repeatable(probe: ReferenceProbe, target: Target, attempt: _Attempt) -> None:
-    """Refuse answers that depend on chance, the time, or the calls made before."""
+    """Refuse answers that depend on chance, the time, a set's order or the calls made before."""
     again = attempt.answered[GENERATED::-1] * 2
-    calls = [dataclasses.replace(one.call, seed=OTHER_SEED) for one in again]
-    for one, got in zip(again, probe.answers(calls, target.raises), strict=False):
+    calls = [one.call for one in again]
+    for one, got in zip(again, probe.answers(calls, target.raises, again=True), strict=False):
         if got is None or observed(got) != observed(one.got):
             raise _Unsuitable("The reference does not give the same answers twice.")
 

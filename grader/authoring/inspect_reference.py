@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from grader.analysis.names import bound_names, free_names
 from grader.analysis.reach import Dependencies
-from grader.authoring.examples import Doctest, Example, about, calls_in, doctest_of, nodes_in
-from grader.authoring.scaffolding import Definition, scaffolding
+from grader.authoring.examples import Doctest, DoctestExample, about, calls_in, doctest_of, nodes_in
+from grader.authoring.scaffolding import Definition, has_doctest, scaffolding
 from grader.inputs.from_types import ReferenceParameter, annotation_of
 
 _PROPERTY_MARKS = {"property", "cached_property"}
@@ -42,7 +42,9 @@ def _literals(nodes: Iterable[ast.expr | None]) -> list[object]:
     return [value for value in values if value is not None]
 
 
-def _arguments(examples: Sequence[Example], function: str, n: int, name: str) -> list[ast.expr]:
+def _arguments(
+    examples: Sequence[DoctestExample], function: str, n: int, name: str
+) -> list[ast.expr]:
     """List what the examples pass for one parameter. A variable stands for its first value."""
     variables: dict[str, ast.expr] = {}
     for node in nodes_in(examples):
@@ -57,7 +59,7 @@ def _arguments(examples: Sequence[Example], function: str, n: int, name: str) ->
 
 
 def _parameters(
-    node: ast.FunctionDef, called_as: str, examples: Sequence[Example], skip: int = 0
+    node: ast.FunctionDef, called_as: str, examples: Sequence[DoctestExample], skip: int = 0
 ) -> tuple[ReferenceParameter, ...]:
     """Describe the parameters. A type is the annotation, or that of an example or the default."""
     args = [*node.args.posonlyargs, *node.args.args]
@@ -203,9 +205,12 @@ class ReferenceSource:
         if any(ast.unparse(base).endswith("Enum") for base in node.bases):
             return True
         known = {*self._shown_attributes, *(field.name for field in _fields(node))}
+        if not has_doctest(node):
+            methods = (member for member in node.body if isinstance(member, ast.FunctionDef))
+            known.update(one.name for one in methods if _decorators(one) & _PROPERTY_MARKS)
         return bool(attributes) and known.issuperset(attributes)
 
-    def setup(self, examples: Sequence[Example], target: str) -> list[str]:
+    def setup(self, examples: Sequence[DoctestExample], target: str) -> list[str]:
         """Copy the imports, constants and small functions that examples take from the reference.
 
         A student's file need not have these. Classes and whatever the target itself uses stay the

@@ -6,7 +6,7 @@ import dataclasses
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ from grader.yamlio.reader import SourceMap
 _LIMITS = Limits(cpu=0.2, wall=1)
 _GUESS_LIMITS = Limits(cpu=0.05, wall=0.5)  # a guess that is slow is not worth waiting for
 _BATCH_SECONDS = 0.3  # of the reference's own time, for the inputs of one generator
-OTHER_SEED = 7
+_OTHER_SEED = 7  # for `random`, and for the hashes that order a set
 
 
 def observed(got: Outcome) -> tuple[object, ...]:
@@ -43,11 +43,22 @@ def does_nothing(got: Outcome) -> bool:
     return got.end == "returned" and got.value in ("", "null") and not (got.printed or got.changed)
 
 
-class ReferenceProbe:
-    """Runs the reference on trial cases, and remembers the last thing that went wrong."""
+def _text(request: Request, again: bool) -> str:
+    return dataclasses.replace(request, seed=_OTHER_SEED if again else None).text()
 
-    def __init__(self, run: ReferenceRun, place: Place, imported: Sequence[str]) -> None:
+
+class ReferenceProbe:
+    """Runs the reference on trial cases, and remembers the last thing that went wrong.
+
+    A trial that is run `again` goes to a second worker, with other seeds. An answer that differs
+    there depends on chance, the time or the order of a set, so no student can be asked for it.
+    """
+
+    def __init__(
+        self, run: ReferenceRun, second: ReferenceRun, place: Place, imported: Sequence[str]
+    ) -> None:
         self._run = run
+        self._second = second
         self._place = place
         self._calls = ExpressionCompiler(StaffCode((), place), run.names(), (), {}, run.variables())
         self._deadline = math.inf
@@ -63,6 +74,7 @@ class ReferenceProbe:
             self._run.sources.failed.clear()
         self.stalls, self.problem = 0, "none was tried in the time allowed"
         loaded = self._run.load(function, self._place)
+        self._second.session.begin(function)
         self._deadline = time.monotonic() + seconds
         return loaded
 
@@ -74,7 +86,7 @@ class ReferenceProbe:
         return self._calls.with_arguments(name, args, {}, self._place)
 
     def steps(
-        self, sources: Sequence[str], seed: int | None = None, *, is_guess: bool = False
+        self, sources: Sequence[str], *, again: bool = False, is_guess: bool = False
     ) -> list[Outcome]:
         """Run steps in a fresh namespace. The outcomes end early if a step loses the worker."""
         try:
@@ -82,9 +94,10 @@ class ReferenceProbe:
         except BankError as error:
             self.problem = error.problem.rstrip(".")
             return []
-        text = dataclasses.replace(request, seed=seed).text()
+        text = _text(request, again)
         limits = _GUESS_LIMITS if is_guess else _LIMITS
-        (outcomes,) = self._run.run([(text, len(sources), 1)], limits)
+        run = self._second if again else self._run
+        (outcomes,) = run.run([(text, len(sources), 1)], limits)
         self.stalls += outcomes[-1].fatal
         self.allows(outcomes[-1], limits=limits)
         return outcomes
@@ -110,11 +123,13 @@ class ReferenceProbe:
             if type(part) is Instance
         )
 
-    def answers(self, requests: Sequence[Request], raises: Sequence[str]) -> list[Outcome | None]:
+    def answers(
+        self, requests: Sequence[Request], raises: Sequence[str], *, again: bool = False
+    ) -> list[Outcome | None]:
         """Try guessed inputs in turn, until one is too slow. None stands for one with no answer."""
         found: list[Outcome | None] = []
-        session = self._run.session
-        jobs = [(request.text(), 1, 1.0) for request in requests]
+        session = (self._second if again else self._run).session
+        jobs = [(_text(request, again), 1, 1.0) for request in requests]
         with closing(session.run(jobs, _GUESS_LIMITS)) as outcomes:
             before = None  # loading the file, which comes first, does not count
             for (got,) in outcomes:
@@ -137,7 +152,11 @@ def probe_for(path: Path) -> Iterator[ReferenceProbe]:
     others = (file for file in reference.paths if file != reference.submission.main)
     imported = list(dict.fromkeys(file.partition("/")[0] for file in others))
     plan, place = Plan(assignment=path.stem, functions={}), Place(str(path))
-    with closing(backends.start(backends.strongest(), [str(path.resolve().parent)])) as backend:
-        run = ReferenceRun(plan, reference, backend, place)
-        with closing(run.session):
-            yield ReferenceProbe(run, place, imported)
+    isolation, secret = backends.strongest(), [str(path.resolve().parent)]
+    with ExitStack() as stack:
+        runs = []
+        for hash_seed in (0, _OTHER_SEED):
+            backend = stack.enter_context(closing(backends.start(isolation, secret, hash_seed)))
+            runs.append(ReferenceRun(plan, reference, backend, place))
+            stack.callback(runs[-1].session.close)
+        yield ReferenceProbe(runs[0], runs[1], place, imported)

@@ -118,7 +118,7 @@ class _Survey:
             return None
         if name in self._decorators:
             return "it is the reference's decorator"
-        if name in self._passed:
+        if name in self._passed and isinstance(node, ast.FunctionDef):
             return "the doctests only pass it to other functions"
         if _HELPER_NAME.search(name) and self.users(name):
             return "it is the reference's own helper"

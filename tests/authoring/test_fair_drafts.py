@@ -112,6 +112,9 @@ def contains(items, x):
 def die(n: int):
     return random.randint(1, 6) + n
 
+def unique(words: list[str]):
+    return list(set(words))
+
 def adder(n):
     return lambda x: x + n
 
@@ -187,7 +190,11 @@ def drafted(tmp_path_factory):
 def test_a_right_student_who_shares_nothing_with_the_reference_earns_full_marks(drafted):
     result = graded(drafted[0], RIGHT)
     assert result.score == result.max_score
-    assert [name for name, f in result.functions.items() if not f.max_score] == ["die", "adder"]
+    assert [name for name, f in result.functions.items() if not f.max_score] == [
+        "die",
+        "unique",
+        "adder",
+    ]
 
 
 def test_empty_bodies_earn_nothing(drafted):
@@ -202,7 +209,7 @@ def test_a_method_that_returns_nothing_is_seen_through_another(drafted):
 def test_scaffolding_is_left_out_and_named(drafted):
     _, functions, done = drafted
     assert " ".join(functions) == (
-        "make_counter next_id fold roll naturals digit_sum contains die adder Link Jar"
+        "make_counter next_id fold roll naturals digit_sum contains die unique adder Link Jar"
     )
     left_out = set(re.findall(r"Left out (\w+): ", done.stdout))
     assert left_out == {"identity", "memo", "digits", "almostEqual", "run_all"}
@@ -216,7 +223,7 @@ def test_a_doctest_that_keeps_state_is_one_scenario(drafted, name, steps):
 
 
 def test_progress_is_shown(drafted):
-    assert drafted[2].stderr.endswith("Drafted 11 of 11\n")
+    assert drafted[2].stderr.endswith("Drafted 12 of 12\n")
 
 
 def test_functions_that_hang_leave_time_for_the_rest(tmp_path, monkeypatch):

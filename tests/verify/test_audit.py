@@ -164,8 +164,9 @@ def test_a_minority_that_breaks_ties_its_own_way_is_not_accused(tmp_path):
     cases = "mode([1, 2, 2]), mode([3]), mode([5, 4, 5, 1, 5]), mode([7, 7, 2, 9])"
     bank = f"functions:\n  mode:\n    groups: [{{name: all, points: 1, cases: [{cases}]}}]\n"
     path = make_bank(tmp_path / "bank", code.format("xs"), bank)
-    orders = ["xs"] * 4 + ["sorted(xs)"] * 3 + ["xs[::-1]"] * 2 + ["xs[:5]"]
+    orders = ["xs"] * 4 + ["sorted(xs)"] * 3 + ["xs[::-1]"] * 2
     students = {f"s{n}.py": code.format(order) for n, order in enumerate(orders)}
+    students["s9.py"] = "def mode(xs):\n    return max(xs[:5], key=xs[:5].count)\n"
     done = run("audit", path, write(tmp_path / "class", students), "--isolation", ISOLATION)
     assert "To expose s9:" in done.stdout
     assert "Full marks for wrong work: 1 of 10 submissions." in done.stdout
