@@ -12,11 +12,10 @@ from grader.values import pairing
 from grader.values.codec import encode
 from grader.values.comparison import Comparison
 from grader.values.kinds.table import kind_for
-from grader.values.render import to_source
 from grader.values.scalars import close, has_tolerance, normal
 from grader.values.standins import Instance
 
-__all__ = ["agrees_with_stated", "for_items", "items_of", "normal", "same", "same_kind"]
+__all__ = ["agrees_with_stated", "items_of", "normal", "same", "same_kind"]
 
 _NUMBERS = (bool, int, float, complex)
 
@@ -35,11 +34,6 @@ def items_of(value: Any) -> Sequence[Any] | None:
         return value  # type: ignore[no-any-return]
     kind = kind_for(cls)
     return kind.items(value) if kind else None
-
-
-def for_items(how: Comparison) -> Comparison:
-    """Give the comparison for a collection's items: `order: any` is for the outermost alone."""
-    return replace(how, order="exact") if how.order == "any" else how
 
 
 def same_kind(expected: Any, actual: Any, how: Comparison) -> bool:
@@ -101,7 +95,7 @@ def _same_dict(expected: dict[Any, Any], actual: dict[Any, Any], how: Comparison
 
 def _same_items(ours: Sequence[Any], theirs: Sequence[Any], how: Comparison) -> bool:
     if how.order != "exact":
-        return _unordered(ours, theirs, for_items(how))
+        return _unordered(ours, theirs, how.for_items())
     if len(ours) != len(theirs):
         return False
     return all(same(a, b, how) for a, b in zip(ours, theirs, strict=True))
@@ -120,15 +114,11 @@ def same(expected: Any, actual: Any, how: Comparison) -> bool:
     if cls is dict:
         return _same_dict(expected, actual, how)
     if cls is set or cls is frozenset:
-        return _unordered(list(expected), list(actual), for_items(how))
+        return _unordered(list(expected), list(actual), how.for_items())
     if _is_number(cls):
         return close(expected, actual, how)
     kind = kind_for(cls)
-    if (
-        kind
-        and cls is type(actual)
-        and kind.first_difference(expected, actual, how, same, to_source)
-    ):
+    if kind and cls is type(actual) and not kind.agrees(expected, actual, how, same):
         return False
     ours, theirs = items_of(expected), items_of(actual)
     if ours is None or theirs is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.values.limits import TAKE
 
@@ -26,6 +27,14 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     names: str = "ignore"
     plots: str = "compare"
     styles: str = "ignore"
+
+    def for_items(self) -> Comparison:
+        """Give the comparison for a collection's items: `order: any` is for the outermost alone."""
+        return replace(self, order="exact") if self.order == "any" else self
+
+    def for_labels(self) -> Comparison:
+        """Give the comparison for the labels of a table or a plot, which have no tolerance."""
+        return replace(self, order="exact", tolerance=None, relative=None)
 
 
 STRICT = Comparison()

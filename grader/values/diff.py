@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from grader.english import clip, count
 from grader.values.codec import encode
-from grader.values.compare import for_items, items_of, normal, same, same_kind
+from grader.values.compare import items_of, normal, same, same_kind
 from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, DiffersInside
 from grader.values.kinds.table import kind_for
@@ -146,7 +146,7 @@ class _Search:
     def members(
         self, ours: Sequence[Any], theirs: Sequence[Any], keys: bool = False
     ) -> FirstDifference:
-        how = for_items(self._how)
+        how = self._how.for_items()
         missing, extra = _unmatched(ours, theirs, how)
         the_key, key = ("the key ", "key ") if keys else ("", "")
         told = []

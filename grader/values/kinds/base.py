@@ -78,9 +78,17 @@ class ValueKind:
         """Give its items if it is a sequence. They are then compared as a list's are."""
         return None
 
+    def why_incomparable(self, value: Any, how: Comparison) -> str:
+        """Complete "a value that ..." if comparing it would let wrong answers pass."""
+        return ""
+
     def same_type(self, expected: Any, actual: Any) -> bool:
         """Whether two values of one decoded class stand for values of one type."""
         return True
+
+    def agrees(self, expected: Any, actual: Any, how: Comparison, same: Same) -> bool:
+        """Whether there is no `first_difference`. Override it where the words are costly."""
+        return self.first_difference(expected, actual, how, same, lambda value: "") is None
 
     def first_difference(
         self, expected: Any, actual: Any, how: Comparison, same: Same, to_source: ToSource

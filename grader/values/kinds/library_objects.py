@@ -31,6 +31,10 @@ def _text(value: Any) -> Instance:
     return Instance(type(value).__name__, {"value": str(value)})
 
 
+def _interval(value: Any) -> Instance:
+    return Instance("Interval", {"left": value.left, "right": value.right, "closed": value.closed})
+
+
 def _dtype(value: Any) -> Instance:
     return Instance("dtype", {"value": str(value)})
 
@@ -94,7 +98,8 @@ _CONTENT: tuple[tuple[str, tuple[str, ...], Callable[[Any], Any]], ...] = (
     ("types", ("MappingProxyType",), dict),
     ("re", ("Match",), _match),
     ("numpy", ("dtype",), _dtype),
-    ("pandas", ("Period", "Interval"), _text),
+    ("pandas", ("Period",), _text),
+    ("pandas", ("Interval",), _interval),
     ("pandas._libs.missing", ("NAType",), lambda value: None),
     ("pandas.api.extensions", ("ExtensionDtype",), _dtype),
     ("pandas.api.extensions", ("ExtensionArray",), _pandas_array),

@@ -29,7 +29,7 @@ _CODE: tuple[type, ...] = (
     types.AsyncGeneratorType,
 )
 _SHOWN_BY_TEXT = frozenset(
-    ("date", "time", "datetime", "timedelta", "timezone", "ZoneInfo", "Period", "Interval", "dtype")
+    ("date", "time", "datetime", "timedelta", "timezone", "ZoneInfo", "Period", "dtype")
 )
 
 
@@ -140,6 +140,9 @@ class ObjectKind(ValueKind):
 
     def children(self, value: Instance) -> Iterable[Any]:
         return (*value.attributes, *value.attributes.values())
+
+    def why_incomparable(self, value: Instance, how: Comparison) -> str:
+        return "" if how.objects == "public" else value.hidden
 
     def same_type(self, expected: Instance, actual: Instance) -> bool:
         return expected.kind == actual.kind

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 
-from grader.values.kinds import arrays, code, exact_numbers, iterators, library_objects, objects
+from grader.values.kinds import (
+    arrays,
+    code,
+    exact_numbers,
+    iterators,
+    library_objects,
+    objects,
+    tables,
+)
 from grader.values.kinds.base import ValueKind
 
 # The first that recognises a class is its kind.
@@ -13,6 +21,7 @@ KINDS: tuple[ValueKind, ...] = (
     code.CodeKind(),
     exact_numbers.ExactNumberKind(),
     arrays.ArrayKind(),
+    tables.TableKind(),
     library_objects.LibraryObjectKind(),
     iterators.IteratorKind(),
     objects.ObjectKind(),
