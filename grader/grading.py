@@ -36,8 +36,8 @@ def helpers_first(plan: Plan, names: Collection[str]) -> list[Function]:
                 visit(helper)
             ordered[name] = rows[name]
 
-    # Variables come first and together, since they all look at one run of the file.
-    for name in sorted(names, key=lambda name: rows[name].kind != "variable"):
+    # Those that share one run of the file go together, and variables before any function is called.
+    for name in sorted(names, key=lambda n: (rows[n].kind != "variable", not rows[n].shares_load)):
         visit(name)
     return list(ordered.values())
 

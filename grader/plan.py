@@ -156,6 +156,8 @@ class Function(Record, frozen=True, kw_only=True):
     file: str | None = None  # None for the main file
     kind: Literal["function", "class", "program", "variable", "submission"] = "function"
     parameters: tuple[Parameter, ...] | None = None
+    # It looks at the one run of a file that holds graded variables, and needs no load of its own.
+    shares_load: bool = False
     exact_names: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use
     groups: tuple[Group, ...] = ()

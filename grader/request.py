@@ -204,13 +204,3 @@ def last_step(request: Request, step: int, file: str) -> str:
         words = [w if re.fullmatch(r"[\w./=:,+@%-]+", w) else dumps(w) for w in request.argv]
         return " ".join(("python", file, *words))
     return request.source()
-
-
-def lead_up(request: Request, step: int) -> list[str]:
-    """The lines that come before `last_step`."""
-    lines = [f"# {name} holds {text!r:.2000}" for name, text in request.files.items()]
-    if not isinstance(request, Program) and request.names:
-        lines += request.names.setup.splitlines()
-    if isinstance(request, Scenario):
-        lines += [line.rstrip() for line in request.steps[:step]]
-    return lines

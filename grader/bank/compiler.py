@@ -21,7 +21,7 @@ from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
-from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables
+from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
 from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.staff_hooks import Hooks
@@ -207,7 +207,7 @@ class _Compiler:
 
     def plan(self) -> Plan:
         functions = {name: self.function(f) for name, f in self._outline.functions.items()}
-        plan = replace(self._outline, functions=functions)
+        plan = replace(self._outline, functions=sharing_loads(functions))
         context = RecordingContext(plan, self._run, self.calls, Loaded(), self._starter)
         rows = {}
         for name, (check, entry) in submission_entries(self._bank, self._places).items():

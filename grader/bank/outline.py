@@ -64,7 +64,7 @@ def outline_of(
         limits=quantities.limits(base, spec.limits, places, key),
     )
     if is_variable:
-        function = replace(function, kind="variable", header=name)
+        function = replace(function, kind="variable", header=name, shares_load=True)
     for check, entry in function_entries(bank, places, name):
         function = check.declare(function, entry)
     return function

@@ -22,6 +22,7 @@ class ReferenceRun:
 
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths
+        self._shares_load = False
         self.sources = StudentCode(plan, reference.submission)
         self.session = WorkerSession(backend, self.sources, plan.limits, records_load_failures=True)
         for problem in self.sources.unreadable.values():
@@ -55,6 +56,7 @@ class ReferenceRun:
     def load(self, function: Function, place: Place) -> Loaded:
         """Begin the function, and say what it is."""
         self.session.begin(function)
+        self._shares_load = function.shares_load
         loaded = self.session.load("" if function.kind == "program" else function.name)
         assert self.sources.parsed is not None
         for (file, index), failure in self.sources.failed.items():
@@ -89,7 +91,8 @@ class ReferenceRun:
 
     def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Iterator[list[Outcome]]:
         """In a fresh namespace, up to the first job that loses the worker."""
-        self.session.refresh()
+        if not self._shares_load:
+            self.session.refresh()
         with closing(self.session.run(jobs, limits)) as answers:
             for outcomes in answers:
                 yield outcomes

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from grader.bank import spec as model
 from grader.execution.student_code import StudentCode
-from grader.plan import Limits, Plan
+from grader.plan import Function, Limits, Plan
 from grader.submission import Submission
 
 # The defaults for a bank with variables, whose work is done while the file loads.
@@ -52,3 +54,14 @@ def graded_variables(bank: model.Bank, reference: Submission) -> set[str]:
                 if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                     names.discard(statement.name)
     return names
+
+
+def sharing_loads(functions: dict[str, Function]) -> dict[str, Function]:
+    """Let the functions of a file with graded variables use its one run, which may be long."""
+    files = {function.file for function in functions.values() if function.kind == "variable"}
+    return {
+        name: replace(function, shares_load=True)
+        if function.file in files and function.kind != "program" and not function.helpers
+        else function
+        for name, function in functions.items()
+    }

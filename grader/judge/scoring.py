@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from grader.checks.base import Check
 from grader.checks.table import CHECKS
 from grader.english import seconds
@@ -116,6 +118,9 @@ def score_function(
                 if result.signature != "ok":
                     return not_run(function, result.signature, *result.notes)
         run_cases(context, scored, keep_all=keep_all)
+        if function.shares_load and function.kind != "variable" and scored.function_run.failed():
+            # Another function may have left a trace, so only a load of its own can cost it marks.
+            return score_function(context, replace(function, shares_load=False), keep_all=keep_all)
     for check in checks:
         for result in check.run(scored, context):
             if result.signature != "ok":
