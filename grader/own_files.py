@@ -84,10 +84,10 @@ class OwnFiles:
         if is_empty or self.is_own(path):
             return
         if seen_from(self._out, path) in self._read():
-            problem = "this has been changed since the grader wrote it, and the changes"
+            problem = "this has been changed since the grader wrote it"
         else:
-            problem = f"the grader has no record in {self._out} of writing this, and it"
-        raise InputError(f"{path}: {problem} would be lost. {advice}")
+            problem = f"this is not from an earlier run into {self._out}"
+        raise InputError(f"{path}: {problem}, and it would be lost. {advice}")
 
     def write(self, path: Path, content: bytes) -> None:
         """Replace a file that `check` allows. After an interruption, either content is known."""

@@ -79,13 +79,10 @@ def finished_run(out: Path) -> Run:
     return run
 
 
-def finished_students(out: Path) -> tuple[str, ...]:
-    return finished_run(out).students
-
-
 def read_result(out: Path, student: str) -> Result:
+    """Read one saved result. Raises InputError if it is missing or damaged."""
     path = out / "results" / f"{student}.json"
     try:
         return from_json(path.read_bytes(), str(path))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path}: this result is missing. Run `grader grade` again.") from None

@@ -19,7 +19,8 @@ from grader.files import as_bytes, write_atomically
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.own_files import RECORD, OwnFiles
 from grader.report.rows import Row
-from grader.result import FORMAT, Result, from_json, to_json
+from grader.result import FORMAT, Result, to_json
+from grader.run_store import read_result
 from grader.runs.score_changes import note_move
 
 _PATIENCE = 30  # tenths of a second: the jobs of a killed run take a moment to follow it
@@ -117,18 +118,14 @@ class OutputDir:
         ]
 
     def read(self, student: str) -> Result:
-        path = self._paths(student)[0]
-        with open(path, "rb") as file:
-            return from_json(file.read(), path)
+        return read_result(self.path, student)
 
     def earlier(self, student: str) -> Result | None:
         """Read a result, or give None if it is absent or damaged. A later grader's is refused."""
         try:
             return self.read(student)
-        except FileNotFoundError:
-            return None
         except InputError:
-            with suppress(ValueError), open(self._paths(student)[0], "rb") as file:
+            with suppress(ValueError, OSError), open(self._paths(student)[0], "rb") as file:
                 if decode(file.read(), type=_Versioned).format > FORMAT:
                     raise
             return None

@@ -423,7 +423,7 @@ def test_a_sheet_of_staffs_own_marks_is_never_replaced(export, target):
     export("--to", "mine.csv", book="id,grade\nada,\n")
     export("--to", "mine.csv", book="id,grade\nada,\nbo,\n")
     written(Path(target), "id,grade\nzed,88\n")
-    assert "no record" in export("--to", target, book="id,grade\nada,\n", status=2)
+    assert "not from an earlier run" in export("--to", target, book="id,grade\nada,\n", status=2)
     assert Path(target).read_text() == "id,grade\nzed,88\n"
     written(Path("mine.csv"), "id,grade\nada,40\nbo,75\n")
     assert "has been changed" in export("--to", "mine.csv", book="id,grade\nada,\n", status=2)
