@@ -94,6 +94,8 @@ def export(
             lines += PLATFORMS[name].feedback_advice.splitlines()
         why = "No report, because the grader failed or the LMS would not know whose it is"
         lines += _listed(why, packed.left_out, len(packed.left_out))
+        unfinished = [result.student for result in run.marks if result.marking.pending]
+        lines += _listed("Their reports say that the rubric is unfinished", unfinished, 10)
     if sources:
         written = folders.write_sources(run.results(), sources)
         lines += ["", f"Wrote {sources}, with the code of {count(written, 'student')}."]
