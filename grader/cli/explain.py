@@ -15,21 +15,26 @@ from grader.cli import options
 from grader.cli.options import PATH
 from grader.english import suggestion
 from grader.errors import InputError
+from grader.fixes.preparation import wrong_functions
+from grader.fixes.whole_class import FixSettings, with_fixes
 from grader.grading import Judge
 from grader.plan import Plan
 from grader.report.terminal import print_result
 from grader.result import Isolation
 from grader.submission import Submission
 
+_CLASSMATES = 100  # graded so that a fix can draw on their right solutions
 
-def _from_class(plan: Plan, path: Path, student: str) -> Submission:
+
+def _from_class(plan: Plan, path: Path, student: str) -> tuple[Submission, list[intake.Entry]]:
+    """Find one student's submission in a class, and list the other students."""
     entries = {
         entry.student: entry for entry in intake.discover([path], expected_files(plan)).entries
     }
     if student not in entries:
         advice = suggestion(student, entries) or "The ids are in the first column of grades.csv."
         raise InputError(f'{path}: there is no student "{student}". {advice}')
-    return entries[student].load()
+    return entries.pop(student).load(), list(entries.values())
 
 
 @click.command()
@@ -41,15 +46,25 @@ def _from_class(plan: Plan, path: Path, student: str) -> Submission:
 def explain(
     bank: Path, path: Path, student: str | None, only: tuple[str, ...], isolation: Isolation
 ) -> None:
-    """Replay one student and show every case, hidden ones too.
+    """Replay one student and show every case, hidden ones too, and any small fix.
 
     PATH is their file or folder. Or it is the whole class, and STUDENT is their id.
     """
     plan = options.staff_plan(bank)
-    submission = (
-        _from_class(plan, path, student) if student else intake.single(path, expected_files(plan))
-    )
-    with closing(Judge(plan, isolation, [os.path.realpath(path)])) as judge:
+    if student:
+        submission, others = _from_class(plan, path, student)
+    else:
+        submission, others = intake.single(path, expected_files(plan)), []
+    secret = [os.path.realpath(path)]
+    with closing(Judge(plan, isolation, secret)) as judge:
         result = judge.grade(submission, only=options.chosen(plan, only), detail="every case")
+        if wrong := wrong_functions(plan, result):
+            classmates = [
+                judge.grade(entry.load(), only=wrong, detail="marks")
+                for entry in others[:_CLASSMATES]
+            ]
+            result = with_fixes(
+                FixSettings(plan, isolation, secret), submission, result, classmates
+            )
     print_result(result, staff=True)
     sys.exit(3 if result.status == "grader_error" else 0)

@@ -1,0 +1,160 @@
+"""Measures how often `--fixes` finds a fix, and at what cost. Run it alone to see each fix."""
+
+import ast
+import random
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from grader import Submission, load_bank
+from grader.fixes.edits import edited_text, lines_in
+from grader.fixes.preparation import is_right, wrong_functions
+from grader.grading import Judge
+from grader.result import from_json
+from grader.verify.mutation import operators
+
+ROOT = Path(__file__).parent.parent
+EXERCISES = sorted((ROOT / "benchmarks" / "first_year").glob("*.txt"))
+MUTANTS = 10  # for each exercise
+
+
+def _completed(code, model):
+    """Add the functions of `model` that the code leaves out."""
+    own = {name.lower() for name in re.findall(r"(?m)^def (\w+)", code)}
+    others = [node for node in ast.parse(model).body if node.name not in own]
+    return "\n".join([code, *(ast.unparse(node) + "\n" for node in others)])
+
+
+def _mutant(code, rng):
+    """Make one random slip in some code, with the operators of `grader verify`."""
+    tree = ast.parse(code)
+    slips = [(tree, tree)]  # for code in which no slip is left to make
+    for parent in ast.walk(tree):
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, ast.stmt):
+                slips += [(node, new) for new in operators.statements(node)]
+            elif isinstance(node, ast.expr):
+                slips += [(node, new) for new in operators.expressions(node, [tree, parent])]
+    old, new = rng.choice(slips[1:] or slips)
+
+    class Swap(ast.NodeTransformer):
+        def visit(self, node):
+            return new if node is old else self.generic_visit(node)
+
+    return ast.unparse(Swap().visit(tree)) + "\n"
+
+
+def write_exercise(path, folder):
+    """Write an exercise's bank and class into a folder, and give the paths of both."""
+    _, *pieces = re.split(r"(?m)^=== (\w+)\n", path.read_text(encoding="utf-8"))
+    parts = list(zip(pieces[::2], pieces[1::2], strict=True))
+    named, work = dict(parts), folder / "class"
+    work.mkdir(parents=True)
+    head = "format: 1\nreference: solution.py\nsupport: cases.py\n"
+    (folder / "bank.yaml").write_text(head + named["bank"])
+    (folder / "solution.py").write_text(named["reference"])
+    (folder / "cases.py").write_text(named.get("support", "# No support code is needed.\n"))
+    right = [code for kind, code in parts if kind == "right"]
+    for number, (kind, code) in enumerate(parts):
+        if kind in ("right", "wrong", "stub"):
+            (work / f"{kind}_{number:02}.py").write_text(_completed(code, right[0]))
+    rng = random.Random(path.stem)
+    for number in range(MUTANTS):
+        # Two slips, so that the solution it came from is not simply one line away.
+        code = _mutant(_mutant(rng.choice(right), rng), rng)
+        (work / f"mutant_{number:02}.py").write_text(code)
+    return folder / "bank.yaml", work
+
+
+def _cpu_of(*arguments):
+    """Run the grader, and give the CPU seconds of all its processes."""
+
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    command = [sys.executable, "-m", "grader", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+    return used() - before
+
+
+class Tally:
+    """The outcomes for one kind of wrong file."""
+
+    def __init__(self):
+        self.wrong = self.fixed = self.small = 0
+
+    def __str__(self):
+        return (
+            f"{self.small} of {self.wrong} ({self.small / max(self.wrong, 1):.0%}) in at most "
+            f"three lines in all; {self.fixed} with a fix for every wrong function"
+        )
+
+
+def _passes_regrade(judge, path, name, fix):
+    text = edited_text(path.read_text(encoding="utf-8"), fix.edits)
+    submission = Submission(student="fixed", files={fix.file: text.encode()}, main=fix.file)
+    return is_right(judge.grade(submission, only=[name], detail="marks").functions[name])
+
+
+def _show(result, names):
+    for name in names:
+        print(f"{result.student} {name}: {result.functions[name].fix_hint or 'no fix'}")
+        for line in result.functions[name].fix_lines:
+            if line.change != "kept":
+                print("   ", "+" if line.change == "added" else "-", line.text)
+
+
+def measure(folder, exercises=EXERCISES, show=False):
+    """Yield the rows of the benchmark's table, each as the work and its figure."""
+    classes = [write_exercise(path, folder / path.stem) for path in exercises]
+    if exercises is EXERCISES:
+        classes.append((ROOT / "testcases" / "sudoku.yaml", ROOT / "submissions" / "sudoku"))
+    tallies = {kind: Tally() for kind in ("wrong", "mutant", "stub", "sudoku")}
+    seconds, fixes, failed = {"sudoku": 0, "class": 0}, 0, 0
+    for number, (bank, work) in enumerate(classes):
+        out, plan = folder / f"out{number}", load_bank(bank)
+        command = ("grade", bank, work, "--out", out, "--jobs", 1)
+        _cpu_of(*command)
+        seconds[work.name] += _cpu_of(*command, "--fixes") - _cpu_of(*command)
+        with closing(Judge(plan)) as judge:
+            for path in sorted((out / "results").glob("*.json")):
+                result = from_json(path.read_bytes(), path.name)
+                if not (names := wrong_functions(plan, result)):
+                    continue
+                found = {name: fix for name in names if (fix := result.functions[name].fix)}
+                tally = tallies["sudoku" if work.name == "sudoku" else path.stem.partition("_")[0]]
+                tally.wrong += 1
+                if len(found) == len(names):
+                    tally.fixed += 1
+                    tally.small += lines_in({e for fix in found.values() for e in fix.edits}) <= 3
+                for name, fix in found.items():
+                    source = work / f"{result.student}.py"
+                    source = source if source.exists() else work / result.student / fix.file
+                    fixes += 1
+                    failed += not _passes_regrade(judge, source, name, fix)
+                if show:
+                    _show(result, names)
+    yield "Fixes for made-up first-year mistakes, with 2 to 6 right classmates", tallies["wrong"]
+    yield "Fixes for the same right solutions with two random slips each", tallies["mutant"]
+    yield (
+        "Fixes for stubs, which should get none",
+        f"{tallies['stub'].fixed} of {tallies['stub'].wrong}",
+    )
+    yield "Fixes for the wrong Sudoku samples, stubs and empty files among them", tallies["sudoku"]
+    yield "Fixes that fail their own regrade", f"{failed} of {fixes}"
+    first_year = seconds["class"] / sum(tallies[kind].wrong for kind in ("wrong", "mutant"))
+    sudoku = seconds["sudoku"] / max(tallies["sudoku"].wrong, 1)
+    yield "CPU for each wrong file", f"{first_year:.2f} s first-year, {sudoku:.2f} s Sudoku"
+
+
+if __name__ == "__main__":
+    chosen = [Path(argument) for argument in sys.argv[1:]] or EXERCISES
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        for title, figure in measure(Path(scratch), chosen, show=True):
+            print(f"| {title} | {figure} |")

@@ -1,0 +1,53 @@
+"""A fix as people read it: where to look, and the changed lines among their neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from grader.english import listed
+from grader.execution.student_code import StudentCode
+from grader.fixes.layout import margin_of
+from grader.fixes.rows import keyword_of
+from grader.result import FixEdit, FixLine
+
+
+def hint(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> str:
+    """Say where the edits are, and nothing of what they hold."""
+    lines = code.texts[file].shown.split("\n")
+    changed, sentences = [], []
+    for edit in edits:
+        changed += [code.line(file, edit.line + n).label for n in range(edit.remove)]
+        if edit.remove:
+            continue
+        first = edit.insert[0]
+        what = "A check" if keyword_of(first.strip()) in ("if", "elif") else "Something"
+        below = next((n for n in range(edit.line, len(lines) + 1) if lines[n - 1].strip()), 0)
+        if below and margin_of(lines[below - 1]) == margin_of(first):
+            sentences.append(f"{what} is missing before {code.line(file, below).label}.")
+        else:
+            sentences.append(f"{what} is missing after {code.line(file, edit.line - 1).label}.")
+    if changed:
+        sentences.insert(0, f"Look at {listed(changed)}.")
+    return " ".join(sentences)
+
+
+def shown_lines(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> tuple[FixLine, ...]:
+    """Give the removed and added lines, with one unchanged line on either side of each edit."""
+    lines = code.texts[file].shown.split("\n")
+    shown: list[FixLine] = []
+    done = 0  # the last line that has been shown
+
+    def keep(number: int) -> None:
+        if done < number <= len(lines) and lines[number - 1].strip():
+            shown.append(FixLine("kept", code.line(file, number).label, lines[number - 1]))
+
+    for edit in edits:
+        keep(edit.line - 1)
+        done = edit.line + edit.remove - 1
+        for number in range(edit.line, done + 1):
+            shown.append(FixLine("removed", code.line(file, number).label, lines[number - 1]))
+        shown += (FixLine("added", "", text) for text in edit.insert)
+        if all(other.line != done + 1 for other in edits if other is not edit):
+            keep(done + 1)
+            done += 1
+    return tuple(shown)
