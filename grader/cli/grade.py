@@ -47,6 +47,8 @@ def _print_summary(summary: Summary, out: Path) -> None:
         say(f"Graded with an earlier bank or grader, so grade them again: {some}")
     for copy in summary.copies:
         say(f"Kept the earlier {copy.stem} as {copy}, in case it was edited.")
+    for sentence in summary.fixes:
+        say(sentence)
     say(f"Open {out / 'index.html'}")
 
 
@@ -59,6 +61,7 @@ def _print_summary(summary: Summary, out: Path) -> None:
 @click.option("--roster", type=PATH, metavar="FILE", help="The class list, or the LMS's gradebook.")
 @options.adjustments
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@click.option("--fixes", is_flag=True, help="Also search for small fixes to wrong functions.")
 def grade(
     bank: Path,
     paths: tuple[Path, ...],
@@ -68,11 +71,17 @@ def grade(
     roster: Path | None,
     adjustments: Path | None,
     scheduler: str | None,
+    fixes: bool,
 ) -> None:
     """Grade a class, and write its reports and grades.csv.
 
     Each PATH is a folder with a file or folder for each student, an LMS download, or one file.
     """
+    if fixes and scheduler:
+        raise click.UsageError(
+            "--fixes runs student code on this machine. Grade with --scheduler first, and then "
+            "run the same command with --fixes in its place: the marks are reused."
+        )
     if scheduler is None:  # otherwise no student code runs here
         backends.require(isolation)
     process_pool.use_batch_scheduling()
@@ -80,7 +89,7 @@ def grade(
         plan = options.staff_plan(bank)
         require_sound_reference(plan)
     out = out or Path("reports", plan.assignment)
-    request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler, bank)
+    request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler, bank, fixes)
     seen: list[SavedResult] = []
 
     def note(saved: SavedResult, total: int) -> None:

@@ -47,6 +47,7 @@ class RunOptions(NamedTuple):
     adjustments: Path | None = None
     scheduler: str | None = None
     bank: Path | None = None
+    fixes: bool = False
 
 
 class Summary(NamedTuple):
@@ -59,6 +60,7 @@ class Summary(NamedTuple):
     out_of_date: list[str]  # students who were graded with an earlier bank or grader
     moves: dict[str, Move]
     copies: list[Path]  # of tables that an earlier version wrote, which staff may have edited
+    fixes: tuple[str, ...] = ()  # sentences on the search for fixes
 
 
 def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summary:
@@ -103,6 +105,13 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
         saved += [_refile(folder, result.student, run, marks, always=False) for result in kept]
         summary = write_tables(folder, run, marks, saved, run.skipped)
         write_run(out, replace(run, complete=len(saved) == len(run.students)))
+        if options.fixes:
+            from grader.fixes.whole_class import FixSettings, add_fixes
+
+            how = FixSettings(plan, options.isolation, secret, options.jobs)
+            students = [one.row.student for one in summary.saved]
+            tally = add_fixes(how, entries, students, folder.read, folder.save)
+            summary = summary._replace(fixes=tuple(tally.sentences()))
         return summary._replace(skipped=selection.found.skipped)
 
 
