@@ -65,6 +65,12 @@ def as_python(cell: list[str]) -> list[str]:
     return result
 
 
+def modules_run(code: str) -> set[str]:
+    """Each word after a %run in a notebook's Python, any of which may name a module."""
+    lines = re.findall(r"run_line_magic\('run', (.*)", code)
+    return {name for line in lines for name in re.findall(r"\w+", line)}
+
+
 def _statement(text: str, *, indented: bool) -> tuple[str, bool]:
     """The Python for a line that starts a statement, and whether that line was a command."""
     target = ""

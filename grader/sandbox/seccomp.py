@@ -7,14 +7,14 @@ import errno
 import fcntl
 import os
 import socket
+import stat
 import termios
 from functools import cache
 
 from grader.sandbox import landlock
 
 # Landlock decides which paths the file calls may touch. It does not cover chmod, chown, utime or
-# extended attributes, so those are absent here. So are symlink and mknod: the grader itself works
-# in the scratch folder, unconfined, and a link could lead it elsewhere or a named pipe stall it.
+# extended attributes, so those are absent here.
 _ALLOWED = """
     read write readv writev pread64 pwrite64 lseek _llseek close close_range dup dup2 dup3 pipe
     pipe2 stat fstat lstat newfstatat statx stat64 fstat64 lstat64 fstatat64 statfs fstatfs access
@@ -30,12 +30,13 @@ _ALLOWED = """
     getsockopt recvfrom sendto shutdown exit exit_group getpeername copy_file_range link linkat
     flock preadv preadv2 pwritev pwritev2 fadvise64 mincore getresuid getresgid getpriority wait4
     waitid timerfd_create timerfd_settime timerfd_gettime sched_getparam sched_getscheduler
-    sched_get_priority_min sched_get_priority_max
+    sched_get_priority_min sched_get_priority_max symlink symlinkat
 """
 _ATTRIBUTE_CALLS = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr"
 _FICLONE = 0x40049409
 _TRUNCATE_ABI = 3  # the first Landlock that covers truncate
 _CLONE_THREAD = 0x10000
+_FILE_TYPE = 0o170000
 _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIOCLEX", "FIONCLEX", "FIONBIO", "FIONREAD")
 # Not F_SETOWN, F_SETLEASE or F_NOTIFY, which send signals, nor F_SETPIPE_SZ, which takes memory.
 _FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW"
@@ -73,6 +74,8 @@ def program() -> bytes:
     for name in ("prlimit64", "getpgid", "getsid"):  # 0 means the caller
         add(name, (0, seccomp.EQ, 0))
     add("fallocate", (1, seccomp.EQ, 0))  # other modes take disk that a file's size does not show
+    for name, mode in (("mknod", 1), ("mknodat", 2)):
+        add(name, masked(mode, _FILE_TYPE, stat.S_IFIFO))
     with contextlib.suppress(OSError):
         if landlock.version() >= _TRUNCATE_ABI:
             add("truncate")

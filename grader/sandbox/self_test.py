@@ -53,7 +53,10 @@ PROTECTIONS = (
         ),
         "returned",
     ),
-    Protection("It cannot read other files", ("open(FILE).read()", "os.listdir(FOLDER)")),
+    Protection(
+        "It cannot read other files",
+        ("open(FILE).read()", "os.listdir(FOLDER)", "os.symlink(FILE, 'a'); open('a').read()"),
+    ),
     Protection("It cannot read the grader's installed copy", ("open(INSTALLED).read()",)),
     Protection(
         "It does not inherit the environment",

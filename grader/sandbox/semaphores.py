@@ -33,5 +33,3 @@ def keep_in_process() -> None:
     """Make `multiprocessing` use unnamed semaphores from now on, if this Python has any."""
     if hasattr(_multiprocessing, "SemLock"):
         _multiprocessing.SemLock = _UnnamedSemLock
-    # joblib would take a working semaphore as a sign that it can start processes.
-    os.environ["JOBLIB_MULTIPROCESSING"] = "0"

@@ -11,8 +11,10 @@ import pytest
 
 from grader.errors import InputError
 from grader.sandbox import backends, paths, self_test
+from grader.sandbox.launch import Resources
 from grader.sandbox.proc_status import resident_memory
 from grader.sandbox.trial import attempt
+from grader.worker.scratch import room_for
 
 ON_FILES = [
     "open(FILE).read()",
@@ -21,6 +23,9 @@ ON_FILES = [
     "open(os.path.relpath(FILE)).read()",
     "open('/proc/self/root' + FILE).read()",
     "os.symlink(FILE, 'link'); open('link').read()",
+    "os.symlink(FILE, 'link'); open('link', 'w')",
+    "os.symlink(FILE, 'link'); os.truncate('link', 0)",
+    "os.symlink(FILE, 'link'); os.chmod('link', 0o777)",
     "os.link(FILE, 'link')",
     "open(FILE, 'w')",
     "open(FILE, 'r+')",
@@ -118,10 +123,10 @@ def test_no_process_can_be_started_signalled_or_read(confined, unconfined, body)
 
 
 def test_a_worker_cannot_reach_the_scratch_folder_of_another(confined):
-    other = confined.spawn(self_test.MEMORY, self_test.DISK)
+    other = confined.spawn(Resources(self_test.MEMORY, room_for({}, self_test.DISK), 1))
     try:
         for body in ("os.listdir(OTHER)", "open(OTHER + '/a', 'w')", "os.listdir('..')"):
-            assert attempt(confined, body, OTHER=other.scratch)[0] == "denied"
+            assert attempt(confined, body, OTHER=other._scratch)[0] == "denied"
     finally:
         other.close()
 
@@ -132,13 +137,14 @@ def test_nothing_is_left_for_the_next_worker(backend):
     assert attempt(backend, "return [os.listdir(), hasattr(sys, 'mark')]")[1] == "[[],false]"
 
 
-def test_a_confined_worker_holds_only_its_own_pipes(confined):
+def test_a_confined_worker_holds_only_its_own_pipes_and_files(confined):
     body = (
         "import stat\nkinds = []\nfor n in range(1024):\n"
         "    try: kinds.append(stat.filemode(os.fstat(n).st_mode)[0])\n"
         "    except OSError: pass\nreturn ''.join(kinds)"
     )
-    assert json.loads(attempt(confined, body)[1]) == "cppppp"
+    # Its standard streams, three pipes, its own copies of the streams, and four files of /proc.
+    assert sorted(json.loads(attempt(confined, body)[1])) == sorted("---" + "ppp" + "---" + "----")
 
 
 def test_a_confined_worker_cannot_raise_its_limits(confined):
@@ -165,7 +171,8 @@ WORKING = {
     "time zones": "import datetime, zoneinfo; zone = zoneinfo.ZoneInfo('Asia/Tokyo')\n"
     "return 33 + datetime.datetime(2020, 1, 1, tzinfo=zone).utcoffset().seconds // 3600",
     "links and locks": "import fcntl; open('a', 'w').write('42'); os.link('a', 'b')\n"
-    "file = open('b'); fcntl.flock(file, fcntl.LOCK_EX); return int(file.read())",
+    "os.symlink('b', 'c'); file = open('c'); fcntl.flock(file, fcntl.LOCK_EX)\n"
+    "return int(file.read())",
     "Path.copy": pytest.param(
         "from pathlib import Path; Path('a').write_text('42')\n"
         "return int(Path('a').copy('b').copy('c', preserve_metadata=True).read_text())",
@@ -198,9 +205,13 @@ def test_every_worker_in_a_long_run_reads_its_own_maps_and_no_other(confined):
     assert attempt(confined, "open('/proc/self/mounts')")[0] == "denied"
 
 
-@pytest.mark.parametrize("body", ["os.symlink('a', 'b')", "os.mkfifo('a')"])
-def test_the_scratch_folder_can_hold_nothing_that_would_mislead_the_grader(confined, body):
-    assert attempt(confined, body)[0] == "denied"
+def test_a_link_left_in_the_scratch_folder_is_removed_and_not_followed(confined, tmp_path):
+    (tmp_path / "answers.txt").write_bytes(bytes(2 * self_test.DISK))
+    before = state(tmp_path)
+    body = "os.mkdir('a'); os.symlink(FOLDER, 'a/b'); os.symlink(FOLDER, 'c'); os.mkfifo('d')"
+    assert attempt(confined, body, FOLDER=str(tmp_path))[0] == "returned"
+    assert attempt(confined, "return os.listdir()") == ("returned", "[]")
+    assert state(tmp_path) == before
 
 
 @pytest.mark.parametrize(
