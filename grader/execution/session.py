@@ -89,11 +89,12 @@ class WorkerSession:
         )
         self._worker: Supervisor | None = None
         self._order = Load("")
+        self._shared_file: str | None = None  # whose namespace the next function may keep
         self._largest_file = max(limits.disk, limits.output + 1)
         self._memory, self._disk = limits.memory, limits.disk
         self._substitution: Substitution | None = None
         self._excused = 0.0  # seconds of the current step that went on asking
-        self._is_loaded = self._has_traces = False
+        self._is_loaded = self._has_traces = self._keeps_namespace = False
         self._past = 0.0
 
     @property
@@ -106,7 +107,7 @@ class WorkerSession:
             self._past += self._worker.used
             self._worker.close()
         self._worker = None
-        self._is_loaded = self._has_traces = False
+        self._is_loaded = self._has_traces = self._keeps_namespace = False
 
     def begin(
         self,
@@ -116,14 +117,13 @@ class WorkerSession:
         substitution: Substitution | None = None,
         *,
         observers: tuple[str, ...] = (),
-        as_main: bool = False,
-        keep: bool = False,
     ) -> None:
         """Have what runs next do so in a fresh namespace, with these helpers watched.
 
-        The `observers` watch the load and every step. With `as_main`, the file is loaded as
-        `__main__`. With `keep`, a namespace that was loaded in just the same way is used again.
+        The `observers` watch the load and every step. Functions that share a load, and are not
+        watched, run one after another in the same namespace.
         """
+        is_shared = function.shares_load and not (watched or observers)
         self._limits, self._substitution = function.limits, substitution
         if substitution:
             self._limits = replace(function.limits, cpu=function.limits.cpu * _WATCHED)
@@ -136,7 +136,7 @@ class WorkerSession:
         order = Load(
             file=self._sources.file_of(function.file),
             is_program=function.kind == "program",
-            as_main=as_main,
+            as_main=is_shared or function.kind == "variable",
             parameters=tuple(p.name for p in parameters if p.kind not in VARIADIC_KINDS),
             sleep_limit=function.limits.load,
             observers=observers,
@@ -144,13 +144,15 @@ class WorkerSession:
             prefetched=substitution.foreseen if substitution else "",
             helpers=helpers,
         )
-        if not (keep and order == self._order):
-            self._order, self._is_loaded = order, False
+        is_there = self._is_loaded or self._keeps_namespace
+        self._keeps_namespace = is_shared and is_there and self._shared_file == order.file
+        self._shared_file = order.file if is_shared else None
+        self._order, self._is_loaded = order, False
         self._allow_file(function.limits.output + 1)
 
     def refresh(self) -> None:
         """Have what runs next do so in a fresh namespace."""
-        self._is_loaded = False
+        self._is_loaded = self._keeps_namespace = False
 
     def _allow_file(self, size: int) -> None:
         """Make room for a case's input or output, which are files like any other."""
@@ -232,7 +234,7 @@ class WorkerSession:
 
     def load(self, probe: str = "") -> Loaded | Outcome:
         """Make the namespace now. An outcome says why there can be none."""
-        if self._has_traces:
+        if self._has_traces and not self._keeps_namespace:
             self.close()
         while True:
             entered: list[StatementRef] = []
@@ -270,7 +272,9 @@ class WorkerSession:
             worker.allow(seconds, seconds, limits.output)
 
         allow(_IMPORTING)
-        worker.send(protocol.LOAD, self._order._replace(probe=probe, skip=tuple(skipped)).encode())
+        keeps, self._keeps_namespace = self._keeps_namespace, False
+        order = self._order._replace(keeps_namespace=keeps, probe=probe, skip=tuple(skipped))
+        worker.send(protocol.LOAD, order.encode())
         for _ in range(1_000_000):
             kind, payload = worker.receive()
             if kind == protocol.LOADED and not depth:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from grader.english import listed
 from grader.intake import file_tree, names
 from grader.intake.file_tree import Node, Unreadable
 from grader.intake.main_file import Choice, ExpectedFiles, choose, naming
+from grader.intake.neighbours import Mentions, is_in_a_project, mentioned
 from grader.intake.reader import Full, Reader
 from grader.intake.source_scan import imported, searchable
 from grader.submission import Origin, Submission
@@ -99,10 +101,13 @@ def _load(student: str, attempt: Attempt, wanted: ExpectedFiles) -> tuple[Submis
         return nothing(_why_none(reader))
     files, main = _gather(reader, choice, wanted)
     missing = _missing(files, choice.path, list(reader.found), wanted)
+    folder, outside = _outside(reader, choice.path, files)
     submission = Submission(
         student=student,
         files=files,
         main=main,
+        folder=folder,
+        outside=outside,
         origin=replace(origin, entry=_entry(attempt, choice.path)),
         choice=choice.reason,
         attention=(*choice.doubts, *missing, *reader.attention()),
@@ -176,6 +181,39 @@ def _gather(reader: Reader, choice: Choice, wanted: ExpectedFiles) -> tuple[dict
     return {main: code[choice.path], **_without_clashes(files, main)}, main
 
 
+def _outside(reader: Reader, main: str, files: dict[str, bytes]) -> tuple[str, dict[str, bytes]]:
+    """Give the main file's folder in its zip or folder, and the files around that it uses."""
+    archives = [found.end() for found in re.finditer(r"(?i)\.zip/", main)]
+    top = main[: max(archives, default=0)]
+    folder = main[len(top) :].rpartition("/")[0]
+    if not folder:
+        return "", {}
+    waiting = [
+        path
+        for path in reader.found
+        if path.startswith(top)
+        and not path.startswith(f"{top}{folder}/")
+        and ".zip/" not in path[len(top) :].lower()
+    ]
+    mentions = Mentions(data for name, data in files.items() if names.is_code(name))
+
+    def is_used(path: str) -> bool:
+        parts = path[len(top) :].split("/")
+        shared = len(PurePosixPath(posixpath.commonpath([path[len(top) :], folder])).parts)
+        is_package_above = parts[shared:] == ["__init__.py"]
+        is_in_used_package = path.endswith(".py") and not mentions.modules.isdisjoint(parts)
+        is_named = any(map(mentions.names_it, parts[shared:])) or mentions.names_its_kind(path)
+        return is_package_above or is_in_used_package or is_named
+
+    outside = {}
+    while used := set(filter(is_used, waiting)):
+        waiting = [path for path in waiting if path not in used]
+        read = reader.read(sorted(used))
+        mentions.add(data for path, data in read.items() if names.is_code(path))
+        outside |= {path[len(top) :]: data for path, data in read.items()}
+    return folder, outside
+
+
 def _others(reader: Reader, main: str, folder: str, wanted: ExpectedFiles) -> dict[str, bytes]:
     """The files that the bank names, wherever and however the student saved them."""
     found = {}
@@ -242,40 +280,41 @@ def plain_entry(node: Node, wanted: ExpectedFiles) -> Entry:
 
 
 def single(path: Path, wanted: ExpectedFiles) -> Submission:
-    """One student's file, folder or zip. A file brings the neighbours that it needs."""
+    """Load one student's file, folder or zip. A file brings the neighbours that it needs."""
     node = file_tree.at(path)
     submission = plain_entry(node, wanted).load()
     if node.kind == "folder" or names.is_zip(node.name) or submission.main is None:
         return submission
     reader = Reader()
     try:
-        beside = file_tree.children(Node("", "folder", os.path.dirname(node.disk)))
-        files = _neighbours(reader, [n for n in beside if n != node], submission, wanted)
+        submission = _with_neighbours(reader, node, submission, wanted)
     except (Unreadable, Full) as problem:
         return replace(submission, attention=(f"The files beside it were left out: {problem}",))
-    files |= submission.files
+    files = submission.files
     missing = _missing(files, node.name, list(files), replace(wanted, file=None))
-    return replace(submission, files=files, attention=(*missing, *reader.attention()))
+    return replace(submission, attention=(*missing, *reader.attention()))
 
 
-def _neighbours(
-    reader: Reader, beside: Sequence[Node], submission: Submission, wanted: ExpectedFiles
-) -> dict[str, bytes]:
+def _around(path: str) -> list[Node]:
+    """List the other entries of the folder that holds a file or folder on disk."""
+    nodes = file_tree.children(Node("", "folder", os.path.dirname(path)))
+    return [node for node in nodes if node.disk != path]
+
+
+def _with_neighbours(
+    reader: Reader, main: Node, submission: Submission, wanted: ExpectedFiles
+) -> Submission:
+    beside, folder = _around(main.disk), os.path.dirname(main.disk)
     for node in beside:
         if any(names.resembles(node.name, name.partition("/")[0]) for name in wanted.others):
             reader.add(node)
-    files = _others(reader, "", "", wanted)
-    by_name = {node.name: node for node in beside}
-    unsearched = [*submission.files.values(), *(files[p] for p in files if names.is_code(p))]
-    while unsearched:
-        for module in sorted(imported(searchable(unsearched.pop()))):
-            for name in (f"{module}.py", module):
-                source = by_name.pop(name, None)
-                if source is None or (name == module and source.kind != "folder"):
-                    continue
-                if not any(path.partition("/")[0] == name for path in reader.found):
-                    reader.add(source)
-                own = [p for p in reader.found if p.partition("/")[0] == name and p.endswith(".py")]
-                files.update(code := reader.read(own))
-                unsearched += code.values()
-    return files
+    files = _others(reader, "", "", wanted) | submission.files
+    mentions = Mentions(data for name, data in files.items() if names.is_code(name))
+    name = names.readable(os.path.basename(folder))
+    is_part = is_in_a_project(folder, mentions)
+    is_package = is_part and name in mentions.modules
+    files = mentioned(reader, beside, mentions, is_package=is_package) | files
+    if not is_part:
+        return replace(submission, files=files)
+    outside = mentioned(Reader(), _around(folder), mentions)
+    return replace(submission, files=files, folder=name, outside=outside)

@@ -44,6 +44,7 @@ class Load(NamedTuple):
     file: str
     is_program: bool = False
     as_main: bool = False  # its `if __name__ == "__main__"` block runs too
+    keeps_namespace: bool = False  # the file is not run again
     probe: str = ""  # a name to describe afterwards
     parameters: tuple[str, ...] = ()  # as the reference spells them
     skip: tuple[tuple[str, int], ...] = ()  # statements, each a file and an index in it

@@ -96,8 +96,17 @@ class Runner:
 
     def load(self, order: Load) -> None:
         """Make a fresh namespace, and report what the probed name is in it."""
-        self._namespace.clear()
         self._order = order
+        observed = {} if order.keeps_namespace else self._make_namespace(order)
+        fields = probe(self._namespace, order.probe) if order.probe else {}
+        fields["observed"] = observed
+        self._note_traces(fields)
+        self._console.end_step()
+        self._channel.post(protocol.LOADED, fields)
+
+    def _make_namespace(self, order: Load) -> dict[str, Any]:
+        """Load the file, and give what the observers saw of that."""
+        self._namespace.clear()
         self._interceptor = self._loader.watch = None
         if order.helpers:
             helpers = {name: helper._asdict() for name, helper in order.helpers.items()}
@@ -116,12 +125,7 @@ class Runner:
             observer.start()
         self._namespace = self._loader.load(order)
         self._tidy()
-        observed = {name: observer.stop(None) for name, observer in observers.items()}
-        fields = probe(self._namespace, order.probe) if order.probe else {}
-        fields["observed"] = observed
-        self._note_traces(fields)
-        self._console.end_step()
-        self._channel.post(protocol.LOADED, fields)
+        return {name: observer.stop(None) for name, observer in observers.items()}
 
     def _read(self, text: str) -> Request | TracedCall:
         try:

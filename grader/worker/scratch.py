@@ -13,6 +13,7 @@ from grader.values.codec import encode
 _MAX_FILE = 300_000
 _MAX_FILES = 1000
 _BLOCK = 4096
+_LONG_PATH = 100  # characters below the scratch folder; Windows allows 260 in all
 
 
 class DiskRoom(NamedTuple):
@@ -53,9 +54,8 @@ def fits(folder: str, most: DiskRoom) -> bool:
 def empty(folder: str) -> None:
     """Remove all that `folder` holds, however deep or unreadable, following no link."""
     moved = 0
-    waiting = [folder]
-    while waiting:
-        current = waiting.pop()
+    folders = [folder]
+    for current in folders:
         for entry in list(os.scandir(current)):
             if not entry.is_dir(follow_symlinks=False):
                 os.unlink(entry.path)
@@ -63,13 +63,13 @@ def empty(folder: str) -> None:
             with contextlib.suppress(OSError):
                 os.chmod(entry.path, 0o700)
             path = entry.path
-            if current != folder:  # lift it to the top, so that no path grows too long
+            if len(current) > len(folder) + _LONG_PATH:  # lift it, so that no path grows too long
                 while os.path.lexists(path := os.path.join(folder, f".{moved}")):
                     moved += 1
                 os.rename(entry.path, path)
-            waiting.append(path)
-        if current != folder:
-            os.rmdir(current)
+            folders.append(path)
+    for current in reversed(folders[1:]):
+        os.rmdir(current)
 
 
 def tolerate_metadata_calls(folder: str) -> None:
