@@ -165,7 +165,8 @@ class Judge:
         results = {name: function_result(context, done[name], done, detail) for name in names}
         totals = [done[name].totals() for name in names]
         renamed = [f'{name} seems to be misnamed "{own}".' for name, own in context.aliases.items()]
-        doubts = [*renamed, *sources.unreadable.values(), *context.hooks.staff_warnings.values()]
+        doubts = [*renamed, *sources.unreadable.values(), *sources.near_misses.values()]
+        doubts += context.hooks.staff_warnings.values()
         return self._result(
             submission,
             names,

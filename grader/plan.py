@@ -49,6 +49,8 @@ class Expected(Record, frozen=True, kw_only=True):
     printed: str | None = None
     bare: str | None = None  # `printed` without the unfinished lines that led up to an input()
     prompts: tuple[str, ...] | None = None
+    shown: str | None = None  # `printed` with the prompts in place, if there are any
+    whole_lines: str | None = None  # `bare` with the whole lines of prompts, if there are any
     changed: dict[str, str] = {}  # arguments afterwards, by position
     files: dict[str, str] = {}
     status: int = 0

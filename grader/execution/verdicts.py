@@ -47,6 +47,9 @@ def expectation(
 ) -> Expected:
     """What the reference's outcome asks of a student. `raises` is the type that they must raise."""
     message = outcome.error.message if raises and outcome.error else None
+    screen = outcome.screen
+    compares_screen = function.output or compare.prompts == "compare"
+    has_lines_in_prompts = screen.whole_lines != screen.bare
     return Expected(
         value=outcome.value or "null",
         raises=raises,
@@ -54,6 +57,8 @@ def expectation(
         printed=outcome.printed if function.output else None,
         bare=outcome.bare if function.output and outcome.bare != outcome.printed else None,
         prompts=outcome.prompts if compare.prompts == "compare" else None,
+        shown=screen.shown if compares_screen and screen.shown != screen.printed else None,
+        whole_lines=screen.whole_lines if function.output and has_lines_in_prompts else None,
         changed=outcome.changed if function.arguments != "free" else {},
         files=outcome.files,
         status=outcome.status,
@@ -114,17 +119,26 @@ def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Ite
 
 
 def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
+    screen = got.screen
     if wanted.pattern is not None and not wanted.raises and type(decode(wanted.value)) is not str:
-        if not any(fits_pattern(wanted.pattern, t, how, hooks) for t in (got.printed, got.bare)):
+        readings = dict.fromkeys((screen.printed, screen.bare, screen.whole_lines))
+        if not any(fits_pattern(wanted.pattern, text, how, hooks) for text in readings):
             yield Mismatch("wrong_output", "pattern", wanted.pattern, got.printed)
     elif wanted.printed is not None and not same(wanted.printed, got.printed, how):
         # print("Name: ", end="") before input() is a prompt too.
         bare = wanted.printed if wanted.bare is None else wanted.bare
-        if not same(bare, got.bare, how):
+        # And a whole line in a prompt may be output.
+        is_same = (
+            same(bare, screen.bare, how)
+            or same(wanted.whole_lines or bare, screen.whole_lines, how)
+            or same(wanted.shown or wanted.printed, screen.shown, how)
+        )
+        if not is_same:
             yield Mismatch("wrong_output", "", bare, got.bare)
     if wanted.prompts is not None:
         ours, theirs = ("\n".join(prompts) for prompts in (wanted.prompts, got.prompts))
-        if not same(ours, theirs, how):
+        shown = wanted.shown or wanted.printed
+        if not (same(ours, theirs, how) or (shown and same(shown, screen.shown, how))):
             yield Mismatch("wrong_output", "prompts", ours, theirs)
 
 
