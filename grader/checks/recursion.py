@@ -10,10 +10,12 @@ import dataclasses
 from contextlib import closing
 from typing import TYPE_CHECKING, Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from grader.checks.base import WATCHED_SLOWDOWN, Check, CheckResult
 from grader.errors import ReferenceViolation
+from grader.execution.outcome import Loaded, Outcome
 from grader.execution.session import WorkerSession
 from grader.plan import Case, Function, Limits, Probe
 from grader.request import parse_request
@@ -34,6 +36,11 @@ def _probe(case: Case) -> Probe:
     return Probe(request=request.text(), steps=len(case.expected), depth=2, stretch=case.stretch)
 
 
+def _depth(got: Outcome) -> int:
+    depth = got.observed.get("depth")
+    return depth if isinstance(depth, int) else 0
+
+
 def _limits(function: Function) -> Limits:
     return replace(function.limits, cpu=function.limits.cpu * WATCHED_SLOWDOWN)
 
@@ -45,12 +52,45 @@ def _never_recurses(function: Function, session: WorkerSession) -> bool:
     has_ended = False
     with closing(session.run([probe.job for probe in probes], _limits(function))) as answers:
         for probe, outcomes in zip(probes, answers, strict=False):
-            if any(got.depth >= probe.depth or got.end == "recursion" for got in outcomes):
+            if any(_depth(got) >= probe.depth or got.end == "recursion" for got in outcomes):
                 return False
             if outcomes[-1].fatal:
                 break
             has_ended = True
     return has_ended
+
+
+def _without_own_tests(function: Function, context: GradingContext) -> dict[str, str]:
+    """The code of those files whose top level calls the function, with such statements left out."""
+    with context.fresh() as session:
+        session.begin(function, observers=("callers",))
+        loaded = session.load()
+    code = context.sources
+    if not isinstance(loaded, Loaded) or code.parsed is None:
+        return {}
+    try:
+        callers = msgspec.convert(loaded.observed.get("callers"), dict[str, list[tuple[str, int]]])
+    except msgspec.ValidationError:
+        return {}
+    calls = callers.get(function.name.rpartition(".")[2], [])
+    changed = {}
+    for file, statements in code.parsed.units.items():
+        lines = code.texts[file].code.split("\n")
+        for found in statements:
+            if any(at == file and found.first <= line <= found.last for at, line in calls):
+                lines[found.first - 1 : found.last] = [""] * (found.last - found.first + 1)
+                changed[file] = "\n".join(lines)
+    return changed
+
+
+def _is_recursive(function: Function, context: GradingContext) -> bool:
+    if not _never_recurses(function, context.hidden):
+        return True
+    # The file's own test may have filled a cache, which leaves the cases nothing to work out.
+    if changed := _without_own_tests(function, context):
+        with context.with_code(changed) as untested:
+            return not _never_recurses(function, untested.hidden)
+    return False
 
 
 class RecursionCheck(Check):
@@ -66,7 +106,7 @@ class RecursionCheck(Check):
             groups = [g for g in function.groups if g.hidden == hidden and not g.extra]
             probes = [_probe(case) for group in groups for case in group.cases[:_CONSIDERED]]
             runs = context.reference.run([probe.job for probe in probes], _limits(function))
-            depths = [max(got.depth for got in outcomes) for outcomes in runs]
+            depths = [max(_depth(got) for got in outcomes) for outcomes in runs]
             ranked = sorted(zip(depths, probes, strict=False), key=lambda pair: -pair[0])
             if deepest := [probe for depth, probe in ranked[:_PROBES] if depth > 1]:
                 least = 3 if max(depths) >= _DEEP else 2
@@ -89,7 +129,7 @@ class RecursionCheck(Check):
         function = scored.function
         if not function.recursion:  # a kit, where the reference recurses only on hidden cases
             return [CheckResult(status="unchecked", forfeits=True)]
-        if not _never_recurses(function, context.hidden):
+        if _is_recursive(function, context):
             return [CheckResult(status="passed", forfeits=True)]
         message = (
             f"{function.name} must be recursive, but it does not do its work by calling itself, "

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from grader.checks.signature import fixed_names
 from grader.execution.reference import ReferenceRunner
 from grader.execution.session import Substitution, WorkerSession
@@ -14,7 +16,7 @@ from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
 from grader.inputs.shrink import Shrinker
 from grader.judge.scored import ScoredFunction
-from grader.judge.substitutes import HelperSubstitutes
+from grader.judge.substitutes import HelperSubstitutes, in_own_types
 from grader.plan import Case, Function, Helper, Plan
 from grader.result import Line
 from grader.sandbox.launch import Backend
@@ -67,6 +69,8 @@ class GradingContext:
         )
         self.hidden = WorkerSession(cache.backend, self.sources, self.plan.limits)
         self.scored: dict[str, ScoredFunction] = {}  # the functions that are done
+        # Functions that count on a type which only the student's own helper returns.
+        self.needs_own_types: set[str] = set()
         self.aliases: dict[str, str] = {}  # a missing function, and the student's name for it
 
     def definition(self, function: Function) -> Line | None:
@@ -83,16 +87,22 @@ class GradingContext:
         with closing(WorkerSession(self.cache.backend, self.sources, self.plan.limits)) as session:
             yield session
 
+    def with_code(self, changed: dict[str, str]) -> closing[GradingContext]:
+        """A context for an experiment: the same submission, with other code in some files."""
+        files = {file: code.encode(errors="replace") for file, code in changed.items()}
+        submission = replace(self.submission, files=self.submission.files | files)
+        return closing(GradingContext(self.cache, submission))
+
     def begin(
         self, session: WorkerSession, function: Function, lent: list[str], *, in_bulk: bool = False
     ) -> Substitution | None:
         """Start the function afresh, with these helpers answered by the reference."""
         watched = {name: function.helpers.get(name) or self._as_helper(name) for name in lent}
-        substitution = (
-            self.cache.substitutes.substitution(function, watched, in_bulk=in_bulk)
-            if lent
-            else None
-        )
+        substitution = None
+        if lent:
+            substitution = self.cache.substitutes.substitution(function, watched, in_bulk=in_bulk)
+            if function.name in self.needs_own_types:
+                substitution = in_own_types(substitution)
         session.begin(function, watched, self.aliases, substitution)
         return substitution
 

@@ -9,9 +9,6 @@ from __future__ import annotations
 import ast
 import textwrap
 from collections.abc import Iterable
-from contextlib import closing
-
-from msgspec.structs import replace
 
 from grader.analysis.names import free_names
 from grader.execution.student_code import StudentCode
@@ -36,9 +33,8 @@ def _passing_with(
     lines = context.sources.texts[file].code.split("\n")
     for after, code in sorted(added, reverse=True):
         lines.insert(after, code)
-    files = context.submission.files | {file: "\n".join(lines).encode(errors="replace")}
     passing = set()
-    with closing(GradingContext(context.cache, replace(context.submission, files=files))) as trial:
+    with context.with_code({file: "\n".join(lines)}) as trial:
         for function in functions:
             trial.hidden.begin(function)
             run = run_function(

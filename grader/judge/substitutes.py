@@ -6,7 +6,7 @@ import builtins
 import json
 import marshal
 from binascii import b2a_base64
-from contextlib import closing
+from contextlib import closing, suppress
 
 from grader.execution.reference import ReferenceRunner
 from grader.execution.session import Substitution
@@ -15,7 +15,7 @@ from grader.plan import Function, Helper, Plan
 from grader.request import (
     Call,
 )
-from grader.values.codec import Unusable, decode, revive
+from grader.values.codec import Unusable, can_revive, decode
 
 _MEMORY = 30_000_000  # characters of questions whose answers are kept
 _FORESEEN = 300_000  # characters
@@ -26,7 +26,10 @@ _OWN_QUESTIONS = 1_000_000
 
 
 class HelperSubstitutes:
-    """It serves a whole batch, and treats the first student exactly as it does the last."""
+    """Gives students' workers the reference's answers to calls of a helper.
+
+    It serves a whole batch, and treats the first student exactly as it does the last.
+    """
 
     def __init__(self, plan: Plan, reference_runner: ReferenceRunner) -> None:
         self._plan = plan
@@ -36,20 +39,22 @@ class HelperSubstitutes:
         self._prefetched: dict[tuple[str, ...], tuple[str, int]] = {}
 
     def _answer(self, name: str, helper: Helper, arguments: str) -> bytes:
+        """Ask the reference. The answer is a `HelperAnswer` as JSON, or else `_REFUSED`."""
         function = self._plan.functions.get(name) or Function(name=name, file=helper.file)
         try:
             values = decode(arguments)
             if type(values) is not list:
                 return _REFUSED
-            (got,) = self._reference_runner.run(function, Call(name, values).text())
-            if got.end == "raised" and got.error and hasattr(builtins, got.error.kind):
-                return json.dumps({"raises": got.error.kind, "message": got.error.message}).encode()
-            if got.end != "returned":
-                return _REFUSED
-            revive(got.value)
-        except (Unusable, ImportError):
+            request = Call(name, values, take=0, observers=("copy",))
+            (got,) = self._reference_runner.run(function, request.text())
+        except Unusable:
             return _REFUSED
-        return json.dumps({"value": got.value, "changed": got.changed}).encode()
+        if got.end == "raised" and got.error and hasattr(builtins, got.error.kind):
+            return json.dumps({"raises": got.error.kind, "message": got.error.message}).encode()
+        copy = got.observed.get("copy")
+        if got.end != "returned" or not (copy or can_revive(got.value)):
+            return _REFUSED
+        return json.dumps({"value": got.value, "changed": got.changed, "object": copy}).encode()
 
     def _substitution(
         self, helpers: dict[str, Helper], room: int, foreseen: str = ""
@@ -82,8 +87,9 @@ class HelperSubstitutes:
             nonlocal room
             answer = substitution.lend(name, arguments)
             room -= len(arguments) + len(answer)
-            if room > 0 and answer != _REFUSED and "{" not in arguments:
-                table[name, marshal.dumps(decode(arguments), 2)] = json.loads(answer)
+            if room > 0 and answer != _REFUSED:
+                with suppress(ValueError):  # an argument that is not of the built-in types
+                    table[name, marshal.dumps(decode(arguments), 2)] = json.loads(answer)
             return answer
 
         with closing(self._reference_runner.session()) as session:
@@ -104,3 +110,15 @@ class HelperSubstitutes:
             self._prefetched[key] = self._prefetch(function, helpers)
         foreseen, asked = self._prefetched[key]
         return self._substitution(helpers, _QUESTIONS + _TIMES * asked, foreseen)
+
+
+def in_own_types(substitution: Substitution) -> Substitution:
+    """Have each answer take the types that the student's own helper returns, such as a Counter."""
+    lend = substitution.lend
+
+    def lend_like_own(name: str, arguments: str) -> bytes:
+        answer = json.loads(lend(name, arguments))
+        return json.dumps(answer and answer | {"like_own": True}).encode()
+
+    substitution.lend, substitution.foreseen = lend_like_own, ""
+    return substitution

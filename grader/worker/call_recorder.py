@@ -83,7 +83,7 @@ class HelperInterceptor:
         self._wants_own_types = False
         self._namespaces: dict[str, dict[str, Any]] = {}  # where each helper is defined
         self._calls: dict[tuple[str, str], dict[str, Any]] = {}
-        self._drawing: list[tuple[str, Answer, substitutes.DrawnItems]] = []
+        self._drawing: list[tuple[Answer, substitutes.DrawnItems]] = []
 
     def watch(self, file: str, namespace: dict[str, Any]) -> None:
         for helper, spec in self._helpers.items():
@@ -173,7 +173,7 @@ class HelperInterceptor:
             record = self._calls[helper, key] = {"helper": helper, "key": key}
             self._size += len(key)
         if self._answers is None:
-            return self._record(helper, record or {}, values, own)
+            return self._record(record or {}, values, own)
         recorded = self._answers.get((helper, key))
         return self._replay(helper, recorded, values, own) if recorded else own()
 
@@ -192,9 +192,7 @@ class HelperInterceptor:
             self._room -= len(quick[1]) + 300
             memory[quick] = found
 
-    def _record(
-        self, helper: str, record: dict[str, Any], values: list[Any], own: Callable[[], Any]
-    ) -> Any:
+    def _record(self, record: dict[str, Any], values: list[Any], own: Callable[[], Any]) -> Any:
         """Let the reference's helper answer, and note the answer in `record`."""
         record["direct"] = record.get("direct", False) or self._depth == 0
         record["arguments"] = encode(values, 0)
@@ -216,15 +214,15 @@ class HelperInterceptor:
             return result
         record["answer"] = answer
         if isinstance(result, Generator):
-            return self._recording_items(helper, answer, result)
+            return self._recording_items(answer, result)
         if not substitutes.is_plain(result):
-            answer["object"] = substitutes.pickled(result, self._namespaces.get(helper, {}))
+            answer["object"] = substitutes.pickled(result, self._files)
         return result
 
-    def _recording_items(self, helper: str, answer: Answer, items: Iterator[Any]) -> Iterator[Any]:
+    def _recording_items(self, answer: Answer, items: Iterator[Any]) -> Iterator[Any]:
         """Pass a generator's items on. Those that the caller draws become the recorded answer."""
         drawn = substitutes.DrawnItems([])
-        self._drawing.append((helper, answer, drawn))
+        self._drawing.append((answer, drawn))
         while True:
             self._depth += 1
             try:
@@ -239,8 +237,8 @@ class HelperInterceptor:
     @property
     def calls(self) -> dict[tuple[str, str], dict[str, Any]]:
         """The calls of helpers since `begin`, by helper and key."""
-        for helper, answer, drawn in self._drawing:
-            answer["object"] = substitutes.pickled(drawn, self._namespaces.get(helper, {}))
+        for answer, drawn in self._drawing:
+            answer["object"] = substitutes.pickled(drawn, self._files)
         return self._calls
 
     def _replay(

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from typing import Any, Protocol
 
-from grader.worker.observers import RecursionObserver
+from grader.worker.observers import CallersObserver, RecursionObserver
 from grader.worker.reached import ReachedObserver
+from grader.worker.substitutes import CopyObserver
 
 
 class Observer(Protocol):
@@ -21,12 +22,9 @@ class Observer(Protocol):
         """Give what was seen, as plain data. `value` is what the step returned, or else None."""
 
 
-class _Depth(RecursionObserver):
-    def stop(self, value: Any = None) -> int:
-        return super().stop()
-
-
 OBSERVERS: dict[str, Callable[[Container[str]], Observer]] = {
-    "depth": _Depth,
+    "callers": CallersObserver,
+    "copy": CopyObserver,
+    "depth": RecursionObserver,
     "reached": ReachedObserver,
 }

@@ -100,7 +100,7 @@ class RecursionObserver:
     def start(self) -> None:
         sys.setprofile(self._event)
 
-    def stop(self) -> int:
+    def stop(self, value: Any) -> int:
         sys.setprofile(None)
         return self.deepest
 
@@ -121,3 +121,30 @@ def _function_running_in(frame: FrameType) -> tuple[int, ...]:
     code = frame.f_code
     held = [frame.f_locals.get(name) for name in code.co_freevars]
     return id(code), *(id(value) for value in held if callable(value))
+
+
+class CallersObserver:
+    """For each of the student's functions by name, the top-level lines that led to a call of it."""
+
+    def __init__(self, files: Container[str]) -> None:
+        self._files = files
+        self._lines: dict[str, set[tuple[str, int]]] = {}
+
+    def start(self) -> None:
+        sys.setprofile(self._event)
+
+    def stop(self, value: Any) -> dict[str, list[tuple[str, int]]]:
+        sys.setprofile(None)
+        return {name: sorted(lines) for name, lines in self._lines.items()}
+
+    def _event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event != "call" or frame.f_code.co_filename not in self._files:
+            return
+        caller = frame.f_back
+        while caller and caller.f_code is not frame.f_code:  # a call of itself adds nothing
+            code = caller.f_code
+            if code.co_name == "<module>" and code.co_filename in self._files:
+                lines = self._lines.setdefault(frame.f_code.co_name, set())
+                lines.add((code.co_filename, caller.f_lineno))
+                return
+            caller = caller.f_back

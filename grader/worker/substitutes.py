@@ -10,10 +10,12 @@ from __future__ import annotations
 import copy
 import io
 import marshal
+import os
 import pickle
+import sys
 from binascii import a2b_base64, b2a_base64
 from collections import namedtuple
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -34,16 +36,20 @@ class DrawnItems:
 class _Pickler(pickle.Pickler):
     """Refers to a class of the reference by its name, which then means the student's own class."""
 
-    def __init__(self, file: io.BytesIO, module: str) -> None:
+    def __init__(self, file: io.BytesIO, files: Container[str]) -> None:
         super().__init__(file, protocol=4)
-        self._module = module
+        self._files = files
 
     def persistent_id(self, value: Any) -> Any:
         if value is DrawnItems:
             return "", ()
-        if isinstance(value, type) and value.__module__ == self._module:
+        if isinstance(value, type) and self._is_own(value):
             return value.__name__, getattr(value, "_fields", ())
         return None
+
+    def _is_own(self, kind: type) -> bool:
+        path = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+        return path in self._files or os.path.basename(path) in self._files
 
 
 class _Unpickler(pickle.Unpickler):
@@ -75,14 +81,32 @@ def draw(iterator: Iterator[Any]) -> DrawnItems:
     return DrawnItems(items, len(items) <= TAKE)
 
 
-def pickled(value: Any, namespace: dict[str, Any]) -> str:
-    """An answer of the reference, whose globals are `namespace`. Empty if it cannot be copied."""
+def pickled(value: Any, files: Container[str]) -> str:
+    """An answer of the reference, whose code is in `files`. Empty if it cannot be copied."""
     file = io.BytesIO()
     try:
-        _Pickler(file, namespace.get("__name__", "")).dump(value)
+        _Pickler(file, files).dump(value)
     except Exception:
         return ""
     return b2a_base64(file.getvalue(), newline=False).decode() if file.tell() < MAX_TEXT else ""
+
+
+class CopyObserver:
+    """Copies what a call of the reference returned, where that is more than plain data."""
+
+    def __init__(self, files: Container[str]) -> None:
+        self._files = files
+
+    def start(self) -> None:
+        pass
+
+    def stop(self, value: Any) -> str:
+        if is_plain(value):
+            return ""
+        try:
+            return pickled(draw(value) if isinstance(value, Iterator) else value, self._files)
+        except Exception:  # raised by a generator, which the codec has not drawn from
+            return ""
 
 
 def rebuilt(answer: HelperAnswer, namespace: dict[str, Any], own: Callable[[], Any]) -> Any:

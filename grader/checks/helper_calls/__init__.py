@@ -84,7 +84,7 @@ class HelperCallsCheck(Check):
     def run(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
         function = scored.function
         mismatched = {n for n, other in context.scored.items() if other.signature == "mismatch"}
-        judge = RuleJudge(function, context, mismatched)
+        judge = RuleJudge(scored, context, mismatched)
         results = []
         for rule, line in zip(function.rules, self.not_run(function), strict=True):
             found = judge.judge(rule)

@@ -5,7 +5,7 @@ These runs are given the helpers' recorded answers, so no message quotes the wor
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -16,12 +16,13 @@ from grader.checks.helper_calls.messages import disobeyed, during, omitted_calls
 from grader.checks.helper_calls.obedience import reaction
 from grader.english import listed
 from grader.execution.outcome import Outcome, RecordedCall
-from grader.plan import Function, Need, Rule, Trace
+from grader.plan import Need, Rule, Trace
 from grader.request import TracedCall, parse_traced_call
 from grader.values.codec import can_revive
 
 if TYPE_CHECKING:
     from grader.judge.context import GradingContext
+    from grader.judge.scored import ScoredFunction
 
 TraceRun = tuple[Trace, list[Outcome]]  # the outcome as recorded, and then each forced one
 
@@ -57,6 +58,20 @@ def _missing(trace: Trace, got: Outcome) -> list[Need]:
     ]
 
 
+def _is_kept_at_one_size(runs: list[TraceRun]) -> bool:
+    """Whether every needed call is made on all the inputs of some one size.
+
+    A function that then goes wrong at another size has that size written into it. Its cases charge
+    for that, so the rule does not.
+    """
+    kept: dict[tuple[int, ...], bool] = {}
+    for trace, outcomes in runs:
+        values = parse_traced_call(trace.request).call.values
+        size = tuple(len(value) for value in values if isinstance(value, Sized))
+        kept[size] = kept.get(size, True) and not _missing(trace, outcomes[0])
+    return any(kept.values())
+
+
 def _with_own_types(trace: Trace) -> Trace:
     """The same trace, with each answer put into the types that the student's helper returns."""
     request = parse_traced_call(trace.request)
@@ -73,8 +88,11 @@ class RuleJudge:
     `mismatched` names the helpers that have lost their own marks for taking the wrong parameters.
     """
 
-    def __init__(self, function: Function, context: GradingContext, mismatched: set[str]) -> None:
-        self._function = function
+    def __init__(
+        self, scored: ScoredFunction, context: GradingContext, mismatched: set[str]
+    ) -> None:
+        self._function = scored.function
+        self._fails_cases = scored.function_run.failed(extra=False)
         self._session = context.hidden
         self._visible = context.visible
         self._aliases = context.aliases
@@ -135,7 +153,8 @@ class RuleJudge:
                 f"use {'it' if len(unused) == 1 else 'them'} here."
             )
             return RuleVerdict("failed", "made", message)
-        if any(_missing(trace, got) for trace, got in ended):
+        has_gaps = any(_missing(trace, got) for trace, got in ended)
+        if has_gaps and not (self._fails_cases and _is_kept_at_one_size(runs)):
             return self._wrong_arguments(rule, ended)
         # A call that fails is charged by the cases, so the rule is judged on the other calls.
         complete = [(trace, got) for trace, got in runs if not _missing(trace, got[0])]
