@@ -12,6 +12,7 @@ from grader.execution.layout import Layout, composed, named_files
 from grader.execution.outcome import Frame, Outcome, Parsed, SyntaxFault
 from grader.intake.source_scan import imported
 from grader.intake.source_text import SourceText, read_text
+from grader.notebook.syntax import modules_run
 from grader.plan import Function, Plan
 from grader.result import Line
 from grader.submission import Submission
@@ -59,7 +60,7 @@ class StudentCode:
 
     def _imported_by(self, code: str) -> list[str]:
         """List the unread files that some code may import, or run by name."""
-        modules = imported(composed(code))
+        modules = imported(composed(code)) | modules_run(composed(code))
         quoted = set(re.findall(r"[\"'](\w+)[\"'.]", code))
         # As in `from src.tools import x`, in a main file that lies in src.
         imports_own_folder = not modules.isdisjoint(self._submission.folder.split("/"))
