@@ -114,7 +114,7 @@ def _columns(path: Path, header: SheetRow) -> dict[str, int]:
             raise InputError(f'{path}:{header.line}: there are two columns called "{name}".')
         if name not in titles and name != "comment":
             raise InputError(
-                f'{path}:{header.line}: there is no column "{name}". The first row must be the '
+                f'{path}:{header.line}: there is no column "{name}". The sheet needs the '
                 f"headings {', '.join(COLUMNS)}."
             )
     return {name: titles.index(name) for name in COLUMNS if name in titles}

@@ -25,7 +25,8 @@ class Publisher(threading.Thread):
         self._classroom = classroom
         self._folder = OutputDir(classroom.out)
         self._stopping = threading.Event()
-        self._is_summary_stale = True  # an earlier server may have been killed before writing it
+        # An earlier server may have been killed between writing the pages and the tables.
+        self._is_summary_stale = classroom.book.version > 0
         self._last_problem = ""
 
     def run(self) -> None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from flask import Blueprint, render_template
 
-from grader.marking.book import code_digest
+from grader.marking.book import MarkBook, code_digest
 from grader.marking.edits import GENERAL
-from grader.marking.store import SavedMark, undone_in
+from grader.marking.store import Action, SavedMark, undone_in
 from grader.report import status as wording
 from grader.result import Result
 from grader.review.context import class_view, desk, marker, standing_of
@@ -21,6 +22,17 @@ from grader.rubric import StaffComment
 routes = Blueprint("student", __name__)
 
 _HISTORY = 30  # actions shown
+
+
+def _for_undo_key(book: MarkBook, student: str, history: Sequence[Action]) -> Action | None:
+    """This marker's last change here. One that reached other students must be the very latest."""
+    undone = undone_in(history)
+    standing = (each for each in history if not each.undoes and each.id not in undone)
+    last = next((each for each in standing if each.marker == marker()), None)
+    if last is None or last.id == book.version:
+        return last
+    owners = {slot.owner for slot in book.store.changes_of(last.id)}
+    return last if owners == {student} else None
 
 
 def _faulty_lines(result: Result) -> set[tuple[str, int]]:
@@ -47,7 +59,6 @@ def marking(alias: str) -> str:
         by_line[comment.file, comment.line][comment_id] = comment
     history = book.store.history(student)
     undone = undone_in(history)
-    mine = (a for a in history if a.marker == marker() and not a.undoes and a.id not in undone)
     before, after = view.around(student)
     return render_template(
         "student.html",
@@ -64,7 +75,7 @@ def marking(alias: str) -> str:
         mistakes=[m for m in classroom.mistakes.values() if student in m.students],
         history=history[:_HISTORY],
         undone=undone,
-        last_own=next((action for action in mine if action.source == "review"), None),
+        last_own=_for_undo_key(book, student, history),
         before=before,
         after=after,
         others=desk().presence.others(marker()).get(student, []),

@@ -11,8 +11,9 @@ from grader.similarity.fingerprints import Array, Fingerprint
 from grader.similarity.saved import Likeness, PairSide, SimilarPair
 
 COMMON_SHARE = 0.25  # a run that more of the class has is nobody's own
-FEWEST_LINES = 15  # of a student's own code; in fewer, honest answers are often the same
-FEWEST_RUNS = 100  # likewise, for lines that are very short or repeat each other
+BOILERPLATE_SHARE = 0.5  # a run that more of the class has does not even count towards length
+FEWEST_LINES = 15  # in fewer, honest answers are often the same
+FEWEST_RUNS = 100  # of a student's own; about eight lines
 LEAST_SIMILARITY = 0.5
 LEAST_LEAD = 0.3  # over how alike each of the two is to the rest of the class
 
@@ -30,18 +31,19 @@ class _Candidate(NamedTuple):
     own: Array  # the hashes of the runs that are neither given nor common
 
 
-def _common_runs(fingerprints: Sequence[Fingerprint]) -> Array:
+def _shared_by_more_than(share: float, fingerprints: Sequence[Fingerprint]) -> Array:
+    """The hashes of the runs that more than this share of the class has."""
     size = len(fingerprints)
     # In a small class, three who share code may have copied it, unless they are the whole class.
-    most = 2 if size <= 3 else max(3, size * COMMON_SHARE)
+    most = 2 if size <= 3 else max(3, size * share)
     every = numpy.concatenate([fingerprint.hashes for fingerprint in fingerprints])
     hashes, students = numpy.unique(every, return_counts=True)
     return hashes[students > most]
 
 
-def _is_long_enough(candidate: _Candidate) -> bool:
-    lines = candidate.fingerprint.lines_in(candidate.own)
-    return len(candidate.own) >= FEWEST_RUNS and sum(map(len, lines.values())) >= FEWEST_LINES
+def _lines_written(fingerprint: Fingerprint, boilerplate: Array) -> int:
+    written = numpy.setdiff1d(fingerprint.hashes, boilerplate, assume_unique=True)
+    return sum(map(len, fingerprint.lines_in(written).values()))
 
 
 def _similarities(candidates: Sequence[_Candidate]) -> Iterator[Array]:
@@ -91,14 +93,16 @@ def compare(programs: Iterable[StudentProgram], given: Mapping[str, str]) -> Lik
     read = [(each.student, each.code, Fingerprint(each.sources)) for each in programs]
     if not read:
         return Likeness()
-    common = _common_runs([fingerprint for _, _, fingerprint in read])
-    ignored = numpy.union1d(common, Fingerprint(given).hashes)
+    fingerprints, handed_out = [fingerprint for _, _, fingerprint in read], Fingerprint(given)
+    ignored, boilerplate = (
+        numpy.union1d(_shared_by_more_than(share, fingerprints), handed_out.hashes)
+        for share in (COMMON_SHARE, BOILERPLATE_SHARE)
+    )
     candidates, too_short = [], []
     for student, code, fingerprint in read:
         own = numpy.setdiff1d(fingerprint.hashes, ignored, assume_unique=True)
-        candidate = _Candidate(student, code, fingerprint, own)
-        if _is_long_enough(candidate):
-            candidates.append(candidate)
+        if len(own) >= FEWEST_RUNS and _lines_written(fingerprint, boilerplate) >= FEWEST_LINES:
+            candidates.append(_Candidate(student, code, fingerprint, own))
         else:
             too_short.append(student)
     pairs = list(_outstanding(candidates)) if len(candidates) > 1 else []

@@ -11,9 +11,11 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from course import ISOLATION, command, run, write
+from msgspec.structs import replace
 from review.marked_class import MARKUP, book_of, grade, grades, marking, saved, scores
 
 from grader.marking.book import code_digest
+from grader.result import FixLine, to_json
 from grader.review.app import create_app
 from grader.review.classroom import Classroom
 from grader.review.context import Desk
@@ -26,12 +28,12 @@ open_url = build_opener(ProxyHandler({})).open
 class Visitor:
     """Makes requests of the application in this process, with one marker's token."""
 
-    def __init__(self, course, **settings):
+    def __init__(self, course, address="http://localhost", **settings):
         self.course, self.links = course, Links(course / "out")
         self.links.add("ta1")
         self.links.add("ta2")
         classroom = Classroom(course / "out", self.links.alias)
-        desk = Desk(classroom, self.links, Presence(), "ta1", "http://localhost", **settings)
+        desk = Desk(classroom, self.links, Presence(), "ta1", address, **settings)
         self.app = create_app(desk)
         self.client = self.app.test_client()
 
@@ -102,6 +104,13 @@ def test_other_host_names_and_origins_are_refused(visitor, course, headers, stat
     assert scores(course, "ada")[0] == (5 if status == 200 else None)
 
 
+@pytest.mark.parametrize("host", ["marks.invalid", "127.0.0.1:8000"])
+def test_the_address_of_a_proxy_is_let_in_whichever_host_name_it_passes_on(course, host):
+    visitor = Visitor(course, "https://marks.invalid")
+    for origin, status in (("https://marks.invalid", 200), ("https://other.invalid", 403)):
+        assert visitor.get("/", headers={"Host": host, "Origin": origin}).status_code == status
+
+
 def test_a_page_allows_only_its_own_files_and_a_students_text_stays_text(visitor):
     page = visitor.student("cyd")
     policy = page.headers["Content-Security-Policy"]
@@ -157,6 +166,23 @@ def test_every_case_is_shown_for_an_appeal_until_the_files_have_changed(visitor,
     assert 'id="differs"' not in page
     write(course, {"class/cyd.py": "def double(n): return 2 * n"})
     assert "moved or changed" in visitor.student("cyd", "/cases").text
+
+
+def test_the_undo_key_never_reaches_back_to_a_change_for_everyone(visitor):
+    form = {"criterion": "Testing", "item": "Tries zero", "name": "Tries 0", "points": 1, "seen": 0}
+    visitor.post("/save/edit-item", **form)
+    assert 'data-key="u"' in visitor.student("bob").text
+    visitor.save("ada", "no-items", criterion="Testing")
+    assert 'data-key="u"' in visitor.student("ada").text
+    assert 'data-key="u"' not in visitor.student("bob").text
+
+
+def test_a_suggested_fix_is_shown_whatever_the_student_may_see_of_it(visitor, course):
+    lines = (FixLine("removed", "line 2", "result = n * n"), FixLine("added", "", MARKUP))
+    bob = saved(course, "bob")
+    fixed = replace(bob, functions={"double": replace(bob.functions["double"], fix_lines=lines)})
+    write(course, {"out/results/bob.json": to_json(replace(fixed, show_fixes="nothing"))})
+    assert "<del>- result = n * n</del><ins>+ &lt;img" in visitor.student("bob").text
 
 
 def test_two_markers_are_never_sent_to_one_student(visitor):

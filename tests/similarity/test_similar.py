@@ -58,6 +58,13 @@ def test_short_programs_are_not_ranked_even_when_they_are_equal():
     assert (found.pairs, found.compared, set(found.too_short)) == ((), 0, set(codes))
 
 
+def test_a_template_that_the_bank_does_not_name_makes_no_program_long_enough():
+    codes = honest(20, functions=1) | {"copier": program(0, functions=1)}
+    assert (
+        compared({name: f"{program(99)}\n\n{code}" for name, code in codes.items()}).compared == 0
+    )
+
+
 def test_the_shaded_lines_are_the_copied_ones():
     own = '\n\nclass Notes:\n    """Mine.\n\n    Long."""\n\n' + program(50, functions=2) + "\n\n"
     (pair,) = compared({"a": program(1), "b": own + program(1)}).pairs
