@@ -109,12 +109,15 @@ class _ClassDrafter:
         for is_last_try in (False, True):
             methods, waiting = tuple(waiting), []
             for method in methods:
+                stalls = self._probe.stalls
                 found = self._working(steps, self._calls(method, made.partition(" = ")[2]))
                 if found is None:
-                    waiting.append(method)
-                    if is_last_try:
+                    is_hopeless = self._probe.stalls > stalls or self._probe.is_out_of_time
+                    if is_last_try or is_hopeless:
                         why = f"On simple inputs, {self._probe.problem}."
                         self._notes.append(f"write cases for {method.name}. {why}")
+                    else:
+                        waiting.append(method)
                     continue
                 source, got = found
                 is_telling = not does_nothing(got) and self._probe.can_compare(got)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import copy
 import re
+import sys
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from grader.analysis.names import bound_names, free_names
+from grader.analysis.names import bound_names, free_names, imported_modules
 from grader.analysis.reach import Dependencies
 from grader.authoring.examples import Doctest, DoctestExample, about, calls_in, doctest_of, nodes_in
 from grader.authoring.scaffolding import Definition, has_doctest, scaffolding
@@ -229,6 +230,11 @@ class ReferenceSource:
             return True
         is_task = statement in self._tasks.values()
         return not (is_task or isinstance(statement, ast.ClassDef) or statement in shared)
+
+    def uses_libraries(self) -> bool:
+        """Say whether it imports anything from outside the standard library."""
+        modules = (name.partition(".")[0] for name in imported_modules(self._body))
+        return not sys.stdlib_module_names.issuperset(modules)
 
     def is_program(self) -> bool:
         """Say whether running the file reads from the person who runs it."""

@@ -28,7 +28,7 @@ from grader.yamlio.reader import SourceMap
 
 # A fifth of the usual limit, so that whatever is kept leaves a slower student room.
 _LIMITS = Limits(cpu=0.2, wall=1)
-_GUESS_LIMITS = Limits(cpu=0.05, wall=0.5)  # a guess that is slow is not worth waiting for
+_GUESS_LIMITS = Limits(cpu=0.05, wall=0.15)  # a guess that is slow is not worth waiting for
 _BATCH_SECONDS = 0.3  # of the reference's own time, for the inputs of one generator
 _OTHER_SEED = 7  # for `random`, and for the hashes that order a set
 
@@ -64,6 +64,8 @@ class ReferenceProbe:
         self._deadline = math.inf
         self.source = ReferenceSource(run.sources.texts[run.sources.main].code)
         self.imported = imported  # the files and folders beside the reference that it imports
+        # A large library does part of its loading during the first call.
+        self._guess_limits = _LIMITS if self.source.uses_libraries() else _GUESS_LIMITS
         self.problem = ""
         self.stalls = 0  # inputs on which the current function has used up a limit
 
@@ -95,7 +97,7 @@ class ReferenceProbe:
             self.problem = error.problem.rstrip(".")
             return []
         text = _text(request, again)
-        limits = _GUESS_LIMITS if is_guess else _LIMITS
+        limits = self._guess_limits if is_guess else _LIMITS
         run = self._second if again else self._run
         (outcomes,) = run.run([(text, len(sources), 1)], limits)
         self.stalls += outcomes[-1].fatal
@@ -130,10 +132,10 @@ class ReferenceProbe:
         found: list[Outcome | None] = []
         session = (self._second if again else self._run).session
         jobs = [(_text(request, again), 1, 1.0) for request in requests]
-        with closing(session.run(jobs, _GUESS_LIMITS)) as outcomes:
+        with closing(session.run(jobs, self._guess_limits)) as outcomes:
             before = None  # loading the file, which comes first, does not count
             for (got,) in outcomes:
-                found.append(got if self.allows(got, raises, _GUESS_LIMITS) else None)
+                found.append(got if self.allows(got, raises, self._guess_limits) else None)
                 before = session.used if before is None else before
                 spent = session.used - before
                 if got.fatal or spent > _BATCH_SECONDS:
