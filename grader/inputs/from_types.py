@@ -48,6 +48,7 @@ _GUESSES = {  # a type, and the names of parameters that suggest it
     "dict[str, int]": r"d|.*(dict|counts|mapping)",
     "Callable": r"[fg]|fn|func|function|pred|predicate",
 }
+_FILE_NAME = re.compile(r".*(path|file|filename|file_name)")
 _MAX_GUESSES = 40  # for one function
 _LISTS = ("list", "sequence", "iterable", "collection", "mutablesequence")
 
@@ -133,6 +134,8 @@ def type_guesses(parameters: Sequence[ReferenceParameter]) -> Iterator[tuple[str
         name = parameter.name.lower()
         suggested = [kind for kind, names in _GUESSES.items() if re.fullmatch(names, name)]
         guesses = list(dict.fromkeys((*reversed(suggested), *_GUESSES)))
+        if _FILE_NAME.fullmatch(name):  # open() would take a number too, as a descriptor
+            guesses = ["str"]
         choices.append([parameter.annotation] if is_known(parameter) else guesses)
     ranks = islice(product(*(range(len(options)) for options in choices)), 3000)
     for rank in sorted(ranks, key=sum)[:_MAX_GUESSES]:
