@@ -12,6 +12,7 @@ from grader.values.kinds import (
     iterators,
     library_objects,
     objects,
+    plots,
     tables,
 )
 from grader.values.kinds.base import ValueKind
@@ -22,6 +23,7 @@ KINDS: tuple[ValueKind, ...] = (
     exact_numbers.ExactNumberKind(),
     arrays.ArrayKind(),
     tables.TableKind(),
+    plots.PlotKind(),
     library_objects.LibraryObjectKind(),
     iterators.IteratorKind(),
     objects.ObjectKind(),

@@ -1,0 +1,78 @@
+"""The figures that code in a worker leaves drawn, without returning them.
+
+This module is also the worker's matplotlib back end. It draws as Agg does, but `plt.show()` ends
+the open figures, as it does in a notebook or with a window, so what is drawn next starts afresh.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from grader.values.codec import encode
+from grader.values.kinds.plots.standin import LeftDrawn
+
+BACKEND = f"module://{__name__}"
+
+_shown: list[Any] = []  # since the load or the case began
+_from_load: list[Any] = []
+
+
+def __getattr__(name: str) -> Any:
+    if name != "FigureCanvas":
+        raise AttributeError(name)
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    return FigureCanvasAgg
+
+
+def _open_figures() -> list[Any]:
+    registry = getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
+    managers = registry.get_all_fig_managers() if registry else []
+    return [manager.canvas.figure for manager in sorted(managers, key=lambda m: m.num)]
+
+
+def show(*args: Any, **kwargs: Any) -> None:
+    """Keep the open figures as drawn, and close them. A notebook does this as each cell ends."""
+    if figures := _open_figures():
+        _shown.extend(figures)
+        sys.modules["matplotlib._pylab_helpers"].Gcf.destroy_all()
+
+
+end_cell = show
+
+
+def begin_case() -> None:
+    """Start with no figure, whatever ran before."""
+    if "matplotlib._pylab_helpers" in sys.modules:
+        show()
+        _shown.clear()
+
+
+def end_load() -> None:
+    """Set aside the figures that the file's top-level code drew."""
+    show()
+    _from_load[:] = _shown
+    _shown.clear()
+
+
+def add_plots(namespace: dict[str, Any], names: Iterable[str]) -> None:
+    """Define those of the names that are `plot_1`, `plot_2` and so on, unless the file does."""
+    if not _from_load:
+        return
+    for name in names:
+        if found := re.fullmatch(r"plot_([1-9]\d{0,2})", name):
+            namespace.setdefault(name, LeftDrawn(list(_from_load), int(found[1])))
+
+
+def collect() -> str:
+    """Encode the figures that the case has drawn so far, as one plot. "" if there are none."""
+    if "matplotlib._pylab_helpers" not in sys.modules:
+        return ""
+    figures = _shown + _open_figures()
+    try:
+        return encode(LeftDrawn(figures, 1)) if figures else ""
+    except Exception:  # a figure that nobody asked for must not cost a mark
+        return ""
