@@ -30,6 +30,9 @@ class FirstDifference(NamedTuple):
     told: str  # empty where the two values say it all
     expected_at: int = 0
     actual_at: int = 0
+    parts: tuple[Any, Any] | None = (
+        None  # the two values, perhaps inner ones, that a kind told apart
+    )
 
 
 def _short(value: Any) -> str:
@@ -72,7 +75,6 @@ def _of_lines(expected: str, actual: str, how: Comparison) -> str:
 
 def _start(value: Any, index: int | None) -> int:
     """Find where a part starts in a value's source. A dict's parts are its keys and values."""
-    text = to_source(value)
     if type(value) is dict:
         parts = [part for pair in value.items() for part in pair]
     elif type(value) is Instance:
@@ -83,6 +85,7 @@ def _start(value: Any, index: int | None) -> int:
         parts = list(items)
     else:
         return 0
+    text = to_source(value)
     if index is None or index >= len(parts):
         return len(text) - 1
     if type(value) in (set, frozenset):  # shown sorted
@@ -141,6 +144,7 @@ class _Search:
             inner.told,
             _start(self._expected, ours) + inner.expected_at,
             _start(self._actual, theirs) + inner.actual_at,
+            inner.parts,
         )
 
     def members(
@@ -172,7 +176,9 @@ class _Search:
         return self.members(list(expected), list(actual), keys=True)
 
     def of_kind(self, found: Differs | DiffersInside) -> FirstDifference:
-        return self._found(*found) if isinstance(found, Differs) else self._within(*found)
+        if isinstance(found, DiffersInside):
+            return self._within(*found)
+        return self._found(*found)._replace(parts=(self._expected, self._actual))
 
     def sequence(self, ours: Sequence[Any], theirs: Sequence[Any]) -> FirstDifference:
         expected, actual = self._expected, self._actual
@@ -205,7 +211,7 @@ def mismatch(expected: Any, actual: Any, how: Comparison, path: str = "") -> Fir
     wanted, got = _short(expected), _short(actual)
     if not same_kind(expected, actual, how):
         told = f"has {got} ({kind_of(actual)}), but should have {wanted} ({kind_of(expected)})"
-        return FirstDifference(_inside(path, told))
+        return FirstDifference(_inside(path, told), parts=(expected, actual))
     if cls is dict:
         return search.entries()
     if cls in (set, frozenset):

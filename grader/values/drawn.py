@@ -11,8 +11,9 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from grader.values.codec import encode
-from grader.values.kinds.plots.standin import LeftDrawn
+from grader.values.codec import Unusable, encode
+from grader.values.kinds.plots.figures import read_all
+from grader.values.kinds.plots.standin import LeftDrawn, Plot
 
 BACKEND = f"module://{__name__}"
 
@@ -68,11 +69,11 @@ def add_plots(namespace: dict[str, Any], names: Iterable[str]) -> None:
 
 
 def collect() -> str:
-    """Encode the figures that the case has drawn so far, as one plot. "" if there are none."""
+    """Encode a list of the figures that the case has drawn so far. "" if there are none."""
     if "matplotlib._pylab_helpers" not in sys.modules:
         return ""
-    figures = _shown + _open_figures()
+    plots = read_all(_shown + _open_figures())
     try:
-        return encode(LeftDrawn(figures, 1)) if figures else ""
-    except Exception:  # a figure that nobody asked for must not cost a mark
-        return ""
+        return encode(plots) if plots else ""
+    except Unusable as problem:  # it may be one that nobody asked for, so the step has not failed
+        return encode([Plot("", [], str(problem), [])])

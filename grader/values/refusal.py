@@ -6,7 +6,7 @@ import ast
 import json
 from typing import Any, NamedTuple
 
-from grader.values.codec import children
+from grader.values.codec import children, decode, stand_ins_in
 from grader.values.compare import items_of
 from grader.values.comparison import Comparison
 from grader.values.kinds.table import kind_for
@@ -120,3 +120,21 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
     elif operand and found.kind not in ("function", "method", "coroutine"):
         way_out += f' Or, to check only its type, write this instead: "type({source}).__name__"'
     return Refusal(problem, way_out)
+
+
+def refusal_of_step(
+    value: str, drawn: str, source: str, how: Comparison, *, own_class: str = ""
+) -> Refusal | None:
+    """Say why what a step of the reference returned and drew, both encoded, cannot be an answer.
+
+    An object of `own_class` is let through, since other steps or cases look into it.
+    """
+    for plot in decode(drawn) if drawn else []:
+        if found := refusal(plot, source, how):
+            return found._replace(problem=found.problem.replace("returns", "draws", 1))
+    if not stand_ins_in(value):
+        return None
+    answer = decode(value)
+    if type(answer) is Instance and answer.kind == own_class:
+        return None
+    return refusal(answer, source, how)

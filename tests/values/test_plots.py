@@ -143,7 +143,7 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         ("s.plot.pie()", "(s + 1).plot.pie()", "slice 'a' of"),
         ("sns.heatmap(wide)", "sns.heatmap(wide * 2)", "shows 4 in row 0, column 0"),
         ("sns.boxplot(t.v)", "sns.boxplot(t.n)", "has a line"),
-        ("plt.stackplot(t.n, t.v)", "plt.stackplot(t.n, t.n)", "corner"),
+        ("plt.stackplot(t.n, t.v)", "plt.stackplot(t.n, t.n)", "lacks the corner"),
         ("wide.plot(subplots=True)", "wide.assign(q=0).plot(subplots=True)", "in panel 2, which"),
     ],
 )

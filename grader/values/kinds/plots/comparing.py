@@ -319,13 +319,13 @@ def _in_panel(expected: Panel, actual: Panel, how: Comparison, same: Same) -> st
 
 def difference(expected: Plot, actual: Plot, how: Comparison, same: Same) -> PlotDifference | None:
     """Compare two figures. Text that the expected one lacks, such as a label, is free."""
+    if actual.unread and not expected.unread:
+        return PlotDifference(clip(actual.unread, 80))
     if not actual.panels and expected.panels:
         return PlotDifference("is empty")
     if len(expected.panels) != len(actual.panels):
         got = count(len(actual.panels), "panel")
         return PlotDifference(f"has {got}, but should have {len(expected.panels)}")
-    if actual.unread and not expected.unread:
-        return PlotDifference(f"{clip(actual.unread, 80)}, and should not")
     for index, panels in enumerate(zip(expected.panels, actual.panels, strict=True)):
         if told := _in_panel(*panels, how, same):
             where = f"differs in panel {index + 1}, which " if len(expected.panels) > 1 else ""

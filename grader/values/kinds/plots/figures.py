@@ -35,13 +35,13 @@ def _axis(axis: Any) -> Axis:
     return Axis(label, axis.get_scale(), bool(axis.get_inverted()), is_dates, names, {})
 
 
-def _with_dates(axes: Any, axis: Axis, layers: list[Layer]) -> tuple[Axis, list[Layer]]:
+def _with_dates(frequency: Any, axis: Axis, layers: list[Layer]) -> tuple[Axis, list[Layer]]:
     """Turn the x positions of pandas' time series, which count periods, into days."""
     import numpy
     import pandas
 
     try:
-        dtype = pandas.PeriodDtype(axes.freq)
+        dtype = pandas.PeriodDtype(frequency)
     except (TypeError, ValueError, AttributeError):
         return axis, layers
     ends: dict[float, float] = {}
@@ -92,8 +92,9 @@ def _panel(axes: Any, unread: list[str]) -> Panel:
     x_axis, y_axis = _axis(axes.xaxis), _axis(axes.yaxis)
     has_categories = bool(x_axis.names or y_axis.names)
     layers = [] if axes.name == "3d" else layers_of(axes, unread, has_categories=has_categories)
-    if getattr(axes, "freq", None) and not x_axis.names:
-        x_axis, layers = _with_dates(axes, x_axis, layers)
+    frequency = getattr(axes, "freq", None) or getattr(axes.xaxis, "freq", None)
+    if frequency and not x_axis.names:
+        x_axis, layers = _with_dates(frequency, x_axis, layers)
     if axes.name == "polar":
         x_axis = x_axis._replace(scale="polar")
     legend = _legend(axes)
@@ -132,8 +133,21 @@ def _read(figure: Any, only: Any = None) -> Plot:
     return Plot(title if only is None else "", panels, why, [])
 
 
+def _attempt(figure: Any, only: Any = None) -> Plot:
+    """A fault in reading a figure is not the fault of the code that drew it."""
+    try:
+        return _read(figure, only)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        return Plot("", [], f"cannot be read ({type(error).__name__})", [])
+
+
+def read_all(figures: list[Any]) -> list[Plot]:
+    """Read those of some figures that are not empty."""
+    return [plot for plot in map(_attempt, figures) if plot.panels or plot.unread]
+
+
 def _left_drawn(value: LeftDrawn) -> Plot:
-    plots = [plot for plot in map(_read, value.figures) if plot.panels or plot.unread]
+    plots = read_all(value.figures)
     if len(plots) < value.number:
         return Plot("", [], f"is not there: the number of figures drawn is {len(plots)}", plots)
     chosen = plots.pop(value.number - 1)
@@ -152,4 +166,4 @@ def read(value: Any) -> Plot:
     if figure is None:
         return Plot("", [], "", [])
     is_grid = type(value).__module__.startswith("seaborn")
-    return _read(figure, axes if isinstance(axes, Axes) and not is_grid else None)
+    return _attempt(figure, axes if isinstance(axes, Axes) and not is_grid else None)

@@ -1,0 +1,222 @@
+"""A plot drawn again from its data, at a bounded size.
+
+No image comes from a worker. So a picture shows just what was compared, is made only for a case
+that a report shows, and needs no matplotlib, even in a kit.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from grader.english import clip
+from grader.values.kinds.plots.positions import date_text
+from grader.values.kinds.plots.standin import Axis, Layer, Panel, Plot
+from grader.values.render import to_source
+from grader.values.views import Lettering, Picture, Stroke
+
+_WIDTH, _HEIGHT = 400, 290
+_LEFT, _RIGHT, _TOP, _BOTTOM = 66, 384, 30, 226  # of the frame
+_MARKS = 1500  # points, bars and corners in one picture
+_LAYERS = 150
+_CELLS = 32  # on each side of an image
+_LEGEND = 8  # entries
+_HUGE = 1e300
+
+_Point = tuple[float, float]
+
+
+class _Scale:
+    """Turns positions along an axis into pixels, and chooses its ticks."""
+
+    def __init__(self, axis: Axis, positions: Sequence[float], start: int, end: int) -> None:
+        self._axis = axis
+        self._is_log = axis.scale == "log"
+        self._start, self._end = (end, start) if axis.is_inverted else (start, end)
+        shown = [self._flat(p) for p in positions if p > 0 or not self._is_log] or [0.0]
+        low, high = min(shown), max(shown)
+        margin = (high - low) * 0.05 or abs(low) * 0.05 or 0.5
+        margin = max(margin, 1e-200)
+        self._low, self._high = low - margin, high + margin
+
+    def _flat(self, position: float) -> float:
+        if self._is_log:
+            return math.log10(position) if position > 0 else -_HUGE
+        return max(-_HUGE, min(position, _HUGE))
+
+    def __call__(self, position: float) -> int:
+        share = (self._flat(position) - self._low) / (self._high - self._low or 1)
+        return round(self._start + max(0, min(share, 1)) * (self._end - self._start))
+
+    def ticks(self) -> list[tuple[int, str]]:
+        if names := sorted(self._axis.names.items()):
+            every = math.ceil(len(names) / 12)
+            return [
+                (self(p), clip(name.removesuffix(" 00:00:00"), 11)) for p, name in names[::every]
+            ]
+        rough = max((self._high - self._low) / (3 if self._axis.is_dates else 6), 1e-200)
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n >= rough)
+        if self._is_log and self._high - self._low >= 1:
+            step = max(1, round(step))
+        first = math.ceil(self._low / step)
+        flat = [step * n for n in range(first, first + 8) if step * n <= self._high]
+        if self._is_log:
+            return [(self(10.0**p), f"{10.0**p:.3g}") for p in flat if abs(p) < 300]
+        if self._axis.is_dates:
+            return [(self(p), date_text(p)[:16]) for p in flat]
+        return [(self(p), f"{p:.6g}") for p in flat]
+
+
+def _thinned(items: Sequence[Any], most: int) -> Sequence[Any]:
+    return items[:: math.ceil(len(items) / most) or 1]
+
+
+def _figures(layer: Layer, most: int) -> list[list[_Point]]:
+    """List up to about `most` points of a layer, as the runs that are joined by lines."""
+    marks = _thinned(list(zip(layer.x, layer.y, *layer.more, strict=True)), most)
+    if layer.shape == "bars":
+        return [_box(x - w / 2, x + w / 2, base, base + y) for x, y, base, w in marks]
+    if layer.shape == "horizontal bars":
+        return [_box(base, base + x, y - w / 2, y + w / 2) for x, y, base, w in marks]
+    if layer.shape == "segments":
+        return [[mark[:2], mark[2:]] for mark in marks]
+    if layer.shape == "horizontal lines":
+        return [[(-math.inf, y), (math.inf, y)] for _, y in marks]
+    if layer.shape == "vertical lines":
+        return [[(x, -math.inf), (x, math.inf)] for x, _ in marks]
+    if layer.shape == "points" or len(marks) == 1:
+        return [[mark, mark] for mark in marks]
+    return [list(marks)]
+
+
+def _box(left: float, right: float, bottom: float, top: float) -> list[_Point]:
+    return [(left, bottom), (left, top), (right, top), (right, bottom)]
+
+
+def _stroke_kind(layer: Layer) -> Any:
+    if layer.shape in ("bars", "horizontal bars", "shapes"):
+        return "fill"
+    if layer.shape == "bands":
+        return "shade"
+    if layer.shape == "points" or (layer.shape == "line" and len(layer.x) == 1):
+        return "dots"
+    return "dashes" if layer.style.startswith(("--", ":", "-.")) else "line"
+
+
+def _path(runs: Sequence[Sequence[tuple[int, int]]]) -> str:
+    written = ("M" + "L".join(f"{x} {y}" for x, y in run) for run in runs)
+    return "".join(dict.fromkeys(written))
+
+
+def _axes_lettering(panel: Panel, x: _Scale, y: _Scale) -> Iterator[Lettering]:
+    ticks = x.ticks()
+    is_crowded = sum(len(text) + 1 for _, text in ticks) > 48
+    for at, text in ticks:
+        if is_crowded:
+            yield Lettering(text, at + 4, _BOTTOM + 13, "end", -30)
+        else:
+            yield Lettering(text, at, _BOTTOM + 17)
+    for at, text in y.ticks():
+        yield Lettering(clip(text, 9), _LEFT - 6, at + 4, "end")
+    yield Lettering(clip(panel.x_axis.label, 50), (_LEFT + _RIGHT) // 2, _HEIGHT - 8)
+    yield Lettering(clip(panel.y_axis.label, 34), 12, (_TOP + _BOTTOM) // 2, angle=-90)
+
+
+def _chart(panel: Panel) -> Iterator[Stroke | Lettering]:
+    layers = [layer for layer in panel.layers if layer.shape not in ("image", "slices")][:_LAYERS]
+    total = sum(len(layer.y) for layer in layers)
+    drawn = [(layer, _figures(layer, max(6, _MARKS * len(layer.y) // total))) for layer in layers]
+    points = [point for _, runs in drawn for run in runs for point in run]
+    x = _Scale(panel.x_axis, [p for p, _ in points if math.isfinite(p)], _LEFT, _RIGHT)
+    y = _Scale(panel.y_axis, [p for _, p in points if math.isfinite(p)], _BOTTOM, _TOP)
+    for layer, runs in drawn:
+        pixels = [[(x(across), y(up)) for across, up in run] for run in runs]
+        yield Stroke(_stroke_kind(layer), layer.colour, _path(pixels))
+    marks = [f"M{at} {_BOTTOM}v4" for at, _ in x.ticks()]
+    marks += [f"M{_LEFT} {at}h-4" for at, _ in y.ticks()]
+    yield Stroke("frame", "#777777", f"M{_LEFT} {_TOP}H{_RIGHT}V{_BOTTOM}H{_LEFT}z{''.join(marks)}")
+    yield from _axes_lettering(panel, x, y)
+
+
+def _pie(slices: list[Layer]) -> Iterator[Stroke | Lettering]:
+    def at(turns: float, radius: int) -> tuple[int, int]:
+        angle = turns % 1 * math.tau
+        return round(200 + radius * math.cos(angle)), round(150 - radius * math.sin(angle))
+
+    for layer in slices[:40]:
+        start, share = layer.x[0] % 1, max(0, min(layer.y[0], 1))
+        arc = [at(start + share * step / 24, 95) for step in range(25)]
+        yield Stroke("fill", layer.colour, _path([[(200, 150), *arc]]))
+        x, y = at(start + share / 2, 108)
+        text = f"{clip(layer.label, 10)} {share:.0%}"
+        yield Lettering(text, x, y + 4, "start" if x > 200 else "end")
+
+
+def _image(panel: Panel, layer: Layer) -> Iterator[Stroke | Lettering]:
+    """Draw an image in shades of blue, the darkest for the largest value."""
+    height, width = int(layer.x[0]), int(layer.x[1])
+    rows, columns = _thinned(range(height), _CELLS), _thinned(range(width), _CELLS)
+    depth = len(layer.y) // (height * width)
+    cells = {
+        (down, across): layer.y[(row * width + column) * depth]
+        for down, row in enumerate(rows)
+        for across, column in enumerate(columns)
+    }
+    cells = {place: value for place, value in cells.items() if abs(value) < _HUGE}
+    low, high = min(cells.values(), default=0), max(cells.values(), default=0)
+    wide, tall = (_RIGHT - _LEFT) // len(columns), (_BOTTOM - _TOP) // len(rows)
+    paths: dict[int, str] = {}
+    for (down, across), value in cells.items():
+        shade = round(15 * (value - low) / (high - low or 1))
+        left, top = _LEFT + across * wide, _TOP + down * tall
+        paths[shade] = paths.get(shade, "") + f"M{left} {top}h{wide}v{tall}h-{wide}z"
+        if len(rows) <= 8 and len(columns) <= 8:
+            yield Lettering(f"{value:.3g}", left + wide // 2, top + tall // 2 + 4)
+    for shade, path in paths.items():
+        yield Stroke("fill", f"#{240 - 10 * shade:02x}{246 - 6 * shade:02x}ff", path)
+    if len(panel.x_axis.names) == len(columns):
+        for across, (_, name) in enumerate(sorted(panel.x_axis.names.items())):
+            yield Lettering(
+                clip(name, 11), _LEFT + across * wide + wide // 2, _BOTTOM + 12, "end", -30
+            )
+    if len(panel.y_axis.names) == len(rows):
+        for down, (_, name) in enumerate(sorted(panel.y_axis.names.items())):
+            yield Lettering(clip(name, 9), _LEFT - 6, _TOP + down * tall + tall // 2 + 4, "end")
+
+
+def _legend(panel: Panel) -> Iterator[Stroke | Lettering]:
+    """Draw the legend below the panel, where it hides no data."""
+    colours = {layer.label: layer.colour for layer in panel.layers}
+    for index, text in enumerate(panel.legend[:_LEGEND]):
+        x, y = 16 + 96 * (index % 4), _HEIGHT + 12 + 16 * (index // 4)
+        if text in colours:
+            yield Stroke("fill", colours[text], f"M{x} {y}h10v-10h-10z")
+        yield Lettering(clip(text, 13), x + 14, y - 1, "start")
+
+
+def picture(title: str, plot: Plot, index: int) -> Picture:
+    """Draw one panel of a plot."""
+    parts: list[Stroke | Lettering] = []
+    height, description = _HEIGHT, to_source(plot).strip("<>")
+    if plot.panels:
+        index = min(index, len(plot.panels) - 1)
+        panel = plot.panels[index]
+        if slices := [layer for layer in panel.layers if layer.shape == "slices"]:
+            parts += _pie(slices)
+        elif images := [layer for layer in panel.layers if layer.shape == "image"]:
+            parts += _image(panel, images[0])
+        else:
+            parts += _chart(panel)
+        parts += _legend(panel)
+        heading = ": ".join(filter(None, (plot.title, panel.title)))
+        parts.append(Lettering(clip(heading, 48), (_LEFT + _RIGHT) // 2, 19, is_heading=True))
+        height += 16 * math.ceil(min(len(panel.legend), _LEGEND) / 4) + 4
+        if len(plot.panels) > 1:
+            title += f", panel {index + 1} of {len(plot.panels)}"
+    else:
+        parts.append(Lettering("Nothing is drawn.", _WIDTH // 2, _HEIGHT // 2))
+    strokes = tuple(part for part in parts if isinstance(part, Stroke))
+    lettering = tuple(part for part in parts if isinstance(part, Lettering) and part.text)
+    return Picture(title, description, _WIDTH, height, strokes, lettering)
