@@ -17,15 +17,12 @@ from grader.analysis.main_guard import is_main_test
 from grader.checks.base import WATCHED_SLOWDOWN
 from grader.english import clip
 from grader.errors import GraderError
+from grader.execution.outcome import Loaded, Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import jobs
 from grader.plan import Function, Plan
-from grader.request import (
-    Scenario,
-)
 from grader.sandbox.launch import Backend
-from grader.values.codec import decode
 from grader.verify.reference_code import (
     ReferenceCode,
     SourcePosition,
@@ -34,10 +31,9 @@ from grader.verify.reference_code import (
     position_of,
     with_code,
 )
+from grader.worker.reached import STORE
 
-# It lives on `sys`, which outlasts the namespaces that a worker makes and drops.
-_STORE = "__import__('sys').__dict__.setdefault('_grader_reached', set())"
-_COLLECT = Scenario((f"[*{_STORE}]", f"{_STORE}.clear()")).text()
+_STORE = f"__import__('sys').{STORE}"  # the worker's observer "reached" reports and empties it
 
 # A statement, or a condition with one of its two answers.
 Probe = tuple[SourcePosition, bool | None]
@@ -106,28 +102,24 @@ class Coverage:
             with closing(WorkerSession(backend, sources, plan.limits)) as session:
                 self._measure(session, function)
 
-    def _collected(self, session: WorkerSession) -> set[Probe]:
-        got = session.run_one(_COLLECT, 2)[0]
-        if got.end != "returned":
-            raise GraderError(f"the reference's coverage could not be measured ({got.end})")
-        return {self._probes[number] for number in decode(got.value)}
+    def _reached_in(self, step: Loaded | Outcome, function: Function) -> set[Probe]:
+        if isinstance(step, Outcome) and step.fatal:
+            raise GraderError(f"{function.name}'s coverage could not be measured ({step.end})")
+        return {self._probes[number] for number in step.observed.get("reached", ())}
 
     def _measure(self, session: WorkerSession, function: Function) -> None:
         limits = function.limits
         slower = replace(
             limits, cpu=limits.cpu * WATCHED_SLOWDOWN, load=limits.load * WATCHED_SLOWDOWN
         )
-        session.begin(replace(function, limits=slower))
-        loaded, called = self._collected(session), set()
+        session.begin(replace(function, limits=slower), observers=("reached",))
+        loaded, called = self._reached_in(session.load(), function), set()
         for hidden in (False, True):
             cases = [case for g in function.groups if g.hidden == hidden for case in g.cases]
             for outcomes in list(session.run(jobs(cases))):
-                if outcomes[-1].fatal:
-                    why = outcomes[-1].end
-                    raise GraderError(f"{function.name}'s coverage could not be measured ({why})")
-            called |= self._collected(session)
+                for outcome in outcomes:
+                    called |= self._reached_in(outcome, function)
             session.refresh()
-            self._collected(session)
         for probe in loaded | called:
             self._reached[probe].append(function.name)
         for place in {place for place, _ in called}:
