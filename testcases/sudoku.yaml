@@ -1,5 +1,7 @@
-# Every group holds both answers, so a constant earns nothing. The 1×1 boards have groups of their
-# own, so a slip there costs little. What the handout leaves open is never asked.
+# Every group holds both answers, so a constant earns nothing, and balanced credit pays for work
+# that is partly right. The 1×1 boards have groups of their own, so a slip there costs little. Each
+# design rule has a small call and a 9×9 one, so a hard-coded size costs its cases and no more.
+# What the handout leaves open is never asked.
 format: 1
 title: King's tour and Sudoku
 reference: ../reference/sudoku.py
@@ -16,6 +18,7 @@ functions:
     groups:
       - name: 1×1 boards
         points: 3
+        credit: balanced
         hint: A 1×1 tour has no moves, but its one number must still be right.
         cases:
           - {call: "isKingsTour([[1]])", returns: true}
@@ -24,6 +27,7 @@ functions:
           - isKingsTour([[-1]])
       - name: Moves on small boards
         points: 7
+        credit: balanced
         hint: >-
           Each move, from the first to the last, goes one cell in one of 8 directions, and never
           around an edge. Remember that Python accepts an index of -1.
@@ -38,6 +42,7 @@ functions:
         generate: {with: small_moves}
       - name: Numbers on small boards
         points: 6
+        credit: balanced
         hint: A tour uses each number from 1 to N*N exactly once.
         cases:
           - call: isKingsTour([[3, 2, 1], [6, 4, 0], [5, 7, 8]])
@@ -45,12 +50,14 @@ functions:
         generate: {with: small_numbers}
       - name: Moves on larger boards
         points: 5
+        credit: balanced
         hidden: true
         reveal: true
         hint: Take the size from the board, and check every move, including the first and the last.
         generate: {with: large_moves}
       - name: Numbers on larger boards
         points: 4
+        credit: balanced
         hidden: true
         reveal: true
         hint: Whatever the size, no number may be missing, repeated or out of range.
@@ -65,6 +72,7 @@ functions:
     groups:
       - name: Lengths, and lists of one value
         points: 4
+        credit: balanced
         hint: The length must be 1, 4, 9, 16 or a larger square. The empty list is not legal.
         cases:
           - {call: "areLegalValues([])", returns: false}
@@ -78,6 +86,7 @@ functions:
         generate: {with: lengths}
       - name: Repeats and blanks
         points: 5
+        credit: balanced
         hint: Only 0 may appear more than once. Two equal values need not be side by side.
         cases:
           - {call: "areLegalValues([4, 0, 1, 0])", returns: true}
@@ -89,14 +98,17 @@ functions:
         generate: {with: repeats}
       - name: Values out of range
         points: 4
+        credit: balanced
         hint: Every value is from 0 to the length of the list, both included.
         generate: {with: ranges}
       - name: Values that are not integers
         points: 3
+        credit: balanced
         hint: Check that a value is an integer before you compare it with a number.
         generate: {with: non_integers}
       - name: Longer lists
         points: 4
+        credit: balanced
         hidden: true
         reveal: true
         hint: A list can hold 16, 25 or more values, and then a value can have two digits.
@@ -118,10 +130,12 @@ functions:
           - isLegalRow([[-1]], 0)
       - name: Rows of 4×4 boards
         points: 2
+        credit: balanced
         hint: Only the row that is asked about matters. Row 0 is the top one.
         generate: {with: rows_4}
       - name: Rows of 9×9 boards
         points: 2
+        credit: balanced
         hint: A row can be legal on a board that is not.
         cases:
           - {call: "isLegalRow(EXAMPLE, 0)", returns: true}
@@ -129,6 +143,7 @@ functions:
         generate: {with: rows_9}
       - name: Rows of larger boards
         points: 2
+        credit: balanced
         hidden: true
         reveal: true
         hint: Boards are not always 9 by 9.
@@ -157,10 +172,12 @@ functions:
           - isLegalCol([[-1]], 0)
       - name: Columns of 4×4 boards
         points: 2
+        credit: balanced
         hint: A column takes one value from every row. Column 0 is the left one.
         generate: {with: cols_4}
       - name: Columns of 9×9 boards
         points: 2
+        credit: balanced
         hint: A column can be legal on a board that is not.
         cases:
           - {call: "isLegalCol(EXAMPLE, 0)", returns: true}
@@ -168,6 +185,7 @@ functions:
         generate: {with: cols_9}
       - name: Columns of larger boards
         points: 2
+        credit: balanced
         hidden: true
         reveal: true
         hint: Boards are not always 9 by 9.
@@ -196,10 +214,12 @@ functions:
           - isLegalBlock([[-1]], 0)
       - name: Blocks of 4×4 boards
         points: 4
+        credit: balanced
         hint: Blocks are numbered across, then down. On a 4×4 board, block 1 is the top right one.
         generate: {with: blocks_4}
       - name: Blocks of 9×9 boards
         points: 4
+        credit: balanced
         hint: On a 9×9 board, block 5 covers rows 3 to 5 and columns 6 to 8.
         cases:
           - {call: "isLegalBlock(EXAMPLE, 0)", returns: true}
@@ -207,6 +227,7 @@ functions:
         generate: {with: blocks_9}
       - name: Blocks of larger boards
         points: 3
+        credit: balanced
         hidden: true
         reveal: true
         hint: The side of a block is the square root of the side of the board.
@@ -235,10 +256,12 @@ functions:
           - isLegalSudoku([[-1]])
       - name: 4×4 boards
         points: 4
+        credit: balanced
         hint: One illegal row, column or block is enough to make the board illegal.
         generate: {with: sudokus_4}
       - name: 9×9 boards
         points: 5
+        credit: balanced
         hint: There are 9 rows, 9 columns and 9 blocks to check, and no other rule.
         cases:
           - {call: isLegalSudoku(EXAMPLE), returns: true}
@@ -248,6 +271,7 @@ functions:
         generate: {with: sudokus_9}
       - name: Larger boards
         points: 4
+        credit: balanced
         hidden: true
         reveal: true
         hint: A board has as many blocks as it has rows, whatever its size.
@@ -260,6 +284,7 @@ functions:
           - isLegalSudoku(DISTINCT_4)
           - isLegalSudoku(DISTINCT_9)
           - isLegalSudoku(canonical(4))  # full, and so legal under a mistaken extra rule too
+          - isLegalSudoku(CANONICAL)
         obeys: false
         hint: Call isLegalRow on every row, and return False if any is illegal.
       - calls: isLegalCol
@@ -283,17 +308,17 @@ verify:
     slow_but_right: 100
     one_by_one: {isKingsTour: 22}
     endless_search: {isKingsTour: 12}
-    repeated_blanks: {areLegalValues: 11}
-    trusts_types: {areLegalValues: 13}
-    sorts_values: {areLegalValues: 0}
+    repeated_blanks: {areLegalValues: 14.98}
+    trusts_types: {areLegalValues: 16.6}
+    sorts_values: {areLegalValues: 1}
     syntax_error: {isLegalCol: 0}
-    blocks_down: {isLegalBlock: 1}
-    nine_only: {isLegalBlock: 4, isLegalSudoku: 11}
-    fourth_rule: {isLegalSudoku: 7}
-    skips_blocks: {isLegalSudoku: 5}
+    blocks_down: {isLegalBlock: 2.5}
+    nine_only: {isLegalBlock: 7, isLegalSudoku: 11.36}
+    fourth_rule: {isLegalSudoku: 12.26}
+    skips_blocks: {isLegalSudoku: 15.28}
     not_booleans: {isKingsTour: 0, isLegalSudoku: 6}
     misnamed: {isKingsTour: 0, isLegalCol: 0}
     no_helpers: {isLegalRow: 7, isLegalCol: 7, isLegalBlock: 12, isLegalSudoku: 14}
-    tour_wraps: 13
+    tour_wraps: 21.88
     stubs: 0
     empty: 0

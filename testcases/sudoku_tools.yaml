@@ -63,6 +63,7 @@ functions:
     groups:
       - name: Raises for a bad grid, and only then
         points: 6
+        credit: balanced
         hint: Raise the ValueError; do not return or print it. Return nothing for a solved grid.
         cases:
           - {call: validate(CANONICAL), returns: null}
@@ -228,6 +229,7 @@ functions:
     groups:
       - name: Solved grids
         points: 5
+        credit: balanced
         hint: For each of the nine positions in a box, gather that cell from all nine boxes.
         cases:
           - {call: has_disjoint_groups(CANONICAL), returns: true}
@@ -235,6 +237,7 @@ functions:
         generate: {with: solved_for_groups}
       - name: Grids that are not solved
         points: 3
+        credit: balanced
         hidden: true
         reveal: true
         hint: Judge the fourth rule alone, at every position and in every box.

@@ -86,8 +86,10 @@ def story(function: FunctionResult) -> Story:
         told.append(ToldMistake("", message, case, function.staff_example))
     rest = ""
     if others := mistakes[status.MISTAKES_SHOWN :]:
-        how_many = "1 more mistake costs" if len(others) == 1 else f"{len(others)} more cost"
-        rest = f"{how_many} {_cost(function, others)}. Fix these, then check again."
+        how_many = "1 more mistake costs" if len(others) == 1 else f"{len(others)} more mistakes cost"
+        rest = f"{how_many} {_cost(function, others)}. "
+    if len(mistakes) > 1:
+        rest += "One fix may mend more than one of these, so check again after each."
     is_said = any(one.message == function.summary for one in told)
     return Story("" if is_said else function.summary, told, rest)
 
