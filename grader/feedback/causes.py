@@ -19,7 +19,7 @@ from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure
 from grader.feedback.messages import NEAR_MISSES, explanation, near_miss
 from grader.feedback.symptoms import symptom_of, without_data
-from grader.feedback.traits import traits_of
+from grader.feedback.traits import telling_traits, traits_of
 from grader.inputs.shrink import size
 from grader.judge.case_runner import FunctionRun, GroupRun
 from grader.judge.credit import case_weights
@@ -32,7 +32,6 @@ WRONG_ANSWERS = frozenset(
 )
 _FEW_ANSWERS = 6  # up to so many distinct answers are labels, such as grades, and not amounts
 _ENOUGH = 3  # cases, before their failing together says anything
-_BY_CHANCE = 0.1  # a trait is no cause if all its cases could fail by chance more often than this
 
 _size = lru_cache(maxsize=4096)(size)
 
@@ -114,6 +113,19 @@ def _names_in_step(case: Case, step: int) -> tuple[str, ...]:
 def _first_wrong_line(expected: str, actual: str) -> str:
     pairs = zip_longest(expected.splitlines(), actual.splitlines(), fillvalue="")
     return next((ours for ours, theirs in pairs if ours != theirs), "")
+
+
+def _by_trait(failed: list[FailedCase], comparable: list[Case]) -> list[FailureCause]:
+    """Set apart the failures that each telling trait of the input accounts for."""
+    by_group: defaultdict[str, set[str]] = defaultdict(set)
+    for one in failed:
+        by_group[one.group.name].add(one.case.request)
+    dividing = telling_traits(list(by_group.values()), {case.request for case in comparable})
+    parts: defaultdict[str, list[FailedCase]] = defaultdict(list)
+    for one in failed:
+        own = traits_of(one.case.request).others
+        parts[next((trait for trait in dividing if trait in own), "")].append(one)
+    return [FailureCause(part, frozenset(dividing)) for part in parts.values()]
 
 
 class CauseSorter:
@@ -246,31 +258,6 @@ class CauseSorter:
                 found[max(found, key=lambda other: in_groups[other][one.group.name])].append(one)
         return found
 
-    def _telling_trait(self, failing: set[str], requests: set[str]) -> str | None:
-        """Find the commonest trait with which every case fails, if that is not likely by chance."""
-        having: defaultdict[str, set[str]] = defaultdict(set)
-        for request in requests:
-            for trait in traits_of(request).others:
-                having[trait].add(request)
-        for trait in sorted(having, key=lambda trait: (-len(having[trait]), trait)):
-            others = requests - having[trait]
-            if having[trait] <= failing and others:
-                rate = len(others & failing) / len(others)
-                if rate ** len(having[trait]) <= _BY_CHANCE:
-                    return trait
-        return None
-
-    def _by_trait(self, failed: list[FailedCase], comparable: list[Case]) -> list[FailureCause]:
-        """Set apart the failures that one trait of the input accounts for, and so on."""
-        requests = {case.request for case in comparable if traits_of(case.request).edge != "empty"}
-        parts, dividing = [], set()
-        while failed and (trait := self._telling_trait({f.case.request for f in failed}, requests)):
-            dividing.add(trait)
-            parts.append([one for one in failed if trait in traits_of(one.case.request).others])
-            failed = [one for one in failed if trait not in traits_of(one.case.request).others]
-            requests = {request for request in requests if trait not in traits_of(request).others}
-        return [FailureCause(part, frozenset(dividing)) for part in (*parts, failed) if part]
-
     def _divide(self, failed: list[FailedCase]) -> Iterator[FailureCause]:
         """Divide the failures that have one symptom."""
         if failed[0].failure.verdict not in WRONG_ANSWERS or len(failed) == len(self._tried):
@@ -283,7 +270,7 @@ class CauseSorter:
             if manner:
                 yield FailureCause(alike)
             else:
-                yield from self._by_trait(alike, self._comparable(alike))
+                yield from _by_trait(alike, self._comparable(alike))
 
     def causes(self) -> list[FailureCause]:
         """Sort the failures. The costliest cause is first, and those of extra credit are last."""

@@ -10,6 +10,7 @@ from grader.request import parse_call
 
 _CONTAINERS = (list, tuple, set, frozenset, dict, str, bytes)
 _NUMBERS = (int, float)
+_BY_CHANCE = 0.02  # a trait tells nothing if all its cases would fail by chance more often
 _LOOKED_AT = 200  # items of one argument
 
 
@@ -61,8 +62,6 @@ def _traits(value: Any) -> Iterator[str]:
         "a space": any(character.isspace() for character in characters),
         "a digit": any(character.isdigit() for character in characters),
         "punctuation": any(not (c.isalnum() or c.isspace()) for c in characters),
-        "an even length": type(value) in _CONTAINERS and len(value) % 2 == 0,
-        "an odd length": type(value) in _CONTAINERS and len(value) % 2 == 1,
     }
     return (trait for trait, is_true in holds.items() if is_true)
 
@@ -79,3 +78,51 @@ def traits_of(request: str) -> Traits:
         for trait in _traits(value)
     }
     return Traits(_edge(call.values), frozenset(others))
+
+
+def _having(trait: str, requests: set[str]) -> set[str]:
+    return {request for request in requests if trait in traits_of(request).others}
+
+
+def _traits_of_groups(groups: list[set[str]], passing: set[str]) -> list[str]:
+    """Find a trait for each group's failures, such as capitals in one and spaces in another.
+
+    They count only if they cover every failure between them, and an input with none of them passes.
+    """
+    found: list[str] = []
+    for failing in groups:
+        shared = frozenset.intersection(*(traits_of(request).others for request in failing))
+        if shared and shared.isdisjoint(found):
+            found.append(min(sorted(shared), key=lambda trait: len(_having(trait, passing))))
+
+    def has_one(request: str) -> bool:
+        return not traits_of(request).others.isdisjoint(found)
+
+    covers = all(has_one(request) for failing in groups for request in failing)
+    return found if len(found) > 1 and covers and not all(map(has_one, passing)) else []
+
+
+def _always_failing(failing: set[str], requests: set[str]) -> str | None:
+    """Find the commonest trait with which every case fails, if that is not likely by chance."""
+    traits = {trait for request in failing for trait in traits_of(request).others}
+    having = {trait: _having(trait, requests) for trait in traits}
+    for trait in sorted(traits, key=lambda trait: (-len(having[trait]), trait)):
+        others = requests - having[trait]
+        if having[trait] <= failing and others:
+            rate = len(others & failing) / len(others)
+            if rate ** len(having[trait]) <= _BY_CHANCE:
+                return trait
+    return None
+
+
+def telling_traits(groups: list[set[str]], requests: set[str]) -> list[str]:
+    """List the traits that seem to decide failure, given each group's failing requests and all."""
+    failing = set().union(*groups)
+    requests = {request for request in requests if traits_of(request).edge != "empty"}
+    if found := _traits_of_groups(groups, requests - failing):
+        return found
+    while trait := _always_failing(failing, requests):
+        found.append(trait)
+        requests -= _having(trait, requests)
+        failing &= requests
+    return found

@@ -35,10 +35,6 @@ class Cause(Struct, frozen=True, array_like=True):
     example: str = ""  # this student's own, where it adds to the title
     call: str = ""  # where the example does not hold it
 
-    @property
-    def message(self) -> str:
-        return self.title
-
 
 def _key(*parts: object) -> str:
     return hashlib.blake2b(ascii(parts).encode(), digest_size=6).hexdigest()

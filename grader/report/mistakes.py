@@ -86,7 +86,9 @@ def story(function: FunctionResult) -> Story:
         told.append(ToldMistake("", message, case, function.staff_example))
     rest = ""
     if others := mistakes[status.MISTAKES_SHOWN :]:
-        how_many = "1 more mistake costs" if len(others) == 1 else f"{len(others)} more mistakes cost"
+        how_many = (
+            "1 more mistake costs" if len(others) == 1 else f"{len(others)} more mistakes cost"
+        )
         rest = f"{how_many} {_cost(function, others)}. "
     if len(mistakes) > 1:
         rest += "One fix may mend more than one of these, so check again after each."

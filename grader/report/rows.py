@@ -25,10 +25,6 @@ class Part(Struct, frozen=True, array_like=True):
     outcomes: str  # a letter for each: p passed, f failed, b failed through a helper, - not run
     causes: tuple[Cause, ...] = ()
 
-    @property
-    def mistake(self) -> Cause | None:
-        return self.causes[0] if self.causes else None
-
 
 class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     student: str

@@ -41,8 +41,9 @@ def plain(lines: Iterable[Span]) -> str:
     return without_commands("\n".join(line.text.rstrip(" ") for line in lines))
 
 
-def _place(at: Line, depth: int) -> Iterator[Span]:
-    yield from say(at.label + (f", in {at.function}" if at.function else ""), depth, "quiet")
+def _place(at: Line, depth: int, *, is_named: bool = False) -> Iterator[Span]:
+    if not is_named:
+        yield from say(at.label + (f", in {at.function}" if at.function else ""), depth, "quiet")
     code = at.text.replace("\t", " ")
     shown = code.lstrip(" ")
     yield from say(shown, depth + 1)
@@ -56,7 +57,7 @@ def _place(at: Line, depth: int) -> Iterator[Span]:
 def note_lines(note: Note, depth: int, said: str = "") -> Iterator[Span]:
     yield from say(status.unsaid(note.message, said), depth)
     if note.at:
-        yield from _place(note.at, depth + 1)
+        yield from _place(note.at, depth + 1, is_named=note.kind == "finding")
 
 
 def _difference(difference: Difference, depth: int) -> Iterator[Span]:
@@ -92,6 +93,16 @@ def _block(title: str, text: str, depth: int) -> Iterator[Span]:
         yield from say(f"... and {left}", depth + 1, "quiet")
 
 
+def _is_plain_from(said: str, difference: Difference) -> bool:
+    """Tell whether a message already gives both values, and they are easy to compare there."""
+    sides = (difference.expected, difference.actual)
+    if len(difference.expected) > 20:
+        return False
+    if difference.is_text:
+        return all(side.isalnum() and repr(side) in said for side in sides)
+    return all(side in said for side in sides)
+
+
 def _to_paste(case: CaseResult, depth: int) -> Iterator[Span]:
     title, code = how_to_run(case)
     yield from say(title, depth)
@@ -113,11 +124,7 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         yield from _to_paste(case, depth)
     yield from _block("Input:", case.input, depth)
     difference = case.difference
-    if difference and (
-        difference.is_text
-        or len(difference.expected) > 20
-        or not (difference.expected in said and difference.actual in said)
-    ):
+    if difference and not _is_plain_from(said, difference):
         yield from _difference(difference, depth)
     if case.frames:
         yield from say("Where:", depth)
