@@ -137,6 +137,8 @@ def _feedback(result: Result, function: FunctionResult) -> Markup:
         leading=[_note(note, told.said) for note in leading],
         mistakes=[_mistake(one) for one in told.mistakes],
         rest=told.rest,
+        fix=status.fix_sentence(function),
+        fix_lines=source.fix_diff(function.fix_lines),
         notes=[_note(note, told.said) for note in function.notes if note not in leading],
         scored_with=status.scored_with(function),
         checks=_checks(

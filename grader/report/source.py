@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from grader.report.escape import clip, escape_controls
 from grader.report.markup import text
-from grader.result import Definition, FunctionResult, Line, Result
+from grader.result import Definition, FixLine, FunctionResult, Line, Result
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -125,6 +125,19 @@ def excerpts(
     titled += [(f"It uses {h.name}, from {h.at.label}", h) for h in function.own_helpers]
     shown = [(title, _excerpt(result, definition, relevant)) for title, definition in titled]
     return [(title, code) for title, code in shown if code]
+
+
+def fix_diff(lines: Sequence[FixLine]) -> Markup:
+    """Show a fix's removed and added lines among their neighbours."""
+    rows = []
+    for line in lines:
+        tag, sign = {"kept": ("span", ""), "removed": ("del", "−"), "added": ("ins", "+")}[
+            line.change
+        ]
+        number = line.label.rpartition(" ")[2]
+        code = escape_controls(clip(line.text, _LINE))
+        rows.append(code_line(f"{sign}{number}", code, highlighted(code)[0], tag))
+    return Markup(f'<pre class="source fix">{"".join(rows)}</pre>') if rows else Markup()
 
 
 class Listing(NamedTuple):

@@ -209,3 +209,10 @@ def progress(group: GroupResult) -> str:
 def tags(group: GroupResult) -> list[str]:
     kinds = {"hidden": group.hidden, "extra credit": group.extra}
     return [kind for kind, applies in kinds.items() if applies]
+
+
+def fix_sentence(function: FunctionResult) -> str:
+    """Say that a fix was found and where, or nothing if none was."""
+    if not function.fix_hint:
+        return ""
+    return f"A small change makes this pass. {function.fix_hint}"

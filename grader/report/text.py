@@ -21,6 +21,7 @@ from grader.result import (
 
 _PRINTED_LINES = 8
 _LABELS = {"passed": "ok", "failed": "FAIL", "not_run": "--", "unchecked": "?"}
+_FIX_SIGNS = {"kept": (" ", "quiet"), "removed": ("-", "failed"), "added": ("+", "passed")}
 
 
 class Span(NamedTuple):
@@ -191,6 +192,17 @@ def _notes(notes: Iterable[Note], said: str) -> Iterator[Span]:
         yield from note_lines(note, 1, said)
 
 
+def _fix(function: FunctionResult) -> Iterator[Span]:
+    """Say where a fix lies, and show its lines if this view of the result has them."""
+    if not function.fix_hint:
+        return
+    yield from say(status.fix_sentence(function), 1)
+    width = max((len(line.label) for line in function.fix_lines), default=0)
+    for line in function.fix_lines:
+        sign, style = _FIX_SIGNS[line.change]
+        yield from say(f"{line.label:>{width}} {sign} {line.text.expandtabs(4)}", 2, style)
+
+
 def function_lines(
     name: str, function: FunctionResult, *, staff: bool = False, prefix: str = ""
 ) -> Iterator[Span]:
@@ -204,6 +216,7 @@ def function_lines(
         [*say(told.opening, 1), *_notes(leading, told.said)],
         *(list(_mistake(mistake, staff=staff)) for mistake in told.mistakes),
         list(say(told.rest, 1)),
+        list(_fix(function)),
         list(_notes((note for note in function.notes if note not in leading), told.said)),
         list(_checks(function, told.said, staff=staff)),
     ]
