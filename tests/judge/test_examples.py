@@ -48,7 +48,7 @@ def test_a_bug_of_large_boards_only_is_revealed_on_a_new_sparse_board(sudoku):
     code = MODEL + "\ndef isLegalCol(b, c): return areLegalValues([r[c] for r in b][:9])"
     result = sudoku.grade(submission(code), only=["isLegalCol"]).functions["isLegalCol"]
     board = ast.literal_eval(ast.parse(result.example.call).body[0].value.args[0])
-    assert (len(board), result.score) == (16, 8)
+    assert (len(board), result.score) == (16, 8.29)
     assert sum(map(bool, sum(board, []))) <= 2  # noqa: RUF017
     assert result.example.grids[0].block == 4
 

@@ -1,4 +1,4 @@
-"""Whatever a report offers as "run this" is run here, by plain Python, beside the student's file."""
+"""Whatever a report offers as "run this" is run here, by Python, beside the student's file."""
 
 import html
 import re
