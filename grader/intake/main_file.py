@@ -77,7 +77,10 @@ def _candidates(code: dict[str, bytes], wanted: ExpectedFiles) -> list[_Candidat
     graded = {name.partition(".")[0] for name in wanted.functions}
     texts = {path: searchable(code[path]) for path in sorted(code)}
     counts = {path: len(graded & defined(text)) for path, text in texts.items()}
-    holders = {names.split(names.base(path))[0] for path, count in counts.items() if count}
+    # The modules that define something graded, and the packages that they lie in.
+    holders = {
+        part for path, count in counts.items() if count for part in names.split(path)[0].split("/")
+    }
     found, spare = [], []
     for path, text in texts.items():
         named, count = naming(path, wanted), counts[path]
