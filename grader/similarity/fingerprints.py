@@ -43,7 +43,7 @@ def _file_runs(source: str) -> _FileRuns:
     code, lines = _filtered(source[:MAX_CHARACTERS])
     hashes = hashed_kgrams(code, RUN).astype(numpy.int64)
     # No run reaches from one function into the next, so their order makes no difference.
-    is_kept = numpy.ones(len(hashes), dtype=bool)
+    is_kept: Array = numpy.ones(len(hashes), dtype=bool)
     for function in re.finditer(_FUNCTION, code):
         is_kept[max(0, function.start() - RUN + 1) : function.start()] = False
     return _FileRuns(hashes[is_kept], numpy.flatnonzero(is_kept), lines)
@@ -63,7 +63,7 @@ class Fingerprint:
         for name, file in self._files.items():
             starts = file.starts[numpy.isin(file.hashes, hashes)]
             if len(starts):
-                is_covered = numpy.zeros(len(file.lines), dtype=bool)
+                is_covered: Array = numpy.zeros(len(file.lines), dtype=bool)
                 is_covered[starts[:, None] + numpy.arange(RUN)] = True
                 lengths = Counter(file.lines.tolist())
                 covered = Counter(file.lines[is_covered].tolist())
