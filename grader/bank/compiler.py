@@ -19,6 +19,7 @@ from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference
 from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
+from grader.bank.rehearsal import Rehearsal
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
 from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
@@ -274,8 +275,9 @@ def compile_bank(path: Path) -> Compiled:
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
-        with closing(run.session):
+        with closing(run.session), closing(Rehearsal(backend)) as rehearsal:
             compiler = _Compiler(outline, bank, places, run, staff, starter)
+            compiler.calls.rehearsal = rehearsal
             plan = compiler.plan()
     published = inputs.modules(public, beside)  # type: ignore[arg-type]
     return Compiled(plan, path, bank, places, reference, staff, compiler.calls, published)

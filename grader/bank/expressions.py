@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.analysis.names import free_names
+from grader.bank.rehearsal import Rehearsal
 from grader.bank.staff_code import StaffCode
 from grader.english import clip, suggestion
 from grader.errors import BankError, Place
@@ -72,6 +73,7 @@ class ExpressionCompiler:
         `provided` has the import for each of the course's names.
         """
         self._staff = staff
+        self.rehearsal: Rehearsal | None = None
         self._graded = {name.partition(".")[0] for name in graded}
         self._imports = _GIVEN | provided
         self._provided = provided
@@ -94,6 +96,8 @@ class ExpressionCompiler:
         except (ValueError, TypeError, RecursionError):
             names = free_names([tree])
         self._check_names(names, place)
+        if self.rehearsal:
+            self.rehearsal.require_end(tree, self._staff.names, place)
 
         def work() -> Any:
             scope = dict(self._staff.names)
