@@ -11,7 +11,7 @@ demo: $(VENV)/.base
 	@if $(BIN)/grader doctor >/dev/null 2>&1; then isolation=sandbox; else isolation=process; \
 	echo "Notice: this machine cannot confine student code (see 'grader doctor')."; \
 	echo "The demo grades only the shipped samples, so it goes on with --isolation process."; fi; \
-	$(BIN)/grader grade testcases/sudoku.yaml submissions/sudoku --isolation $$isolation
+	$(BIN)/grader grade testcases/sudoku.yaml submissions/sudoku --fixes --isolation $$isolation
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --dist worksteal $(WHICH)

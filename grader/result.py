@@ -220,6 +220,7 @@ class FunctionResult(Struct, frozen=True, kw_only=True):
     fix: Fix | None = None  # found by `--fixes`
     fix_lines: tuple[FixLine, ...] = ()  # the same, to show
     fix_hint: str = ""  # where to look, without the edit: "Look at line 41."
+    fix_at: tuple[Line, ...] = ()  # the lines that `fix_hint` names
 
 
 class Adjustment(Struct, frozen=True):
@@ -295,6 +296,7 @@ def for_student(result: Result) -> Result:
             fix=function.fix if result.show_fixes == "edit" else None,
             fix_lines=function.fix_lines if result.show_fixes == "edit" else (),
             fix_hint="" if result.show_fixes == "nothing" else function.fix_hint,
+            fix_at=() if result.show_fixes == "nothing" else function.fix_at,
         )
         for name, function in result.functions.items()
     }
