@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import course_work
+import fixes
 import review
 import rivals
 import stages
@@ -147,6 +148,10 @@ class Bench:
         for work, figure in review.measure(self.place()):
             row(work, figure)
 
+    def fixes(self):
+        for work, figure in fixes.measure(self.place()):
+            row(work, figure)
+
     def profile(self):
         work = workloads.write_class(self.place(), workloads.mixed(500), 500)
         request = grade_class.RunOptions([work], self.place(), jobs=1)
@@ -161,7 +166,18 @@ class Bench:
 
 
 def main():
-    parts = ["spine", "check", "mixed", "scale", "jobs", "kinds", "extremes", "review", "profile"]
+    parts = [
+        "spine",
+        "check",
+        "mixed",
+        "scale",
+        "jobs",
+        "kinds",
+        "extremes",
+        "review",
+        "fixes",
+        "profile",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--sample", type=int, default=30, help="files that each other tool runs")
