@@ -16,7 +16,7 @@ from grader.intake import names
 from grader.intake.csv_table import SheetRow, number, with_cells
 from grader.intake.lms import PLATFORMS
 from grader.intake.row_index import By
-from grader.intake.sheet import Column, Ignored, Person, Sheet
+from grader.intake.sheet import Ignored, MarkColumn, Person, Sheet
 from grader.result import Result
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
@@ -52,7 +52,7 @@ class Filled(Struct, frozen=True):
 
 def fill(
     sheet: Sheet,
-    column: Column,
+    column: MarkColumn,
     results: Sequence[Result],
     placing: Placing,
     *,
@@ -105,7 +105,7 @@ def fill(
     return Filled(content, {row.line: mark for row, mark in marks.items()}, told)
 
 
-def _check_column(sheet: Sheet, column: Column) -> None:
+def _check_column(sheet: Sheet, column: MarkColumn) -> None:
     if sheet.doubt:
         raise InputError(f"{sheet.table.path}: {sheet.doubt}")
     platform = PLATFORMS.get(sheet.platform)
@@ -185,7 +185,7 @@ def _scaled(result: Result, maximum: str, scale: bool | None, column: str) -> De
     return (mark * theirs / ours).quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
-def _decimal_mark(sheet: Sheet, column: Column) -> str:
+def _decimal_mark(sheet: Sheet, column: MarkColumn) -> str:
     """Find the decimal mark that the file uses. Failing that, semicolons suggest a comma."""
     columns = dict.fromkeys((column, *sheet.columns))
     cells = [each.maximum for each in columns] + [person.maximum for person in sheet.people]

@@ -13,7 +13,7 @@ from grader.gradebook.adjustments import Adjustments
 from grader.intake import names
 from grader.intake.match import match
 from grader.intake.row_index import By, Index
-from grader.intake.sheet import Column, Sheet
+from grader.intake.sheet import MarkColumn, Sheet
 from grader.result import Result
 from grader.submission import Origin
 
@@ -103,7 +103,7 @@ def _settled(
     return settled
 
 
-def choose_column(sheet: Sheet, asked: str | None, result: Result) -> Column:
+def choose_column(sheet: Sheet, asked: str | None, result: Result) -> MarkColumn:
     """The column that was asked for, else the only one, else the one named after the bank."""
     path, columns = sheet.table.path, list(sheet.columns)
     headings = sheet.header.cells if sheet.header else ()
@@ -114,7 +114,7 @@ def choose_column(sheet: Sheet, asked: str | None, result: Result) -> Column:
     else:
         fitting = _called(asked, columns, headings)
         if not fitting and not (sheet.platform and columns):
-            free = [Column(index, heading) for index, heading in enumerate(headings)]
+            free = [MarkColumn(index, heading) for index, heading in enumerate(headings)]
             fitting = _called(asked, free, headings)
     if len(fitting) == 1:
         return fitting[0]
@@ -130,12 +130,12 @@ def choose_column(sheet: Sheet, asked: str | None, result: Result) -> Column:
     raise InputError(f"{path}: {problem}. Name one of these with --column:{choices}")
 
 
-def _called(asked: str, columns: list[Column], headings: Sequence[str]) -> list[Column]:
+def _called(asked: str, columns: list[MarkColumn], headings: Sequence[str]) -> list[MarkColumn]:
     # Punctuation stays: "Lab 1.1" is not "Lab 11".
     def plain(text: str) -> str:
         return "".join(names.folded(text).split())
 
-    def spellings(column: Column) -> list[str]:
+    def spellings(column: MarkColumn) -> list[str]:
         heading = headings[column.index]
         return [heading, column.title, *re.findall(r"[(|]\s*(\d+)\)?\Z", heading)]
 

@@ -23,7 +23,7 @@ from grader.intake.downloads import (
 )
 from grader.intake.file_tree import Node, Unreadable
 from grader.intake.lms import PLATFORMS, repositories
-from grader.intake.lms.platform import Claim, Listing
+from grader.intake.lms.platform import Claim, FolderListing
 from grader.intake.load import Attempt, Entry, plain_entry
 from grader.intake.main_file import ExpectedFiles, naming
 from grader.intake.reader import MAX_FILE
@@ -44,7 +44,7 @@ def list_class(
     found = _Class(wanted)
     given = {file_tree.at(path): path for path in paths}
     # `download/*` names a download's items one by one.
-    if download := recognise(Listing("", list(given), wanted)):
+    if download := recognise(FolderListing("", list(given), wanted)):
         found.add_download(download)
     remaining = download.strays() if download else list(given)
     for node in remaining:
@@ -109,7 +109,7 @@ class _Class:
         else:
             self._add_plain(layers, {})
 
-    def _layers(self, listing: Listing) -> list[Listing]:
+    def _layers(self, listing: FolderListing) -> list[FolderListing]:
         """The listing, and each folder or zip that is alone in the one before."""
         layers = [listing]
         while len(layers) <= MAX_WRAPPERS:
@@ -122,7 +122,7 @@ class _Class:
                 break
         return layers
 
-    def _is_one_student(self, listing: Listing) -> bool:
+    def _is_one_student(self, listing: FolderListing) -> bool:
         """Whether it has the bank's file, and nothing beside it that is somebody else's answer."""
         if not any(n.kind == "file" and naming(n.name, self.wanted) for n in listing.nodes):
             return False
@@ -150,18 +150,18 @@ class _Class:
                 attempts = self._sent[(student, platform.name, *claim.origin.logins)]
                 attempts.setdefault((claim.attempt, self._downloads), []).append(claim)
 
-    def _add_plain(self, layers: list[Listing], origins: dict[str, Origin]) -> None:
+    def _add_plain(self, layers: list[FolderListing], origins: dict[str, Origin]) -> None:
         for node in filter(may_be_student, layers[-1].nodes):
             entry = plain_entry(node, self.wanted)
             origin = replace(origins.get(node.name, entry.origin), given_id=entry.origin.given_id)
             self.plain.append(replace(entry, origin=origin))
         self._skip_beside(layers)
 
-    def _skip_beside(self, listings: list[Listing]) -> None:
+    def _skip_beside(self, listings: list[FolderListing]) -> None:
         for listing in listings:
             self._skip(listing, [n for n in listing.nodes if not may_be_student(n)], _NO_CODE)
 
-    def _skip(self, listing: Listing, strays: list[Node], why: str) -> None:
+    def _skip(self, listing: FolderListing, strays: list[Node], why: str) -> None:
         self._litter += listing.litter
         for node in strays:
             fit = node.kind != "refused" and may_be_student(node)

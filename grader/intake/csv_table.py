@@ -29,13 +29,13 @@ class SheetRow(Struct, frozen=True):
 
     line: int
     cells: tuple[str, ...]  # trimmed, and never turned into numbers: ids keep their zeros
-    start: int  # in `Table.text.text`
+    start: int  # in `SheetTable.text.text`
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
 
-class Table(Struct, frozen=True):
+class SheetTable(Struct, frozen=True):
     """The cells of a CSV file, or of one sheet of a workbook."""
 
     path: Path
@@ -51,7 +51,7 @@ def too_wide(path: Path, line: int) -> InputError:
     )
 
 
-def read_csv(data: bytes, path: Path) -> Table:
+def read_csv(data: bytes, path: Path) -> SheetTable:
     """Read a CSV file, whatever its encoding and delimiter."""
     text = decode_text(data)
     if "\0" in text.text:
@@ -59,7 +59,7 @@ def read_csv(data: bytes, path: Path) -> Table:
     return parse_table(text, path)
 
 
-def parse_table(text: DecodedText, path: Path, delimiter: str = "") -> Table:
+def parse_table(text: DecodedText, path: Path, delimiter: str = "") -> SheetTable:
     """Split text into rows and cells. The delimiter is detected unless it is given."""
     lines = io.StringIO(text.text, newline="").readlines()
     hint = re.match(r'"?sep=([,;\t|])"?[,;\t]*\s*\Z', lines[0], re.IGNORECASE) if lines else None
@@ -88,7 +88,7 @@ def parse_table(text: DecodedText, path: Path, delimiter: str = "") -> Table:
         ) from None
     if not rows:
         raise InputError(f"{path}: the file is empty.")
-    return Table(path, tuple(rows), delimiter, text)
+    return SheetTable(path, tuple(rows), delimiter, text)
 
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, int, bool]:
@@ -123,7 +123,7 @@ def number(cell: str) -> Decimal | None:
     return None
 
 
-def with_cells(table: Table, column: int, values: Mapping[SheetRow, str]) -> bytes:
+def with_cells(table: SheetTable, column: int, values: Mapping[SheetRow, str]) -> bytes:
     """A copy of the file with one column's cell replaced in some rows."""
     content, mark = table.text.text, table.delimiter
     field = re.compile(rf' *(?:"[^"]*(?:""[^"]*)*")?[^{re.escape(mark)}\r\n]*')

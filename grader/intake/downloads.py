@@ -7,14 +7,14 @@ from msgspec import Struct
 from grader.intake import file_tree, names
 from grader.intake.file_tree import Node, Unreadable
 from grader.intake.lms import PLATFORMS
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.intake.main_file import ExpectedFiles
 
 MAX_WRAPPERS = 3  # folders and zips around a download
 
 
 class Download(Struct, frozen=True):
-    listing: Listing
+    listing: FolderListing
     platform: Platform
     claims: list[Claim]
 
@@ -23,7 +23,7 @@ class Download(Struct, frozen=True):
         return [node for node in self.listing.nodes if id(node) not in claimed]
 
 
-def listing_of(node: Node, wanted: ExpectedFiles) -> Listing:
+def listing_of(node: Node, wanted: ExpectedFiles) -> FolderListing:
     folder = (
         node if node.kind == "folder" else file_tree.opened(node, file_tree.MAX_DOWNLOAD_MEMBERS)
     )
@@ -31,7 +31,9 @@ def listing_of(node: Node, wanted: ExpectedFiles) -> Listing:
     litter = dict.fromkeys(
         c.name for c in inside if file_tree.litter(c) or file_tree.only_output(c)
     )
-    return Listing(node.name, [c for c in inside if c.name not in litter], wanted, tuple(litter))
+    return FolderListing(
+        node.name, [c for c in inside if c.name not in litter], wanted, tuple(litter)
+    )
 
 
 def may_be_student(node: Node) -> bool:
@@ -45,7 +47,7 @@ def holds_files(node: Node) -> bool:
     return node.kind == "folder" or (node.kind == "file" and names.is_zip(node.name))
 
 
-def recognise(listing: Listing) -> Download | None:
+def recognise(listing: FolderListing) -> Download | None:
     """The platform that accounts for at least half of what could be a submission."""
     tried = [Download(listing, lms, lms.claims(listing)) for lms in PLATFORMS.values()]
     best = max(tried, key=_sent)
@@ -56,7 +58,9 @@ def _sent(download: Download) -> int:
     return sum(bool(claim.origin) for claim in download.claims)
 
 
-def downloads_in(listing: Listing, depth: int = 0) -> tuple[list[Download], list[Listing]] | None:
+def downloads_in(
+    listing: FolderListing, depth: int = 0
+) -> tuple[list[Download], list[FolderListing]] | None:
     """The downloads and the folders around them, or None if it holds any other submission."""
     if download := recognise(listing):
         return [download], []

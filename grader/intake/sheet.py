@@ -9,7 +9,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from grader.errors import InputError
-from grader.intake.csv_table import SheetRow, Table
+from grader.intake.csv_table import SheetRow, SheetTable
 from grader.intake.names import squashed
 from grader.submission import Origin
 
@@ -63,7 +63,7 @@ class Person(Struct, frozen=True, kw_only=True):
     ignored: Ignored | None = None
 
 
-class Column(Struct, frozen=True):
+class MarkColumn(Struct, frozen=True):
     """A column that takes marks."""
 
     index: int
@@ -74,11 +74,11 @@ class Column(Struct, frozen=True):
 class Sheet(Struct, frozen=True, kw_only=True):
     """A roster or gradebook."""
 
-    table: Table
+    table: SheetTable
     platform: str = ""
     header: SheetRow | None
     people: tuple[Person, ...]
-    columns: tuple[Column, ...] = ()
+    columns: tuple[MarkColumn, ...] = ()
     test_ids: tuple[str, ...] = ()  # of accounts that staff try things with: not among `people`
     doubt: str = ""  # why it is not known which cells the LMS will take, and what to do
 
@@ -97,17 +97,17 @@ def key_columns(header: SheetRow) -> list[int]:
     return columns_named(header, _KEY)
 
 
-def has_known_headings(table: Table) -> bool:
+def has_known_headings(table: SheetTable) -> bool:
     return find_header(table, _IDENTIFYING) is not None
 
 
-def find_header(table: Table, *patterns: str) -> SheetRow | None:
+def find_header(table: SheetTable, *patterns: str) -> SheetRow | None:
     """The first row near the top that has all these headings: a title may stand above it."""
     top = table.rows[:20]
     return next((row for row in top if all(columns_named(row, p) for p in patterns)), None)
 
 
-def rows_below(table: Table, header: SheetRow) -> list[SheetRow]:
+def rows_below(table: SheetTable, header: SheetRow) -> list[SheetRow]:
     """The rows of data, without totals, or the repeated headings of lists pasted together."""
     rows = [row for row in table.rows if row.line > header.line and row.cells != header.cells]
     rows = [row for row in rows if not _is_remark(row)]
@@ -122,7 +122,7 @@ def rows_below(table: Table, header: SheetRow) -> list[SheetRow]:
     return rows
 
 
-def identifier(table: Table, row: SheetRow, column: int | None) -> str:
+def identifier(table: SheetTable, row: SheetRow, column: int | None) -> str:
     """An id, without what Brightspace or a spreadsheet's number format put around it."""
     cell = row.cell(column).removeprefix("#")
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", cell, re.IGNORECASE):
@@ -135,7 +135,7 @@ def identifier(table: Table, row: SheetRow, column: int | None) -> str:
     return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
-def people(table: Table, header: SheetRow, rows: Iterable[SheetRow]) -> list[Person]:
+def people(table: SheetTable, header: SheetRow, rows: Iterable[SheetRow]) -> list[Person]:
     """The people in some rows, going by the headings that most lists share."""
     numbers = columns_named(header, _STUDENT_NUMBER)
     keys, full = key_columns(header), column_named(header, _NAME)
@@ -157,7 +157,7 @@ def people(table: Table, header: SheetRow, rows: Iterable[SheetRow]) -> list[Per
     return found
 
 
-def plain_sheet(table: Table) -> Sheet:
+def plain_sheet(table: SheetTable) -> Sheet:
     """A list that staff made: any table with a heading for ids or names, or one student a line."""
     headed = [row for row in table.rows[:20] if columns_named(row, _IDENTIFYING)]
     header = max(headed, key=lambda row: len(columns_named(row, _IDENTIFYING)), default=None)
@@ -171,7 +171,7 @@ def plain_sheet(table: Table) -> Sheet:
         bare = [_bare(table, row) for row in listed if not _is_remark(row)]
         return Sheet(table=table, header=header, people=tuple(bare))
     rows = rows_below(table, header)
-    columns = [Column(i, header.cells[i]) for i in columns_named(header, _GRADE)]
+    columns = [MarkColumn(i, header.cells[i]) for i in columns_named(header, _GRADE)]
     found = people(table, header, rows)
     return Sheet(table=table, header=header, people=tuple(found), columns=tuple(columns))
 
@@ -186,7 +186,7 @@ def _is_footer(row: SheetRow) -> bool:
     return len(words) == 1 and words[0] in ("total", "totals", "average", "mean")
 
 
-def _bare(table: Table, row: SheetRow) -> Person:
+def _bare(table: SheetTable, row: SheetRow) -> Person:
     cells = [identifier(table, row, column) for column in range(len(row.cells))]
     filled = list(filter(None, cells))
     words = [cell for cell in filled if not re.search(r"[\d@]", cell)]

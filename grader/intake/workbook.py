@@ -17,7 +17,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.errors import InputError
-from grader.intake.csv_table import MAX_BYTES, MAX_COLUMNS, Table, parse_table, too_wide
+from grader.intake.csv_table import MAX_BYTES, MAX_COLUMNS, SheetTable, parse_table, too_wide
 from grader.intake.file_tree import MB
 from grader.text import DecodedText
 
@@ -41,7 +41,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def tables_in(data: bytes, path: Path) -> list[Table]:
+def tables_in(data: bytes, path: Path) -> list[SheetTable]:
     """Read each visible sheet that holds something, as the CSV file that it would be saved as."""
     import openpyxl
 
@@ -90,7 +90,7 @@ def _shown(cell: Any) -> str:
     return text
 
 
-def _table(rows: dict[int, list[str]], path: Path, title: str) -> Table:
+def _table(rows: dict[int, list[str]], path: Path, title: str) -> SheetTable:
     width = max(map(len, rows.values()))
     if width * len(rows) > MAX_CELLS:
         raise InputError(f"{path}: this has more than the limit of {MAX_CELLS:,} cells.")
@@ -104,7 +104,7 @@ def _table(rows: dict[int, list[str]], path: Path, title: str) -> Table:
     return replace(table, rows=numbered, tab=title)
 
 
-def with_marks(table: Table, column: int, marks: Mapping[int, Decimal]) -> bytes:
+def with_marks(table: SheetTable, column: int, marks: Mapping[int, Decimal]) -> bytes:
     """A copy of the table's workbook, with one column's cell replaced in some rows."""
     import openpyxl
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.errors import InputError
 from grader.intake import file_tree
-from grader.intake.csv_table import MAX_BYTES, Table, read_csv
+from grader.intake.csv_table import MAX_BYTES, SheetTable, read_csv
 from grader.intake.lms import (
     autolab,
     blackboard,
@@ -54,7 +54,7 @@ def read_sheet(path: Path) -> Sheet:
     return sheet
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path) -> list[SheetTable]:
     """Read a CSV file as one table, or a workbook as a table for each visible sheet."""
     if path.suffix.lower() in (".yaml", ".yml", ".py", ".ipynb", ".json", ".html"):
         raise InputError(f"{path}: this is not a class list or a gradebook. Give a CSV file.")
@@ -71,12 +71,12 @@ def read_tables(path: Path) -> list[Table]:
     return tables_in(data, path)
 
 
-def _sheet(table: Table) -> Sheet:
+def _sheet(table: SheetTable) -> Sheet:
     tried = (platform.sheet(table) for platform in PLATFORMS.values() if platform.sheet)
     return next(filter(None, tried), None) or plain_sheet(table)
 
 
-def _listing_students(table: Table) -> Sheet | None:
+def _listing_students(table: SheetTable) -> Sheet | None:
     """One sheet of a workbook, if its headings are those of a class and not of notes or totals."""
     if not (has_known_headings(table) or moodle_worksheet.read_worksheet(table)):
         return None

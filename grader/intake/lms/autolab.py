@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 
 from msgspec import Struct
 
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.intake.main_file import naming
 from grader.submission import Origin
 
@@ -52,7 +52,7 @@ def _readings(name: str) -> list[_Reading]:
     return [reading for reading in readings if not reading.email.startswith("@")]
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     items = [(node, readings) for node in listing.nodes if (readings := _readings(node.name))]
     uses = Counter(reading.file for _, readings in items for reading in readings)
     senders = defaultdict(set)

@@ -8,8 +8,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.intake import file_tree, names, sheet
-from grader.intake.csv_table import Table
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.csv_table import SheetTable
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.submission import Origin
 from grader.text import decode_text
 
@@ -18,7 +18,7 @@ _SENDER = re.compile(r"[^:\n]{1,30}:(.*)\((.+)\)")  # the receipt's first line, 
 _COLUMN = re.compile(r"(.*?)\s*(?:\[[^\[\]\d]*(\d[\d.,]*)?[^\[\]]*\])?\s*\|\s*\d+")
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     items = [(node, found) for node in listing.nodes if (found := _ITEM.fullmatch(node.name))]
     senders: dict[str, tuple[str, str]] = {}
     for node, found in items:
@@ -57,12 +57,12 @@ def _time(stamp: str) -> str:
         return ""
 
 
-def _sheet(table: Table) -> sheet.Sheet | None:
+def _sheet(table: SheetTable) -> sheet.Sheet | None:
     header = sheet.find_header(table, "username")
     if header is None:
         return None
     columns = [
-        sheet.Column(index, found[1], found[2] or "")
+        sheet.MarkColumn(index, found[1], found[2] or "")
         for index, heading in enumerate(header.cells)
         if (found := _COLUMN.fullmatch(heading[:500]))
     ]

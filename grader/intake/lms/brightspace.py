@@ -7,9 +7,9 @@ import re
 from msgspec import Struct
 
 from grader.intake import sheet
-from grader.intake.csv_table import Table
+from grader.intake.csv_table import SheetTable
 from grader.intake.lms.dates import shown_time
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.submission import Origin
 
 _IDS = re.compile(r"(\d+)-(\d+) ?- (.+)")
@@ -47,7 +47,7 @@ def _parse(name: str) -> _Name | None:
     return _Name((found[1], found[2]), sender, tuple(logins), fields[dates[0]], file)
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     items = [(node, name) for node in listing.nodes if (name := _parse(node.name))]
     firsts, seconds = ({name.ids[part] for _, name in items} for part in (0, 1))
     people = {(name.sender, name.logins) for _, name in items}
@@ -69,12 +69,12 @@ def _claims(listing: Listing) -> list[Claim]:
     return claims + indexes if claims else []
 
 
-def _sheet(table: Table) -> sheet.Sheet | None:
+def _sheet(table: SheetTable) -> sheet.Sheet | None:
     header = sheet.find_header(table, "orgdefinedid|username", "endoflineindicator|.*pointsgrade.*")
     if header is None:
         return None
     columns = [
-        sheet.Column(index, found[1], found[2] or "")
+        sheet.MarkColumn(index, found[1], found[2] or "")
         for index, heading in enumerate(header.cells)
         if (found := _COLUMN.fullmatch(heading[:500]))
     ]

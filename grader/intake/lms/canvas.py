@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.intake import names, sheet
-from grader.intake.csv_table import Table
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.csv_table import SheetTable
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.intake.main_file import ExpectedFiles, naming
 from grader.submission import Origin
 
@@ -42,7 +42,7 @@ def _parse(name: str) -> _Name | None:
     return _Name(origin, found["upload"] or "", found["file"] or found["page"])
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     parsed = [(node, name) for node in listing.nodes if (name := _parse(node.name))]
     parsed.sort(key=lambda each: -int(each[1].upload or 0))  # Canvas numbers uploads in order
     if not _is_download(listing, [name for _, name in parsed]):
@@ -62,7 +62,7 @@ def _claims(listing: Listing) -> list[Claim]:
     return claims
 
 
-def _is_download(listing: Listing, parsed: list[_Name]) -> bool:
+def _is_download(listing: FolderListing, parsed: list[_Name]) -> bool:
     """People name files ada_2026_1_x.py too. Real ids are long, and seldom have two owners."""
     senders = {(name.origin.name, name.origin.lms_id) for name in parsed}
     if len(senders) > 1.25 * len({user for _, user in senders}):
@@ -84,7 +84,7 @@ def _student_id(origin: Origin) -> str:
     return "_".join(filter(None, (re.sub(r"\W", "", origin.name.lower()), origin.lms_id)))
 
 
-def _sheet(table: Table) -> sheet.Sheet | None:
+def _sheet(table: SheetTable) -> sheet.Sheet | None:
     header = sheet.find_header(table, "student|lastname", "id", "section")
     if header is None:
         return None
@@ -92,7 +92,7 @@ def _sheet(table: Table) -> sheet.Sheet | None:
     rows = sheet.rows_below(table, header)
     points = next((r for r in rows if "pointspossible" in map(names.squashed, r.cells)), None)
     columns = [
-        sheet.Column(index, found[1], points.cell(index) if points else "")
+        sheet.MarkColumn(index, found[1], points.cell(index) if points else "")
         for index, heading in enumerate(header.cells)
         if (found := _ASSIGNMENT.fullmatch(heading))
     ]

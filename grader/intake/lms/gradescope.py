@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from grader.intake import file_tree
-from grader.intake.lms.platform import Claim, Listing, Platform, name_and_id
+from grader.intake.lms.platform import Claim, FolderListing, Platform, name_and_id
 from grader.submission import Origin
 from grader.text import decode_text
 
@@ -19,7 +19,7 @@ _DOCUMENT_MARK = re.compile(r"^(?:\.\.\.|---)[ \r]*$", re.MULTILINE)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?")
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     metadata = next((n for n in listing.nodes if n.name == "submission_metadata.yml"), None)
     if metadata is None:
         return []

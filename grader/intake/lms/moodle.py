@@ -9,13 +9,13 @@ import re
 
 from grader.intake import names
 from grader.intake.lms.moodle_worksheet import read_worksheet
-from grader.intake.lms.platform import Claim, Listing, Platform
+from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.submission import Origin
 
 _ITEM = re.compile(r"(.*?)(?:_([0-9]+))?_assignsubmission_[a-z0-9]+(?:_(.*))?", re.DOTALL)
 
 
-def _claims(listing: Listing) -> list[Claim]:
+def _claims(listing: FolderListing) -> list[Claim]:
     claims = []
     for node in listing.nodes:
         if found := _ITEM.fullmatch(node.name):

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from grader.errors import InputError
 from grader.intake import names, sheet
-from grader.intake.csv_table import SheetRow, Table
+from grader.intake.csv_table import SheetRow, SheetTable
 from grader.intake.lms.dates import shown_time
 from grader.intake.sheet import Ignored, Person
 from grader.submission import Origin
@@ -99,7 +99,7 @@ def is_anonymous(name: str) -> bool:
     return re.fullmatch(_PARTICIPANT, name, re.IGNORECASE) is not None
 
 
-def read_worksheet(table: Table) -> sheet.Sheet | None:
+def read_worksheet(table: SheetTable) -> sheet.Sheet | None:
     """Read a grading worksheet. Gives None if the table is something else."""
     for header, first in zip(table.rows[:20], table.rows[1:], strict=False):
         for column, cell in enumerate(first.cells):
@@ -166,7 +166,7 @@ def _layout(header: SheetRow, columns: _Columns) -> _Layout:
     return found if submitted is None else replace(found, submitted=submitted)
 
 
-def _worksheet(table: Table, header: SheetRow, identifier: int, word: str) -> sheet.Sheet:
+def _worksheet(table: SheetTable, header: SheetRow, identifier: int, word: str) -> sheet.Sheet:
     numbers = {}
     for row in sheet.rows_below(table, header):
         found = _IDENTIFIER.fullmatch(row.cell(identifier)[:100])
@@ -213,7 +213,7 @@ def _worksheet(table: Table, header: SheetRow, identifier: int, word: str) -> sh
         platform="moodle",
         header=header,
         people=tuple(people),
-        columns=() if grade is None else (sheet.Column(grade, header.cells[grade]),),
+        columns=() if grade is None else (sheet.MarkColumn(grade, header.cells[grade]),),
         doubt=doubt and f'under "{header.cell(layout.changeable)}", {doubt}',
     )
 

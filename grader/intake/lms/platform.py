@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from grader.intake.csv_table import Table
+from grader.intake.csv_table import SheetTable
 from grader.intake.file_tree import Node
 from grader.intake.main_file import ExpectedFiles
 from grader.intake.sheet import Sheet
 from grader.submission import Origin
 
 
-class Listing(Struct, frozen=True):
+class FolderListing(Struct, frozen=True):
     """A folder or archive that may be a download."""
 
     name: str
@@ -44,9 +44,9 @@ class Platform(Struct, frozen=True, kw_only=True):
     """One LMS. To add one, make a module with a `PLATFORM`, and list it in `PLATFORMS`."""
 
     name: str
-    claims: Callable[[Listing], list[Claim]]
+    claims: Callable[[FolderListing], list[Claim]]
     student_id: Callable[[Origin], str] = name_and_id
-    sheet: Callable[[Table], Sheet | None] | None = None  # reads its gradebook file
+    sheet: Callable[[SheetTable], Sheet | None] | None = None  # reads its gradebook file
     takes_column: Callable[[str], bool] = lambda heading: True  # its import reads marks from it
     ignored_cells: tuple[str, ...] = ()  # what its gradebook shows where it would drop a mark
     # A report's name in a feedback zip, or nothing. It is also told whether the class has groups.

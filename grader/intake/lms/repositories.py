@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from grader.intake.file_tree import Node
-from grader.intake.lms.platform import Listing
+from grader.intake.lms.platform import FolderListing
 from grader.intake.names import shared_prefix
 from grader.submission import Origin
 
@@ -16,7 +16,7 @@ def _is_clone(node: Node) -> bool:
     return os.path.lexists(os.path.join(node.disk, ".git"))
 
 
-def origins(listing: Listing) -> dict[str, Origin]:
+def origins(listing: FolderListing) -> dict[str, Origin]:
     """Each clone's origin by its folder's name, or nothing if these are not clones."""
     folders = [node for node in listing.nodes if node.kind == "folder"]
     title, dash, rest = listing.name.removesuffix(".zip").rpartition("-submissions")
