@@ -26,6 +26,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(name)
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+    globals()[name] = FigureCanvasAgg  # pyplot goes on to copy the module's names
     return FigureCanvasAgg
 
 

@@ -56,7 +56,7 @@ def first_wrong_figure(
     wanted_drawn: str, value: str, drawn: str, how: Comparison
 ) -> tuple[Plot, Plot | None] | None:
     """Find a required figure that the student did not draw, and theirs that is nearest to it."""
-    if wanted_drawn == drawn:
+    if wanted_drawn in ("", drawn):
         return None
     unused = drawn_plots(drawn) or plots_in(decode(value or "null"))
     missing = []

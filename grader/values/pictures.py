@@ -11,6 +11,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from grader.english import clip
+from grader.values.compare import same
+from grader.values.comparison import Comparison
+from grader.values.kinds.plots import candidates
+from grader.values.kinds.plots.comparing import difference, nearest
 from grader.values.kinds.plots.positions import date_text
 from grader.values.kinds.plots.standin import Axis, Layer, Panel, Plot
 from grader.values.render import to_source
@@ -196,7 +200,7 @@ def _legend(panel: Panel) -> Iterator[Stroke | Lettering]:
         yield Lettering(clip(text, 13), x + 14, y - 1, "start")
 
 
-def picture(title: str, plot: Plot, index: int) -> Picture:
+def _picture(title: str, plot: Plot, index: int) -> Picture:
     """Draw one panel of a plot."""
     parts: list[Stroke | Lettering] = []
     height, description = _HEIGHT, to_source(plot).strip("<>")
@@ -220,3 +224,11 @@ def picture(title: str, plot: Plot, index: int) -> Picture:
     strokes = tuple(part for part in parts if isinstance(part, Stroke))
     lettering = tuple(part for part in parts if isinstance(part, Lettering) and part.text)
     return Picture(title, description, _WIDTH, height, strokes, lettering)
+
+
+def pictures_of(expected: Plot, actual: Plot | None, how: Comparison) -> tuple[Picture, Picture]:
+    """Draw both plots, each at the first panel in which they differ."""
+    meant = nearest(expected, candidates(actual)) if actual else Plot("", [], "", [])
+    found = difference(expected, meant, how, same)
+    index = found.panel if found else 0
+    return _picture("Expected", expected, index), _picture("Actual", meant, index)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from grader.values.codec import children, decode, stand_ins_in
@@ -12,6 +13,8 @@ from grader.values.comparison import Comparison
 from grader.values.kinds.table import kind_for
 from grader.values.render import kind_of, to_source
 from grader.values.standins import Instance
+
+_WITHOUT_PLOTS = 'Write a "check" for it. Or, to leave plots out, add: compare: {plots: ignore}'
 
 
 class Refusal(NamedTuple):
@@ -91,6 +94,15 @@ def _as_operand(source: str) -> str | None:
     return source if is_tight else f"({source})"
 
 
+def _pasted(source: str) -> str:
+    """Quote an expression, so that it is one text anywhere in YAML."""
+    return json.dumps(source, ensure_ascii=False)
+
+
+def _only_the_type(source: str) -> str:
+    return f"Or, to check only its type, write this instead: {_pasted(f'type({source}).__name__')}"
+
+
 def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
     """Say why a value, which the expression `source` gave, cannot be an answer. None if it can."""
     found = _first_incomparable(value, how)
@@ -109,32 +121,57 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
         way_out = 'Write "steps" that look into it.'
     operand = _as_operand(source)
     if operand and (instead := _shown(value, operand, how)):
-        pasted = json.dumps(instead, ensure_ascii=False)
+        pasted = _pasted(instead)
         return Refusal(
             problem, f"Compare what it shows, by writing this instead: {pasted}", instead
         )
     if type(found) is not Instance:
-        return Refusal(problem, "To leave plots out of the mark, add: compare: {plots: ignore}")
+        return Refusal(problem, _WITHOUT_PLOTS)
     if found is not value or found.attributes:
         way_out += " Or, to compare only public attributes, add: compare: {objects: public}"
     elif operand and found.kind not in ("function", "method", "coroutine"):
-        way_out += f' Or, to check only its type, write this instead: "type({source}).__name__"'
+        way_out += f" {_only_the_type(source)}"
     return Refusal(problem, way_out)
 
 
+def _makes(source: str, name: str) -> bool:
+    """Whether an expression is just a call of a class."""
+    try:
+        node = ast.parse(source, mode="eval").body
+    except SyntaxError:
+        return False
+    return isinstance(node, ast.Call) and ast.unparse(node.func) == name
+
+
 def refusal_of_step(
-    value: str, drawn: str, source: str, how: Comparison, *, own_class: str = ""
+    value: str,
+    drawn: str,
+    source: Callable[[], str],
+    how: Comparison,
+    *,
+    graded_name: str,
+    is_last: bool,
+    has_effects: bool,
 ) -> Refusal | None:
     """Say why what a step of the reference returned and drew, both encoded, cannot be an answer.
 
-    An object of `own_class` is let through, since other steps or cases look into it.
+    `has_effects` says that the step also printed or changed something, which may be its point.
     """
     for plot in decode(drawn) if drawn else []:
-        if found := refusal(plot, source, how):
-            return found._replace(problem=found.problem.replace("returns", "draws", 1))
+        if why := _why_not(plot, how):
+            return Refusal(f"draws a plot that {why}", _WITHOUT_PLOTS)
     if not stand_ins_in(value):
         return None
     answer = decode(value)
-    if type(answer) is Instance and answer.kind == own_class:
+    if type(answer) is not Instance:
+        return refusal(answer, source(), how)
+    # A case may make an object of the graded class, and a step may pass one on to later steps.
+    is_graded = answer.kind == graded_name.partition(".")[0]
+    if is_graded and (not is_last or _makes(source(), answer.kind)):
         return None
-    return refusal(answer, source, how)
+    if found := refusal(answer, source(), how):
+        return found
+    if answer.attributes or is_graded or has_effects or not is_last or how.objects == "public":
+        return None
+    problem = f"returns {kind_of(answer)} with no public attribute to compare"
+    return Refusal(problem, f'Look into it with "steps". {_only_the_type(source())}')
