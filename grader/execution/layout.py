@@ -84,6 +84,11 @@ class Layout:
             other = path.removesuffix(inside) + unicodedata.normalize("NFD", inside)
             self.files.setdefault(other, data)
 
+    def could_find(self, path: str) -> bool:
+        """Say whether a path, perhaps joined to a folder's, leads to one of the files."""
+        parts = [part for part in composed(path).split("/") if part not in ("", ".", "..")]
+        return any(found.split("/")[-len(parts) :] == parts for found in self.files)
+
     def meant_by(self, path: str) -> str | None:
         """Give the name of the file that a path which was not found was probably meant for."""
         wanted = posixpath.normpath(composed(path).replace("\\", "/")).casefold().split("/")

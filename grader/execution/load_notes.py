@@ -67,6 +67,9 @@ def file_notes(sources: StudentCode, limits: Limits, *, strict: bool) -> list[No
     if sum(failure.fatal for failure in sources.failed.values()) >= 3:
         message = "After three such statements, other calls at the top level are skipped too."
         notes.append(Note("advice", message))
+    for at, advice in sources.misspelt_paths()[:_LISTED]:
+        message = f"{_capital(at.label)} has a path that will not work here. {advice}"
+        notes.append(Note("advice", message, at))
     return list(dict.fromkeys(notes))
 
 

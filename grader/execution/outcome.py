@@ -102,12 +102,6 @@ class Outcome(Struct, gc=False):
     def prompts(self) -> tuple[str, ...]:
         return self.screen.prompts
 
-    @property
-    def depth(self) -> int:
-        """The most activations that one function had at once, where that was observed."""
-        depth = self.observed.get("depth")
-        return depth if type(depth) is int else 0
-
 
 class StatementInfo(Struct, frozen=True, array_like=True):
     kind: str
@@ -137,6 +131,7 @@ class Parsed(Struct, frozen=True):
     broken: dict[str, list[SyntaxFault]] = {}
     breaches: dict[str, list[Violation]] = {}
     imports: tuple[str, ...] = ()  # modules, and names in them, that are not the submission's
+    file_names: tuple[tuple[str, int, str], ...] = ()  # a file, a line, and a string on it
     compiled: str = ""
 
 

@@ -130,6 +130,18 @@ class StudentCode:
             return f"{advice} Capital and small letters must match."
         return advice
 
+    def misspelt_paths(self) -> list[tuple[Line, str]]:
+        """Find the strings that name a file in a way that works only elsewhere, with advice.
+
+        Code that catches the error, or first asks whether the file exists, raises none to explain.
+        """
+        found = []
+        for file, number, path in self.parsed.file_names if self.parsed else ():
+            is_address = path.startswith(("http:", "https:"))
+            if not (is_address or self._layout.could_find(path)):
+                found.append((self.line(file, number), self.advice_on_path(path)))
+        return [(line, advice) for line, advice in found if advice]
+
     def _rule(self, function: Function) -> dict[str, object]:
         return {
             "file": self.file_of(function.file),

@@ -20,7 +20,8 @@ from grader.analysis.statements import Statement
 from grader.worker import traces
 from grader.worker.orders import Setup
 
-_LISTED_ERRORS = 200
+_LISTED = 200  # syntax errors in a file, or names of files
+_LONGEST_PATH = 500
 _NOTHING = compile("", "", "exec")
 
 
@@ -70,6 +71,22 @@ def _own_modules(setup: Setup) -> set[str]:
     return names - sys.stdlib_module_names
 
 
+def _file_names(setup: Setup, trees: dict[str, list[ast.stmt]]) -> list[tuple[str, int, str]]:
+    """List the strings in the code that end in a data file's name, with their places."""
+    data = (path for path in setup.files if not path.endswith((".py", ".ipynb")))
+    endings = tuple({path.rpartition("/")[2].casefold() for path in data})
+    if not endings:
+        return []
+    found = []
+    for file, tree in trees.items():
+        for node in ast.walk(ast.Module(tree, [])):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                text = node.value.encode("utf-8", "replace").decode()
+                if len(text) < _LONGEST_PATH and text.casefold().endswith(endings):
+                    found.append((file, node.lineno, text))
+    return sorted(found)[:_LISTED]
+
+
 def _without_docstring(unit: Statement) -> Statement:
     """Compiled alone, any bare string would be taken for the file's docstring."""
     return unit._replace(code=_NOTHING) if unit.kind == "safe" and not unit.names else unit
@@ -107,9 +124,10 @@ def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
     targets = import_targets(statement for tree in all_trees.values() for statement in tree)
     report = {
         "units": {file: [unit[:4] for unit in found] for file, found in units.items()},
-        "broken": {file: errors[:_LISTED_ERRORS] for file, errors in broken.items()},
+        "broken": {file: errors[:_LISTED] for file, errors in broken.items()},
         "breaches": {name: breaches(trees, **rule) for name, rule in setup.rules.items()},
         "imports": [name for name in targets if name.partition(".")[0] in outside],
+        "file_names": _file_names(setup, trees),
         "compiled": compiled.encode(),
     }
     return compiled, report

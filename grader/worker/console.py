@@ -91,6 +91,14 @@ def _is_usable(stream: Any) -> bool:
         return False
 
 
+def _is_redirected(stream: Any) -> bool:
+    """Say whether a stream is known to lead to a file or a string, and not to the screen."""
+    try:
+        return isinstance(stream, io.StringIO) or stream.fileno() != 1
+    except Exception:
+        return False
+
+
 def _text(buffer: Any, mode: str) -> Any:
     stream: Any = io.TextIOWrapper(buffer, "utf-8", "backslashreplace", "\n")
     stream.mode = mode
@@ -243,14 +251,14 @@ class Console:
 
     def _input(self, prompt: object = "", /) -> str:
         """Stand in for `input`, so that a prompt can be told from output."""
-        text = str(prompt)
-        if isinstance(sys.stdout, io.StringIO):  # the code is capturing its own screen
-            sys.stdout.write(text)
-            line = self._next_line()
-        elif self._reads >= protocol.MAX_READS:
+        text: str | None = None
+        if sys.stdout is self._stdout or not _is_redirected(sys.stdout):
+            text = str(prompt)[-protocol.MAX_PROMPT :].encode("utf-8", "backslashreplace").decode()
+        else:
+            sys.stdout.write(str(prompt))
+        if self._reads >= protocol.MAX_READS:
             line = self._next_line()
         else:
-            text = text[-protocol.MAX_PROMPT :].encode("utf-8", "backslashreplace").decode()
             line = self._reported(text, self._next_line)
         if not line:
             self._refuse(EOFError("EOF when reading a line"))
