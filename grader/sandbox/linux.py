@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from grader.errors import GraderError
 from grader.sandbox import forkserver_protocol, launch, paths, prestart
 from grader.sandbox.launch import Remains, Resources, Transport
+from grader.sandbox.memory_file import memory_file
 from grader.sandbox.proc_status import resident_memory
 from grader.worker.scratch import fits
 
@@ -128,7 +129,7 @@ class _Forked:
         their_in, self._out = os.pipe()
         self._in, their_out = os.pipe()
         self._side, their_side = os.pipe()  # for its reports of its frames
-        self._streams = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+        self._streams = [memory_file(name) for name in ("stdin", "stdout", "stderr")]
         for stream in self._streams[1:]:
             fcntl.fcntl(stream, fcntl.F_SETFL, os.O_APPEND)
         self._pid = 0
