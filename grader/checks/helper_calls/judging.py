@@ -98,6 +98,7 @@ class RuleJudge:
         self._aliases = context.aliases
         self._mismatched = mismatched
         self._watched: object = None
+        self._has_called = False
         self._fatal: dict[str, list[Outcome]] = {}
 
     def _run(self, trace: Trace) -> list[Outcome]:
@@ -139,7 +140,9 @@ class RuleJudge:
             runs.append((trace, outcomes))
             if outcomes[0].fatal:
                 break
-            if _missing(trace, outcomes[0]):
+            # A function that has never called a helper has no answer of it to remember.
+            self._has_called |= bool(outcomes[0].calls)
+            if self._has_called and _missing(trace, outcomes[0]):
                 outcomes[0] = self._alone(trace, 0)
         return runs
 
