@@ -23,9 +23,10 @@ _LARGE = frozenset(
         *("sklearn.cluster", "sklearn.datasets", "sklearn.decomposition", "sklearn.ensemble"),
         *("sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection", "sklearn.svm"),
         *("sklearn.naive_bayes", "sklearn.neighbors", "sklearn.pipeline", "sklearn.tree"),
-        "sklearn.preprocessing",
+        *("sklearn.preprocessing", "pandas.plotting._matplotlib"),
     )
 )
+_PLOTS = ("plot", "hist", "boxplot")  # pandas imports matplotlib only when these are used
 
 
 def large_among(imports: Iterable[str]) -> set[str]:
@@ -45,9 +46,13 @@ def _imports_of(name: str, source: bytes | str) -> list[str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return import_targets(ast.parse(code).body)
+            tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
+    imports = import_targets(tree.body)
+    if "pandas" in imports and any(getattr(node, "attr", "") in _PLOTS for node in ast.walk(tree)):
+        imports += ["matplotlib.pyplot", "pandas.plotting._matplotlib"]
+    return imports
 
 
 def needed_by(plan: Plan) -> set[str]:

@@ -81,6 +81,7 @@ class Outcome(Struct, gc=False):
     cpu: float = 0
     changed: dict[str, str] = {}
     shares: bool = False
+    drawn: str = ""  # the figures that the case has left drawn so far, as an encoded list
     files: dict[str, str] = {}
     observed: dict[str, Any] = {}  # by observer; as the worker sent it, so of any shape
     calls: tuple[RecordedCall, ...] = ()

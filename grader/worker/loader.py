@@ -13,6 +13,7 @@ import linecache
 import sys
 import time
 from _thread import get_ident
+from bisect import bisect_right
 from collections.abc import Callable
 from types import CodeType
 from typing import Any
@@ -21,6 +22,7 @@ from grader.analysis import statements
 from grader.analysis.recovery.parse import BrokenCode, parse
 from grader.analysis.statements import Statement
 from grader.notebook import shell
+from grader.values import drawn
 from grader.worker import protocol
 from grader.worker.compiled import Compiled
 from grader.worker.console import Console, Refused, forbid_windows
@@ -76,6 +78,7 @@ class Loader:
         self._skip: set[tuple[str, int]] = set()
         self._is_loading = self._has_failures = False
         self._running = "import"  # the kind of the innermost top-level statement that is running
+        self._cell = 0  # of the notebook's statement that ran last
         self.watch: Callable[[str, Namespace], None] | None = None
         if not _WINDOWS.isdisjoint(compiled.outside_modules):
             forbid_windows()
@@ -142,7 +145,11 @@ class Loader:
 
     def _run_statement(self, unit: Statement, code: CodeType, namespace: Namespace) -> None:
         self._running = unit.kind
-        if code.co_filename in self._setup.cells:
+        if cells := self._setup.cells.get(code.co_filename):
+            cell = bisect_right(cells, unit.first)
+            if cell != self._cell:
+                drawn.end_cell()
+            self._cell = cell
             shell.execute(code, namespace)
         else:
             exec(code, namespace)

@@ -22,6 +22,7 @@ from grader.request import (
     TracedCall,
     parse_any,
 )
+from grader.values import drawn
 from grader.values.codec import Unusable, encode, revive
 from grader.values.standins import Code
 from grader.worker import protocol, shutdown, traces
@@ -123,7 +124,10 @@ class Runner:
         observers = self._observers(())
         for observer in observers.values():
             observer.start()
+        drawn.begin_case()
         self._namespace = self._loader.load(order)
+        drawn.end_load()
+        drawn.add_plots(self._namespace, [order.probe])
         self._tidy()
         return {name: observer.stop(None) for name, observer in observers.items()}
 
@@ -160,6 +164,7 @@ class Runner:
             self._scratch.reset(request.files, request.writes)
         if not self._is_clean:
             self._console.mend()
+            drawn.begin_case()
         self._console.offer(request.input)
         is_plain_call = isinstance(request, Call) and request.names is None
         if self._imports_random or not (self._is_clean and is_plain_call):
@@ -200,6 +205,8 @@ class Runner:
         if isinstance(request, Program):
             shutdown.shut_down(self._console.flush)
             self._tidy()
+        if not self._is_clean and (figures := drawn.collect()):
+            fields["drawn"] = figures
         cpu = process_time() - started
         self._console.end_step()
         self._send(request, fields, cpu)
@@ -230,6 +237,7 @@ class Runner:
         """Give only the names that a case uses: a student's own `list` must not leak in."""
         if names is None:
             return {}
+        drawn.add_plots(self._namespace, names.uses)
         scope = {name: self._namespace[name] for name in names.uses if name in self._namespace}
         if names.setup:
             exec(self._compile(names.setup, "exec"), scope)

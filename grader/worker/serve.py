@@ -15,6 +15,7 @@ from os import _exit
 from typing import NoReturn
 
 from grader.request import Call, parse_any
+from grader.values import drawn
 from grader.values.codec import dumps, encode, revive
 from grader.worker import protocol, randomness
 from grader.worker.compiled import Compiled, compile_submission
@@ -30,7 +31,7 @@ _ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "JOBLIB_MULTIPROCESSING": "0",
     "LOGNAME": "student",
-    "MPLBACKEND": "Agg",
+    "MPLBACKEND": drawn.BACKEND,
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
 }
