@@ -10,7 +10,7 @@ from __future__ import annotations
 import sqlite3
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -23,6 +23,7 @@ from grader.rubric import Score
 
 FILE = "marks.sqlite"
 FORMAT = 1
+_WITNESS = ".marked"  # says that there have been marks, so that a lost file is not taken for none
 _APPLICATION_ID = 0x47524D4B  # "GRMK": tells this file from any other SQLite database
 _PATIENCE = 30  # seconds to wait for another process's write to end
 
@@ -169,6 +170,7 @@ class MarkStore:
 
     def __init__(self, out: Path) -> None:
         self.path = out / FILE
+        self._witness = out / _WITNESS
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -211,9 +213,16 @@ class MarkStore:
                 database.execute(f"PRAGMA user_version = {FORMAT}")
             yield database
             database.execute("COMMIT")
+        with suppress(OSError):  # the change is saved, whatever becomes of this
+            self._witness.touch()
 
     @contextmanager
     def _reading(self, query: str, *parameters: object) -> Iterator[list[sqlite3.Row]]:
+        if self._witness.exists() and not self.path.exists():
+            raise InputError(
+                f"{self.path}: this held the marks given by hand, and is gone. Put it back, or "
+                f"delete {self._witness} to drop those marks and start afresh."
+            )
         if not self.path.exists():
             yield []
             return

@@ -79,6 +79,7 @@ def test_a_whole_round_is_marked_by_keyboard_alone(serve, visit, course):
         assert words in page_of(course, "bob")
 
 
+@pytest.mark.slow
 def test_two_markers_see_each_other_and_a_clash_loses_neithers_words(serve, visit, course):
     server = serve()
     first, second = visit(server.link), visit(server.second_link)
@@ -105,6 +106,7 @@ def test_two_markers_see_each_other_and_a_clash_loses_neithers_words(serve, visi
     assert who == ["ta1", "ta1", "ta2", "ta1"]
 
 
+@pytest.mark.slow
 def test_back_reload_and_a_restart_lose_nothing(serve, visit, course):
     server = serve()
     page = visit(server.link)

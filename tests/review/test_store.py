@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from review.marked_class import book_of, grade, grades, marker, marking, saved, scores
+from review.marked_class import book_of, grade, grades, import_rows, marker, marking, saved, scores
 
 from grader.errors import InputError
 from grader.marking.lines import Position, follow
@@ -82,6 +82,17 @@ def test_marks_that_cannot_be_read_stop_a_regrade_and_are_left_alone(course, sta
     with pytest.raises(InputError, match=problem):
         grade(course)
     assert path.read_bytes() == before
+
+
+def test_a_missing_file_of_marks_is_not_taken_for_no_marks(course):
+    import_rows(course, "ada,Readability,3,", "ada,Testing,1,")
+    (course / "out" / "marks.sqlite").unlink()
+    with pytest.raises(InputError, match="held the marks given by hand, and is gone"):
+        grade(course)
+    assert grades(course)["ada"] == "14"
+    (course / "out" / ".marked").unlink()
+    grade(course)
+    assert grades(course)["ada"] == ""
 
 
 def test_marks_of_format_1_still_open(course):
