@@ -24,7 +24,7 @@ INNER = "inner"  # of a lambda or a comprehension
 OTHER = "other"
 
 
-class DraftFunction(NamedTuple):
+class FunctionRows(NamedTuple):
     """A function or a method. Its header is the row at `start`."""
 
     name: str  # as a bank would write it: "mean" or "Account.deposit"
@@ -47,9 +47,9 @@ class DraftFunction(NamedTuple):
         return range(self.start + 1, self.end)
 
 
-def functions_in(draft: Draft) -> list[DraftFunction]:
+def functions_in(draft: Draft) -> list[FunctionRows]:
     """List a draft's functions and methods. A nested function is part of the one around it."""
-    found: list[DraftFunction] = []
+    found: list[FunctionRows] = []
     for index, row in enumerate(draft):
         if keyword_of(row.text) != "def" or (found and index < found[-1].end):
             continue
@@ -61,7 +61,7 @@ def functions_in(draft: Draft) -> list[DraftFunction]:
         assert isinstance(node, ast.FunctionDef)
         outer = [draft[above].text for above in enclosing(draft, index)]
         classes = [tokens_of(text)[1] for text in outer if keyword_of(text) == "class"]
-        found.append(DraftFunction(".".join([*classes, node.name]), index, end, _roles(node)))
+        found.append(FunctionRows(".".join([*classes, node.name]), index, end, _roles(node)))
     return found
 
 

@@ -65,11 +65,13 @@ class FixFinder:
                 continue
             search = _FileSearch(self, submission, result, code, file)
             for name, edits in search.fixes(own).items():
+                hint, named = wording.hint(code, file, edits)
                 functions[name] = replace(
                     functions[name],
                     fix=Fix(file, search.as_handed_in(edits)),
                     fix_lines=wording.shown_lines(code, file, edits),
-                    fix_hint=wording.hint(code, file, edits),
+                    fix_hint=hint,
+                    fix_at=named,
                 )
         return replace(result, functions=functions, show_fixes=plan.show_fixes)
 

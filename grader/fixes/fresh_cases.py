@@ -22,17 +22,21 @@ from grader.request import Call, Scenario, parse_call, parse_request
 from grader.submission import Submission
 from grader.values.codec import Unusable
 
-_WANTED = 150
-_TRIES = 1500
+_WANTED = 300
+_TRIES = 3000
 _STALLS = 2  # inputs on which some code reaches a limit, after which it is given no more
 _LONGEST = 4000  # characters of a request that is varied, unless all are longer
 _DISSENT = 0.25  # of right classmates, past which an input is taken to be outside the task
 
 
-def _varied(request: str, perturber: Perturber, domains: list[InputConstraints]) -> str | None:
+def _varied(
+    request: str, rounds: int, perturber: Perturber, domains: list[InputConstraints]
+) -> str | None:
     match parse_request(request):
         case Call() as call if not (call.files or call.writes):
-            values = perturber.arguments(call.values)
+            values = call.values
+            for _ in range(rounds):
+                values = perturber.arguments(values)
             kwargs = dict(zip(call.kwargs, values[len(call.args) :], strict=True))
             text = dataclasses.replace(call, args=values[: len(call.args)], kwargs=kwargs).text()
             copy = parse_call(text)  # the bank's hook may change what it is given
@@ -81,14 +85,14 @@ def _drawn(cache: BatchCache, function: Function, constants: list[Any]) -> Itera
             return
         seed = rng.choice(seeds)
         try:
-            request = _varied(seed.request, perturber, domains)
+            request = _varied(seed.request, rng.choice((1, 1, 2, 4)), perturber, domains)
         except Unusable:
             continue
         if request is None or request in known:
             continue
         known.add(request)
         if case := _answered(cache, function, request, seed):
-            if rng.random() < 0.3:
+            if rng.random() < 0.5:
                 seeds.append(case)
             yield case
         stalls += cache.reference_runner.stalled

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import difflib
+import keyword
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -44,6 +46,33 @@ def _stretch(tokens: list[re.Match[str]], start: int, end: int) -> str:
     return tokens[start].string[tokens[start].start() : tokens[end - 1].end()]
 
 
+def _kind(token: str) -> str:
+    if keyword.iskeyword(token) or token in "()[]{},.:":
+        return token
+    return "operator" if token[0] in "<>=!+-*/%^&|" else "value"
+
+
+def _without_needless_brackets(text: str) -> str:
+    """Drop brackets that `ast.unparse` adds and people do not, as in `a, b = (b, a)`."""
+    meaning, opened = _meaning(text, is_header(text)), []
+    for token in token_matches(text):
+        if token[0] == "(":
+            opened.append(token.start())
+        elif token[0] == ")" and opened:
+            start, end = opened.pop(), token.start()
+            bare = text[:start] + text[start + 1 : end] + text[end + 1 :]
+            if text[end - 1] != "," and _meaning(bare, is_header(text)) == meaning:
+                return _without_needless_brackets(bare)
+    return text
+
+
+def _with_double_quotes(text: str) -> str:
+    for token in token_matches(text):
+        if re.fullmatch(r"'[^'\"]*'", token[0]):
+            text = f'{text[: token.start()]}"{token[0][1:-1]}"{text[token.end() :]}'
+    return text
+
+
 def _merged(ours: list[re.Match[str]], theirs: list[re.Match[str]], keeps_brackets: bool) -> str:
     """Write their tokens, in our text wherever we have the same, and with our spacing."""
     mine, other = ([token[0].replace('"', "'") for token in side] for side in (ours, theirs))
@@ -56,8 +85,7 @@ def _merged(ours: list[re.Match[str]], theirs: list[re.Match[str]], keeps_bracke
                 text += own_gap + _stretch(ours, start, end)
             continue
         # A token in place of another of its kind, as `<=` is for `<`, keeps the spacing.
-        is_swap = end - start == last - first == 1
-        is_swap = is_swap and mine[start][-1].isalnum() == other[first][-1].isalnum()
+        is_swap = end - start == last - first == 1 and _kind(mine[start]) == _kind(other[first])
         fits = kind == "equal" or is_swap
         keeps_gap = (fits and is_in_step) or ("\n" in own_gap and kind != "insert")
         text += own_gap if keeps_gap else _gap_before(theirs, first)
@@ -83,6 +111,9 @@ class _Writer:
 
     def __init__(self, lines: Sequence[str], listing: Listing, draft: Draft) -> None:
         self._lines, self._listing = lines, listing
+        own = "\n".join(lines[listing.spans[0].start : listing.spans[-1].end])
+        quotes = Counter(token[0][-1] for token in token_matches(own) if token[0][0] != "#")
+        self._uses_double_quotes = quotes['"'] >= quotes["'"]
         self.draft = self._with_whole_lines_changed(draft)
 
     def _span(self, origin: int) -> LineSpan | None:
@@ -127,6 +158,9 @@ class _Writer:
 
     def _statement(self, index: int, text: str, span: LineSpan | None) -> list[str]:
         margin = self._margin(index)
+        text = _without_needless_brackets(text)
+        if self._uses_double_quotes:
+            text = _with_double_quotes(text)
         if span is None:
             return [margin + text]
         old = self._lines[span.start : span.end]

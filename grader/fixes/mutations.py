@@ -6,7 +6,7 @@ import builtins
 import itertools
 from collections.abc import Iterator
 
-from grader.fixes.definitions import DraftFunction
+from grader.fixes.definitions import FunctionRows
 from grader.fixes.rows import (
     CLAUSES,
     LOOPS,
@@ -38,7 +38,7 @@ def slips(draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool) -
             yield spliced(draft, index, index + 1, [draft[index].with_text(text)])
 
 
-def repeated_slips(draft: Draft, function: DraftFunction, words: Vocabulary) -> Iterator[Draft]:
+def repeated_slips(draft: Draft, function: FunctionRows, words: Vocabulary) -> Iterator[Draft]:
     """Give the draft with the same slip undone wherever it occurs, as when a name is misspelt."""
     tokens = [token[0] for index in function.body for token in token_matches(draft[index].text)]
     known = {*function.roles, *words.outer, *dir(builtins)}
@@ -79,7 +79,7 @@ def _with_tokens_swapped(row: Row, swap: dict[str, str]) -> Row:
     return row if text == row.text else row.with_text(text)
 
 
-def gaps(draft: Draft, function: DraftFunction) -> Iterator[tuple[int, int]]:
+def gaps(draft: Draft, function: FunctionRows) -> Iterator[tuple[int, int]]:
     """Give each index at which a statement could be put in, with each depth that it could have."""
     top = draft[function.start].depth + 1
     for index in range(function.start + 1, function.end + 1):
@@ -92,7 +92,7 @@ def gaps(draft: Draft, function: DraftFunction) -> Iterator[tuple[int, int]]:
         yield from ((index, depth) for depth in range(shallowest, deepest + 1))
 
 
-def rearrangements(draft: Draft, function: DraftFunction) -> Iterator[Draft]:
+def rearrangements(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     """Give the draft with a statement dropped, indented otherwise, unwrapped or moved."""
     for index in function.body:
         row = draft[index]
@@ -119,7 +119,7 @@ def rearrangements(draft: Draft, function: DraftFunction) -> Iterator[Draft]:
                 yield spliced(rest, place, place, [row.at_depth(depth)])
 
 
-def additions(draft: Draft, function: DraftFunction) -> Iterator[Draft]:
+def additions(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     """Give the draft with a statement that beginners forget: a return, a step or a first value."""
     top = draft[function.start].depth + 1
     results = [f"return {value}" for value in (*function.variables, *_RESULTS)]
@@ -153,7 +153,7 @@ def additions(draft: Draft, function: DraftFunction) -> Iterator[Draft]:
             yield spliced(draft, index, index, [Row(depth, text)])
 
 
-def branches(draft: Draft, function: DraftFunction) -> Iterator[Draft]:
+def branches(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     """Give the draft with a check for an empty argument, or with an `else` that it lacks."""
     top, depth = function.start + 1, draft[function.start].depth + 1
     for name in function.parameters:

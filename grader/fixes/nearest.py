@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import combinations, count, pairwise
 from typing import NamedTuple
 
-from grader.fixes.definitions import INNER, DraftFunction
+from grader.fixes.definitions import INNER, FunctionRows
 from grader.fixes.rows import (
     CACHED,
     Draft,
@@ -200,7 +200,7 @@ class SolutionComparison:
     """The student's function beside one right solution, in the student's names."""
 
     def __init__(
-        self, draft: Draft, function: DraftFunction, other: Solution, known: frozenset[str]
+        self, draft: Draft, function: FunctionRows, other: Solution, known: frozenset[str]
     ) -> None:
         """`known` are the names that the function can use without defining them."""
         self._draft, self.function = draft, function
@@ -274,7 +274,7 @@ class SolutionComparison:
 
 
 def with_like_expressions(
-    draft: Draft, function: DraftFunction, expressions: Collection[str]
+    draft: Draft, function: FunctionRows, expressions: Collection[str]
 ) -> list[Draft]:
     """List the drafts in which an expression gives way to one of these, the most alike first."""
     found = []

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, islice, pairwise, zip_longest
 
 from grader.fixes import mutations
-from grader.fixes.definitions import DraftFunction, functions_in
+from grader.fixes.definitions import FunctionRows, functions_in
 from grader.fixes.nearest import SolutionComparison, nearest, with_like_expressions
 from grader.fixes.rows import Draft, tokens_of
 from grader.fixes.slips import Vocabulary
@@ -27,12 +27,12 @@ class SolutionIndex:
         self.constants = code.constants
         self._snippets: dict[tuple[str, int], dict[Snippet, float]] = {}
 
-    def solutions(self, function: DraftFunction) -> dict[Solution, int]:
+    def solutions(self, function: FunctionRows) -> dict[Solution, int]:
         known = self._code.solutions
         named = known.get(function.name) or known.get("", {})
         return {one: n for one, n in named.items() if one.arity == len(function.parameters)}
 
-    def snippets(self, function: DraftFunction) -> dict[Snippet, float]:
+    def snippets(self, function: FunctionRows) -> dict[Snippet, float]:
         key = function.name, len(function.parameters)
         if key not in self._snippets:
             self._snippets[key] = commonest(self.solutions(function))

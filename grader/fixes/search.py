@@ -27,6 +27,8 @@ _PATIENCE = 15  # times a case's usual steps that the student's own code may tak
 _SAMPLE = 12  # cases by which drafts are ranked
 _PROBES = 2  # cases that every draft is run on
 _REGRADES = 6
+_SLIP = 2  # words changed, as when one is put for another
+_BULKY = 9  # words changed in one line, past which a lighter change of two lines is preferred
 _WORK_OF_A_PROPOSAL = 0.25
 _WORK_OF_A_REVIEW = 30
 # How near to right a failure is, where a pass is 10. Any other is 0.
@@ -92,6 +94,7 @@ class FixSearch:
         self._expanded: Counter[tuple[int, ...]] = Counter()  # by how they did on the sample
         self._sample: list[int] = []
         self._telling: list[int] = []  # cases that have caught a draft which passed the sample
+        self._put_off: list[Draft] | None = []  # bulky drafts, while lighter ones are sought
         self._slowness = 1
         self._regrades = _REGRADES
 
@@ -103,9 +106,12 @@ class FixSearch:
         """Give the smallest draft found that passes its regrade."""
         start = self._measure()
         for found in self._stages(start):
-            if found or self._is_spent:
+            if found:
                 return found
-        return None
+            if self._is_spent:
+                break
+        bulky, self._put_off = self._put_off or [], None
+        return self._smallest_confirmed(bulky)
 
     def _stages(self, start: _Attempt) -> Iterator[Draft | None]:
         own = self._proposals(start.draft)
@@ -115,9 +121,14 @@ class FixSearch:
         yield self._try(start, own.slips_in_constants(self._task.constants), 1)
         yield self._try(start, own.from_snippets(1, 600), 1)
         yield self._try(start, own.slips(rare=True), 1)
+        yield self._try(start, self._waiting.pop(2), 2)
+        yield self._try(start, islice(own.from_nearest(2), 2000), 2)
+        bulky, self._put_off = self._put_off or [], None
+        yield self._smallest_confirmed(bulky)
         for lines in range(2, MAX_LINES + 1):
-            yield self._try(start, islice(own.from_nearest(lines), 2000), lines)
-            yield self._try(start, self._waiting.pop(lines), lines)
+            if lines > 2:
+                yield self._try(start, islice(own.from_nearest(lines), 2000), lines)
+                yield self._try(start, self._waiting.pop(lines), lines)
             yield self._try(start, own.from_snippets(lines, 1000 // lines), lines)
             for _ in range(4 if lines < MAX_LINES else 12):
                 yield from self._build_on_best(lines)
@@ -222,10 +233,17 @@ class FixSearch:
             ]
             passing += self._sift(base, better)
             # A later draft of one line may change fewer words. After that, the first will do.
-            if passing and (lines > 1 or self._size(min(passing, key=self._size))[1] <= 2):
-                break
-        for draft in sorted(passing, key=self._size):
-            if found := self._confirmed(draft):
+            if lines > 1 or any(self._size(draft)[1] <= _SLIP for draft in passing):
+                if found := self._smallest_confirmed(passing):
+                    return found
+                passing.clear()
+        return self._smallest_confirmed(passing)
+
+    def _smallest_confirmed(self, drafts: list[Draft]) -> Draft | None:
+        for draft in sorted(map(self._tidied, drafts), key=self._size):
+            if self._put_off is not None and self._size(draft)[1] > _BULKY:
+                self._put_off.append(draft)
+            elif found := self._confirmed(draft):
                 return found
         return None
 
@@ -261,6 +279,8 @@ class FixSearch:
         return any(not attempt.failing for attempt in self._run([draft], self._sample))
 
     def _is_rewrite(self, draft: Draft) -> bool:
+        if self._size(draft)[1] <= _SLIP:
+            return False
         before = {function.name: function for function in functions_in(self._original)}
         for function in functions_in(draft):
             old = before.get(function.name)
@@ -269,9 +289,9 @@ class FixSearch:
             own = self._original[old.start + 1 : old.end]
             if not size.keeps_enough(own, draft[function.start + 1 : function.end]):
                 return True
-            bare = size.without_own_work(draft, function)
-            if bare and self._passes_sample(bare) and self._fails_nothing(bare):
-                return True
+            for bare in size.without_own_work(draft, function):
+                if self._passes_sample(bare) and self._fails_nothing(bare):
+                    return True
         return False
 
     def _fails_nothing(self, draft: Draft) -> bool:
@@ -282,7 +302,6 @@ class FixSearch:
         if self._screen.work > 1.1 * self._most_work or not self._regrades:
             return None
         self._screen.work += _WORK_OF_A_REVIEW
-        draft = self._tidied(draft)
         if not (self._task.may_pass_rules(draft) and self._passes_every_case(draft)):
             return None
         if self._is_rewrite(draft):

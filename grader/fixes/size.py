@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.fixes.definitions import DraftFunction
+from grader.fixes.definitions import FunctionRows
 from grader.fixes.listing import Listing
 from grader.fixes.rows import (
     CLAUSES,
@@ -15,17 +15,18 @@ from grader.fixes.rows import (
     LOOPS,
     Draft,
     Row,
+    enclosing,
     is_header,
     keyword_of,
     parse_row,
     spliced,
-    statement_end,
     tokens_of,
 )
 
 MAX_LINES = 3
 _LEAST_KEPT = 0.5  # of the words of the student's code
 _FEW_WORDS = 12  # that may be added to a function however short it is
+_FEWEST_BYPASSED = 2  # rows that a change must make needless to count as a rewrite
 _PUNCTUATION = frozenset("()[]{},.:")
 _MAY_FOLLOW = {
     "elif": {"if", "elif"},
@@ -128,7 +129,7 @@ def _computes_nothing(value: ast.expr) -> bool:
     return False
 
 
-def is_stub(draft: Draft, function: DraftFunction) -> bool:
+def is_stub(draft: Draft, function: FunctionRows) -> bool:
     """Say whether a function computes nothing, as with `pass`, `return 0` and `return items`."""
     return all(_is_placeholder(draft[index]) for index in function.body)
 
@@ -154,19 +155,19 @@ def without_one_change(draft: Draft, listing: Listing) -> Iterator[Draft]:
         yield rows
 
 
-def without_own_work(draft: Draft, function: DraftFunction) -> Draft | None:
-    """Leave out the function's unchanged loops and branches, if they are most of it.
+def without_own_work(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
+    """Give versions of a function that are little more than its new rows.
 
-    Should that pass too, the change does all the work by itself, and is a rewrite.
+    Should one of them pass too, the change does all the work by itself, and is a rewrite.
     """
-    kept: list[Row] = []
-    index = function.start + 1
-    while index < function.end:
-        statement = draft[index : statement_end(draft, index)]
-        if len(statement) == 1 or any(row.is_changed for row in statement):
-            kept += statement
-        index += len(statement)
-    is_only_removal = not any(row.is_changed for row in kept)
-    if is_only_removal or len(kept) * 2 > len(function.body):
-        return None
-    return (*draft[: function.start + 1], *kept, *draft[function.end :])
+    top = draft[function.start].depth + 1
+    changed = [index for index in function.body if draft[index].is_changed]
+    if not changed:
+        return
+    plain = [i for i in function.body if draft[i].depth == top and not is_header(draft[i].text)]
+    returns = ([index] for index in changed if keyword_of(draft[index].text) == "return")
+    for kept in (sorted({*plain, *changed}), *returns):
+        if len(function.body) - len(kept) >= _FEWEST_BYPASSED:
+            depths = [top + len(set(enclosing(draft, index)).intersection(kept)) for index in kept]
+            rows = map(Row.at_depth, (draft[index] for index in kept), depths)
+            yield spliced(draft, function.start + 1, function.end, rows)

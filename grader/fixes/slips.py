@@ -352,6 +352,9 @@ class _RowEditor:
         method = getattr(call.func, "attr", "")
         if "sorted" in (callee, method) or method == "sort":
             yield called(*args, *keywords, "reverse=True")
+        if not {callee, method}.isdisjoint(("sorted", "sort", "min", "max")) and len(args) < 2:
+            for key in ("len", "lambda x: x[0]", "lambda x: x[1]"):
+                yield called(*args, f"key={key}", *keywords)
         if isinstance(call.func, ast.Attribute):
             owner = self._operand(call.func.value)
             yield owner

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
-from grader.fixes.definitions import INNER, OTHER, PARAMETER, DraftFunction
+from grader.fixes.definitions import INNER, OTHER, PARAMETER, FunctionRows
 from grader.fixes.mutations import gaps
 from grader.fixes.nearest import likeness, new_name
 from grader.fixes.rows import (
@@ -89,6 +89,8 @@ def commonest(solutions: Mapping[Solution, int]) -> dict[Snippet, float]:
     """Find the snippets that most solutions share, with a weight for each."""
     weights: dict[Snippet, float] = defaultdict(float)
     for solution, authors in solutions.items():
+        if len(solution.rows) == 1:  # its one row could only take the place of the student's work
+            continue
         rows = tuple(Row(depth, text) for depth, text in solution.rows)
         runs = (run for run in _runs_of_rows(rows) if all(row.text != WITHHELD for row in run))
         for snippet in dict.fromkeys(_snippet(run, solution) for run in runs):
@@ -112,7 +114,7 @@ def _suits(role: str, own: str) -> float:
 
 
 def _fillings(
-    snippet: Snippet, function: DraftFunction, known: frozenset[str]
+    snippet: Snippet, function: FunctionRows, known: frozenset[str]
 ) -> list[tuple[float, list[str]]]:
     """List the likeliest ways to name a snippet's slots, each with a weight."""
     names = slot_names(function)
@@ -144,7 +146,7 @@ def _fillings(
 class SnippetPlacer:
     """Fits snippets into one function of a draft."""
 
-    def __init__(self, draft: Draft, function: DraftFunction, known: frozenset[str]) -> None:
+    def __init__(self, draft: Draft, function: FunctionRows, known: frozenset[str]) -> None:
         self._draft, self._function = draft, function
         self._known = known.union(slot_names(function))
         self._top = draft[function.start].depth + 1
@@ -224,7 +226,10 @@ class SnippetPlacer:
             if own != word and own != "return":
                 yield reworded(0.1 + likeness(ours, test), f"{own} {test}:")
             fit = 0.1 if own == "return" else 0.25
-            for form in ("({0}) and ({1})", "({0}) or ({1})", "not ({0}) and ({1})"):
+            forms = ["({0}) and ({1})", "({0}) or ({1})", "not ({0}) and ({1})"]
+            if ours in ("True", "False"):
+                forms = ["{0}", "not ({0})"]
+            for form in forms:
                 yield reworded(fit, f"{own} {form.format(test, ours)}{end}")
         if not is_header(old.text):
             guarded = [Row(old.depth, f"if {test}:"), old.at_depth(old.depth + 1)]

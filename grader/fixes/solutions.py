@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from grader.fixes.definitions import PARAMETER, DraftFunction, functions_in
+from grader.fixes.definitions import PARAMETER, FunctionRows, functions_in
 from grader.fixes.rows import CACHED, Draft, Row, parse_row, tokens_of
 
 SLOT = re.compile(r"\b_slot(\d+)_\b")
@@ -51,7 +51,7 @@ class RightCode(NamedTuple):
     constants: tuple[str, ...]  # the reference's, as source
 
 
-def slot_names(function: DraftFunction) -> list[str]:
+def slot_names(function: FunctionRows) -> list[str]:
     """List the names that a function's slots stand for."""
     return [function.name.rpartition(".")[2], *function.roles]
 
@@ -89,7 +89,7 @@ def _with_slots(text: str, names: tuple[str, ...]) -> str:
     return rows[0].text if len(rows) == 1 else WITHHELD
 
 
-def as_solution(draft: Draft, function: DraftFunction) -> Solution:
+def as_solution(draft: Draft, function: FunctionRows) -> Solution:
     names, top = tuple(slot_names(function)), draft[function.start].depth + 1
     body: Iterable[Row] = draft[function.start + 1 : function.end]
     rows = tuple((row.depth - top, _with_slots(row.text, names)) for row in body)

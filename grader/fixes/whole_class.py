@@ -54,7 +54,7 @@ def _prepared(settings: FixSettings, names: Iterable[str], right: list[RightFile
 
 def _without_fixes(result: Result) -> Result:
     functions = {
-        name: replace(function, fix=None, fix_lines=(), fix_hint="")
+        name: replace(function, fix=None, fix_lines=(), fix_hint="", fix_at=())
         for name, function in result.functions.items()
     }
     return replace(result, functions=functions, fix_inputs="")

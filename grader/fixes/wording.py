@@ -8,27 +8,30 @@ from grader.english import listed
 from grader.execution.student_code import StudentCode
 from grader.fixes.layout import margin_of
 from grader.fixes.rows import keyword_of
-from grader.result import FixEdit, FixLine
+from grader.result import FixEdit, FixLine, Line
 
 
-def hint(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> str:
-    """Say where the edits are, and nothing of what they hold."""
+def _beside(lines: Sequence[str], edit: FixEdit) -> tuple[str, int]:
+    """Say whether new lines go "before" or "after" a line of the student's, and which."""
+    below = next((n for n in range(edit.line, len(lines) + 1) if lines[n - 1].strip()), 0)
+    if below and margin_of(lines[below - 1]) == margin_of(edit.insert[0]):
+        return "before", below
+    return "after", edit.line - 1
+
+
+def hint(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> tuple[str, tuple[Line, ...]]:
+    """Say where the edits are, and nothing of what they hold. Gives the lines named as well."""
     lines = code.texts[file].shown.split("\n")
-    changed, sentences = [], []
+    named = [code.line(file, edit.line + n) for edit in edits for n in range(edit.remove)]
+    sentences = [f"Look at {listed([line.label for line in named])}."] if named else []
     for edit in edits:
-        changed += [code.line(file, edit.line + n).label for n in range(edit.remove)]
-        if edit.remove:
-            continue
-        first = edit.insert[0]
-        what = "A check" if keyword_of(first.strip()) in ("if", "elif") else "Something"
-        below = next((n for n in range(edit.line, len(lines) + 1) if lines[n - 1].strip()), 0)
-        if below and margin_of(lines[below - 1]) == margin_of(first):
-            sentences.append(f"{what} is missing before {code.line(file, below).label}.")
-        else:
-            sentences.append(f"{what} is missing after {code.line(file, edit.line - 1).label}.")
-    if changed:
-        sentences.insert(0, f"Look at {listed(changed)}.")
-    return " ".join(sentences)
+        if not edit.remove:
+            side, number = _beside(lines, edit)
+            is_check = keyword_of(edit.insert[0].strip()) in ("if", "elif")
+            named.append(code.line(file, number))
+            what = "A check" if is_check else "Something"
+            sentences.append(f"{what} is missing {side} {named[-1].label}.")
+    return " ".join(sentences), tuple(named)
 
 
 def shown_lines(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> tuple[FixLine, ...]:
