@@ -14,8 +14,8 @@ from grader import Submission, load_bank
 from grader.fixes.edits import edited_text, lines_in
 from grader.fixes.preparation import is_right, wrong_functions
 from grader.grading import Judge
+from grader.mutation.slips import slips_in
 from grader.result import from_json
-from grader.verify.mutation import operators
 
 ROOT = Path(__file__).parent.parent
 EXERCISES = sorted((ROOT / "benchmarks" / "first_year").glob("*.txt"))
@@ -31,21 +31,8 @@ def _completed(code, model):
 
 def _mutant(code, rng):
     """Make one random slip in some code, with the operators of `grader verify`."""
-    tree = ast.parse(code)
-    slips = [(tree, tree)]  # for code in which no slip is left to make
-    for parent in ast.walk(tree):
-        for node in ast.iter_child_nodes(parent):
-            if isinstance(node, ast.stmt):
-                slips += [(node, new) for new in operators.statements(node)]
-            elif isinstance(node, ast.expr):
-                slips += [(node, new) for new in operators.expressions(node, [tree, parent])]
-    old, new = rng.choice(slips[1:] or slips)
-
-    class Swap(ast.NodeTransformer):
-        def visit(self, node):
-            return new if node is old else self.generic_visit(node)
-
-    return ast.unparse(Swap().visit(tree)) + "\n"
+    slips = slips_in(code)
+    return rng.choice(slips)[1] if slips else code
 
 
 def write_exercise(path, folder):

@@ -21,16 +21,10 @@ from grader.execution.outcome import Loaded, Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import jobs
+from grader.mutation.slips import is_docstring, parse
 from grader.plan import Function, Plan
 from grader.sandbox.launch import Backend
-from grader.verify.reference_code import (
-    ReferenceCode,
-    SourcePosition,
-    is_docstring,
-    parse,
-    position_of,
-    with_code,
-)
+from grader.verify.reference_code import ReferenceCode, SourcePosition, position_of, with_code
 from grader.worker.reached import STORE
 
 _STORE = f"__import__('sys').{STORE}"  # the worker's observer "reached" reports and empties it

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader.analysis.reach import DEFINITIONS, Dependencies
 from grader.execution.student_code import StudentCode
+from grader.mutation.slips import parse
 from grader.plan import Function, Plan
 from grader.request import (
     Program,
@@ -28,16 +28,6 @@ class SourcePosition(NamedTuple):
 
 def position_of(file: str, node: ast.stmt | ast.expr) -> SourcePosition:
     return SourcePosition(file, node.lineno, node.col_offset)
-
-
-def parse(code: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a bad escape would be reported once for each mutant
-        return ast.parse(code)
-
-
-def is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def with_code(plan: Plan, changed: dict[str, str]) -> Submission:
