@@ -135,6 +135,11 @@ class Scope:
                 case ast.Import() | ast.ImportFrom():
                     for name, module, member in imported(node):
                         self._bind(name, Binding(_end(node), sure, None, module, member))
+                case ast.Call(
+                    ast.Attribute(attr="run_line_magic"),
+                    [ast.Constant("run"), ast.Constant(str(arguments))],
+                ):  # a notebook's %run gives names as a star import does
+                    self._bind("*", Binding(_end(node), sure, None, _run_module(arguments), "*"))
                 case ast.Global(names) | ast.Nonlocal(names):
                     self.declared.update(dict.fromkeys(names, isinstance(node, ast.Global)))
                 case (
@@ -182,6 +187,12 @@ def start(node: ast.AST) -> Position:
 
 def _end(node: ast.AST) -> Position:
     return getattr(node, "end_lineno", 0) or 0, getattr(node, "end_col_offset", 0) or 0
+
+
+def _run_module(arguments: str) -> str:
+    """The file that `%run -i lib/util.py x` runs, as the module `lib.util`."""
+    file = next((word for word in arguments.split() if not word.startswith("-")), "")
+    return file.strip("\"'").removeprefix("./").removesuffix(".py").replace("/", ".")
 
 
 def _until_exit(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
