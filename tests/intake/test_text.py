@@ -4,6 +4,7 @@ import random
 import zipfile
 
 import pytest
+from course import graded, make_bank
 
 from grader.intake.source_text import SourceText, read_text
 
@@ -78,3 +79,18 @@ def test_a_file_that_is_not_code_is_named_for_what_it_is(words, data):
     assert text.code == ""
     assert text.problem.startswith("hw.py ")
     assert words in text.problem
+
+
+BANK = """
+limits: {memory: 32MB}
+functions:
+  total:
+    groups: [{name: Sums, points: 1, cases: [total()]}]
+"""
+
+
+@pytest.mark.parametrize("count", [120_000, pytest.param(1_000_000, marks=pytest.mark.slow)])
+def test_pasted_data_is_read_though_compiling_it_takes_more_memory_than_a_case_has(tmp_path, count):
+    bank = make_bank(tmp_path, f"def total():\n    return {count}", BANK)
+    result = graded(bank, f"DATA = [{'1,' * count}]\ndef total():\n    return sum(DATA)")
+    assert (result.score, result.notes) == (1, ())
