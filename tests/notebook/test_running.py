@@ -78,3 +78,16 @@ def test_imports_from_ipython_work_where_it_is_absent():
     )
     shown = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=ROOT, text=True)
     assert shown == "<IPython.core.display.HTML object>\n'a'\n"
+
+
+def test_a_forbidden_name_is_found_in_a_file_that_is_run(tmp_path):
+    bank = make_bank(
+        tmp_path, REFERENCE, BANK.replace("    groups", "    forbid: {names: [sum]}\n    groups")
+    )
+    work = notebook(
+        "%%writefile util.py\ndef double(n):\n    return sum([n, n])", "%run -i ./util.py"
+    )
+    with judge_of(bank) as judge:
+        result = judge.grade(Submission(student="ada", files={"hw.ipynb": work}, main="hw.ipynb"))
+    assert result.score == 0
+    assert "sum" in result.functions["double"].summary
