@@ -145,21 +145,44 @@ def _leave_to_staff(context: GradingContext, scored: ScoredFunction, helpers: li
         scored.notes.append(Note("advice", message))
 
 
+def _run_helped(
+    context: GradingContext, function: Function, helpers: list[str], keep_all: bool
+) -> FunctionRun | None:
+    """Run a function with these helpers answered by the reference. None if it would not answer."""
+    hidden, stops_early = context.hidden, not context.plan.follow_through
+    substitution = context.begin(hidden, function, helpers, in_bulk=True)
+    run = run_function(
+        function, hidden, hidden, context.hooks, first_failure=stops_early, keep_all=keep_all
+    )
+    return None if substitution is not None and substitution.is_refused else run
+
+
+def _trips_on_a_type(run: FunctionRun) -> bool:
+    """Tell whether it may count on a type that only its own helper returns, such as a Counter."""
+    errors = (f.outcome.error for group in run.group_runs for f in group.failures.values())
+    return any(
+        error and error.kind in ("AttributeError", "KeyError", "TypeError") for error in errors
+    )
+
+
 def _run_with_right_helpers(
     context: GradingContext, scored: ScoredFunction, helpers: list[str], keep_all: bool
 ) -> None:
     """Run a failing function again with right helpers, and keep the run that earns more."""
-    function, own, hidden = scored.function, scored.function_run, context.hidden
+    function, own = scored.function, scored.function_run
     gives_credit = context.plan.follow_through
-    substitution = context.begin(hidden, function, helpers, in_bulk=True)
-    helped = run_function(
-        function, hidden, hidden, context.hooks, first_failure=not gives_credit, keep_all=keep_all
-    )
-    is_void = substitution is not None and substitution.is_refused
-    if gives_credit and (is_void or helped.failed()):
+    helped = _run_helped(context, function, helpers, keep_all)
+    if helped and _trips_on_a_type(helped):
+        context.needs_own_types.add(function.name)
+        again = _run_helped(context, function, helpers, keep_all)
+        if again and again.score > helped.score:
+            helped = again
+        else:
+            context.needs_own_types.remove(function.name)
+    if gives_credit and (helped is None or helped.failed()):
         context.visible.begin(function)  # its own run stopped at the first failure
         scored.function_run = own = _run_as_written(context, function, keep_all)
-    if is_void:
+    if helped is None:
         return
     if not helped.failed() or (own.failed(extra=False) and not helped.failed(extra=False)):
         scored.blamed_on = _helper_to_blame(context, function, own, helpers)
