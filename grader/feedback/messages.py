@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from numbers import Number
 from typing import Any
 
@@ -20,11 +21,11 @@ from grader.feedback.pasting import code_to_paste
 from grader.hook_api import Explanation
 from grader.plan import Case, Expected, Function
 from grader.request import (
-    Call,
     Request,
     Scenario,
     arguments_of,
     last_step,
+    parse_call,
     parse_request,
 )
 from grader.result import CaseResult, Difference
@@ -52,21 +53,26 @@ _CAPITALS_DIFFER = "Only the capitals differ."
 NEAR_MISSES = (_TYPES_DIFFER, _SPACES_DIFFER, _CAPITALS_DIFFER)  # that do not come about by chance
 
 
+@lru_cache(maxsize=4096)  # a class fails the same cases again and again
+def _ask_explain(hooks: Hooks, name: str, request: str) -> Explanation | None:
+    call = parse_call(request)
+    if call is None:
+        return None
+
+    def ask() -> Explanation | None:
+        said = hooks.function(name)(*call.args, **call.kwargs)
+        said = Explanation(reason=said) if isinstance(said, str) else said
+        return msgspec.convert(msgspec.to_builtins(said), Explanation) if said else None
+
+    return hooks.attempt(name, ask)  # type: ignore[no-any-return]
+
+
 def explanation(function: Function, case: Case, hooks: Hooks) -> Explanation | None:
     """Give what the bank's `explain` hook says of a case's input, as a kit has it recorded."""
     if case.explanation or not function.explain:
         return case.explanation
-    request = parse_request(case.request)
-    if not isinstance(request, Call):
-        return None
-
-    def ask() -> Explanation | None:
-        said = hooks.function(function.explain)(*request.args, **request.kwargs)
-        said = Explanation(reason=said) if isinstance(said, str) else said
-        return msgspec.convert(msgspec.to_builtins(said), Explanation) if said else None
-
     try:
-        return hooks.attempt(function.explain, ask)  # type: ignore[no-any-return]
+        return _ask_explain(hooks, function.explain, case.request)
     except HookFailed:
         return None
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.session import WorkerSession
@@ -59,8 +60,9 @@ class GroupRun:
             shares[position] = share
         return shares + [0] * (len(self.group.cases) - len(shares))
 
-    @property
+    @cached_property
     def score(self) -> Fraction:
+        """The points that it has earned. Ask only once the group has run."""
         if not self.verdicts:
             return Fraction()
         return self.group.points * share_earned(self.group, self.shares())

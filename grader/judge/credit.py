@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from msgspec.structs import replace
-
 from grader.plan import Case, Expected, Group, to_json
 from grader.values.codec import decode
 from grader.values.compare import same
@@ -42,7 +40,7 @@ def _as_judged(step: Expected) -> Expected:
     """Leave out the reference's own text where a pattern is what the case asks for."""
     if step.pattern is None:
         return step
-    return replace(step, value="null", printed=None, bare=None, message=None)
+    return Expected(pattern=step.pattern, raises=step.raises, status=step.status)
 
 
 def answer_numbers(cases: Sequence[Case]) -> list[int]:
@@ -51,7 +49,7 @@ def answer_numbers(cases: Sequence[Case]) -> list[int]:
     firsts: list[int] = []
     numbers = []
     for position, case in enumerate(cases):
-        text = to_json([_as_judged(step) for step in case.expected])
+        text = to_json(list(map(_as_judged, case.expected)))
         if text not in by_text:
             by_text[text] = position
             if case.compare != STRICT:
