@@ -19,7 +19,7 @@ from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure
 from grader.feedback.messages import NEAR_MISSES, explanation, near_miss
 from grader.feedback.symptoms import symptom_of, without_data
-from grader.feedback.traits import telling_traits, traits_of
+from grader.feedback.traits import BY_CHANCE, telling_traits, traits_of
 from grader.inputs.shrink import size
 from grader.judge.case_runner import FunctionRun, GroupRun
 from grader.judge.credit import case_weights
@@ -31,7 +31,7 @@ WRONG_ANSWERS = frozenset(
     ("wrong_value", "wrong_output", "wrong_file", "wrong_change", "wrong_exit", "missing_exception")
 )
 _FEW_ANSWERS = 6  # up to so many distinct answers are labels, such as grades, and not amounts
-_ENOUGH = 3  # cases, before their failing together says anything
+_ENOUGH = 3  # cases, before their ending alike says anything
 
 _size = lru_cache(maxsize=4096)(size)
 
@@ -224,9 +224,12 @@ class CauseSorter:
             and (not self._has_labels or case.expected[-1].value == wanted.value)
         ]
 
-    def _always_fails(self, manner: str, failed: list[FailedCase]) -> bool:
-        """Tell whether these failures' groups have no passing case with the same reason."""
-        if len(failed) < _ENOUGH or self._reason(failed[0].case) != manner or not manner:
+    def _always_fails(self, manner: str, failed: list[FailedCase], other_failures: int) -> bool:
+        """Tell whether every case with this reason fails, in these groups, and not by chance."""
+        if not manner or self._reason(failed[0].case) != manner:
+            return False
+        others = max(1, len(self._comparable(failed)) - len(failed))
+        if (other_failures / others) ** len(failed) > BY_CHANCE:
             return False
         runs = {one.group.name: one.group_run for one in failed}.values()
         return not any(
@@ -250,8 +253,9 @@ class CauseSorter:
         for manner in sorted(alike, key=lambda manner: -len(alike[manner])):
             own = in_groups[manner]
             is_placed = all(any(name in in_groups[other] for other in found) for name in own)
-            is_sure = manner in NEAR_MISSES or self._always_fails(manner, alike[manner])
-            if is_sure or not is_placed:
+            others = len(failed) - len(alike[manner])
+            is_apart = not is_placed or manner in NEAR_MISSES
+            if is_apart or self._always_fails(manner, alike[manner], others):
                 found[manner] = list(alike[manner])
                 continue
             for one in alike[manner]:

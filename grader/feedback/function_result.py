@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from grader.english import listed
 from grader.execution import end_messages
 from grader.execution.load_notes import replacements
 from grader.execution.outcome import LIMIT_VERDICTS
@@ -37,6 +38,7 @@ from grader.values.render import to_source
 
 Detail = Literal["marks", "feedback", "every case"]
 
+_NEARLY_RIGHT = 0.9  # of a helper's cases
 _ANSWER = 30  # characters of an answer that a group's line may name
 
 
@@ -140,20 +142,36 @@ def _first_failures(
     )
 
 
-def _blame(scored: ScoredFunction, helper: ScoredFunction, calls_to_change: list[Note]) -> str:
-    name, root = scored.function.name, helper.function.name
+def _wrong_helpers(scored: ScoredFunction, done: dict[str, ScoredFunction]) -> list[ScoredFunction]:
+    return [one for name, one in done.items() if name in scored.function.helpers and one.is_wrong]
+
+
+def _is_nearly_right(scored: ScoredFunction) -> bool:
+    runs = scored.function_run.group_runs
+    passed, lost = sum(run.passed for run in runs), sum(run.lost for run in runs)
+    return passed > 0 and passed >= _NEARLY_RIGHT * (passed + lost)
+
+
+def _blame(
+    scored: ScoredFunction, done: dict[str, ScoredFunction], calls_to_change: list[Note]
+) -> str:
+    """Say which other function is, or in a kit may be, the reason why this one fails."""
+    name, root = scored.function.name, scored.blamed_on
     if scored.suspect:
+        suspects = listed([helper.function.name for helper in _wrong_helpers(scored, done)], "or")
         return (
-            f"{name} fails here, but {root} may be the only cause: fix that first. "
+            f"{name} fails here, but {suspects} may be the only cause: fix that first. "
             "If it is, the staff's run gives you these marks."
         )
+    if root is None:
+        return ""
     if scored.function.kind == "variable":
         return f"{name} is wrong only because {root} is, which it comes from: fix that first."
     if root not in scored.function.helpers:
         return f"{name} fails only because {root} is wrong: fix that first."
     if calls_to_change:
         return f"{name} fails because {root} cannot be used: fix that first."
-    if helper.signature != "ok":
+    if done[root].signature != "ok":
         return f"{name} passes with a right {root}, but yours cannot be used: fix that first."
     return f"{name} passes with a right {root}, and fails with yours: fix that first."
 
@@ -237,6 +255,9 @@ def _with_failures(
     sorter = CauseSorter(function, run, context.hooks)
     finder = CounterexampleFinder(context, scored, sorter)
     causes = [] if scored.suspect else sorter.causes()
+    if scored.suspect and all(map(_is_nearly_right, _wrong_helpers(scored, context.scored))):
+        # A kit cannot tell whose fault it is, but such a helper must not hide the caller's own.
+        result = replace(result, example=finder.example(sorter.causes()[0]).shown)
     found = find_mistakes(function, causes, messages, finder)
     case = next((one.example.case for one in found if one.example and one.example.case), None)
     if case and context.plan.staff and not scored.blamed_on:
@@ -294,7 +315,8 @@ def function_result(
             _note_likely_slips(context, scored, own, result.example)
         result = replace(result, own_helpers=tuple(helpers))
     scored.notes += calls
-    helper = scored.blamed_on or scored.suspect
-    blame = _blame(scored, done[helper], calls) if helper else ""
+    blame = _blame(scored, done, calls)
     summary = _summary(scored, result.example, blame)
+    if blame and blame != summary and not scored.is_forfeit:
+        scored.notes.append(Note("advice", blame))
     return replace(result, summary=summary, at=at, last_line=last_line, notes=tuple(scored.notes))

@@ -10,7 +10,7 @@ from grader.request import parse_call
 
 _CONTAINERS = (list, tuple, set, frozenset, dict, str, bytes)
 _NUMBERS = (int, float)
-_BY_CHANCE = 0.02  # a trait tells nothing if all its cases would fail by chance more often
+BY_CHANCE = 0.02  # a trait tells nothing if all its cases would fail by chance more often
 _LOOKED_AT = 200  # items of one argument
 
 
@@ -110,7 +110,7 @@ def _always_failing(failing: set[str], requests: set[str]) -> str | None:
         others = requests - having[trait]
         if having[trait] <= failing and others:
             rate = len(others & failing) / len(others)
-            if rate ** len(having[trait]) <= _BY_CHANCE:
+            if rate ** len(having[trait]) <= BY_CHANCE:
                 return trait
     return None
 

@@ -23,7 +23,6 @@ _NOTES = {
     "forbidden": "It uses something that the assignment forbids.",
     "required": "It does not do something that the assignment requires.",
 }
-_SIGNATURES = {"missing": "It was not found.", "mismatch": "It takes the wrong parameters."}
 
 
 class Cause(Struct, frozen=True, array_like=True):
@@ -77,6 +76,14 @@ def _saved_without_mistakes(function: FunctionResult) -> list[Cause]:
     return [_with_case(key, f"It fails the same cases of: {names}.", lost, case)]
 
 
+def _why_unusable(function: FunctionResult) -> str:
+    if function.signature == "mismatch":
+        return "It is not defined as the assignment asks."
+    if any(note.at for note in function.notes):
+        return "It is misnamed, misplaced or left unfinished."
+    return "It was not found."
+
+
 def causes_of(function: FunctionResult) -> list[Cause]:
     """List a function's causes, from the staff's view of it. A helper's mistake is not one."""
     lost = function.max_score - function.score
@@ -91,8 +98,8 @@ def causes_of(function: FunctionResult) -> list[Cause]:
     if function.signature != "ok":
         if function.blamed_on:
             return causes
-        title = _SIGNATURES[function.signature]
-        return [*causes, _cause(_key(function.signature), title, lost, function.summary)]
+        title = _why_unusable(function)
+        return [*causes, _cause(_key(title), title, lost, function.summary)]
     if not function.blamed_on:
         for mistake in function.mistakes:
             case = mistake.example or mistake.staff_example

@@ -172,6 +172,15 @@ def test_a_kit_shows_a_failure_that_comes_before_any_call_to_the_wrong_helper(ju
     assert found(judges["staff"], "spread", code).score == 5
 
 
+def test_in_a_kit_a_nearly_right_helper_does_not_hide_its_callers_failure(judges):
+    helper = "def biggest(ns): return 0 if ns == [-8, -1] else max(ns)\n"
+    caller = "def spread(ns): return biggest(ns) - ns[0]"
+    spread = found(judges["kit"], "spread", helper + caller)
+    assert "biggest may be the only cause" in spread.summary
+    assert spread.example.message in function_text("spread", spread)
+    assert found(judges["kit"], "spread", WRONG_HELPER + caller).example is None
+
+
 @pytest.mark.parametrize(
     ("helper", "call"),
     [

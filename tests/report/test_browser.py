@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from course import write
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 from report import made_up
@@ -106,6 +107,73 @@ def test_a_large_cluster_leads_to_its_students_in_the_table(visit):
     page = visit(index_page(list(map(summarise, results)), title="Lists"))
     page.click("text=and 1 more")
     assert set(page.locator("tbody th").all_inner_texts()) == {f"s{index}" for index in range(13)}
+
+
+@pytest.fixture
+def folder(browser, tmp_path):
+    """The class page of four students, beside their staff pages."""
+    marks = {"ada": 3, "bo é": 1, "cy": 2, "di": 4}
+    results = [replace(made_up.wrong(student), score=mark) for student, mark in marks.items()]
+    files = {f"staff/{result.student}.html": staff_page(result) for result in results}
+    files["index.html"] = index_page(list(map(summarise, results)), title="Lists")
+    write(tmp_path, {name: text.encode() for name, text in files.items()})
+    page = browser.new_page()
+    page.goto((tmp_path / "index.html").as_uri())
+    yield page
+    page.close()
+
+
+def test_sort_and_search_survive_back(folder):
+    folder.click("thead th:nth-child(3) button")
+    folder.fill("#search", "i")
+    folder.click("tbody a")
+    folder.wait_for_url("**/di.html")
+    folder.go_back()
+    assert folder.input_value("#search") == "i"
+    assert folder.locator("tbody th").all_inner_texts() == ["di"]
+    folder.fill("#search", "")
+    assert folder.locator("tbody th").all_inner_texts() == ["bo é", "cy", "ada", "di"]
+
+
+def test_a_staff_page_leads_to_the_next_student_in_the_tables_order(folder):
+    def follow(link, page):
+        folder.click(f"text={link}")
+        folder.wait_for_url(f"**/{page}")
+
+    follow("ada >> nth=-1", "ada.html")
+    follow("Next student", "bo%20%C3%A9.html")
+    follow("The class", "index.html")
+    folder.click("thead th:nth-child(3) button")
+    follow("cy >> nth=-1", "cy.html")
+    follow("Previous student", "bo%20%C3%A9.html")
+    follow("Next student", "cy.html")
+    follow("Next student", "ada.html")
+    follow("Next student", "di.html")
+    follow("Next student", "index.html#students")
+
+
+def test_on_a_phone_the_table_keeps_its_names_in_view(folder):
+    folder.set_viewport_size({"width": 280, "height": 600})
+    before = folder.locator("tbody th").first.bounding_box()["x"]
+    folder.evaluate("document.querySelector('.scroll').scrollLeft = 99")
+    assert folder.evaluate("document.querySelector('.scroll').scrollLeft") > 0
+    assert folder.locator("tbody th").first.bounding_box()["x"] == before
+
+
+def test_on_a_phone_a_wrapped_line_stays_right_of_its_indent(visit):
+    page = visit(student_page(made_up.wrong()))
+    page.set_viewport_size({"width": 280, "height": 600})
+    first, *wrapped = page.evaluate(
+        """() => {
+        const starts = new Map();
+        for (const token of document.querySelectorAll(".source > mark > span"))
+            for (const box of token.getClientRects())
+                if (!starts.has(box.top)) starts.set(box.top, box.left);
+        return [...starts.values()];
+        }"""
+    )
+    assert wrapped
+    assert min(wrapped) > first
 
 
 def test_a_large_class_can_be_sorted_and_searched(visit):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from report import made_up
 
 from grader.report.overview import Row, index_page, summarise
-from grader.result import Note
+from grader.result import Mistake, Note
 
 
 def section(name, results, **options):
@@ -86,3 +86,14 @@ def test_an_empty_class_and_a_bank_worth_nothing_still_get_a_page():
 def test_the_order_of_grading_does_not_change_the_page():
     rows = [replace(summarise(made_up.wrong()), student=student) for student in "abc"]
     assert index_page(rows, title="Lists") == index_page(rows[::-1], title="Lists")
+
+
+def test_students_are_grouped_by_each_of_their_causes_largest_first():
+    def student(name, *causes):
+        mistakes = tuple(Mistake(cause=key, title=f"It does {key}.", cost=2) for key in causes)
+        return made_up.result(name, {"f": made_up.failing(mistakes=mistakes)})
+
+    results = [student("a", "this", "that"), student("b", "other", "that"), student("c", "that")]
+    items = section("mistakes", results).split("<li>")[1:]
+    found = [(re.search(r"It does (\w+)", i)[1], re.findall(r"staff/(\w+)", i)) for i in items]
+    assert found == [("that", ["a", "b", "c"]), ("this", ["a"]), ("other", ["b"])]

@@ -116,3 +116,15 @@ def test_a_page_stays_under_a_megabyte_and_keeps_its_mark(text, functions, repea
     assert len(page.encode("utf-8")) < 1_000_000
     assert f"<b>{repeats}</b> of {functions * 10}" in page
     assert "some detail is left out" in page
+
+
+def test_a_finding_is_shown_under_its_line_in_the_listing():
+    note = Note("finding", "F401 on line 1: it is unused", Line("hw.py", 1, "line 1"))
+    style = made_up.function(score=0, header="", groups=(), notes=(note,))
+    listing = student_page(made_up.result(functions={"style": style})).partition("1 finding")[2]
+    assert re.search(r'missing_module\n</mark><span class="finding">F401 on line 1', listing)
+
+
+def test_a_syntax_error_in_no_function_comes_before_the_functions():
+    page = student_page(made_up.wrong(notes=(Note("syntax", "Line 2 does not parse."),)))
+    assert page.index("Line 2 does not parse.") < page.index("Fix this first")
