@@ -45,7 +45,7 @@ def happened(end: str, outcome: Outcome, limits: Limits) -> str:
         "disk": f"wrote too much to files (the limit is {size(limits.disk)})",
         "crash": "crashed the Python interpreter",
         "exit": "made the program exit",
-        "input": "asked for input",
+        "input": clip(outcome.detail, 400) or "asked for input",
         "breakpoint": "stopped at a breakpoint",
         "window": "tried to open a window",
         "descriptors": "closed or wrote to a file descriptor that the grader needs",

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from grader.plan import Parameter
+from grader.values.render import scrub_volatile
 
 End = Literal[
     "returned",
@@ -27,12 +28,20 @@ End = Literal[
     "descriptors",
 ]
 Frame = tuple[str, int, str, int]  # file, line, function, frames folded away after it
+Turn = tuple[str, str | None]  # what a terminal showed, and the line that was then typed, if any
 
 # Ends that take a whole limit to reach.
 LIMIT_VERDICTS = frozenset(("timeout", "waiting", "memory", "output_limit", "disk"))
 
 _FRAME = re.compile(r'^  File "(.*)", line (\d{1,9}) in (.*)$', re.MULTILINE)
+_END_TURNS, _END_CHARACTERS = 12, 400  # that an excerpt keeps at each end
 _RUNAWAY = 90  # faulthandler writes at most 100 frames
+
+
+def _brief(text: str) -> str:
+    if len(text) > 2 * _END_CHARACTERS:
+        text = f"{text[:_END_CHARACTERS]} [...] {text[-_END_CHARACTERS:]}"
+    return scrub_volatile(text)
 
 
 class Error(Struct, frozen=True):
@@ -65,8 +74,25 @@ class Screen(Struct, frozen=True):
     prompts: tuple[str, ...] = ()  # all that `bare` leaves out, for each read
     shown: str = ""  # with the prompts: what Python writes to standard output
     whole_lines: str = ""  # `shown` without an unfinished line just before a read
-    transcript: str = ""  # `shown` with the typed lines: what a terminal shows
-    typed: tuple[tuple[int, int], ...] = ()  # where each typed line starts and ends in it
+    turns: tuple[Turn, ...] = ()  # none unless it read a line
+
+    @property
+    def transcript(self) -> str:
+        """All that a terminal would show: `shown`, with the typed lines."""
+        parts = (shown if typed is None else f"{shown}{typed}\n" for shown, typed in self.turns)
+        return "".join(parts) or self.shown
+
+    @property
+    def typed(self) -> str:
+        return "".join(f"{typed}\n" for _, typed in self.turns if typed is not None)
+
+    def excerpt(self) -> tuple[Turn, ...]:
+        """Give the turns for a report, without the middle of a long dialogue or a long turn."""
+        turns = self.turns
+        if len(turns) > 2 * _END_TURNS + 1:
+            gap = f"[{len(turns) - 2 * _END_TURNS:,} more turns]\n"
+            turns = (*turns[:_END_TURNS], (gap, None), *turns[-_END_TURNS:])
+        return tuple((_brief(shown), typed and _brief(typed)) for shown, typed in turns)
 
 
 class Outcome(Struct, gc=False):

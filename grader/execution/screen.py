@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from grader.execution.outcome import Screen
+from grader.execution.outcome import Screen, Turn
 from grader.sandbox.supervisor import LastOutput
 
 
@@ -38,15 +38,18 @@ class ScreenRecorder:
         self.reads.append(_Read(len(self._printed), prompt, typed))
         self.size += len(prompt or "")
 
+    def since_last_read(self) -> str:
+        return _text(self._printed[self.reads[-1].offset if self.reads else 0 :])
+
     def add_last(self, output: LastOutput) -> None:
         """Take in what a lost worker had written and not yet sent."""
         self._printed += output.printed[len(self._printed) :]
         self.size = max(self.size, output.size)
 
     def screen(self) -> Screen:
-        printed, bare, prompts, shown, whole_lines, transcript = [], [], [], [], [], []
-        typed = []
-        start = length = 0
+        printed, bare, prompts, shown, whole_lines = [], [], [], [], []
+        turns: list[Turn] = []
+        start = 0
         for read in self.reads:
             before, start = _text(self._printed[start : read.offset]), read.offset
             lines, asked = _whole_lines(before), before + (read.prompt or "")
@@ -56,19 +59,15 @@ class ScreenRecorder:
                 prompts.append(asked[len(lines) :])
             shown.append(asked)
             whole_lines.append(_whole_lines(asked))
-            transcript.append(asked)
-            length += len(asked)
-            if read.typed is not None:
-                transcript.append(f"{read.typed}\n")
-                typed.append((length, length + len(read.typed)))
-                length += len(read.typed) + 1
+            turns.append((asked, read.typed))
         rest = _text(self._printed[start:])
+        if turns and rest:
+            turns.append((rest, None))
         return Screen(
             printed="".join(printed) + rest,
             bare="".join(bare) + rest,
             prompts=tuple(prompts),
             shown="".join(shown) + rest,
             whole_lines="".join(whole_lines) + rest,
-            transcript="".join(transcript) + rest,
-            typed=tuple(typed),
+            turns=tuple(turns),
         )

@@ -10,6 +10,7 @@ from grader.english import clip
 from grader.execution import libraries
 from grader.execution.layout import Layout, composed, named_files
 from grader.execution.outcome import Frame, Outcome, Parsed, SyntaxFault
+from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import imported
 from grader.intake.source_text import SourceText, read_text
 from grader.notebook.syntax import modules_run
@@ -37,7 +38,8 @@ class StudentCode:
         self.unreadable: dict[str, str] = {}  # file: why
         self.parsed: Parsed | None = None
         self.failed: dict[StatementRef, Outcome] = {}  # statements that were skipped, and why
-        self.near_misses: dict[str, str] = {}  # for staff, by a file that was looked for wrongly
+        self.staff_notes: dict[str, str] = {}  # by the file or the hook that each is about
+        self.near_misses = self.staff_notes
         replaced = {composed(name) for name in plan.provided}
         own = {n: d for n, d in named_files(submission).items() if composed(n) not in replaced}
         own[self.main] = submission.files[self.main]
@@ -92,6 +94,13 @@ class StudentCode:
             if self._unread:
                 waiting += [*self._imported_by(text.code), *self._plan.other_files]
 
+    @cached_property
+    def hooks(self) -> Hooks:
+        """The bank's hooks, for playing against this code. Their warnings join `staff_notes`."""
+        hooks = Hooks(self._plan.modules)
+        hooks.staff_warnings = self.staff_notes
+        return hooks
+
     def file_of(self, named: str | None) -> str:
         return named or self.main
 
@@ -122,7 +131,7 @@ class StudentCode:
         meant = self._layout.meant_by(path)
         if meant is None or path == meant or path.endswith(self._layout.path_of(meant)):
             return ""
-        self.near_misses[meant] = f"The code looks for {meant} by a path that does not work here."
+        self.staff_notes[meant] = f"The code looks for {meant} by a path that does not work here."
         advice = f'The file is at "{meant}".'
         if "\\" in path:
             return f"{advice} A backslash separates folders only on Windows, and / does everywhere."

@@ -205,7 +205,7 @@ def _outside(reader: Reader, main: str, files: dict[str, bytes]) -> tuple[str, d
         is_named = any(map(mentions.names_it, parts[shared:])) or mentions.names_its_kind(path)
         return is_package_above or is_in_used_package or is_named
 
-    outside = {}
+    outside: dict[str, bytes] = {}
     while used := set(filter(is_used, waiting)):
         waiting = [path for path in waiting if path not in used]
         read = reader.read(sorted(used))

@@ -68,20 +68,22 @@ class _Relay:
 
 
 class _Keyboard(io.FileIO):
-    """Descriptor 0, with a call before each read."""
+    """Descriptor 0. At the end of its file, `wait_for_more` says whether more has been typed."""
 
-    def __init__(self, before_read: Callable[[], None]) -> None:
+    def __init__(self, wait_for_more: Callable[[], bool]) -> None:
         super().__init__(0, closefd=False)
         self.name = "<stdin>"
-        self._before_read = before_read
+        self._wait_for_more = wait_for_more
 
     def readinto(self, buffer: Any) -> int | None:
-        self._before_read()
-        return super().readinto(buffer)
+        size = super().readinto(buffer)
+        return super().readinto(buffer) if not size and self._wait_for_more() else size
 
     def readall(self) -> bytes:
-        self._before_read()
-        return super().readall()
+        data = super().readall()
+        while self._wait_for_more():
+            data += super().readall()
+        return data
 
 
 def _is_usable(stream: Any) -> bool:
@@ -144,7 +146,8 @@ class Console:
         self._own_stdout: Any = None  # what the student's file put in `sys.stdout` as it loaded
         # A wrapper that is collected closes the stream inside it, so none is let go of.
         self._wrappers: dict[int, Any] = {}
-        self._has_input = False
+        self._has_input = self._judge_types = self._judge_saw_read = False
+        self._prompt: str | None = None  # of the read that is under way
         self._refusals = self._reads = self._silent_reads = self._sent_at_read = 0
         builtins.input = self._input
         sys.breakpointhook = _break
@@ -157,7 +160,7 @@ class Console:
         for stream in (sys.stdin, sys.stdout, sys.stderr):
             self._wrappers[id(stream)] = stream
         if not _is_usable(self._stdin):
-            self._stdin = _text(io.BufferedReader(_Keyboard(self._before_read)), "r")
+            self._stdin = _text(io.BufferedReader(_Keyboard(self._wait_for_more)), "r")
             self._read_line: Callable[[int], str] = self._stdin.readline
             self._stdin.readline = self._readline
         if not _is_usable(self._stdout):
@@ -174,20 +177,29 @@ class Console:
         """Start every case with the `sys.stdout` that the file has just left."""
         self._own_stdout = sys.stdout
 
-    def offer(self, text: str | None) -> None:
-        """Make `text` the input. With None, nobody is there to type."""
+    def offer(self, text: str | None, *, judge_types: bool = False) -> None:
+        """Make `text` the input. With None, nobody is there to type.
+
+        If the `judge_types`, it is asked for a line whenever the code has read all that there is.
+        """
         self._refusals = self._reads = self._silent_reads = 0
+        self._judge_types = judge_types
         if text is None and not self._has_input:
             return
         self._has_input = text is not None
-        descriptor = self._streams.input
-        ftruncate(descriptor, 0)
-        lseek(descriptor, 0, SEEK_SET)
-        data = memoryview((text or "").encode("utf-8", "backslashreplace"))
-        while data:
-            data = data[write(descriptor, data) :]
+        ftruncate(self._streams.input, 0)
+        self._type(text or "")
         self._stdin.seek(0, SEEK_END)  # which drops what it had read ahead
         self._stdin.seek(0)
+
+    def _type(self, text: str) -> None:
+        """Add to the input, so that this is what is read next."""
+        descriptor = self._streams.input
+        start = lseek(descriptor, 0, SEEK_END)
+        data = memoryview(text.encode("utf-8", "backslashreplace"))
+        while data:
+            data = data[write(descriptor, data) :]
+        lseek(descriptor, start, SEEK_SET)
 
     def flush(self) -> None:
         for stream in (sys.stdout, self._stdout, sys.stderr, self._stderr):
@@ -218,9 +230,19 @@ class Console:
             self._on_endless_input()
         raise error
 
-    def _before_read(self) -> None:
+    def _wait_for_more(self) -> bool:
         if not self._has_input:
             self._refuse(Refused("input"))
+        if not self._judge_types:
+            return False
+        self.flush()
+        self.relay()
+        line = self._channel.ask(self._prompt, protocol.WAITING)
+        self._judge_saw_read = True
+        self._judge_types = line is not None
+        if line is not None:
+            self._type(f"{line}\n")
+        return line is not None
 
     def _reported(self, prompt: str | None, read_line: Callable[[], str]) -> str:
         """Read a line, and report it with its prompt. `readline` has none of its own."""
@@ -232,12 +254,14 @@ class Console:
         self._reads += 1
         if self._silent_reads >= _SILENT_READS:
             self._reads = protocol.MAX_READS
-        line = ""
+        line, self._prompt, self._judge_saw_read = "", prompt, False
         try:
             line = read_line()
         finally:
-            typed = line.removesuffix("\n")[: protocol.MAX_TYPED] if line else None
-            self._channel.post(protocol.READ, [prompt, typed])
+            self._prompt = None
+            if not self._judge_saw_read:
+                typed = line.removesuffix("\n")[: protocol.MAX_TYPED] if line else None
+                self._channel.post(protocol.READ, [prompt, typed])
         return line
 
     def _readline(self, size: int = -1, /) -> str:

@@ -28,6 +28,7 @@ OUTCOME = b"R"
 PRINTED = b"O"
 STDERR = b"W"
 READ = b"I"  # a line of input was read: its prompt or null, and the line or null
+WAITING = b"T"  # for a line, with its prompt or null; answered by ANSWER, with a line or null
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
 
@@ -84,7 +85,7 @@ class Channel:
         kind, size = HEADER.unpack(self._take(HEADER.size))
         return kind, self._take(size)
 
-    def ask(self, question: Any) -> Any:
+    def ask(self, question: Any, kind: bytes = ASK) -> Any:
         with self.lock:
-            self.post(ASK, question)
+            self.post(kind, question)
             return loads(self.receive()[1])
