@@ -25,7 +25,9 @@ Work = Submission | str | os.PathLike[str]
 
 def expected_files(plan: Plan) -> intake.ExpectedFiles:
     """What to look for among a student's files."""
-    graded = [f for f in plan.functions.values() if f.kind != "program" and f.file is None]
+    graded = [
+        f for f in plan.functions.values() if f.kind not in ("program", "suite") and f.file is None
+    ]
     names = dict.fromkeys(function.name.partition(".")[0] for function in graded)
     required = tuple(name for name in plan.other_files if name not in plan.provided)
     others = (*plan.other_files, *plan.provided)

@@ -140,6 +140,16 @@ class Probe(Record, frozen=True, kw_only=True):
         return self.request, self.steps, self.stretch
 
 
+class Suite(Record, frozen=True, kw_only=True):
+    """A file of tests, as a worker is given it."""
+
+    path: str  # from the working folder
+    files: dict[str, str]  # it and what it needs, in the place of any files of those names
+    is_forgiving: bool = True
+    # The module under test is a script, so that importing it within a test runs it as Python would.
+    runs_scripts: bool = False
+
+
 class CheckData(Struct, frozen=True):
     """What a check has recorded for one function: the points at stake, and its own plain data."""
 
@@ -156,13 +166,14 @@ class Function(Record, frozen=True, kw_only=True):
     name: str
     header: str = ""
     file: str | None = None  # None for the main file
-    kind: Literal["function", "class", "program", "variable", "submission"] = "function"
+    kind: Literal["function", "class", "program", "variable", "suite", "submission"] = "function"
     parameters: tuple[Parameter, ...] | None = None
     # It looks at the one run of a file that holds graded variables, and needs no load of its own.
     shares_load: bool = False
     exact_names: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use
     groups: tuple[Group, ...] = ()
+    suites: dict[str, Suite] = {}  # those that its cases are tests of
     rules: tuple[Rule, ...] = ()
     helpers: dict[str, Helper] = {}  # required by its rules, or by theirs in turn
     forbid: dict[str, tuple[str, ...]] = {}
@@ -224,6 +235,7 @@ class Plan(Record, frozen=True, kw_only=True):
     submission_checks: dict[str, Function] = {}  # such as style
     provided: dict[str, bytes] = {}
     limits: Limits = Limits()
+    uses_pytest: bool = False
     strict: bool = False
     follow_through: bool = True
     show_fixes: ShowFixes = "place"
@@ -243,7 +255,7 @@ class Plan(Record, frozen=True, kw_only=True):
     @property
     def other_files(self) -> tuple[str, ...]:
         """Those that hold graded code, besides the main file."""
-        return tuple(dict.fromkeys(f.file for f in self.functions.values() if f.file))
+        return tuple(dict.fromkeys(f.file for f in self.rows.values() if f.file))
 
 
 def mark(points: Fraction) -> int | float:

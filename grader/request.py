@@ -1,4 +1,4 @@
-"""What a worker is asked to run: a call, a scenario of steps, a program, or a traced call.
+"""What a worker is asked to run: a call, a scenario of steps, a program, a test or a traced call.
 
 A request crosses to a worker, and is stored in a kit, as the codec's text of
 `[name, args, kwargs, options]`. Only this module knows that layout. Workers import it, so it uses
@@ -105,6 +105,21 @@ class Program(_Request):
 
 
 @dataclass(frozen=True)
+class SuiteTest(_Request):
+    """One test of a file that pytest runs. With no `test`, the answer is the list of them all."""
+
+    suite: str  # a key of `Function.suites`
+    test: str = ""  # pytest's id for it, without the file
+    variant: int = 0  # its position among those that differ only in their parameters
+    path: str = ""  # of the file, for people
+    names: None = None  # its own imports give it all that it uses
+
+    def text(self) -> str:
+        where = [self.suite, self.test, self.variant, self.path]
+        return encode(["", [], {}, {"suite": where} | self._options()])
+
+
+@dataclass(frozen=True)
 class TracedCall:
     """A call that is run once for each of `forces`, while its helpers are watched."""
 
@@ -127,7 +142,7 @@ class TracedCall:
         return encode([call.name, call.args, call.kwargs, options])
 
 
-Request = Call | Scenario | Program  # what a case can be
+Request = Call | Scenario | Program | SuiteTest  # what a case can be
 
 
 def _names_options(names: CaseNames | None) -> dict[str, Any]:
@@ -165,6 +180,8 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
     common["seed"] = options.get("seed")
     if "steps" in options:
         return Scenario(tuple(options["steps"]), names, **common)
+    if "suite" in options:
+        return SuiteTest(*options["suite"], **common)
     if "argv" in options:
         return Program(tuple(options["argv"]), **common)
     return Call(name, args, kwargs, names, **common)
@@ -200,6 +217,8 @@ def last_step(request: Request, step: int, file: str) -> str:
     """The call, statement or command line that is judged, as a person would type it."""
     if isinstance(request, Scenario):
         return request.steps[step].rstrip()
+    if isinstance(request, SuiteTest):
+        return request.test
     if isinstance(request, Program):
         words = [w if re.fullmatch(r"[\w./=:,+@%-]+", w) else dumps(w) for w in request.argv]
         return " ".join(("python", file, *words))

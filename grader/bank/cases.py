@@ -277,8 +277,9 @@ class CaseBuilder:
         several = isinstance(group.generate, list)
         for index, spec in enumerate(as_list(group.generate)):
             drafts += self.generated(spec, group, (*key, "generate", *[index] * several), seed)
-        if not drafts:
+        if not drafts and not group.suite:
             raise BankError(
-                self._places.at(*key), 'this group has no cases. Add "cases" or "generate".'
+                self._places.at(*key),
+                'this group has no cases. Add "cases", "generate" or "suite".',
             )
         return drafts

@@ -22,6 +22,7 @@ from grader.bank.reference_run import ReferenceRun
 from grader.bank.rehearsal import Rehearsal
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
+from grader.bank.suites import LeftOutTest, SuiteCompiler
 from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
 from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
@@ -29,7 +30,7 @@ from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
 from grader.intake.source_text import read_text
 from grader.judge.credit import answer_numbers
-from grader.plan import Function, Group, Limits, Module, Plan, Staff
+from grader.plan import Case, Function, Group, Limits, Module, Plan, Staff
 from grader.request import (
     Call,
     Request,
@@ -37,6 +38,7 @@ from grader.request import (
     parse_request,
 )
 from grader.sandbox import backends
+from grader.yamlio.fields import as_list
 from grader.yamlio.reader import Key, SourceMap, read_document
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
@@ -54,6 +56,7 @@ class Compiled(NamedTuple):
     staff: StaffCode
     calls: ExpressionCompiler
     published: tuple[Module, ...]
+    left_out: tuple[LeftOutTest, ...]
 
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
@@ -79,6 +82,16 @@ def _check_balanced(group: Group, place: Place) -> None:
         )
 
 
+def _budget(function: Function, groups: list[Group]) -> float:
+    """The seconds that all of a function's cases may take together."""
+    cases = [case for group in groups for case in group.cases]
+    steps = sum(len(case.expected) * case.stretch for case in cases)
+    if function.suites:  # a test that hangs costs no other
+        return 2 * max(function.limits.cpu, function.limits.wall) * (steps + _BUDGET)
+    longest = max((case.stretch for case in cases), default=1)
+    return function.limits.cpu * max(_BUDGET, steps / 4, _LONG_CASES * longest)
+
+
 class _Compiler:
     def __init__(
         self,
@@ -88,6 +101,7 @@ class _Compiler:
         run: ReferenceRun,
         staff: StaffCode,
         starter: str,
+        files: BankFiles,
     ) -> None:
         self._outline = outline
         self._bank = bank
@@ -95,6 +109,7 @@ class _Compiler:
         self._run = run
         self._staff = staff
         self._starter = starter
+        self.suites = SuiteCompiler(outline, bank, places, files, run)
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
         private = run.variables() - set(re.findall(r"\w+", starter))
@@ -151,49 +166,56 @@ class _Compiler:
                     place = self._places.at(*key, part)
                     self._staff.require_arguments(hook, len(request.args), place)
 
-    def _groups(self, function: Function, key: Key) -> Function:
-        spec, at = self._bank.functions[function.name], self._places.at
+    def _answered_cases(self, function: Function, key: Key) -> tuple[Function, list[list[Case]]]:
+        """Give each group's own cases, with what their answers settle about the function."""
+        spec = self._bank.functions[function.name]
         builder = CaseBuilder(function, self.calls, self._staff, self._places)
-        names: set[str] = set()
-        drafts = []
-        for index, group in enumerate(spec.groups):
-            if group.name in names:
-                problem = f'{function.name} has two groups named "{group.name}". Rename one.'
-                raise BankError(at(*key, "groups", index, "name"), problem)
-            names.add(group.name)
-            drafts.append(builder.group(group, (*key, "groups", index), self._bank.seed))
-        self._check_hooks(function, [parse_request(own[0].request) for own in drafts], key)
+        drafts = [
+            builder.group(group, (*key, "groups", index), self._bank.seed)
+            for index, group in enumerate(spec.groups)
+        ]
+        self._check_hooks(function, [parse_request(own[0].request) for own in drafts if own], key)
         outcomes = self._outcomes(spec, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
         function = self._with_effects(function, [pair for own in answered for pair in own], key)
         answers = Answers(function, self._run, self.calls, self._hooks, self._places)
-        groups = tuple(
-            Group(
-                name=group.name,
-                points=quantities.points(group.points, at(*key, "groups", index, "points")),
-                cases=tuple(answers.case(*pair) for pair in answered[index]),
-                proportional=group.credit == "proportional",
-                balanced=group.credit == "balanced",
-                extra=group.extra,
-                hidden=group.hidden,
-                reveal=group.reveal,
-                hint=group.hint,
+        return function, [[answers.case(*pair) for pair in own] for own in answered]
+
+    def _groups(self, function: Function, key: Key) -> Function:
+        spec, at = self._bank.functions[function.name], self._places.at
+        function, cases = self._answered_cases(function, key)
+        groups: list[Group] = []
+        for index, group in enumerate(spec.groups):
+            group_key = (*key, "groups", index)
+            if any(group.name == earlier.name for earlier in groups):
+                problem = f'{function.name} has two groups named "{group.name}". Rename one.'
+                raise BankError(at(*group_key, "name"), problem)
+            if group.suite:
+                function, cases[index] = self.suites.add_group(function, group, group_key)
+            groups.append(
+                Group(
+                    name=group.name,
+                    points=quantities.points(group.points, at(*group_key, "points")),
+                    cases=tuple(cases[index]),
+                    proportional=group.credit == "proportional",
+                    balanced=group.credit == "balanced",
+                    extra=group.extra,
+                    hidden=group.hidden,
+                    reveal=group.reveal,
+                    hint=group.hint,
+                )
             )
-            for index, group in enumerate(spec.groups)
-        )
-        for index, answered_group in enumerate(groups):
-            _check_balanced(answered_group, at(*key, "groups", index, "credit"))
-        steps = sum(len(case.expected) * case.stretch for group in groups for case in group.cases)
-        longest = max((case.stretch for group in groups for case in group.cases), default=1)
-        budget = function.limits.cpu * max(_BUDGET, steps / 4, _LONG_CASES * longest)
-        return replace(function, groups=groups, budget=budget)
+            _check_balanced(groups[-1], at(*group_key, "credit"))
+        return replace(function, groups=tuple(groups), budget=_budget(function, groups))
 
     def function(self, function: Function) -> Function:
         """Complete a function's outline: answer its cases, and record its checks."""
         spec, key = self._bank.functions[function.name], ("functions", function.name)
         for part in ("check", "valid", "shrink", "explain"):
             self._staff.require(getattr(spec, part), self._places.at(*key, part))
-        loaded = self._run.load(function, self._places.at(*key))
+        loaded = Loaded()
+        if function.kind != "suite":
+            loaded = self._run.load(function, self._places.at(*key))
         if function.kind == "program":
             function = replace(
                 function, header=function.file or self._outline.file or function.name
@@ -246,8 +268,17 @@ def compile_bank(path: Path) -> Compiled:
     variables = graded_variables(bank, reference.submission)
     limits = quantities.limits(NOTEBOOK_LIMITS if variables else Limits(), bank.limits, places, ())
     is_main = {None, bank.file, main.name}
-    named_main = any(spec.file == main.name for spec in bank.functions.values())
-    secret = {os.path.realpath(file) for file in (*inputs.used, path.parent, main.parent)}
+    groups = [group for spec in bank.functions.values() for group in spec.groups]
+    suites = [entry.partition("::")[0] for group in groups for entry in as_list(group.suite)]
+    # Tests import the student's file by name.
+    named_main = suites or any(spec.file == main.name for spec in bank.functions.values())
+    private_paths = (
+        *inputs.used,
+        *(path.parent / name for name in suites),
+        path.parent,
+        main.parent,
+    )
+    secret = {os.path.realpath(file) for file in private_paths}
     outline = Plan(
         assignment=path.stem,
         title=bank.title,
@@ -257,6 +288,7 @@ def compile_bank(path: Path) -> Compiled:
             for n in bank.functions
         },
         provided=provided,
+        uses_pytest=bool(suites),
         limits=limits,
         strict=bank.load == "strict",
         follow_through=bank.follow_through,
@@ -276,8 +308,18 @@ def compile_bank(path: Path) -> Compiled:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
         with closing(run.session), closing(Rehearsal(backend)) as rehearsal:
-            compiler = _Compiler(outline, bank, places, run, staff, starter)
+            compiler = _Compiler(outline, bank, places, run, staff, starter, inputs)
             compiler.calls.rehearsal = rehearsal
             plan = compiler.plan()
     published = inputs.modules(public, beside)  # type: ignore[arg-type]
-    return Compiled(plan, path, bank, places, reference, staff, compiler.calls, published)
+    return Compiled(
+        plan,
+        path,
+        bank,
+        places,
+        reference,
+        staff,
+        compiler.calls,
+        published,
+        tuple(compiler.suites.left_out),
+    )

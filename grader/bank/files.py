@@ -53,14 +53,17 @@ class BankFiles:
         return path
 
     def read(self, path: Path, key: Key) -> bytes:
+        return self.read_at(path, self._places.at(*key))
+
+    def read_at(self, path: Path, place: Place) -> bytes:
         try:
             with open(path, "rb") as file:
                 data = file.read((MAX_PROVIDED_MB << 20) + 1)
         except OSError as error:
-            raise BankError(self._places.at(*key), f"{path}: {error.strerror}.") from None
+            raise BankError(place, f"{path}: {error.strerror}.") from None
         if len(data) > MAX_PROVIDED_MB << 20:
             problem = f"{path} is larger than the limit of {MAX_PROVIDED_MB} MB."
-            raise BankError(self._places.at(*key), problem)
+            raise BankError(place, problem)
         self.used.append(path)
         return data
 
@@ -74,6 +77,14 @@ class BankFiles:
                 if file.is_file() and not any(p.startswith((".", "__pyc")) for p in inside.parts):
                     found[inside.as_posix()] = self.read(file, ("provide", index))
         return found
+
+    def provided_as(self, file: Path) -> str:
+        """Give the name under which a file is provided to students. Empty if it is not."""
+        for index, name in enumerate(self._bank.provide):
+            path = self.find(name, "provide", index).resolve()
+            if file.resolve().is_relative_to(path):
+                return file.resolve().relative_to(path.parent).as_posix()
+        return ""
 
     def _main(self, path: Path) -> Path:
         if not path.is_dir():

@@ -18,6 +18,7 @@ from grader.errors import BankError
 from grader.execution.staff_hooks import Hooks
 from grader.feedback.messages import explanation
 from grader.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
+from grader.request import SuiteTest, parse_request
 
 
 def _visible(function: Function, hooks: Hooks) -> Function:
@@ -27,7 +28,10 @@ def _visible(function: Function, hooks: Hooks) -> Function:
         return replace(group, cases=tuple(explained))
 
     groups = tuple(map(group_view, function.groups))
-    function = replace(function, groups=groups, valid="", shrink="", explain="")
+    requests = [parse_request(case.request) for group in groups for case in group.cases]
+    used = {request.suite for request in requests if isinstance(request, SuiteTest)}
+    suites = {name: suite for name, suite in function.suites.items() if name in used}
+    function = replace(function, groups=groups, suites=suites, valid="", shrink="", explain="")
     for check in CHECKS:
         if check.applies_to(function):
             function = check.for_kit(function)
@@ -93,6 +97,8 @@ def _stubs(compiled: Compiled, file: str | None) -> str:
         owner, _, method = function.name.partition(".")
         if function.kind == "program":
             parts[""] = "# Write the program here.\n"
+        elif function.kind == "suite":
+            continue
         elif function.kind == "variable":
             parts[owner] = f"{owner} = ...\n"
         elif function.kind == "class" or method:
@@ -134,6 +140,9 @@ def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The files that are the course's, and those that students write in."""
     plan, bank = student_plan(compiled), compiled.bank
     files = {plan.assignment + SUFFIX: kit_bytes(plan), **plan.provided}
+    for function in plan.functions.values():  # so that students can read them, and run pytest
+        for suite in function.suites.values():
+            files |= {name: code.encode() for name, code in suite.files.items()}
     if bank.handout:
         inputs = BankFiles(compiled.path, bank, compiled.places)
         path = inputs.find(bank.handout, "handout")

@@ -40,7 +40,8 @@ def outline_of(
 ) -> Function:
     """All that the bank says of a function, before anything has run."""
     spec, key = bank.functions[name], ("functions", name)
-    if not spec.program and not is_dotted_name(name):
+    is_label = bool(spec.groups) and all(group.suite for group in spec.groups)
+    if not (spec.program or is_label or is_dotted_name(name)):
         problem = f'"{name}" is not a function\'s name. Give the name alone, without brackets.'
         raise BankError(places.at(*key), problem)
     if not spec.groups:
@@ -63,7 +64,9 @@ def outline_of(
         explain=spec.explain or "",
         limits=quantities.limits(base, spec.limits, places, key),
     )
-    if is_variable:
+    if is_label:
+        function = replace(function, kind="suite")
+    elif is_variable:
         function = replace(function, kind="variable", header=name, shares_load=True)
     for check, entry in function_entries(bank, places, name):
         function = check.declare(function, entry)

@@ -22,9 +22,11 @@ class ReferenceRun:
 
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths
+        self._backend = backend
+        self._limits = plan.limits
         self._shares_load = False
         self.sources = StudentCode(plan, reference.submission)
-        self.session = WorkerSession(backend, self.sources, plan.limits, records_load_failures=True)
+        self.session = self.new_session()
         for problem in self.sources.unreadable.values():
             raise BankError(place, f"the reference cannot be read: {problem}")
         if failure := self.session.parse():
@@ -53,11 +55,16 @@ class ReferenceRun:
         places = (self.place(file, line) for file, line, _, _ in reversed(outcome.frames))
         return next((f" (at {place.file}:{place.line})" for place in places), "")
 
-    def load(self, function: Function, place: Place) -> Loaded:
-        """Begin the function, and say what it is."""
-        self.session.begin(function)
-        self._shares_load = function.shares_load
-        loaded = self.session.load("" if function.kind == "program" else function.name)
+    def is_script(self) -> bool:
+        """Whether importing it does work, as a script's top level does, besides defining things."""
+        assert self.sources.parsed is not None
+        return any(unit.kind == "call" for unit in self.sources.parsed.units[self.sources.main])
+
+    def new_session(self) -> WorkerSession:
+        return WorkerSession(self._backend, self.sources, self._limits, records_load_failures=True)
+
+    def require_loaded(self, function: Function) -> None:
+        """Refuse a reference of which a top-level statement has failed."""
         assert self.sources.parsed is not None
         for (file, index), failure in self.sources.failed.items():
             line = self.sources.parsed.units[file][max(0, index)].first
@@ -67,6 +74,13 @@ class ReferenceRun:
                 f"the reference does not load: this statement {why}. Fix it, or move it under "
                 'if __name__ == "__main__".',
             )
+
+    def load(self, function: Function, place: Place) -> Loaded:
+        """Begin the function, and say what it is."""
+        self.session.begin(function)
+        self._shares_load = function.shares_load
+        loaded = self.session.load("" if function.kind == "program" else function.name)
+        self.require_loaded(function)
         if isinstance(loaded, Outcome):
             why = load_notes.why_stopped(loaded, function.limits)
             raise BankError(place, end_messages.sentence(f"the reference does not load: it {why}"))

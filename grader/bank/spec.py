@@ -103,6 +103,7 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     points: Points
     cases: list[Source | CaseSpec] = []
     generate: Generate | list[Generate] = []
+    suite: str | list[str] = []  # a file of tests, or "file::name" for a part of it
     credit: Literal["all", "proportional", "balanced"] = "all"
     extra: bool = False
     hidden: bool = False

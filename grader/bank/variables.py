@@ -33,7 +33,11 @@ def _case_sources(spec: model.FunctionSpec) -> Iterator[str]:
 
 
 def _may_be_called(name: str, spec: model.FunctionSpec) -> bool:
-    if spec.program or not name.isidentifier() or any(group.generate for group in spec.groups):
+    if (
+        spec.program
+        or not name.isidentifier()
+        or any(group.generate or group.suite for group in spec.groups)
+    ):
         return True
     for tree in map(_parsed, _case_sources(spec)):
         if tree is None:
@@ -61,7 +65,9 @@ def sharing_loads(functions: dict[str, Function]) -> dict[str, Function]:
     files = {function.file for function in functions.values() if function.kind == "variable"}
     return {
         name: replace(function, shares_load=True)
-        if function.file in files and function.kind != "program" and not function.helpers
+        if function.file in files
+        and function.kind != "program"
+        and not (function.helpers or function.suites)
         else function
         for name, function in functions.items()
     }

@@ -60,6 +60,9 @@ def _load(context: GradingContext, function: Function) -> Loaded | Note:
     if file not in code.texts:
         return Note("signature", code.unreadable.get(file, f"The file {file} was not handed in."))
     context.visible.begin(function)
+    if function.kind == "suite":  # its tests import the file as they see fit
+        strict_failure = _strict_failure(context, function) if context.plan.strict else None
+        return strict_failure or Loaded()
     loaded = context.visible.load("" if function.kind == "program" else function.name)
     if context.plan.strict and (note := _strict_failure(context, function)):
         return note

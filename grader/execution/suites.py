@@ -1,0 +1,32 @@
+"""Asking a worker for the tests of a suite, and telling whether one has passed."""
+
+from __future__ import annotations
+
+import msgspec
+
+from grader.execution.outcome import Outcome
+from grader.execution.session import WorkerSession
+from grader.request import SuiteTest
+from grader.values.codec import Unusable, decode
+
+
+def list_tests(session: WorkerSession, suite: str) -> list[str] | Outcome:
+    """List the ids of a suite's tests. An outcome says why pytest could not collect them."""
+    (got,) = session.run_one(SuiteTest(suite).text())
+    try:
+        return msgspec.convert(decode(got.value), list[str]) if got.end == "returned" else got
+    except (Unusable, msgspec.ValidationError):
+        return Outcome(end="unusable_value")
+
+
+def request_for(suite: str, test: str, every: list[str], path: str = "") -> SuiteTest:
+    """Make the request for one test. `every` lists all the tests of its file."""
+    name = test.partition("[")[0]
+    if name == test:
+        return SuiteTest(suite, test, path=path)
+    variants = [other for other in every if other.startswith(f"{name}[")]
+    return SuiteTest(suite, test, variants.index(test), path)
+
+
+def passed(got: Outcome) -> bool:
+    return got.end == "returned" and got.value == "true"
