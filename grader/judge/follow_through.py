@@ -63,8 +63,12 @@ def _helper_to_blame(
     return helpers[0]
 
 
-def _verdicts(run: FunctionRun) -> list[list[str]]:
-    return [list(group_run.verdicts) for group_run in run.group_runs]
+def _results(run: FunctionRun) -> list[object]:
+    """Give what two runs have in common if right helpers made no difference."""
+    return [
+        (group.verdicts, [(f.outcome.value, f.outcome.error) for f in group.failures.values()])
+        for group in run.group_runs
+    ]
 
 
 def _run_as_written(
@@ -186,7 +190,7 @@ def _run_with_right_helpers(
         return
     if not helped.failed() or (own.failed(extra=False) and not helped.failed(extra=False)):
         scored.blamed_on = _helper_to_blame(context, function, own, helpers)
-    if gives_credit and helped.score >= own.score and _verdicts(own) != _verdicts(helped):
+    if gives_credit and helped.score >= own.score and _results(own) != _results(helped):
         scored.function_run, scored.lent = helped, helpers
 
 

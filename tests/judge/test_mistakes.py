@@ -156,6 +156,13 @@ def test_what_remains_with_a_right_helper_is_shown_with_its_result(judges):
     assert example.once_right == ("biggest",)
 
 
+def test_the_helpers_share_is_left_out_even_where_every_case_fails_either_way(judges):
+    code = WRONG_HELPER + "def spread(ns): return biggest(ns) + min(ns)"
+    example = found(judges["staff"], "spread", code).example
+    assert example.once_right == ("biggest",)
+    assert int(example.difference.actual) < 100
+
+
 def test_text_from_a_run_with_a_right_helper_is_not_shown(judges):
     code = WRONG_HELPER + "def spread(ns): return 'LE' + 'AK' if biggest(ns) < 99 else -1"
     result = judges["staff"].grade(submission(code))
