@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure
+from grader.feedback.failed_tests import failed_test
 from grader.feedback.messages import NEAR_MISSES, explanation, near_miss
 from grader.feedback.symptoms import symptom_of, without_data
 from grader.feedback.traits import BY_CHANCE, telling_traits, traits_of
@@ -148,7 +149,7 @@ class CauseSorter:
         """Give a value that is equal for this student's failures that look alike."""
         got, verdict = failure.outcome, failure.verdict
         is_unwanted = verdict in ("exception", "wrong_exception") and not failure.mismatch.subject
-        if got.error and is_unwanted:
+        if got.error and is_unwanted and not (self._function.suites and failed_test(case, got)):
             file_and_line = got.frames[-1][:2] if got.frames else None
             return got.error.kind, got.error.name, file_and_line
         words = symptom_of(self._function, case, failure).words

@@ -21,6 +21,7 @@ from grader.judge.case_runner import KEPT, jobs
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
 from grader.plan import Case
+from grader.request import SuiteTest, parse_request
 from grader.result import CaseResult
 
 ATTEMPTS = 1500
@@ -167,6 +168,8 @@ class CounterexampleFinder:
         is_hidden = first.group.hidden
         # Each further try would cost a whole limit, or a run of the whole file.
         if first.failure.outcome.end in LIMIT_VERDICTS or self._function.kind == "variable":
+            return Example(self.describe(first, drawn=True), is_hidden)
+        if isinstance(parse_request(first.case.request), SuiteTest):  # it has no input to shrink
             return Example(self.describe(first, drawn=True), is_hidden)
         is_stub = cause.is_constant and len(first.case.request) <= _SHORT
         if is_stub and not is_hidden and not self._lent:

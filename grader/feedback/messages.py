@@ -16,6 +16,7 @@ from grader.execution.load_notes import guess_at, why_undefined
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
+from grader.feedback.failed_tests import what_happened
 from grader.feedback.figures import argument_grids, difference, value_grids
 from grader.feedback.pasting import code_to_paste
 from grader.hook_api import Explanation
@@ -23,6 +24,7 @@ from grader.plan import Case, Expected, Function
 from grader.request import (
     Request,
     Scenario,
+    SuiteTest,
     arguments_of,
     last_step,
     parse_call,
@@ -323,7 +325,10 @@ class FailureMessages:
         names = function.argument_names(request)
         call, subject = self._call(case, request, failure)
         verdict, how = found.verdict, case.compare
-        if verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
+        if isinstance(request, SuiteTest):
+            subject = clip(request.test, 200)
+            told = what_happened(function, request, got, self._sources)
+        elif verdict in ("wrong_value", "wrong_type", "no_return", "printed_instead"):
             is_step = isinstance(request, Scenario) and not subject.endswith(")")
             verbs = ("gave", "give") if is_step else ("returned", "return")
             if function.kind == "variable":

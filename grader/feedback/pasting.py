@@ -9,7 +9,7 @@ import textwrap
 from grader.analysis.names import free_names
 from grader.execution.verdicts import Failure
 from grader.plan import Case, Function
-from grader.request import Call, Program, Request, Scenario, last_step
+from grader.request import Call, Program, Request, Scenario, SuiteTest, last_step
 from grader.values.render import to_source
 
 # The names that values use when they are written as source.
@@ -109,10 +109,18 @@ def _program(program: Program, file: str) -> list[str]:
     return [*_files(program), "import subprocess, sys", f"subprocess.run([{command}]{typed})"]
 
 
+def _pytest_command(request: SuiteTest) -> str:
+    """Name the test without its parameters, which no one way of quoting suits in every shell."""
+    name = request.test.partition("[")[0]
+    return f'python -m pytest "{request.path}::{name}"'
+
+
 def code_to_paste(
     function: Function, case: Case, request: Request, file: str, failure: Failure | None = None
 ) -> str:
     """Write all that leads up to a case's failing step, and that step. `file` is a program's."""
+    if isinstance(request, SuiteTest):
+        return _pytest_command(request)
     if isinstance(request, Program):
         return "\n".join(_program(request, file))
     step = failure.step if failure else len(case.expected) - 1

@@ -10,6 +10,7 @@ from grader.english import clip
 from grader.execution import end_messages
 from grader.execution.outcome import Error
 from grader.execution.verdicts import Failure
+from grader.feedback.failed_tests import failed_test
 from grader.plan import Case, Function
 from grader.request import parse_request
 from grader.values import render
@@ -73,6 +74,8 @@ def _raises(error: Error) -> str:
 def _words(function: Function, case: Case, failure: Failure) -> str:
     found, got, wanted = failure.mismatch, failure.outcome, case.expected[failure.step]
     match found.verdict:
+        case "exception" if function.suites and (test := failed_test(case, got)):
+            return f"fails {test}"
         case "exception" if got.error:
             return _raises(got.error)
         case "wrong_exception" if found.subject:

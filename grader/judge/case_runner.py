@@ -132,7 +132,7 @@ class _Runner:
         """Tell whether to leave the rest of a group, after one of its cases has failed."""
         if got.fatal and (self.first_failure or not (group.proportional or group.balanced)):
             return True  # a live worker goes on: stopping it would cost more than its cases do
-        if got.end not in LIMIT_VERDICTS:
+        if got.end not in LIMIT_VERDICTS or self.function.suites:  # each test stands alone
             return False
         if group.balanced and self._has_only_reached_limits():
             return True

@@ -140,7 +140,7 @@ def fix_diff(lines: Sequence[FixLine]) -> Markup:
     return Markup(f'<pre class="source fix">{"".join(rows)}</pre>') if rows else Markup()
 
 
-class Listing(NamedTuple):
+class FileListing(NamedTuple):
     """One whole file."""
 
     file: str
@@ -174,7 +174,7 @@ def _annotated_listing(source: str, cells: Cells, findings: dict[int, list[str]]
     return Markup(f'<pre class="source">{"".join(rows)}</pre>')
 
 
-def listings(result: Result) -> list[Listing]:
+def listings(result: Result) -> list[FileListing]:
     """Give each whole file beside its line numbers, with each finding under its line."""
     findings: dict[str, dict[int, list[str]]] = {}
     for function in result.functions.values():
@@ -187,7 +187,7 @@ def listings(result: Result) -> list[Listing]:
         cells = result.cells.get(file, ())
         if own := findings.get(file):
             total = sum(map(len, own.values()))
-            found.append(Listing(file, _annotated_listing(source, cells, own), total))
+            found.append(FileListing(file, _annotated_listing(source, cells, own), total))
         elif source.strip():
-            found.append(Listing(file, _plain_listing(source, cells)))
+            found.append(FileListing(file, _plain_listing(source, cells)))
     return found
