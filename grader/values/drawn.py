@@ -62,7 +62,7 @@ def end_load() -> None:
 
 def add_plots(namespace: dict[str, Any], names: Iterable[str]) -> None:
     """Define those of the names that are `plot_1`, `plot_2` and so on, unless the file does."""
-    if not _from_load:
+    if namespace.get("__name__") != "__main__":  # it was loaded for its functions
         return
     for name in names:
         if found := re.fullmatch(r"plot_([1-9]\d{0,2})", name):

@@ -29,7 +29,7 @@ def drawn_plots(drawn: str) -> list[Plot]:
 def required_value(value: str) -> str:
     """Give a reference's variable as the answer: `plot_2` is that figure, without the others."""
     plot = decode(value)
-    return encode(plot.alone()) if type(plot) is Plot else value
+    return encode(plot.alone()) if type(plot) is Plot and plot.panels else value
 
 
 def required_figures(value: str, drawn: str, how: Comparison) -> str:

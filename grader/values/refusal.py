@@ -7,9 +7,11 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from grader.english import count
 from grader.values.codec import children, decode, stand_ins_in
 from grader.values.compare import items_of
 from grader.values.comparison import Comparison
+from grader.values.kinds.plots.standin import NOT_DRAWN, Plot
 from grader.values.kinds.table import kind_for
 from grader.values.render import kind_of, to_source
 from grader.values.standins import Instance
@@ -108,6 +110,11 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
     found = _first_incomparable(value, how)
     if found is None:
         return None
+    if type(found) is Plot and not found.panels and found.unread in ("", NOT_DRAWN):
+        way_out = "Draw on it before plt.show(), which ends a figure."
+        if found.unread:
+            way_out = f"It draws {count(len(found.others), 'figure')}, numbered from plot_1."
+        return Refusal(f"gives a plot that {_why_not(found, how)}", way_out)
     verb = "returns" if found is value else "returns a value that holds"
     if type(found) is Instance and found.kind in ("function", "method"):
         problem = f"{verb} a function, and those cannot be compared"

@@ -29,11 +29,16 @@ def _window(size: int, middle: int | None, most: int) -> list[int | None]:
     return places
 
 
+def _needs_quotes(text: str) -> bool:
+    """Whether a text could be taken for a number, or for a text without its spaces."""
+    return not text[:1].isalpha() or text != " ".join(text.split()) or text in ("True", "False")
+
+
 def _text(cell: Any, *, is_marked: bool = False) -> str:
-    """Write a cell much as pandas does. The one at fault keeps its quotes and all its digits."""
+    """Write a cell much as pandas does. The one at fault keeps all its digits."""
     if cell is None:
         return "NaN"
-    if type(cell) is str and not is_marked:
+    if type(cell) is str and not (is_marked and _needs_quotes(cell)):
         return clip(cell, _WIDTH)
     if type(cell) is float and not is_marked:
         return repr(float(f"{cell:.7g}"))

@@ -27,7 +27,7 @@ _SIZE = re.compile(r"_(?:n|size|len|length|count)$")
 
 def needs_no_search(cls: type, *, is_attribute: bool) -> bool:
     """Whether objects of this class, with all that they hold, can be taken as they appear."""
-    library = str(cls.__module__).partition(".")[0]
+    library = str(getattr(cls, "__module__", "")).partition(".")[0]
     return cls in _OPEN_CLASSES[1:] or library in _OPEN_LIBRARIES + (_TOOLS if is_attribute else ())
 
 

@@ -16,13 +16,17 @@ if TYPE_CHECKING:
     from grader.values.codec import Encoder
 
 
+def _module(cls: type) -> str:
+    return str(getattr(cls, "__module__", ""))
+
+
 def _date_or_time(value: Any) -> Any:
     """pandas' Timestamp and Timedelta count as the standard classes that they derive from."""
     if type(value).__name__ == "NaTType":
         return None
     if hasattr(value, "to_pytimedelta"):
         value = value.to_pytimedelta()
-    base: Any = next(base for base in type(value).__mro__ if base.__module__ == "datetime")
+    base: Any = next(base for base in type(value).__mro__ if _module(base) == "datetime")
     is_pandas = hasattr(value, "to_pydatetime")  # its text has the nanoseconds too
     return Instance(base.__name__, {"value": str(value) if is_pandas else base.__str__(value)})
 
@@ -65,7 +69,7 @@ def _graph(value: Any) -> Instance:
             edges[start, end] = data
     if value.is_multigraph():
         edges = {ends: sorted(parallel, key=repr) for ends, parallel in edges.items()}
-    name = next(b.__name__ for b in type(value).__mro__ if b.__module__.startswith("networkx"))
+    name = next(b.__name__ for b in type(value).__mro__ if _module(b).startswith("networkx"))
     return Instance(name, {"nodes": dict(value.nodes(data=True)), "edges": edges})
 
 

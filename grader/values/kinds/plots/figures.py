@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from grader.values.kinds.plots.artists import colour_of, layers_of
-from grader.values.kinds.plots.standin import Axis, Layer, LeftDrawn, Panel, Plot
+from grader.values.kinds.plots.standin import NOT_DRAWN, Axis, Layer, LeftDrawn, Panel, Plot
 
 _DAY = 86_400 * 10**6  # microseconds
 
@@ -149,7 +149,7 @@ def read_all(figures: list[Any]) -> list[Plot]:
 def _left_drawn(value: LeftDrawn) -> Plot:
     plots = read_all(value.figures)
     if len(plots) < value.number:
-        return Plot("", [], f"is not there: the number of figures drawn is {len(plots)}", plots)
+        return Plot("", [], NOT_DRAWN, plots)
     chosen = plots.pop(value.number - 1)
     return Plot(chosen.title, chosen.panels, chosen.unread, plots)
 

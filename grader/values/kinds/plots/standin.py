@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from grader.values.standins import StandIn
 
+NOT_DRAWN = "has not been drawn"  # as `Plot.unread`, for `plot_3` in a file that draws two
+
 # Each shape that a layer can have, and how many columns of numbers it has besides x and y.
 SHAPES = {
     "line": 0,

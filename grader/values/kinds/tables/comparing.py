@@ -181,7 +181,12 @@ class TableComparer:
         if self._to_source is None:
             return TableDifference(told)
         if self._is_unordered() and self._is_explained():
-            spots = (Spot(next(iter(lone), None)) for lone in self._unpaired(pairs))
+            missing, extra = self._unpaired(pairs)
+            if got > wanted and extra:
+                told += f". One too many is the row {self._row_text(self._actual, extra[0])}"
+            elif missing:
+                told += f". It lacks the row {self._row_text(self._expected, missing[0])}"
+            spots = (Spot(next(iter(lone), None)) for lone in (missing, extra))
             return TableDifference(told, *spots)
         first = self._first_cell(pairs)
         row = first[0] if first else min(wanted, got)
