@@ -71,6 +71,8 @@ def needed_by(plan: Plan) -> set[str]:
         if target.partition(".")[0] not in known
     ]
     tops = {target.partition(".")[0] for target in imports}
+    if plan.uses_pytest:
+        tops.add("pytest")
     for module in plan.modules:
         imports += _imports_of(module.name, module.code)
     return tops | large_among(imports)

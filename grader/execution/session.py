@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeVar, cast
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from grader.execution.outcome import End, Loaded, Outcome, Parsed, Screen, frames_in
 from grader.execution.screen import ScreenRecorder
 from grader.execution.student_code import StatementRef, StudentCode
-from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits
+from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits, Suite
+from grader.request import SuiteTest, parse_any
 from grader.sandbox.launch import Backend, Resources
 from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import protocol
-from grader.worker.orders import Load, WatchedHelper
+from grader.worker.orders import Load, SuiteOrder, WatchedHelper
 from grader.worker.scratch import room_for
 
 T = TypeVar("T")
@@ -89,6 +91,7 @@ class WorkerSession:
         )
         self._worker: Supervisor | None = None
         self._order = Load("")
+        self._suites: dict[str, Suite] = {}
         self._shared_file: str | None = None  # whose namespace the next function may keep
         self._largest_file = max(limits.disk, limits.output + 1)
         self._memory, self._disk = limits.memory, limits.disk
@@ -147,7 +150,7 @@ class WorkerSession:
         is_there = self._is_loaded or self._keeps_namespace
         self._keeps_namespace = is_shared and is_there and self._shared_file == order.file
         self._shared_file = order.file if is_shared else None
-        self._order, self._is_loaded = order, False
+        self._order, self._is_loaded, self._suites = order, False, function.suites
         self._allow_file(function.limits.output + 1)
 
     def refresh(self) -> None:
@@ -309,6 +312,23 @@ class WorkerSession:
                 break
         raise worker.stop("descriptors")
 
+    def _suite_of(self, job: Job) -> SuiteOrder | None:
+        request = parse_any(job[0])
+        if not isinstance(request, SuiteTest):
+            return None
+        return SuiteOrder(**asdict(self._suites[request.suite]))
+
+    def _next_batch(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        """Give the leading jobs that one worker can be sent together, and order their suite."""
+        if self._suites:
+            suite = self._suite_of(jobs[0])
+            if suite != self._order.suite:
+                self._order, self._is_loaded = self._order._replace(suite=suite), False
+            if suite:
+                self._allow_file(4 * max(map(len, suite.files.values())))
+            jobs = list(takewhile(lambda job: self._suite_of(job) == suite, jobs))
+        return jobs[:1] if self._order.is_program and not self._order.suite else jobs
+
     def run(
         self, jobs: Sequence[Job], limits: Limits | None = None
     ) -> Generator[list[Outcome], None, None]:
@@ -318,15 +338,17 @@ class WorkerSession:
         self._allow_file(max(longest, (limits or self._limits).output + 1))
         try:
             while done < len(jobs):
+                batch = self._next_batch(jobs[done:])
                 if not self._is_loaded and isinstance(failure := self.load(), Outcome):
-                    done += 1
-                    yield [failure]
+                    for _ in batch:  # a second try would fail alike
+                        done += 1
+                        yield [failure]
                     continue
                 assert self._worker is not None
                 given = limits or self._limits
-                batch = jobs[done : done + 1] if self._order.is_program else jobs[done:]
+                end = done + len(batch)
                 self._worker.send(protocol.CASES, "\n".join([job[0] for job in batch]).encode())
-                while self._is_loaded and done < len(jobs):
+                while self._is_loaded and done < end:
                     owed = True
                     _, steps, stretch = jobs[done]
                     own = given if stretch == 1 else replace(given, cpu=given.cpu * stretch)
@@ -335,7 +357,7 @@ class WorkerSession:
                         outcomes.append(self._step(own))
                     if outcomes[-1].fatal:
                         outcomes[-1].stretch = stretch
-                    if self._order.is_program:
+                    if self._order.is_program and not self._order.suite:
                         self.close()
                     done += 1
                     owed = done < len(jobs)

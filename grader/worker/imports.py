@@ -7,10 +7,11 @@ time, so that loading can forgive a statement that fails.
 from __future__ import annotations
 
 import builtins
+import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import machinery
 from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
@@ -28,6 +29,7 @@ _AT_STARTUP = frozenset(
         *("posixpath", "site", "stat", "zipimport", *sys.builtin_module_names),
     )
 )
+_FOR_PYTEST = frozenset(("conftest.py", "pytest.py", "unittest.py"))
 _UNNAMED = "submission"  # the module of a file whose own name cannot be one
 
 
@@ -59,9 +61,10 @@ class Importer:
         self._scratch = scratch
         self._levels = levels
         self._run = run
-        self._on_disk = setup.files.keys()
+        self._on_disk: Collection[str] = setup.files.keys()
         self._paths = {file: [*map(scratch.locate, paths)] for file, paths in setup.paths.items()}
         self._files = {path: file for file, paths in self._paths.items() for path in paths}
+        self._provided_paths = {path for file in setup.provided for path in self._paths[file]}
         self._library_path = list(sys.path)
         self._made: list[str] = []  # names in `sys.modules`
         self._finder_for = machinery.FileFinder.path_hook(
@@ -121,6 +124,23 @@ class Importer:
             folder = os.path.dirname(folder)
         sys.path[:] = dict.fromkeys((*first, *self._library_path, *above))
         self._forget_shadowed(first)
+
+    def put_files(self, files: dict[str, str]) -> None:
+        """Put a suite's files in the working folder, and take away what would set pytest up."""
+        for path in self._on_disk:
+            name = os.path.basename(path)
+            if name in _FOR_PYTEST and self._scratch.locate(path) not in self._provided_paths:
+                with contextlib.suppress(OSError):
+                    os.unlink(self._scratch.locate(path))
+        for name, code in files.items():
+            path = os.path.normpath(os.path.join(self._scratch.working, name))
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(code)
+            self._files.pop(path, None)
+        self._on_disk = [
+            path for path in self._on_disk if os.path.basename(path) not in _FOR_PYTEST
+        ]
 
     def is_own(self, name: str) -> bool:
         """Say whether some file or folder of the submission has this module's name."""

@@ -107,6 +107,29 @@ class Loader:
         self._is_loading = False
         return namespace
 
+    def start_suite(self, order: Load) -> None:
+        """Get ready for a suite, whose tests import the submission's files themselves."""
+        assert order.suite is not None
+        self._order, self._skip, self._is_loading = order, set(order.skip), True
+        self._importer.put_files(order.suite.files)
+        self._importer.start(order.file)
+        self._preload(self._compiled.outside_modules)
+        self._channel.post(protocol.ENTER, (order.file, -1))
+
+    def end_collection(self) -> None:
+        self._console.end_step()
+        self._channel.send(protocol.LEAVE)
+        self._is_loading = False
+
+    def is_own(self, module: str) -> bool:
+        return self._importer.is_own(module.partition(".")[0])
+
+    def _is_strict(self) -> bool:
+        """Say whether a file is being run, rather than loaded for its functions."""
+        if suite := self._order.suite:
+            return not suite.is_forgiving or (suite.runs_scripts and not self._is_loading)
+        return self._order.is_program
+
     def _preload(self, modules: list[str]) -> None:
         """Import what the cases will, so that a slow library is not charged to one of them."""
         place = self._order.file, -1
@@ -136,7 +159,7 @@ class Loader:
             shell.install(namespace)
         outer = self._running
         try:
-            if self._order.is_program:
+            if self._is_strict():
                 self._run_strictly(file, namespace, outer)
             else:
                 self._run_forgivingly(file, namespace, outer)
@@ -209,6 +232,8 @@ class Loader:
 
     def restore_builtins(self) -> None:
         """Undo any change to the built-in names, which the worker shares with student code."""
+        if self._order.suite:  # its tests patch them, and put them back
+            return
         current = builtins.__dict__
         if [*current.values()] != self._builtin_values:  # far quicker than comparing the dicts
             current.update(self._builtins)

@@ -38,6 +38,15 @@ class WatchedHelper(NamedTuple):
     any_order: bool
 
 
+class SuiteOrder(NamedTuple):
+    """A file of tests to collect. The fields are those of `grader.plan.Suite`."""
+
+    path: str
+    files: dict[str, str]
+    is_forgiving: bool
+    runs_scripts: bool
+
+
 class Load(NamedTuple):
     """An order to run a file's top level in a fresh namespace, or to get ready for a program."""
 
@@ -52,14 +61,15 @@ class Load(NamedTuple):
     observers: tuple[str, ...] = ()  # these watch the load, and every step after it
     lend: bool = False  # the judge answers for the helpers
     prefetched: str = ""  # answers that the worker need not ask for
+    suite: SuiteOrder | None = None  # its tests import the file, which is not loaded before
     helpers: dict[str, WatchedHelper] = {}
 
     def encode(self) -> bytes:
         helpers = {name: tuple(helper) for name, helper in self.helpers.items()}
-        return marshal.dumps((*self[:-1], helpers))
+        return marshal.dumps((*self[:-2], self.suite and tuple(self.suite), helpers))
 
     @classmethod
     def decode(cls, payload: bytes) -> Load:
         order = cls(*marshal.loads(payload))
         helpers = {name: WatchedHelper(*fields) for name, fields in order.helpers.items()}
-        return order._replace(helpers=helpers)
+        return order._replace(helpers=helpers, suite=order.suite and SuiteOrder(*order.suite))

@@ -6,7 +6,8 @@ import marshal
 import os
 import sys
 from binascii import a2b_base64, crc32
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from os import _exit
 from time import process_time
 from types import CodeType
@@ -19,13 +20,14 @@ from grader.request import (
     Program,
     Request,
     Scenario,
+    SuiteTest,
     TracedCall,
     parse_any,
 )
 from grader.values import drawn
 from grader.values.codec import Unusable, encode, revive
 from grader.values.standins import Code
-from grader.worker import protocol, shutdown, traces
+from grader.worker import protocol, shutdown, suite, traces
 from grader.worker.call_recorder import HelperInterceptor
 from grader.worker.compiled import Compiled
 from grader.worker.console import Console, Streams
@@ -34,7 +36,7 @@ from grader.worker.introspect import find, probe, signature_of
 from grader.worker.loader import Loader
 from grader.worker.observer_table import OBSERVERS, Observer
 from grader.worker.observers import MutationObserver
-from grader.worker.orders import Load, Setup
+from grader.worker.orders import Load, Setup, SuiteOrder
 from grader.worker.randomness import reseed
 from grader.worker.scratch import ScratchDir
 from grader.worker.tracebacks import describe, fold
@@ -58,7 +60,7 @@ class Runner:
     ) -> None:
         self._channel = channel
         self._scratch = scratch
-        self._files = setup.sources
+        self._files: Collection[str] = setup.sources
         self._console = Console(channel, streams, self._give_up_on_input)
         self._loader = Loader(channel, self._console, scratch, setup, compiled)
         self._order = Load("")
@@ -98,6 +100,8 @@ class Runner:
     def load(self, order: Load) -> None:
         """Make a fresh namespace, and report what the probed name is in it."""
         self._order = order
+        if order.suite:
+            self._load_suite(order, order.suite)
         observed = {} if order.keeps_namespace else self._make_namespace(order)
         fields = probe(self._namespace, order.probe) if order.probe else {}
         fields["observed"] = observed
@@ -105,8 +109,32 @@ class Runner:
         self._console.end_step()
         self._channel.post(protocol.LOADED, fields)
 
-    def _make_namespace(self, order: Load) -> dict[str, Any]:
-        """Load the file, and give what the observers saw of that."""
+    def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
+        """Have pytest collect a suite. This worker then serves its tests and nothing else."""
+        self._is_clean = False
+        self._start_afresh(order)
+        self._files = {*self._files, os.path.join(self._scratch.working, *wanted.path.split("/"))}
+        self._loader.start_suite(order)
+        suite.serve_suite(wanted, self._scratch.working, self._loader.is_own, self._serve_tests)
+
+    def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
+        self._loader.end_collection()
+        self._channel.post(protocol.LOADED, {"has_traces": True})
+        self._is_known_as_clean = False
+        while True:
+            requests = [
+                self._read(text.decode()) for text in self._channel.receive()[1].split(b"\n")
+            ]
+            ids = [(r.test, r.variant) for r in requests if isinstance(r, SuiteTest)]
+            for request, test, following in zip(requests, ids, [*ids[1:], None], strict=True):
+                assert isinstance(request, SuiteTest)
+                self._console.offer(None)
+                reseed(crc32(request.test.encode(errors="replace")) + (request.seed or 0))
+                if self._interceptor:
+                    self._interceptor.begin("", {})
+                self._step(request, partial(tests.answer, following=following), test)
+
+    def _start_afresh(self, order: Load) -> None:
         self._namespace.clear()
         self._interceptor = self._loader.watch = None
         if order.helpers:
@@ -121,6 +149,10 @@ class Runner:
         sys.argv = [order.file]
         self._console.offer(None)
         reseed(0)
+
+    def _make_namespace(self, order: Load) -> dict[str, Any]:
+        """Load the file, and give what the observers saw of that."""
+        self._start_afresh(order)
         observers = self._observers(())
         for observer in observers.values():
             observer.start()

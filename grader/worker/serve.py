@@ -17,7 +17,7 @@ from typing import NoReturn
 from grader.request import Call, parse_any
 from grader.values import drawn
 from grader.values.codec import dumps, encode, revive
-from grader.worker import protocol, randomness
+from grader.worker import protocol, randomness, suite
 from grader.worker.compiled import Compiled, compile_submission
 from grader.worker.console import Streams
 from grader.worker.introspect import probe
@@ -66,6 +66,9 @@ def import_libraries(names: Sequence[str], home: str) -> None:
             importlib.import_module(name)
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")  # NumPy would put this off until after the seeding
+    if "pytest" in names:
+        with contextlib.suppress(Exception):
+            suite.warm_up(home)
     randomness.unseed()
     sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 
