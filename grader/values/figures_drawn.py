@@ -34,9 +34,9 @@ def required_value(value: str) -> str:
 
 def required_figures(value: str, drawn: str, how: Comparison) -> str:
     """Give the figures that a student must draw. A plot that is returned is compared there."""
-    if not drawn or how.plots == "ignore" or plots_in(decode(value or "null")):
+    if not drawn or how.plots == "ignore":
         return ""
-    return drawn
+    return "" if any(plot.panels for plot in plots_in(decode(value))) else drawn
 
 
 def offered_value(wanted: str, wanted_drawn: str, value: str, drawn: str) -> str:

@@ -110,11 +110,9 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
     found = _first_incomparable(value, how)
     if found is None:
         return None
-    if type(found) is Plot and not found.panels and found.unread in ("", NOT_DRAWN):
-        way_out = "Draw on it before plt.show(), which ends a figure."
-        if found.unread:
-            way_out = f"It draws {count(len(found.others), 'figure')}, numbered from plot_1."
-        return Refusal(f"gives a plot that {_why_not(found, how)}", way_out)
+    if type(found) is Plot and found.unread == NOT_DRAWN:
+        way_out = f"It draws {count(len(found.others), 'figure')}, numbered from plot_1."
+        return Refusal(f"gives a plot that {NOT_DRAWN}", way_out)
     verb = "returns" if found is value else "returns a value that holds"
     if type(found) is Instance and found.kind in ("function", "method"):
         problem = f"{verb} a function, and those cannot be compared"
@@ -170,6 +168,10 @@ def refusal_of_step(
     if not stand_ins_in(value):
         return None
     answer = decode(value)
+    is_blank = type(answer) is Plot and not (answer.panels or answer.unread)
+    if is_blank and how.plots == "compare" and (drawn or source() == graded_name):
+        way_out = "plt.show() ends a figure, as the end of a cell does, so take it before then."
+        return Refusal("gives an empty plot, and not one that it drew", way_out)
     if type(answer) is not Instance:
         return refusal(answer, source(), how)
     # A case may make an object of the graded class, and a step may pass one on to later steps.

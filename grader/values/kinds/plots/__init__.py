@@ -99,9 +99,7 @@ class PlotKind(ValueKind):
         return False
 
     def why_incomparable(self, value: Plot, how: Comparison) -> str:
-        if how.plots == "ignore":
-            return ""
-        return value.unread or ("" if value.panels else "shows nothing")
+        return "" if how.plots == "ignore" else value.unread
 
     def agrees(self, expected: Plot, actual: Plot, how: Comparison, same: Same) -> bool:
         if how.plots == "ignore":

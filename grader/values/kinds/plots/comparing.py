@@ -321,7 +321,10 @@ def difference(expected: Plot, actual: Plot, how: Comparison, same: Same) -> Plo
     """Compare two figures. Text that the expected one lacks, such as a label, is free."""
     if actual.unread and not expected.unread:
         return PlotDifference(clip(actual.unread, 80))
-    if not actual.panels and expected.panels:
+    if not expected.panels:
+        has_data = any(panel.layers for panel in actual.panels)
+        return PlotDifference("shows data, but should be empty") if has_data else None
+    if not actual.panels:
         return PlotDifference("is empty")
     if len(expected.panels) != len(actual.panels):
         got = count(len(actual.panels), "panel")
