@@ -21,7 +21,7 @@ _IMPORTS = {
     "numpy": "import numpy",
     "pandas": "import pandas",
 }
-_ABOUT_ARGUMENTS = ("changed_argument", "wrong_change")
+_ABOUT_ARGUMENTS = ("changed_argument", "wrong_change", "not_new")
 _SAME_IN_EVERY_SHELL = re.compile(r"[\w./=:,+@ -]*", re.ASCII)
 
 
@@ -30,8 +30,12 @@ def _statements(code: str) -> list[str]:
     code = code.rstrip()
     if "\n" not in code and ":" not in code:
         return [code]
+    try:
+        statements = ast.parse(code).body
+    except SyntaxError:  # a command line, or code that was cut short
+        return [code]
     lines = []
-    for statement in ast.parse(code).body:
+    for statement in statements:
         if hasattr(statement, "body") or hasattr(statement, "cases"):
             lines += [line for line in ast.unparse(statement).split("\n") if line]
             lines.append("")
@@ -78,8 +82,18 @@ def _call_with_named_arguments(function: Function, call: Call, failure: Failure)
     lines = [f"{name} = {to_source(value)}" for name, value in pairs]
     given = names[: len(call.args)]
     given += [f"{key}={name}" for key, name in zip(call.kwargs, names[len(given) :], strict=True)]
-    lines.append(f"{call.name}({', '.join(given)})")
-    return [*lines, names[int(failure.mismatch.subject)]]
+    invocation = f"{call.name}({', '.join(given)})"
+    if failure.verdict != "not_new":
+        return [*lines, invocation, names[int(failure.mismatch.subject)]]
+    tests = []
+    for name, value in zip(names, call.values, strict=True):
+        if type(value) in (list, dict, set):
+            tests.append(f"returned is {name}")
+        if type(value) is list and value and all(type(row) is list for row in value):
+            tests.append(f"any(part is old for part in returned for old in {name})")
+    if not tests:
+        return [*lines, invocation]
+    return [*lines, f"returned = {invocation}", f"{' or '.join(tests)}  # should be False"]
 
 
 def excused(code: str) -> str:

@@ -20,6 +20,7 @@ def words(path): return len(open(path, encoding="utf-8", newline="").read().spli
 def save(path, n): open(path, "w").write("x" * n)
 def double(x): return x * 2
 def least(ns): return min(ns)
+def flipped(rows): return [row[:] for row in rows[::-1]]
 def apply(f, x): return f(x)
 def root(n):
     if n < 0: raise ValueError(n)
@@ -45,6 +46,9 @@ functions:
   least:
     arguments: unchanged
     groups: [{name: A, points: 1, cases: ["least([3, 1, 2])"]}]
+  flipped:
+    new_object: true
+    groups: [{name: A, points: 1, cases: ["flipped([[1], [2]])"]}]
   apply:
     groups: [{name: A, points: 1, cases: ["apply(lambda x: x + 1, 2)"]}]
   root:
@@ -116,7 +120,14 @@ def test_the_code_shows_what_the_report_says(lesson, tmp_path, name, old, new, l
     example = result.functions[name].example
     shown = pasted(offered(result, name), write(tmp_path, {"hw.py": code})).splitlines()[-1]
     assert shown.strip("'") == example.difference.actual
-    assert shown == last_line or name == "least"
+    assert shown == last_line
+
+
+def test_a_part_shared_with_an_argument_can_be_seen(lesson, tmp_path):
+    code = REFERENCE.replace("row[:] for", "row for")
+    check = offered(lesson.result(submission(code), only=["flipped"]), "flipped")
+    assert pasted(check, write(tmp_path / "wrong", {"hw.py": code})) == "True\n"
+    assert pasted(check, write(tmp_path / "right", {"hw.py": REFERENCE})) == "False\n"
 
 
 @pytest.mark.parametrize("group", [0, 1])
