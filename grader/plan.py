@@ -232,7 +232,7 @@ class Plan(Record, frozen=True, kw_only=True):
     title: str = ""
     file: str | None = None
     functions: dict[str, Function]
-    submission_checks: dict[str, Function] = {}  # such as style
+    submission_checks: dict[str, Function] = {}  # rows without cases, such as style
     provided: dict[str, bytes] = {}
     limits: Limits = Limits()
     uses_pytest: bool = False

@@ -68,7 +68,7 @@ def test_each_example_bank_gives_its_reference_full_marks(tmp_path, title):
     files = {file_name(code) or "bank.yaml": code for _, code in SECTIONS[title]}
     assert len(files) == len(SECTIONS[title])
     plan = load_bank(write(tmp_path, files) / "bank.yaml")
-    assert grade(plan, tmp_path / "solution.py", isolation=ISOLATION).score == plan.max_score > 0
+    assert grade(plan, plan.staff.reference, isolation=ISOLATION).score == plan.max_score > 0
 
 
 def test_the_tutorials_commands_print_what_it_says(tmp_path):

@@ -63,7 +63,7 @@ def support_of(bank: Path) -> Path:
     return bank.with_name(f"{bank.stem}_cases.py")
 
 
-def _path_from(bank: Path, file: Path) -> str:
+def path_from(bank: Path, file: Path) -> str:
     try:
         return Path(os.path.relpath(file.resolve(), bank.parent.resolve())).as_posix()
     except ValueError:  # on another drive
@@ -83,13 +83,13 @@ class _Header(NamedTuple):
             *(f"# {name} is left out: {why}." for name, why in self.left_out.items()),
             f"format: {model.FORMAT}",
             f"title: {scalar(bank.stem.replace('_', ' ').capitalize())}",
-            f"reference: {scalar(_path_from(bank, self.reference))}",
+            f"reference: {scalar(path_from(bank, self.reference))}",
             f"support: {scalar(support_of(bank).name)}",
         ]
         if self.provided:
             lines.append("provide:  # students get these, so remove any that they must write")
         for name in self.provided:
-            lines.append(f"  - {scalar(_path_from(bank, self.reference.parent / name))}")
+            lines.append(f"  - {scalar(path_from(bank, self.reference.parent / name))}")
         return [*lines, "functions:"]
 
 

@@ -11,6 +11,7 @@ from grader.bank import quantities
 from grader.bank import spec as model
 from grader.bank.expectations import stated_value
 from grader.bank.expressions import ExpressionCompiler
+from grader.bank.files import BankFiles
 from grader.bank.reference_run import ReferenceRun
 from grader.checks.base import Check
 from grader.checks.table import CHECKS
@@ -44,6 +45,7 @@ class RecordingContext:
     plan: Plan
     reference: ReferenceRun
     expressions: ExpressionCompiler
+    files: BankFiles
     loaded: Loaded  # what the reference defines under the function's name
     starter: str  # the code in the bank's own starter file, if it has one
 

@@ -57,6 +57,7 @@ class Compiled(NamedTuple):
     calls: ExpressionCompiler
     published: tuple[Module, ...]
     left_out: tuple[LeftOutTest, ...]
+    used: tuple[Path, ...]  # every file and folder that it names
 
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
@@ -109,6 +110,7 @@ class _Compiler:
         self._run = run
         self._staff = staff
         self._starter = starter
+        self._files = files
         self.suites = SuiteCompiler(outline, bank, places, files, run)
         self._hooks = Hooks(outline.modules)
         course = _course_names(outline.provided)
@@ -214,7 +216,7 @@ class _Compiler:
         for part in ("check", "valid", "shrink", "explain"):
             self._staff.require(getattr(spec, part), self._places.at(*key, part))
         loaded = Loaded()
-        if function.kind != "suite":
+        if function.kind not in ("suite", "submission"):
             loaded = self._run.load(function, self._places.at(*key))
         if function.kind == "program":
             function = replace(
@@ -222,17 +224,25 @@ class _Compiler:
             )
         elif loaded.kind == "class" and function.kind == "function":
             function = replace(function, kind="class")
-        function = self._groups(function, key)
-        context = RecordingContext(self._outline, self._run, self.calls, loaded, self._starter)
+        if function.kind != "submission":
+            function = self._groups(function, key)
+        context = RecordingContext(
+            self._outline, self._run, self.calls, self._files, loaded, self._starter
+        )
         for check, entry in function_entries(self._bank, self._places, function.name):
             function = check.record(function, entry, context)
         return function
 
     def plan(self) -> Plan:
-        functions = {name: self.function(f) for name, f in self._outline.functions.items()}
-        plan = replace(self._outline, functions=sharing_loads(functions))
-        context = RecordingContext(plan, self._run, self.calls, Loaded(), self._starter)
-        rows = {}
+        done = {name: self.function(f) for name, f in self._outline.functions.items()}
+        functions = {name: f for name, f in done.items() if f.kind != "submission"}
+        rows = {name: f for name, f in done.items() if f.kind == "submission"}
+        plan = replace(
+            self._outline, functions=sharing_loads(functions), submission_checks=dict(rows)
+        )
+        context = RecordingContext(
+            plan, self._run, self.calls, self._files, Loaded(), self._starter
+        )
         for name, (check, entry) in submission_entries(self._bank, self._places).items():
             row = check.declare(Function(name=name, kind="submission"), entry)
             rows[name] = check.record(row, entry, context)
@@ -288,7 +298,7 @@ def compile_bank(path: Path) -> Compiled:
             for n in bank.functions
         },
         provided=provided,
-        uses_pytest=bool(suites),
+        uses_pytest=any(group.suite or group.catches for group in groups),
         limits=limits,
         strict=bank.load == "strict",
         follow_through=bank.follow_through,
@@ -322,4 +332,5 @@ def compile_bank(path: Path) -> Compiled:
         compiler.calls,
         published,
         tuple(compiler.suites.left_out),
+        tuple(inputs.used),
     )

@@ -40,7 +40,7 @@ def outline_of(
 ) -> Function:
     """All that the bank says of a function, before anything has run."""
     spec, key = bank.functions[name], ("functions", name)
-    is_label = bool(spec.groups) and all(group.suite for group in spec.groups)
+    is_label = bool(spec.groups) and all(g.suite or g.catches for g in spec.groups)
     if not (spec.program or is_label or is_dotted_name(name)):
         problem = f'"{name}" is not a function\'s name. Give the name alone, without brackets.'
         raise BankError(places.at(*key), problem)

@@ -96,6 +96,13 @@ class GroupLimits(Spec, frozen=True, kw_only=True):
     cpu: Duration | None = None
 
 
+class Bug(Spec, frozen=True, kw_only=True):
+    """A wrong version of the file under test, and what to tell a student whose tests miss it."""
+
+    file: str
+    hint: str = ""
+
+
 class GroupSpec(Spec, frozen=True, kw_only=True):
     """Cases that earn points together."""
 
@@ -104,6 +111,7 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     cases: list[Source | CaseSpec] = []
     generate: Generate | list[Generate] = []
     suite: str | list[str] = []  # a file of tests, or "file::name" for a part of it
+    catches: str | list[str | Bug] = []  # wrong versions, or "mutants"; see `tests_of`
     credit: Literal["all", "proportional", "balanced"] = "all"
     extra: bool = False
     hidden: bool = False

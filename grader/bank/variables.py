@@ -36,7 +36,7 @@ def _may_be_called(name: str, spec: model.FunctionSpec) -> bool:
     if (
         spec.program
         or not name.isidentifier()
-        or any(group.generate or group.suite for group in spec.groups)
+        or any(g.generate or g.suite or g.catches for g in spec.groups)
     ):
         return True
     for tree in map(_parsed, _case_sources(spec)):

@@ -15,7 +15,6 @@ from pathlib import Path
 import msgspec
 
 from grader.bank.compiler import Compiled
-from grader.bank.files import BankFiles
 from grader.bundle import manifest
 from grader.errors import InputError
 from grader.files import zipped
@@ -45,15 +44,11 @@ def _own_files() -> dict[str, bytes]:
 def _named(compiled: Compiled) -> list[Path]:
     """Every file and folder that the bank names, or that its code imports."""
     bank = compiled.bank
-    inputs = BankFiles(compiled.path, bank, compiled.places)
-    inputs.reference(inputs.provided())
-    for name in filter(None, (bank.handout, bank.starter)):
-        inputs.find(name)
     for name in filter(None, (bank.reference, bank.support, bank.handout, bank.starter)):
         _require_relative(name, compiled)
     for name in (*bank.provide, *bank.publish):
         _require_relative(name, compiled)
-    return [*inputs.used, *(Path(module.path) for module in compiled.plan.modules)]
+    return [*compiled.used, *(Path(module.path) for module in compiled.plan.modules)]
 
 
 def _require_relative(name: str, compiled: Compiled) -> None:

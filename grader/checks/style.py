@@ -21,6 +21,7 @@ from grader.checks.base import Check, CheckResult
 from grader.english import clip, count, listed
 from grader.errors import BankError, GraderError, ReferenceViolation
 from grader.execution.student_code import StudentCode
+from grader.execution.unbroken import without_syntax_errors
 from grader.plan import CheckData, Function, Plan, mark
 from grader.result import Note
 from grader.yamlio.fields import Key, Points, Spec
@@ -114,17 +115,6 @@ def _required_names(plan: Plan) -> set[str]:
     return {name for name in names if name.isidentifier()}
 
 
-def _without_syntax_errors(code: StudentCode, file: str) -> tuple[list[str], set[str]]:
-    """A file's lines with those that do not parse left out, and the words that they held."""
-    lines, words = code.texts[file].code.split("\n"), set()
-    for error in (error for where, error in code.broken() if where == file):
-        lost = lines[error.first - 1 : error.last]
-        words.update(re.findall(r"\w+", "\n".join(lost)))
-        indent = lost[0][: len(lost[0]) - len(lost[0].lstrip())] if "." in error.name else ""
-        lines[error.first - 1 : error.last] = [f"{indent}pass", *["#"] * (len(lost) - 1)]
-    return lines, words
-
-
 def _findings(plan: Plan, settings: _Settings, code: StudentCode) -> dict[str, list[Note]]:
     """What ruff finds on lines that the student wrote, by rule."""
     exempt = msgspec.json.encode(sorted(_required_names(plan))).decode()
@@ -132,7 +122,7 @@ def _findings(plan: Plan, settings: _Settings, code: StudentCode) -> dict[str, l
     given = {line for line in settings.starter.split("\n") if line.strip()}
     by_rule: dict[str, list[Note]] = {}
     for file, text in code.texts.items():
-        lines, lost_words = _without_syntax_errors(code, file)
+        lines, lost_words = without_syntax_errors(code, file)
         shown = text.shown.split("\n")
         output = _ruff(
             *options, "--ignore-noqa", "--output-format=json", "-", text="\n".join(lines)
@@ -186,7 +176,8 @@ def _has_work(plan: Plan, settings: _Settings, code: StudentCode) -> bool:
     """Whether any graded code is more than a placeholder, and is not the starter's."""
     given = {ast.dump(statement) for statement in _statements(settings.starter)}
     graded: dict[str, list[range]] = {}
-    for function in plan.functions.values():
+    rows = (row for row in plan.rows.values() if StyleCheck.key not in row.checks)
+    for function in rows:
         file = code.file_of(function.file)
         at, last = code.definition(file, function.name)
         if at:
@@ -194,7 +185,7 @@ def _has_work(plan: Plan, settings: _Settings, code: StudentCode) -> bool:
         elif function.kind not in ("function", "class") and file in code.texts:
             graded.setdefault(file, []).append(range(sys.maxsize))
     for file, spans in graded.items():
-        for statement in _statements("\n".join(_without_syntax_errors(code, file)[0])):
+        for statement in _statements("\n".join(without_syntax_errors(code, file).lines)):
             if (
                 any(statement.lineno in span for span in spans)
                 and not _is_placeholder(statement, settings.constants_are_work)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grader.checks import forbid, helper_calls, recursion, signature, style
+from grader.checks import forbid, helper_calls, recursion, signature, student_tests, style
 from grader.checks.base import Check
 
 CHECKS: tuple[Check, ...] = (
@@ -10,5 +10,6 @@ CHECKS: tuple[Check, ...] = (
     forbid.ForbidCheck(),
     recursion.RecursionCheck(),
     helper_calls.HelperCallsCheck(),
+    student_tests.StudentTestsCheck(),
     style.StyleCheck(),
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from grader.authoring.draft import draft, support_of
+from grader.authoring.suite_draft import draft_from_tests
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
 from grader.errors import InputError
@@ -29,17 +30,27 @@ def _usual_place(reference: Path) -> Path:
     metavar="BANK.yaml",
     help="Default: in testcases/ if the solution is in reference/, or else beside it.",
 )
-def new(reference: Path, out: Path | None) -> None:
-    """Draft a bank from a solution. No file is overwritten."""
+@click.option(
+    "--tests",
+    type=PATH,
+    multiple=True,
+    metavar="TESTS.py",
+    help="A pytest or unittest file to grade by. May be repeated.",
+)
+def new(reference: Path, out: Path | None, tests: tuple[Path, ...]) -> None:
+    """Draft a bank from a solution, or from its tests. No file is overwritten."""
     bank = out or _usual_place(reference)
     if bank.is_dir() or not bank.suffix:
         bank /= f"{reference.stem}.yaml"
     if bank.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"--out {bank}: a bank's name ends in .yaml.")
-    if taken := next(filter(os.path.lexists, (bank, support_of(bank))), None):
+    if taken := next(filter(os.path.lexists, (bank,) if tests else (bank, support_of(bank))), None):
         raise InputError(f"{taken} exists already. Move it away, or name another bank with --out.")
-    with closing(Progress("Drafted")) as progress:
-        drafted = draft(reference, bank, progress.advance)
+    if tests:
+        drafted = draft_from_tests(reference, list(dict.fromkeys(tests)), bank)
+    else:
+        with closing(Progress("Drafted")) as progress:
+            drafted = draft(reference, bank, progress.advance)
     bank.parent.mkdir(parents=True, exist_ok=True)
     for path, text in drafted.files.items():
         with open(path, "x", encoding="utf-8", newline="\n") as file:

@@ -100,6 +100,8 @@ def _verdict(
 def check_constants(compiled: Compiled, judge: Judge) -> BankFinding:
     best = {}
     for name, function in compiled.plan.functions.items():
+        if function.kind in ("variable", "suite"):  # a constant is an answer, or has no place
+            continue
         tries = [
             (statement, marked(judge, _always(compiled, function, statement), name).functions[name])
             for statement in _constants(function)

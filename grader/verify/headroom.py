@@ -85,6 +85,7 @@ def check_room(compiled: Compiled, measured: dict[str, Cost]) -> BankFinding:
             if holds
         ]
     functions = compiled.plan.functions
-    share = max(cost.slowest / functions[name].limits.cpu for name, cost in measured.items())
+    shares = [cost.slowest / functions[name].limits.cpu for name, cost in measured.items()]
+    share = max(shares, default=0)
     used = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
     return BankFinding("room", f"the slowest case uses {used} of its CPU limit", tuple(problems))

@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from grader.judge.case_runner import jobs
 from grader.judge.context import BatchCache
 from grader.plan import Case, Function, Plan
 from grader.request import (
+    SuiteTest,
     parse_request,
 )
 from grader.result import Isolation
@@ -39,9 +40,14 @@ _RELOAD = (
 )
 
 
+def _own(cases: Sequence[Case]) -> list[Case]:
+    """Leave out the tests of a suite: pytest makes them, and they may rely on their order."""
+    return [case for case in cases if not isinstance(parse_request(case.request), SuiteTest)]
+
+
 def _requests(plan: Plan) -> Requests:
     return {
-        name: [[case.request for case in group.cases] for group in function.groups]
+        name: [[case.request for case in _own(group.cases)] for group in function.groups]
         for name, function in plan.functions.items()
     }
 
@@ -73,7 +79,8 @@ def _redrafted(compiled: Compiled) -> Requests | str:
     """Make the cases again, with the support file's variables as the first load left them."""
     found: Requests = {}
     try:
-        for name, spec in compiled.bank.functions.items():
+        for name in compiled.plan.functions:
+            spec = compiled.bank.functions[name]
             builder, seed = compiled.builder(name), compiled.bank.seed
             found[name] = [
                 [d.request for d in builder.group(group, ("functions", name, "groups", n), seed)]
@@ -146,9 +153,11 @@ def _unrepeatable_answers(
 
     for name, cases in list(steady.items()):
         advice = "Look for global state, a mutable default, the time or unseeded randomness."
-        yield from again(cache, name, [*cases[::-1], *cases], "Run again in another order", advice)
+        yield from again(
+            cache, name, [*_own(cases)[::-1], *cases], "Run again in another order", advice
+        )
         # A program or a console game has no way to take a seed, so it may rely on the workers' own.
-        if plan.functions[name].kind != "program":
+        if plan.functions[name].kind not in ("program", "variable"):
             advice = 'Only the very same draws would pass. Take a seed as input, or use a "check".'
             silent = (case for case in cases if parse_request(case.request).input is None)
             reseeded = [*map(_reseeded, silent)]

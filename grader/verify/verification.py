@@ -56,8 +56,15 @@ class Verification:
     def _reference(self) -> BankFinding:
         result = grade_reference(self._judge)
         problems = tuple(at(error.place, error.problem) for error in lost_marks(self._plan, result))
+        left_out = tuple(
+            at(one.place, f"{one.test} does not count: with the reference, it {one.why}")
+            for one in self._compiled.left_out
+        )
         return BankFinding(
-            "reference", f"it earns {result.score:g} of {result.max_score:g}", problems
+            "reference",
+            f"it earns {result.score:g} of {result.max_score:g}",
+            problems,
+            notes=left_out,
         )
 
     @cached_property
