@@ -18,6 +18,7 @@ from grader.plan import POSITIONAL_KINDS, Function
 from grader.result import Definition, Line, Note
 
 _HELPERS = 6  # that are shown with one function
+_NAMES = 200  # that are followed from one function
 _DEFINED = re.compile(r"\s*(?:def|class)\s+(\w+)")
 
 
@@ -66,6 +67,17 @@ def own_helpers(context: GradingContext, function: Function, own: Definition) ->
             if not is_known:
                 found.append(Definition(name, at, last_line))
     return found[1:]
+
+
+def names_reached(sources: StudentCode, function: Function) -> set[str]:
+    """Give every global name that a function reads, itself or through other definitions."""
+    names, file = [function.name], sources.file_of(function.file)
+    for name in names:
+        at, last_line = sources.definition(file, name)
+        if at and len(names) < _NAMES:
+            used = _names_used(_tree(sources, at, last_line), name)
+            names += [other for other in dict.fromkeys(used) if other not in names]
+    return set(names)
 
 
 def syntax_causes(sources: StudentCode, function: Function, missing: set[str]) -> list[Note]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grader.feedback.own_code import names_reached
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
 from grader.plan import Case
@@ -13,9 +14,11 @@ _TRIED = 6
 def likely_cause(
     context: GradingContext, scored: ScoredFunction, case: Case, done: dict[str, ScoredFunction]
 ) -> list[Note]:
-    """A required helper whose own cases miss its mistake, or a wrong one that is not required."""
+    """Name a graded function whose mending would mend this failing case, if there is one.
+
+    It is a required helper whose own cases miss its mistake, or a wrong one that is not required.
+    """
     function, sources = scored.function, context.sources
-    code = "".join(text.code for text in sources.texts.values())
     others = [
         name
         for name, other in done.items()
@@ -23,9 +26,9 @@ def likely_cause(
         and name not in (function.name, *scored.lent)
         and function.name not in other.function.helpers
         and other.function.kind == "function"
-        and code.count(name) > 1
     ]
-    for name in others[:_TRIED]:
+    reached = names_reached(sources, function) if others else set()
+    for name in [name for name in others if name in reached][:_TRIED]:
         context.begin(context.hidden, function, [*scored.lent, name])
         if context.attempt(context.hidden, function, case) is None:
             if (

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from grader.english import clip
 from grader.report import status
-from grader.report.escape import clip, escape_controls, one_line, without_commands
+from grader.report.escape import escape_controls, one_line, without_commands
 from grader.report.size_limit import within_limit
 from grader.report.text import function_text, note_lines, plain
 from grader.result import Line, Result, for_student
@@ -24,7 +25,7 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def _code(text: str) -> str:
-    """A code span, the only inline Markdown in which links and mentions stay text."""
+    """Put text in a code span, the only inline Markdown in which links and mentions stay text."""
     text = one_line(text).replace("|", "\\x7c")
     return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
 
@@ -87,7 +88,7 @@ def refusal(message: str) -> tuple[str, str]:
 
 
 def annotations(result: Result, path: str) -> list[str]:
-    """Workflow commands, most useful first. `path` is the main file's, within the repository."""
+    """Give the annotations as workflow commands. `path` is the main file's, in the repository."""
     result = for_student(result)
     path = path.replace("\\", "/")
     found: dict[str, list[str]] = {"error": [], "warning": [], "notice": []}

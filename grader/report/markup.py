@@ -23,12 +23,12 @@ def _finalize(value: object) -> object:
 
 
 def text(value: str) -> Markup:
-    """What `{{ value }}` gives in a template."""
+    """Escape a value for a page, as `{{ value }}` does in a template."""
     return escape(escape_controls(value))
 
 
 def page_name(student: str) -> str:
-    """A student's page, as the last part of a link."""
+    """Give the name of a student's page, quoted for use in a link."""
     return quote(student, safe="", errors="surrogatepass") + ".html"
 
 
@@ -55,7 +55,7 @@ def _template(name: str) -> Template:
 
 
 def render(template: str, /, **values: object) -> Markup:
-    """Templates are small and compiled on first use, so a run pays only for those it needs."""
+    """Fill in a template. Each is compiled on first use, so a run pays only for those it needs."""
     return Markup(_template(template).render(values))
 
 

@@ -7,9 +7,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.english import clip
 from grader.report import status
 from grader.report.causes import Cause, causes_of
-from grader.report.escape import clip, escape_controls, one_line
+from grader.report.escape import escape_controls, one_line
 from grader.result import FunctionResult, Isolation, Mark, Result
 from grader.rubric import total
 
@@ -17,7 +18,7 @@ _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
 
 
 class Part(Struct, frozen=True, array_like=True):
-    """One function of one student."""
+    """What the class page needs to know of one function of one student."""
 
     max_score: Mark
     state: status.State
@@ -45,7 +46,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class ClassSummary(Struct, frozen=True):
-    """Figures are over graded students, and of automatic marks while a rubric is unfinished."""
+    """The graded students' figures. While a rubric is unfinished, they are of automatic marks."""
 
     graded: int
     absent: int

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.report.escape import clip
+from grader.english import clip
 from grader.result import Note, Result
 
 LIMIT = 990_000  # bytes

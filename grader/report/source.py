@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from markupsafe import Markup
 
-from grader.report.escape import clip, escape_controls
+from grader.english import clip
+from grader.report.escape import escape_controls
 from grader.report.markup import text
 from grader.result import Definition, FixLine, FunctionResult, Line, Result
 
@@ -59,7 +60,7 @@ def highlighted(code: str) -> list[str]:
 
 
 def gutter(line: int, cells: Cells) -> str:
-    """A line's number; in a notebook, its cell's number and its place in that cell."""
+    """Give a line's number or, in a notebook, its cell's number and its place in that cell."""
     for cell, first in reversed(cells):
         if first <= line:
             return f"{cell}:{line - first + 1}"

@@ -98,7 +98,7 @@ def file_problem(result: Result) -> Note | None:
 
 
 def ran(result: Result) -> bool:
-    """Whether there is anything to say of single functions."""
+    """Tell whether the file could be run, so that each function has a result to show."""
     return result.status == "graded" and file_problem(result) is None
 
 
@@ -152,7 +152,7 @@ def standing(result: Result) -> tuple[State, str, str]:
 
 
 def general_notes(result: Result) -> list[Note]:
-    """Notes on the files that neither the opening nor a function already gives."""
+    """List the notes on the files that are not already shown elsewhere in a report."""
     functions = result.functions.values() if ran(result) else ()
     said = {note.message for function in functions for note in function.notes}
     problem = file_problem(result)
