@@ -15,9 +15,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.bundle.manifest import Visibility
+from grader.english import clip
 from grader.plan import Plan
 from grader.report import status as wording
-from grader.report.escape import clip, escape_controls, one_line
+from grader.report.escape import escape_controls, one_line
 from grader.report.text import function_text, note_lines, plain
 from grader.result import FunctionResult, GroupResult, Mark, Result, RuleResult, for_student
 
