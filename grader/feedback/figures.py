@@ -10,6 +10,8 @@ from grader.result import Difference, Grid
 from grader.values.compare import same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch, parting
+from grader.values.kinds.plots.standin import Plot
+from grader.values.kinds.tables.standin import Table
 from grader.values.render import scrub_volatile, to_source
 from grader.values.standins import Array
 
@@ -21,6 +23,11 @@ def _around(text: str, at: int) -> tuple[str, int]:
     start = max(0, at - _BEFORE)
     kept = "…" * (start > 0) + text[start : at + _AFTER] + "…" * (len(text) > at + _AFTER)
     return kept, at - start + (start > 0)
+
+
+def is_drawn(value: Any) -> bool:
+    """Whether reports draw this value, so that a sentence need not quote it."""
+    return type(value) in (Table, Plot)
 
 
 def difference(subject: str, expected: Any, actual: Any, how: Comparison = STRICT) -> Difference:
