@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from grader.english import clip
 from grader.report import source
-from grader.report.escape import clip, escape_controls
+from grader.report.escape import escape_controls
 from grader.report.markup import render
 from grader.result import Result
 
