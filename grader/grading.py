@@ -112,6 +112,12 @@ class Judge:
             kind = "" if isinstance(error, GraderError) else f"{type(error).__name__}: "
             return self.failed(submission, f"{kind}{error}"[:500])
 
+    def score(
+        self, context: GradingContext, function: Function, *, keep_all: bool
+    ) -> ScoredFunction:
+        """Score one row. The page's judge adds to this what a browser cannot settle."""
+        return score_function(context, function, keep_all=keep_all)
+
     def failed(self, submission: Submission, error: str) -> Result:
         names = list(self.plan.rows)
         return self._result(submission, names, status="grader_error", score=None, error=error)
@@ -158,7 +164,7 @@ class Judge:
         done = context.scored
         for function in helpers_first(plan, names):
             keep_all = detail == "every case"
-            done[function.name] = score_function(context, function, keep_all=keep_all)
+            done[function.name] = self.score(context, function, keep_all=keep_all)
         blame_knock_on_failures(context)
         # Only now that every mark is settled is student code run for the sake of feedback.
         notes = load_notes.file_notes(sources, plan.limits, strict=plan.strict)
