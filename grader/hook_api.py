@@ -37,6 +37,7 @@ class Observed(Struct, frozen=True, kw_only=True):
     printed: str
     input: str
     files: dict[str, str | bytes | None]  # those named by `writes`; None if not written
+    plots: tuple[Any, ...] = ()  # the figures that were returned or left drawn
 
 
 class Partial(Struct, frozen=True):

@@ -54,6 +54,7 @@ class Expected(Record, frozen=True, kw_only=True):
     changed: dict[str, str] = {}  # arguments afterwards, by position
     files: dict[str, str] = {}
     status: int = 0
+    drawn: str = ""  # the figures that it must leave drawn, as an encoded list
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -241,6 +242,7 @@ class Plan(Record, frozen=True, kw_only=True):
     show_fixes: ShowFixes = "place"
     modules: tuple[Module, ...] = ()
     rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
+    libraries: tuple[str, ...] = ()  # in a kit: the data-science ones that the reference needs
     staff: Staff | None = None
 
     @property

@@ -187,9 +187,9 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
     return Call(name, args, kwargs, names, **common)
 
 
-def parse_request(text: str) -> Request:
+def parse_request(text: str, read: Callable[[str], Any] = decode) -> Request:
     """Read the request of a case."""
-    request = parse_any(text)
+    request = parse_any(text, read)
     assert not isinstance(request, TracedCall)
     return request
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from grader.errors import InputError
 from grader.rubric import Marking, total
 from grader.submission import Origin
+from grader.values.views import Picture, TableExcerpt
 
 FORMAT = 1
 
@@ -98,6 +99,8 @@ class Difference(Struct, frozen=True):
     expected_at: int = 0  # index of the first difference in each
     actual_at: int = 0
     is_text: bool = False  # raw text, where whitespace matters; otherwise Python source
+    tables: tuple[TableExcerpt, ...] = ()  # the expected and the actual, where tables differ
+    pictures: tuple[Picture, ...] = ()  # the same for plots
 
 
 class CaseResult(Struct, frozen=True):

@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from grader.english import listed
+from grader.errors import InputError
 from grader.plan import Plan
+from grader.values.libraries import absent_among, how_to_install
 
 
 def load_bank(path: str | os.PathLike[str]) -> Plan:
@@ -16,7 +19,11 @@ def load_bank(path: str | os.PathLike[str]) -> Plan:
     from grader.bank import kit
 
     if kit.is_kit(Path(path)):
-        return kit.read_kit(Path(path))
+        plan = kit.read_kit(Path(path))
+        if absent := absent_among(plan.libraries):
+            needs = f"this assignment needs {listed(absent)}, which this Python lacks"
+            raise InputError(f"{path}: {needs}. Install with: {how_to_install(absent)}")
+        return plan
     from grader.bank.compiler import compile_bank  # a student's check needs no YAML
 
     return compile_bank(Path(path)).plan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from functools import partial
 from typing import Any, NoReturn
 
 from msgspec import UNSET
@@ -21,14 +22,16 @@ from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import changes, expectation, fits_pattern, judge_case
 from grader.plan import Case, Expected, Function
 from grader.request import (
+    Scenario,
     last_step,
     parse_request,
 )
 from grader.values import render
 from grader.values.codec import Unusable, decode, encode
-from grader.values.compare import same
+from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison
-from grader.values.standins import Array, Instance, Items
+from grader.values.libraries import advice_on_import
+from grader.values.refusal import refusal_of_step
 from grader.yamlio.reader import Key, Python, SourceMap
 
 
@@ -66,24 +69,6 @@ def _yaml_advice(stated: Any, actual: Any) -> str:
     return "Correct the bank or the reference."
 
 
-def _why_opaque(function: Function, draft: UnansweredCase, outcomes: list[Outcome]) -> str:
-    """Why any object of the right kind would pass, where that is all that a case looks at."""
-    got = outcomes[-1]
-    if draft.check or len(outcomes) > 1:
-        return ""
-    value = decode(got.value or "null")
-    if type(value) is not Instance:
-        return ""
-    if value.kind == "function":
-        return "returns a function, and those cannot be compared. Call it, as in f(1)(2)"
-    if value.kind == "coroutine":
-        return "returns a coroutine. Write the case as steps that use asyncio.run"
-    if value.attributes or value.kind in (function.name, "class") or got.printed or got.changed:
-        return ""
-    kind = render.kind_of(value)
-    return f'returns {kind} with no public attribute to compare. Look into it with "steps"'
-
-
 def changed_arguments(draft: UnansweredCase, got: Outcome) -> bool:
     case = Case(request=draft.request, expected=())
     return bool(got.changed) and any(changes(case, Expected(), got, STRICT))
@@ -106,9 +91,12 @@ class Answers:
         self._hooks = hooks
         self._places = places
 
-    def _call(self, draft: UnansweredCase, step: int) -> str:
+    def _source(self, draft: UnansweredCase, step: int) -> str:
         file = self._run.sources.file_of(self._function.file)
-        return clip(last_step(parse_request(draft.request), step, file), 120)
+        return last_step(parse_request(draft.request), step, file)
+
+    def _call(self, draft: UnansweredCase, step: int) -> str:
+        return clip(self._source(draft, step), 120)
 
     def _key(self, draft: UnansweredCase, step: int) -> Key:
         is_own = (
@@ -143,6 +131,7 @@ class Answers:
             )
             if re.search(r"\(\) (missing \d|takes \w+ .*given|got )", got.error.message):
                 advice = "Check the call's arguments."
+            advice = advice_on_import(got.error.message) or advice
         elif got.end == "raised" and stated:
             advice = f"The bank says {stated}: correct one of them."
         elif got.end in ("timeout", "waiting", "memory", "output_limit", "disk"):
@@ -157,12 +146,8 @@ class Answers:
             stated_value(draft.stated[step].returns, self._calls, place),
             decode(got.value),
         )
-        how = (
-            replace(draft.compare, sequences="any")
-            if type(actual) in (Items, Array)
-            else draft.compare
-        )
-        if not same(actual, stated, how) and (stated, actual) != ("None", None):
+        is_agreed = agrees_with_stated(actual, stated, draft.compare)
+        if not is_agreed and (stated, actual) != ("None", None):
             problem = f"the bank says {_shown(stated)}, but the reference returns {_shown(actual)}."
             self._refuse(draft, step, "returns", f"{problem} {_yaml_advice(stated, actual)}")
 
@@ -224,12 +209,36 @@ class Answers:
             if isinstance(case.writes, dict):
                 self._same_text(draft, last, "writes", case.writes[name], decode(text))
 
+    def _require_comparable(
+        self, draft: UnansweredCase, expected: list[Expected], outcomes: list[Outcome]
+    ) -> None:
+        """Refuse a case whose answer cannot be told from a wrong one. A custom check can tell."""
+        for step, wanted in enumerate(expected[:-1] if draft.check else expected):
+            got = outcomes[step]
+            found = refusal_of_step(
+                wanted.value,
+                wanted.drawn,
+                partial(self._source, draft, step),
+                draft.compare,
+                graded_name=self._function.name,
+                is_last=step == len(expected) - 1,
+                has_effects=bool(got.printed or got.changed),
+            )
+            if found:
+                problem = f"for {self._call(draft, step)}, the reference {found.problem}."
+                place = self._places.at(*self._key(draft, step))
+                raise ReferenceViolation(place, f"{problem} {found.way_out}")
+
     def case(self, draft: UnansweredCase, outcomes: list[Outcome]) -> Case:
         function = self._function
         expected = [self._expected(draft, step, got) for step, got in enumerate(outcomes)]
         self._ending(draft, outcomes[-1])
-        # Files are compared once, when the case has ended.
-        expected[:-1] = [replace(wanted, files={}) for wanted in expected[:-1]]
+        # Files and figures are compared once, when the case has ended.
+        expected[:-1] = [replace(wanted, files={}, drawn="") for wanted in expected[:-1]]
+        last = expected[-1]
+        if last.drawn and last.value != "null" and type(parse_request(draft.request)) is Scenario:
+            expected[-1] = replace(last, drawn="")  # the case looks at one thing that it names
+        self._require_comparable(draft, expected, outcomes)
         case = Case(
             request=draft.request,
             expected=tuple(expected),
@@ -243,10 +252,6 @@ class Answers:
         elif function.new_object and outcomes[-1].shares:
             broke = 'shares part of its result with an argument, but the bank says "new_object"'
             broke += ' (to allow shared inner parts, say "shallow")' * (function.new_object is True)
-        elif opaque := _why_opaque(function, draft, outcomes):
-            raise ReferenceViolation(
-                draft.place, f"for {self._call(draft, 0)}, the reference {opaque}."
-            )
         elif draft.check and (failure := judge_case(function, case, outcomes, self._hooks)):
             why = (
                 self._hooks.staff_warnings.get(draft.check)

@@ -38,6 +38,8 @@ _GIVEN = {
     "deque": "from collections import deque",
     "numpy": "import numpy",
     "np": "import numpy as np",
+    "pandas": "import pandas",
+    "pd": "import pandas as pd",
 }
 
 
@@ -57,6 +59,16 @@ def parse(source: str, place: Place, mode: str = "eval") -> Any:
             advice = 'Write the call alone, or state its answer as in "f(2) == 4".'
         problem = f"{clip(source.strip(), 80)} does not parse as Python ({why}). {advice}"
         raise BankError(place, problem) from None
+
+
+def _written_out(value: Any, name: str, place: Place) -> ast.expr:
+    """Write one of the support file's values as source, for use inside an expression or a step."""
+    try:
+        return ast.parse(render.to_source(value), mode="eval").body
+    except SyntaxError:
+        problem = f"{clip(name, 60)} is too large to use inside an expression or a step."
+        advice = 'Pass it as a whole argument of a call, or read it from a file under "provide".'
+        raise BankError(place, f"{problem} {advice}") from None
 
 
 class ExpressionCompiler:
@@ -135,7 +147,7 @@ class ExpressionCompiler:
                 settled = all(n in staff or n in vars(builtins) for n in free_names([node]))
                 if is_staff and settled and (value := calls._data(node, place)):
                     folds.append(node)
-                    return ast.parse(render.to_source(value[0]), mode="eval").body
+                    return _written_out(value[0], ast.unparse(node), place)
                 return self.generic_visit(node)
 
         tree = Folder().visit(tree)
@@ -152,7 +164,7 @@ class ExpressionCompiler:
             return f"from {module} import {own_name}" + f" as {name}" * (name != own_name)
         try:
             if can_revive(text := encode(value)):
-                return f"{name} = {render.to_source(decode(text))}"
+                return f"{name} = {ast.unparse(_written_out(decode(text), name, place))}"
         except Unusable:
             pass
         raise BankError(

@@ -15,10 +15,12 @@ from grader.bank.kit import SUFFIX, kit_bytes
 from grader.checks import signature
 from grader.checks.table import CHECKS
 from grader.errors import BankError
+from grader.execution.libraries import needed_by
 from grader.execution.staff_hooks import Hooks
 from grader.feedback.messages import explanation
 from grader.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
 from grader.request import SuiteTest, parse_request
+from grader.values.libraries import installed_among
 
 
 def _visible(function: Function, hooks: Hooks) -> Function:
@@ -57,6 +59,7 @@ def student_plan(compiled: Compiled) -> Plan:
             Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
         ),
         rubric=tuple(replace(criterion, items=()) for criterion in plan.rubric),
+        libraries=installed_among(needed_by(replace(plan, modules=()))),
         staff=None,
     )
 

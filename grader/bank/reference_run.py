@@ -15,6 +15,7 @@ from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.plan import Function, Job, Limits, Plan
 from grader.sandbox.launch import Backend
+from grader.values.libraries import advice_on_import
 
 
 class ReferenceRun:
@@ -68,6 +69,8 @@ class ReferenceRun:
         assert self.sources.parsed is not None
         for (file, index), failure in self.sources.failed.items():
             line = self.sources.parsed.units[file][max(0, index)].first
+            if advice := advice_on_import(failure.error.message if failure.error else ""):
+                raise BankError(self.place(file, line), f"the reference does not load. {advice}")
             why = load_notes.why_stopped(failure, function.limits).rstrip(".")
             raise BankError(
                 self.place(file, line),

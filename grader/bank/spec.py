@@ -43,6 +43,14 @@ class Compare(Spec, frozen=True, kw_only=True):
     message: Literal["ignore", "compare"] | None = None  # of an expected exception
     prompts: Literal["ignore", "compare"] | None = None
     take: Annotated[int, Meta(ge=1, le=100_000)] | None = None  # items drawn from an iterator
+    objects: Literal["whole", "public"] | None = None  # public: whatever else they keep is ignored
+    rows: Literal["exact", "any"] | None = None  # their order, in a table
+    columns: Literal["exact", "any"] | None = None
+    index: Literal["compare", "ignore"] | None = None
+    dtypes: Literal["ignore", "compare"] | None = None
+    names: Literal["ignore", "compare"] | None = None  # of a Series, and of an index
+    plots: Literal["compare", "ignore"] | None = None
+    styles: Literal["ignore", "compare"] | None = None  # a plot's colours, line styles and markers
 
 
 class Raises(Spec, frozen=True, kw_only=True):

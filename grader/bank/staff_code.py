@@ -12,6 +12,7 @@ from grader.english import clip, suggestion
 from grader.errors import BankError, InputError, Place
 from grader.execution import staff_hooks, staff_limits
 from grader.plan import Module
+from grader.values.libraries import advice_on_import
 
 T = TypeVar("T")
 
@@ -46,7 +47,8 @@ class StaffCode:
         except BaseException as error:
             where = self._where(reversed(list(traceback.walk_tb(error.__traceback__))))
             told = clip(f"{type(error).__name__}: {error}", 300).rstrip(".: ")
-            raise BankError(place, f"{what} raised {told}{where}.") from None
+            advice = f" {advice_on_import(str(error))}" if isinstance(error, ImportError) else ""
+            raise BankError(place, f"{what} raised {told}{where}.{advice}".rstrip()) from None
 
     def require_arguments(self, hook: str, count: int, place: Place) -> None:
         """A hook that cannot be called would otherwise show only once a student fails."""

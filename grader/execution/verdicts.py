@@ -17,7 +17,8 @@ from grader.request import (
     parse_request,
 )
 from grader.result import Verdict
-from grader.values.codec import Unusable, decode, encode
+from grader.values import figures_drawn
+from grader.values.codec import Unusable, decode, decode_for_staff
 from grader.values.compare import normal, same, same_kind
 from grader.values.comparison import STRICT, Comparison
 from grader.values.render import to_source
@@ -25,7 +26,7 @@ from grader.values.render import to_source
 
 class Mismatch(NamedTuple):
     verdict: Verdict
-    subject: str = ""  # "message", "prompts", "pattern", "check", a file or an argument's position
+    subject: str = ""  # "message", "prompts", "pattern", "check", "plot", a file or an argument
     expected: Any = None
     actual: Any = None
     detail: str = ""
@@ -50,8 +51,10 @@ def expectation(
     screen = outcome.screen
     compares_screen = function.output or compare.prompts == "compare"
     has_lines_in_prompts = screen.whole_lines != screen.bare
+    value = outcome.value or "null"
     return Expected(
-        value=outcome.value or "null",
+        value=figures_drawn.required_value(value) if function.kind == "variable" else value,
+        drawn=figures_drawn.required_figures(value, outcome.drawn, compare),
         raises=raises,
         message=message if compare.message == "compare" else None,
         printed=outcome.printed if function.output else None,
@@ -100,9 +103,10 @@ def _message(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> I
 
 
 def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
-    if got.value == wanted.value:
+    value = figures_drawn.offered_value(wanted.value, wanted.drawn, got.value, got.drawn)
+    if value == wanted.value:
         return
-    expected, actual = decode(wanted.value), decode(got.value)
+    expected, actual = decode(wanted.value), decode(value)
     if actual is None:
         if expected is None:
             return
@@ -140,6 +144,11 @@ def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> It
         shown = wanted.shown or wanted.printed
         if not (same(ours, theirs, how) or (shown and same(shown, screen.shown, how))):
             yield Mismatch("wrong_output", "prompts", ours, theirs)
+
+
+def _figures(wanted: Expected, got: Outcome, how: Comparison) -> Iterator[Mismatch]:
+    if wrong := figures_drawn.first_wrong_figure(wanted.drawn, got.value, got.drawn, how):
+        yield Mismatch("wrong_output", "plot", *wrong)
 
 
 def _files(wanted: Expected, got: Outcome, how: Comparison) -> Iterator[Mismatch]:
@@ -194,17 +203,18 @@ def _ask_check(name: str, seen: Observed, hooks: Hooks) -> tuple[Fraction, str]:
 
 
 def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterator[Mismatch]:
-    request = parse_request(case.request)
+    request = parse_request(case.request, decode_for_staff)
     args, kwargs = arguments_of(request)
     actual = decode(got.value or "null")
     seen = Observed(
         args=tuple(args),
         kwargs=kwargs,
-        returned=decode(encode(actual)),  # a copy, since a check may change it
-        expected=decode(wanted.value),
+        returned=decode_for_staff(got.value or "null"),  # a copy, since a check may change it
+        expected=decode_for_staff(wanted.value),
         printed=got.printed,
         input=request.input or "",
         files={name: decode(got.files.get(name, "null")) for name in wanted.files},
+        plots=tuple(figures_drawn.plots_in(actual) or figures_drawn.drawn_plots(got.drawn)),
     )
 
     credit, reason = _ask_check(case.check, seen, hooks)
@@ -237,6 +247,7 @@ def _findings(
             yield from _value(wanted, got, how, hooks)
         yield from _output(wanted, got, how, hooks)
         yield from _files(wanted, got, how)
+        yield from _figures(wanted, got, how)
     if function.kind == "program" and not wanted.raises and got.status != wanted.status:
         yield Mismatch("wrong_exit", "", wanted.status, got.status)
     if function.arguments in ("unchanged", "changed"):
@@ -253,7 +264,9 @@ def judge_case(
         got = outcomes[min(step, len(outcomes) - 1)]
         if step >= len(outcomes):
             return Failure(Mismatch("exit"), step, got)
-        is_plain = not (case.check or wanted.raises or wanted.changed or wanted.files)
+        is_plain = not (
+            case.check or wanted.raises or wanted.changed or wanted.files or wanted.drawn
+        )
         if (
             got.value == wanted.value
             and is_plain
