@@ -32,12 +32,14 @@ _HOMES = {
     "Observed": "hook_api",
     "Origin": "submission",
     "Partial": "hook_api",
+    "Picture": "values.views",
     "Plan": "plan",
     "Result": "result",
     "RubricItem": "rubric",
     "RuleResult": "result",
     "StaffComment": "rubric",
     "Submission": "submission",
+    "TableExcerpt": "values.views",
     "for_student": "result",
     "grade": "api",
     "grade_many": "api",
@@ -71,12 +73,14 @@ __all__ = [
     "Observed",
     "Origin",
     "Partial",
+    "Picture",
     "Plan",
     "Result",
     "RubricItem",
     "RuleResult",
     "StaffComment",
     "Submission",
+    "TableExcerpt",
     "for_student",
     "grade",
     "grade_many",
@@ -115,6 +119,7 @@ if TYPE_CHECKING:
     )
     from grader.rubric import CriterionMark, FunctionAdjustment, Marking, RubricItem, StaffComment
     from grader.submission import Origin, Submission
+    from grader.values.views import Picture, TableExcerpt
 else:
 
     def __getattr__(name: str) -> object:

@@ -43,13 +43,15 @@ def helpers_first(plan: Plan, names: Collection[str]) -> list[Function]:
 
 
 def _fix_first(done: dict[str, ScoredFunction], results: dict[str, FunctionResult]) -> str | None:
-    """What holds up most else; then a syntax error; then work that is begun; then the first."""
+    """What holds up most else; then a syntax error; then the costliest work that is begun."""
     blames = Counter(scored.blamed_on or scored.suspect for scored in done.values())
 
-    def urgency(name: str) -> tuple[int, bool, bool]:
+    def urgency(name: str) -> tuple[int, bool, bool, float]:
         result = results[name]
         is_begun = result.signature != "missing" or any(note.at for note in result.notes)
-        return blames[name], any(note.kind == "syntax" for note in result.notes), is_begun
+        has_syntax_error = any(note.kind == "syntax" for note in result.notes)
+        lost = result.max_score - result.score - result.unchecked if is_begun else 0
+        return blames[name], has_syntax_error, is_begun, lost
 
     def needs_work(scored: ScoredFunction) -> bool:
         is_own = not (scored.blamed_on or scored.suspect) and scored.function_run.failed(
@@ -171,7 +173,7 @@ class Judge:
         results = {name: function_result(context, done[name], done, detail) for name in names}
         totals = [done[name].totals() for name in names]
         renamed = [f'{name} seems to be misnamed "{own}".' for name, own in context.aliases.items()]
-        doubts = [*renamed, *sources.unreadable.values(), *sources.near_misses.values()]
+        doubts = [*renamed, *sources.unreadable.values(), *sources.staff_notes.values()]
         doubts += context.hooks.staff_warnings.values()
         return self._result(
             submission,

@@ -35,9 +35,10 @@ class Observed(Struct, frozen=True, kw_only=True):
     returned: Any
     expected: Any  # what the reference returned
     printed: str
-    input: str
+    input: str  # all that was typed
     files: dict[str, str | bytes | None]  # those named by `writes`; None if not written
     plots: tuple[Any, ...] = ()  # the figures that were returned or left drawn
+    transcript: str = ""  # all that a terminal would show, prompts and typed lines included
 
 
 class Partial(Struct, frozen=True):

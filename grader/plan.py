@@ -39,6 +39,11 @@ class Limits(Record, frozen=True, kw_only=True):
     disk: int = 16 << 20
 
 
+# How a step may end. Usually a function returns, and a program ends with `Expected.status`. With
+# "status", "nonzero" or "any", either may return or exit. With "asking", it waits for input.
+Ending = Literal["usual", "status", "nonzero", "any", "asking"]
+
+
 class Expected(Record, frozen=True, kw_only=True):
     """What one step must do. A field that is None is not compared."""
 
@@ -55,6 +60,8 @@ class Expected(Record, frozen=True, kw_only=True):
     files: dict[str, str] = {}
     status: int = 0
     drawn: str = ""  # the figures that it must leave drawn, as an encoded list
+    ending: Ending = "usual"
+    turns: tuple[tuple[str, str | None], ...] = ()  # the reference's dialogue, for a report
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -62,6 +69,7 @@ class Case(Record, frozen=True, kw_only=True):
     expected: tuple[Expected, ...]  # one for each step
     compare: Comparison = STRICT
     check: str = ""
+    player: str = ""  # the hook that its request names
     explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
     stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
 

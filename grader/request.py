@@ -35,6 +35,8 @@ class _Request:
     """What any kind of request may ask for besides the code to run."""
 
     input: str | None = None  # what is typed; None where nobody is there to type
+    player: str = ""  # the bank's hook that types, in the judge, once `input` has run out
+    stops_at_last_line: bool = False  # the case ends if the code then asks for another
     files: dict[str, str] = field(default_factory=dict)  # put in the working folder first
     writes: tuple[str, ...] = ()  # files to read back afterwards
     take: int = TAKE  # items to draw from a returned iterator
@@ -57,6 +59,8 @@ class _Request:
         options.update(dict.fromkeys(self.observers, True))
         if self.seed is not None:
             options["seed"] = self.seed
+        if self.player or self.stops_at_last_line:
+            options["dialogue"] = [self.player, self.stops_at_last_line]
         return options
 
 
@@ -158,7 +162,10 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
     name, args, kwargs, options = read(text)
     if not options:
         return Call(name, args, kwargs)
+    player, stops_at_last_line = options.get("dialogue", ("", False))
     common = {
+        "player": player,
+        "stops_at_last_line": stops_at_last_line,
         "input": options.get("input"),
         "files": options.get("files", {}),
         "writes": tuple(options.get("writes", ())),

@@ -116,6 +116,9 @@ class CaseResult(Struct, frozen=True):
     frames: tuple[Line, ...] = ()  # outermost first; the student's own only
     after: tuple[str, ...] = ()  # it fails only after these calls: the function keeps state
     once_right: tuple[str, ...] = ()  # it ends this way only once these helpers are right
+    # A console case. Each turn is what the screen showed, and the line then typed, if any was.
+    transcript: tuple[tuple[str, str | None], ...] = ()
+    expected_transcript: tuple[tuple[str, str | None], ...] = ()
 
 
 class Mistake(Struct, frozen=True, kw_only=True):

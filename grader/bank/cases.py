@@ -88,11 +88,12 @@ class CaseBuilder:
         self._staff = staff
         self._places = places
         self._uses: Counter[str] = Counter()
+        self._games = 0
 
     def _request(self, case: model.CaseSpec, key: Key) -> Request:
         function, at = self._function, self._places.at
         is_program = function.kind == "program"
-        for name in ("call", "steps") if is_program else ("args", "exits"):
+        for name in ("call", "steps") if is_program else ("args",):
             if getattr(case, name) not in (None, []):
                 advice = f'Write "call: {function.name}(...)", or add "program: true".'
                 advice = 'Give it "input" and "args".' if is_program else advice
@@ -148,14 +149,28 @@ class CaseBuilder:
     def _stretch(self, group: model.GroupSpec, key: Key) -> float:
         return quantities.stretch(self._function.limits, group.limits, self._places, key[:4])
 
+    def _with_input(self, request: Request, case: model.CaseSpec, key: Key) -> Request:
+        if case.still_asking:
+            if case.exits is not None or case.writes or case.returns is not msgspec.UNSET:
+                problem = 'a case that is "still_asking" has no "exits", "returns" or "writes".'
+                raise BankError(self._places.at(*key, "still_asking"), problem)
+            request = replace(request, input="", stops_at_last_line=True)
+        if isinstance(case.input, model.Player):
+            place = self._places.at(*key, "input", "with")
+            player = self._staff.require(case.input.with_ or " ", place)
+            self._games += 1  # so that each game draws other random numbers
+            return replace(request, input="", player=player, seed=self._games)
+        if case.input is not None:
+            return replace(request, input=_typed_text(case.input))
+        return request
+
     def written(
         self, case: str | model.CaseSpec, group: model.GroupSpec, key: Key
     ) -> UnansweredCase:
         function, place = self._function, self._places.at(*key)
         case = self._case(case, place)
         request = self._request(case, key)
-        if case.input is not None:
-            request = replace(request, input=_typed_text(case.input))
+        request = self._with_input(request, case, key)
         if case.files or case.writes:
             given, written = self._places.at(*key, "files"), self._places.at(*key, "writes")
             request = replace(

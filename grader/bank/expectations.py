@@ -19,8 +19,15 @@ from grader.errors import BankError, Place, ReferenceViolation
 from grader.execution import end_messages
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import Hooks
-from grader.execution.verdicts import changes, expectation, fits_pattern, judge_case
-from grader.plan import Case, Expected, Function
+from grader.execution.verdicts import (
+    changes,
+    ends_normally,
+    expectation,
+    fits_pattern,
+    judge_case,
+    wrong_status,
+)
+from grader.plan import Case, Ending, Expected, Function
 from grader.request import (
     Scenario,
     last_step,
@@ -69,6 +76,18 @@ def _yaml_advice(stated: Any, actual: Any) -> str:
     return "Correct the bank or the reference."
 
 
+def _ending_of(draft: UnansweredCase, step: int) -> Ending:
+    """Say how the bank lets a step end. It can speak only of a case's last step."""
+    case = draft.case
+    if case is None or step < len(draft.stated) - 1:
+        return "usual"
+    if case.still_asking:
+        return "asking"
+    if isinstance(case.exits, int):
+        return "status"
+    return case.exits or "usual"
+
+
 def changed_arguments(draft: UnansweredCase, got: Outcome) -> bool:
     case = Case(request=draft.request, expected=())
     return bool(got.changed) and any(changes(case, Expected(), got, STRICT))
@@ -113,8 +132,11 @@ class Answers:
         said = draft.stated[step].raises
         stated = (said.type if isinstance(said, model.Raises) else said or "").rpartition(".")[2]
         raised = got.error.types if got.error and not got.fatal else ()
-        is_exit = (got.end, self._function.kind) == ("exit", "program")
-        if got.end == "returned" or is_exit:
+        ending = _ending_of(draft, step)
+        if ending == "asking" and got.end in ("returned", "exit"):
+            problem = "the reference ends, and is not still asking. Correct it or the case."
+            self._refuse(draft, step, "still_asking", problem)
+        if ends_normally(self._function, ending, got):
             if stated:
                 problem = f"the bank says that it raises {stated}, but the reference does not."
                 self._refuse(draft, step, "raises", f"{problem} Correct one of them.")
@@ -136,8 +158,15 @@ class Answers:
             advice = f"The bank says {stated}: correct one of them."
         elif got.end in ("timeout", "waiting", "memory", "output_limit", "disk"):
             advice = 'Fix the reference or the case, or raise the "limits".'
+        elif got.end == "input" and got.detail:
+            player = parse_request(draft.request).player
+            advice = self._run.sources.staff_notes.get(player, f"Correct it or {player}.")
         elif got.end == "input":
             advice = 'Give the case an "input".'
+        elif got.end == "exit":
+            advice = 'If it is meant, add "exits: any", or the status, to the case.'
+        if "EOFError" in raised and got.prompts:
+            advice = 'Give it more "input" or, to end the case there, add "still_asking: true".'
         self._refuse(draft, step, "", f"the reference {did}{self._run.where(got)}. {advice}")
 
     def _returns(self, draft: UnansweredCase, step: int, got: Outcome) -> None:
@@ -174,6 +203,10 @@ class Answers:
             self._same_text(draft, step, "prints", stated.prints, got.printed)
             function = replace(function, output=True)
         expected = expectation(function, draft.compare, got, raises)
+        expected = replace(expected, ending=_ending_of(draft, step))
+        if expected.ending != "usual" and expected.value != "null":
+            problem = "the reference returns a value, which code that exits cannot. Remove one."
+            self._refuse(draft, step, "exits", problem)
         if stated.returns is not UNSET:
             self._returns(draft, step, got)
         message = got.error.message if got.error else ""
@@ -198,10 +231,11 @@ class Answers:
         case, last = draft.case, len(draft.stated) - 1
         if case is None:
             return
-        if case.exits is not None and case.exits != got.status:
-            problem = (
-                f"the bank says status {case.exits}, but the reference ends with {got.status}."
-            )
+        status = case.exits if isinstance(case.exits, int) else got.status
+        stated = Expected(status=status, ending=_ending_of(draft, last))
+        if wrong_status(self._function, stated, got):
+            said = "a nonzero status" if case.exits == "nonzero" else f"status {status}"
+            problem = f"the bank says {said}, but the reference ends with {got.status}."
             self._refuse(draft, last, "exits", problem)
         for name, (_, text) in zip(case.writes, got.files.items(), strict=False):
             if text == "null":
@@ -239,11 +273,13 @@ class Answers:
         if last.drawn and last.value != "null" and type(parse_request(draft.request)) is Scenario:
             expected[-1] = replace(last, drawn="")  # the case looks at one thing that it names
         self._require_comparable(draft, expected, outcomes)
+        typist = draft.case.input if draft.case else None
         case = Case(
             request=draft.request,
             expected=tuple(expected),
             compare=draft.compare,
             check=draft.check,
+            player=typist.with_ if isinstance(typist, model.Player) else "",
             stretch=draft.stretch,
         )
         broke = ""

@@ -76,14 +76,21 @@ class Step(Stated, frozen=True, kw_only=True):
     run: Source
 
 
+class Player(Spec, frozen=True, kw_only=True):
+    """Input from `def name(screen)`, which gives the next line, or None to end the input."""
+
+    with_: Hook = field(name="with")
+
+
 class CaseSpec(Stated, frozen=True, kw_only=True):
     """A `call`, a scenario of `steps`, or, for a program, its `args` and `input`."""
 
     call: Source | None = None
     steps: list[Source | Step] = []
     args: list[str] = []
-    input: str | list[str] | None = None  # the text, or its lines
-    exits: int | None = None
+    input: str | list[str] | Player | None = None  # the text, its lines, or a hook that types
+    exits: int | Literal["nonzero", "any"] | None = None  # a function that returns has status 0
+    still_asking: bool = False  # the case ends when the code asks for a line after the last
     files: dict[str, str] = {}  # name: content, put in the working folder first
     writes: list[str] | dict[str, str] = []  # files to compare afterwards, with or without content
     compare: Compare = Compare()

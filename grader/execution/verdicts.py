@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.hook_api import Observed, Partial
-from grader.plan import Case, Expected, Function
+from grader.plan import Case, Ending, Expected, Function
 from grader.request import (
     arguments_of,
     parse_request,
@@ -65,6 +65,7 @@ def expectation(
         changed=outcome.changed if function.arguments != "free" else {},
         files=outcome.files,
         status=outcome.status,
+        turns=screen.excerpt(),
     )
 
 
@@ -79,12 +80,40 @@ def fits_pattern(pattern: str, text: str, how: Comparison, hooks: Hooks) -> bool
         return False
 
 
+def ends_normally(function: Function, ending: Ending, got: Outcome) -> bool:
+    """Say whether a step came to an end of the kind that it should, whatever its status."""
+    if ending == "asking":
+        return got.end == "input" and not got.fatal
+    may_exit = function.kind == "program" or ending != "usual"
+    return got.end == "returned" or (got.end == "exit" and may_exit)
+
+
+def wrong_status(function: Function, wanted: Expected, got: Outcome) -> Mismatch | None:
+    """Compare exit statuses, where the case has one. Code that returns has the status 0."""
+    if wanted.ending == "nonzero":
+        return None if got.status else Mismatch("wrong_exit", "nonzero", None, 0)
+    has_status = wanted.ending == "status" or (wanted.ending, function.kind) == ("usual", "program")
+    if has_status and not wanted.raises and got.status != wanted.status:
+        return Mismatch("wrong_exit", "", wanted.status, got.status)
+    return None
+
+
+def is_beyond_kit(function: Function, case: Case, got: Outcome, hooks: Hooks) -> bool:
+    """Say whether a case's verdict needs a hook that a kit does not hold."""
+    if case.player and not hooks.has(case.player):
+        return True
+    has_ended = ends_normally(function, case.expected[-1].ending, got)
+    return has_ended and bool(case.check) and not hooks.has(case.check)
+
+
 def _ending(function: Function, wanted: Expected, got: Outcome) -> Mismatch | None:
     """Whether it returned, raised or exited as it should."""
     raised = got.error.types if got.error and not got.fatal else ()
     if wanted.raises in raised:
         return None
-    if got.end == "returned" or (got.end == "exit" and function.kind == "program"):
+    if wanted.ending == "asking" and got.end in ("returned", "exit"):
+        return Mismatch("wrong_exit", "asking")
+    if got.end == "returned" or ends_normally(function, wanted.ending, got):
         return Mismatch("missing_exception") if wanted.raises else None
     if got.end != "raised":
         return Mismatch(got.end)
@@ -212,7 +241,8 @@ def _checked(case: Case, wanted: Expected, got: Outcome, hooks: Hooks) -> Iterat
         returned=decode_for_staff(got.value or "null"),  # a copy, since a check may change it
         expected=decode_for_staff(wanted.value),
         printed=got.printed,
-        input=request.input or "",
+        input=got.screen.typed if request.player else request.input or "",
+        transcript=got.screen.transcript,
         files={name: decode(got.files.get(name, "null")) for name in wanted.files},
         plots=tuple(figures_drawn.plots_in(actual) or figures_drawn.drawn_plots(got.drawn)),
     )
@@ -243,13 +273,13 @@ def _findings(
                 yield Mismatch("wrong_output", "", wanted.printed, "", "returned")
             if function.arguments == "changed":
                 yield from changes(case, wanted, got, how)
-        if not wanted.raises and function.kind != "program":
+        if not wanted.raises and function.kind != "program" and wanted.ending == "usual":
             yield from _value(wanted, got, how, hooks)
         yield from _output(wanted, got, how, hooks)
         yield from _files(wanted, got, how)
         yield from _figures(wanted, got, how)
-    if function.kind == "program" and not wanted.raises and got.status != wanted.status:
-        yield Mismatch("wrong_exit", "", wanted.status, got.status)
+    if status := wrong_status(function, wanted, got):
+        yield status
     if function.arguments in ("unchanged", "changed"):
         yield from changes(case, wanted, got, how)
     if function.new_object and got.shares:
@@ -270,7 +300,7 @@ def judge_case(
         if (
             got.value == wanted.value
             and is_plain
-            and got.end == "returned"
+            and (got.end, wanted.ending) == ("returned", "usual")
             and wanted.printed is wanted.pattern is None
             and wanted.prompts is None
             and not (got.changed or got.shares or wanted.status)
