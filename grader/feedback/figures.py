@@ -12,17 +12,21 @@ from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch, parting
 from grader.values.kinds.plots.standin import Plot
 from grader.values.kinds.tables.standin import Table
+from grader.values.pictures import pictures_of
 from grader.values.render import scrub_volatile, to_source
 from grader.values.standins import Array
+from grader.values.table_excerpts import excerpts
 
 _BEFORE, _AFTER = 200, 400  # characters kept around the first difference
 _SIDE = 32
 
 
 def _around(text: str, at: int) -> tuple[str, int]:
+    """Cut a text down to what lies around a place in it, and say where that place now is."""
     start = max(0, at - _BEFORE)
-    kept = "…" * (start > 0) + text[start : at + _AFTER] + "…" * (len(text) > at + _AFTER)
-    return kept, at - start + (start > 0)
+    opening = "…" if start else ""
+    ending = "…" if len(text) > at + _AFTER else ""
+    return opening + text[start : at + _AFTER] + ending, at - start + len(opening)
 
 
 def is_drawn(value: Any) -> bool:
@@ -30,9 +34,25 @@ def is_drawn(value: Any) -> bool:
     return type(value) in (Table, Plot)
 
 
+def _drawn(subject: str, expected: Any, actual: Any, how: Comparison) -> Difference | None:
+    if type(expected) is Table and type(actual) is Table:
+        tables = excerpts(expected, actual, how)
+        return Difference(subject, tables[0].caption, tables[1].caption, tables=tables)
+    if type(expected) is Plot and (type(actual) is Plot or actual is None):
+        pictures = pictures_of(expected, actual, how)
+        descriptions = pictures[0].description, pictures[1].description
+        return Difference(subject, *descriptions, pictures=pictures)
+    return None
+
+
 def difference(subject: str, expected: Any, actual: Any, how: Comparison = STRICT) -> Difference:
+    """Set two values that differ side by side, as tables, as pictures or as text."""
+    if drawn := _drawn(subject, expected, actual, how):
+        return drawn
     is_text = type(expected) is type(actual) is str
     found = None if is_text else mismatch(expected, actual, how)
+    if found and found.parts and (drawn := _drawn(subject, *found.parts, how)):
+        return drawn
     if not is_text:
         expected, actual = to_source(expected), to_source(actual)
     actual = scrub_volatile(actual[: len(expected) * 2 + 2000])
@@ -43,7 +63,7 @@ def difference(subject: str, expected: Any, actual: Any, how: Comparison = STRIC
 
 
 def _rows(value: Any, *, flat: bool = False) -> list[list[Any]] | None:
-    """The value's cells, if it is a rectangle that is small enough to draw."""
+    """Give the value's cells, if it is a rectangle that is small enough to draw."""
     value = value.items if type(value) is Array else value
     if type(value) not in (list, tuple) or not 0 < len(value) <= _SIDE:
         return None

@@ -67,7 +67,7 @@ class _Scale:
         first = math.ceil(self._low / step)
         flat = [step * n for n in range(first, first + 8) if step * n <= self._high]
         if self._is_log:
-            return [(self(10.0**p), f"{10.0**p:.3g}") for p in flat if abs(p) < 300]
+            return [(self(10.0**p), f"{10.0**p:.4g}") for p in flat if abs(p) < 300]
         if self._axis.is_dates:
             return [(self(p), date_text(p)[:16]) for p in flat]
         return [(self(p), f"{p:.6g}") for p in flat]
