@@ -25,6 +25,7 @@ _HOMES = {
     "Grid": "result",
     "GroupResult": "result",
     "InputError": "errors",
+    "Lettering": "values.views",
     "Line": "result",
     "Marking": "rubric",
     "Mistake": "result",
@@ -38,6 +39,7 @@ _HOMES = {
     "RubricItem": "rubric",
     "RuleResult": "result",
     "StaffComment": "rubric",
+    "Stroke": "values.views",
     "Submission": "submission",
     "TableExcerpt": "values.views",
     "for_student": "result",
@@ -66,6 +68,7 @@ __all__ = [
     "Grid",
     "GroupResult",
     "InputError",
+    "Lettering",
     "Line",
     "Marking",
     "Mistake",
@@ -79,6 +82,7 @@ __all__ = [
     "RubricItem",
     "RuleResult",
     "StaffComment",
+    "Stroke",
     "Submission",
     "TableExcerpt",
     "for_student",
@@ -119,7 +123,7 @@ if TYPE_CHECKING:
     )
     from grader.rubric import CriterionMark, FunctionAdjustment, Marking, RubricItem, StaffComment
     from grader.submission import Origin, Submission
-    from grader.values.views import Picture, TableExcerpt
+    from grader.values.views import Lettering, Picture, Stroke, TableExcerpt
 else:
 
     def __getattr__(name: str) -> object:
