@@ -27,6 +27,7 @@ from grader.authoring.function_cases import draft_function
 from grader.authoring.inspect_reference import Target
 from grader.authoring.program_cases import draft_program
 from grader.authoring.reference_probe import ReferenceProbe, probe_for
+from grader.authoring.variable_cases import draft_variables
 from grader.bank import spec as model
 from grader.bank.compiler import compile_bank
 from grader.checks import signature
@@ -189,7 +190,8 @@ def _draft_all(
     probe: ReferenceProbe, reference: Path, progress: Callable[[int], None]
 ) -> list[DraftFunction]:
     targets = probe.source.targets()
-    is_program = probe.source.is_program() or not targets
+    is_analysis = reference.suffix.lower() == ".ipynb" and probe.source.is_data_science()
+    is_program = probe.source.is_program() or not (targets or is_analysis)
     deadline = time.monotonic() + _GUESSING_SECONDS
     functions = []
     try:
@@ -206,6 +208,8 @@ def _draft_all(
     name = f"{reference.stem} program" if is_name_taken else reference.stem
     if is_program and (program := draft_program(probe, name, _GUESSING_SECONDS / 2)):
         functions.append(program)
+    if not probe.source.is_program() and (is_analysis or not functions):
+        functions = draft_variables(probe) + functions
     if not functions:
         found = f"As a program, {probe.problem}." if probe.problem else "Run, it prints nothing."
         for name, why in probe.source.left_out.items():
@@ -232,7 +236,7 @@ def draft(
     with tempfile.TemporaryDirectory() as scratch:
         points = _mend(functions, header, Path(scratch, bank.name))
     notes = [
-        f"{name}: the reference imports it, so the bank provides it to every student. "
+        f"{name}: the reference uses it, so the bank provides it to every student. "
         'Take it out of "provide" if they must write it.'
         for name in header.provided
     ]

@@ -15,8 +15,10 @@ from grader.analysis.reach import Dependencies
 from grader.authoring.examples import Doctest, DoctestExample, about, calls_in, doctest_of, nodes_in
 from grader.authoring.scaffolding import Definition, has_doctest, scaffolding
 from grader.inputs.from_types import ReferenceParameter, annotation_of
+from grader.values.libraries import DATA_SCIENCE
 
 _PROPERTY_MARKS = {"property", "cached_property"}
+_TAKE_COLUMNS = ("groupby", "sort_values", "set_index", "dropna", "nlargest", "drop_duplicates")
 _SAYS_PRIVATE = re.compile(r"helper|\binternal\b", re.IGNORECASE)
 _SAYS_SORTED = re.compile(r"\b(sorted|ascending|increasing)\b|sorted_", re.IGNORECASE)
 
@@ -59,6 +61,47 @@ def _arguments(
     return [variables.get(one.id, one) if isinstance(one, ast.Name) else one for one in passed]
 
 
+def _reads_file(node: ast.AST) -> bool:
+    """Say whether this is a call such as `pd.read_csv(...)` or `np.loadtxt(...)`."""
+    name = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    return name.startswith("read_") or name in ("load", "loadtxt", "genfromtxt", "imread")
+
+
+def files_read(code: str) -> list[str]:
+    """List the texts in a reference that reads data files, any of which may name one."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError):  # it is reported later, with its place
+        return []
+    if not any(map(_reads_file, nodes)):
+        return []
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return [
+        text for text in texts if isinstance(text, str) and not text.endswith((".py", ".ipynb"))
+    ]
+
+
+def _is_used_as_table(parameter: str, node: ast.FunctionDef) -> bool:
+    uses = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
+    members = {use.attr for use in uses if ast.unparse(use.value) == parameter}
+    return parameter == "df" or not members.isdisjoint(("loc", "iloc", *_TAKE_COLUMNS))
+
+
+def _table_type(node: ast.FunctionDef) -> str:
+    """Write the type of a DataFrame with the columns that a function picks out by name."""
+    picked: list[ast.expr] = []
+    for part in ast.walk(node):
+        if isinstance(part, ast.Subscript):
+            picked.append(part.slice)
+        elif isinstance(part, ast.Call) and getattr(part.func, "attr", "") in _TAKE_COLUMNS:
+            picked += [*part.args, *(k.value for k in part.keywords if k.arg in ("by", "subset"))]
+    texts = (n.value for one in picked for n in ast.walk(one) if isinstance(n, ast.Constant))
+    columns = list(dict.fromkeys(text for text in texts if isinstance(text, str)))
+    return f"DataFrame{columns or ['a', 'b']}"
+
+
 def _parameters(
     node: ast.FunctionDef, called_as: str, examples: Sequence[DoctestExample], skip: int = 0
 ) -> tuple[ReferenceParameter, ...]:
@@ -73,9 +116,13 @@ def _parameters(
         typical = seen if calls_in(examples, called_as) else _literals([default])
         known = max(map(annotation_of, typical), key=len, default="")
         description = f"{arg.arg} {ast.get_docstring(node)}"
+        annotation = ast.unparse(arg.annotation) if arg.annotation else known
+        is_table = not annotation and _is_used_as_table(arg.arg, node)
+        if is_table or annotation.rpartition(".")[2] == "DataFrame":
+            annotation = _table_type(node)
         parameter = ReferenceParameter(
             name=arg.arg,
-            annotation=ast.unparse(arg.annotation) if arg.annotation else known,
+            annotation=annotation,
             is_optional=default is not None,
             examples=tuple(seen),
             is_said_sorted=bool(_SAYS_SORTED.search(description)),
@@ -197,6 +244,20 @@ class ReferenceSource:
             self._class(node) if isinstance(node, ast.ClassDef) else self._function(node)
             for node in self._tasks.values()
         ]
+
+    def variables(self) -> list[str]:
+        """List the public top-level variables, but for those that are only read from a file."""
+        assignments = [one for one in self._body if isinstance(one, ast.Assign)]
+        names = [
+            target.id
+            for one in assignments
+            for target in one.targets
+            if isinstance(target, ast.Name) and not _reads_file(one.value)
+        ]
+        return [name for name in dict.fromkeys(names) if not name.startswith("_")]
+
+    def is_data_science(self) -> bool:
+        return any(name.partition(".")[0] in DATA_SCIENCE for name in imported_modules(self._body))
 
     def may_compare(self, kind: str, attributes: Collection[str]) -> bool:
         """Say whether a case may require all these attributes of an object of this class."""

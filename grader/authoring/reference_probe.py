@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.inspect_reference import ReferenceSource
+from msgspec.structs import replace
+
+from grader.authoring.inspect_reference import ReferenceSource, files_read
 from grader.bank import spec as model
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.staff_code import StaffCode
+from grader.bank.variables import NOTEBOOK_LIMITS
 from grader.errors import BankError, Place
 from grader.execution import end_messages
 from grader.execution.outcome import Loaded, Outcome
+from grader.intake.source_text import read_text
 from grader.plan import Function, Limits, Plan
-from grader.request import Call, Request
+from grader.request import Call, CaseNames, Request, Scenario
 from grader.sandbox import backends
 from grader.values.codec import stand_ins_in
 from grader.values.standins import Instance
@@ -35,12 +40,14 @@ _OTHER_SEED = 7  # for `random`, and for the hashes that order a set
 
 def observed(got: Outcome) -> tuple[object, ...]:
     """Give all of an outcome that a case would compare."""
-    return got.end, got.value, got.printed, got.error and got.error.kind, str(got.changed)
+    raised = got.error and got.error.kind
+    return got.end, got.value, got.printed, raised, str(got.changed), got.drawn
 
 
 def does_nothing(got: Outcome) -> bool:
     """Say whether an empty body would have the same outcome."""
-    return got.end == "returned" and got.value in ("", "null") and not (got.printed or got.changed)
+    has_effects = got.printed or got.changed or got.drawn
+    return got.end == "returned" and got.value in ("", "null") and not has_effects
 
 
 def _text(request: Request, again: bool) -> str:
@@ -63,7 +70,7 @@ class ReferenceProbe:
         self._calls = ExpressionCompiler(StaffCode((), place), run.names(), (), {}, run.variables())
         self._deadline = math.inf
         self.source = ReferenceSource(run.sources.texts[run.sources.main].code)
-        self.imported = imported  # the files and folders beside the reference that it imports
+        self.imported = imported  # the files and folders beside the reference that it uses
         # A large library does part of its loading during the first call.
         self._guess_limits = _LIMITS if self.source.uses_libraries() else _GUESS_LIMITS
         self.problem = ""
@@ -79,6 +86,14 @@ class ReferenceProbe:
         self._second.session.begin(function)
         self._deadline = time.monotonic() + seconds
         return loaded
+
+    def look_at(self, name: str) -> list[Outcome]:
+        """Read a top-level variable in each of the two workers."""
+        variable = Function(name=name, kind="variable", limits=NOTEBOOK_LIMITS, shares_load=True)
+        request = Scenario((name,), CaseNames((name,))).text()
+        self._run.load(variable, self._place)
+        self._second.session.begin(variable)
+        return [run.session.run_one(request)[0] for run in (self._run, self._second)]
 
     @property
     def is_out_of_time(self) -> bool:
@@ -146,14 +161,29 @@ class ReferenceProbe:
         return found
 
 
+def _data_files(reference: Path) -> list[str]:
+    """List the files beside the reference that it reads by name, or the folders that hold them."""
+    folder, found = reference.resolve().parent, []
+    for name in files_read(read_text(reference.name, reference.read_bytes()).code):
+        file = Path(os.path.normpath(folder / name))
+        if file.is_relative_to(folder) and os.path.isfile(file):
+            found.append(file.relative_to(folder).parts[0])
+    return list(dict.fromkeys(found))
+
+
 @contextmanager
 def probe_for(path: Path) -> Iterator[ReferenceProbe]:
     """Start the reference in a worker, as a bank would."""
     bank = model.Bank(format=model.FORMAT, reference=path.name, functions={})
     reference = BankFiles(path, bank, SourceMap(str(path))).reference({})
     others = (file for file in reference.paths if file != reference.submission.main)
-    imported = list(dict.fromkeys(file.partition("/")[0] for file in others))
-    plan, place = Plan(assignment=path.stem, functions={}), Place(str(path))
+    data = _data_files(path)
+    imported = list(dict.fromkeys([*(file.partition("/")[0] for file in others), *data]))
+    with_data = replace(bank, provide=data)
+    provided = BankFiles(path, with_data, SourceMap(str(path))).provided()
+    limits = NOTEBOOK_LIMITS if data else Limits()
+    plan = Plan(assignment=path.stem, functions={}, provided=provided, limits=limits)
+    place = Place(str(path))
     isolation, secret = backends.strongest(), [str(path.resolve().parent)]
     with ExitStack() as stack:
         runs = []
