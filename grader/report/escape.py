@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from grader.english import clip
+
 _UNUSUAL = re.compile(r"[^\n\t -~]")
 _COMMAND_START = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 # Real names are written with these joiners and spaces.
@@ -28,10 +30,6 @@ def escape_controls(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     return escape_controls(clip(text, limit)).replace("\n", "\\n").replace("\t", "\\t")
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def quoted_spaces(text: str) -> str:
