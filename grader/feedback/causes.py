@@ -173,7 +173,7 @@ class CauseSorter:
             return without_data(found.detail)
         if reason := self._reason(case):
             return reason
-        if found.subject == "pattern" or found.expected is None or type(found.expected) is bool:
+        if found.subject in ("pattern", "plot") or type(found.expected) in (type(None), bool):
             return ""
         if near := near_miss(found.expected, found.actual, case.compare):
             return near

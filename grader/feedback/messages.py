@@ -17,7 +17,7 @@ from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
 from grader.feedback.failed_tests import what_happened
-from grader.feedback.figures import argument_grids, difference, value_grids
+from grader.feedback.figures import argument_grids, difference, is_drawn, value_grids
 from grader.feedback.pasting import code_to_paste
 from grader.hook_api import Explanation
 from grader.plan import Case, Expected, Function
@@ -87,7 +87,7 @@ def should(function: Function, case: Case, wanted: Expected) -> str:
     """Completes "it should ...", in the judge's own words."""
     if wanted.raises:
         return f"raise {wanted.raises}"
-    if case.check or wanted.pattern or function.kind == "program":
+    if case.check or wanted.pattern or wanted.drawn or function.kind == "program":
         return "do what the assignment asks"
     return f"return {_short(decode(wanted.value))}"
 
@@ -147,7 +147,7 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
         advice = _CONVERSIONS.get(kinds, "")
         return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]}).{advice}"
     remark = _remark(expected, actual, how)
-    if max(len(_short(expected)), len(_short(actual))) >= _INLINE:
+    if is_drawn(expected) or max(len(_short(expected)), len(_short(actual))) >= _INLINE:
         return f"{verb} the wrong {render.kind_of(actual).partition(' ')[2] or 'value'}.{remark}"
     return f"{verb} {_short(actual)}, {ought}{_leeway(expected, how)}.{remark}"
 
@@ -155,6 +155,10 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
 def _wrong_output(found: Mismatch, how: Comparison, returned: bool) -> str:
     if found.subject == "pattern":
         return f"printed text that does not match the pattern {found.expected}"
+    if found.subject == "plot":
+        if found.actual is None:
+            return "did not draw the plot that it should."
+        return f"drew the wrong plot. {mismatch(found.expected, found.actual, how).told}"
     if found.subject == "prompts":
         return "asked with the wrong prompts."
     if not found.actual and returned:
@@ -208,6 +212,8 @@ def _effect(function: Function, found: Mismatch, names: list[str], how: Comparis
         return f"changed its argument {name}, but must leave it as it was. Work on a copy."
     if found.detail:
         return f"left its argument {name} as it was, but must change it in place."
+    if is_drawn(found.expected):
+        return f"left its argument {name} wrong.{_remark(found.expected, found.actual, how)}"
     return f"left its argument {name} as {_short(found.actual)}, not {_short(found.expected)}."
 
 
@@ -265,7 +271,7 @@ def _compared(found: Mismatch, names: list[str]) -> str:
     if found.verdict in ("wrong_value", "wrong_type"):
         return "returned value"
     if found.verdict == "wrong_output":
-        return "prompts" if found.subject else "printed output"
+        return found.subject or "printed output"
     return "message" if found.subject == "message" else ""
 
 

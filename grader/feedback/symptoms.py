@@ -91,6 +91,8 @@ def _words(function: Function, case: Case, failure: Failure) -> str:
         case "wrong_type":
             actual, expected = render.kind_of(found.actual), render.kind_of(found.expected)
             return f"returns {actual} where {expected} is right"
+        case "wrong_output" if found.subject == "plot":
+            return "draws no plot" if found.actual is None else "draws the wrong plot"
         case "wrong_output" if found.subject == "prompts":
             return "asks with the wrong prompts"
         case "wrong_output" if found.detail == "returned":

@@ -27,7 +27,7 @@ def jobs(cases: Sequence[Case]) -> list[Job]:
 
 def _length(outcome: Outcome) -> int:
     texts = [outcome.value, outcome.printed, *outcome.changed.values(), *outcome.files.values()]
-    return sum(map(len, texts))
+    return sum(map(len, texts)) + len(outcome.drawn)
 
 
 @dataclass

@@ -67,13 +67,17 @@ def _sides(difference: Difference) -> list[tuple[str, Markup]]:
 def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
     message = status.unsaid(case.message, said)
     difference = case.difference
+    pair = Markup()
+    if difference and (difference.tables or difference.pictures):
+        pair = render("side_by_side", tables=difference.tables, pictures=difference.pictures)
     return render(
         "case",
         case=case,
         message=_prose(message, case.call),
         reason=status.unsaid(case.reason, said + message),
         to_run=how_to_run(case) if case.after or case.call not in said + message else None,
-        sides=_sides(difference) if difference else (),
+        sides=_sides(difference) if difference and not pair else (),
+        pair=pair,
         printed="" if difference and difference.actual == case.printed else case.printed,
         frames=[(frame, source.pointed_at(frame)) for frame in case.frames],
         figures=[grids.figure(grid) for grid in case.grids if drawn],

@@ -36,7 +36,7 @@ _ALLOWANCES = (
 
 
 def _cut(value: Any, allowance: _Allowance, field: str = "") -> Any:
-    if field == "grids":
+    if field in ("grids", "tables", "pictures"):
         return value[: allowance.grids]
     if field == "mistakes":  # leaving one out would change what the others are said to be
         return tuple(_cut(mistake, allowance) for mistake in value) if allowance.grids else ()

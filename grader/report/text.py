@@ -9,6 +9,7 @@ from grader.report import status
 from grader.report.credit import why_this_mark
 from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
 from grader.report.mistakes import ToldMistake, how_to_run, story
+from grader.report.table_text import table_lines
 from grader.result import (
     CaseResult,
     Difference,
@@ -125,7 +126,10 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         yield from _to_paste(case, depth)
     yield from _block("Input:", case.input, depth)
     difference = case.difference
-    if difference and not _is_plain_from(said, difference):
+    if difference and difference.tables:
+        for table in difference.tables:
+            yield from say("\n".join(table_lines(table)), depth)
+    elif difference and not difference.pictures and not _is_plain_from(said, difference):
         yield from _difference(difference, depth)
     if case.frames:
         yield from say("Where:", depth)
