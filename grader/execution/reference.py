@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from grader.execution.outcome import Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
-from grader.execution.verdicts import expectation
+from grader.execution.verdicts import ends_normally, expectation
 from grader.plan import Case, Function, Plan
 from grader.sandbox.launch import Backend
 
@@ -57,11 +57,16 @@ class ReferenceRunner:
         if got.end == "raised" and got.error:
             allowed = (model.raises, *function.raises)
             raises = next((kind for kind in allowed if kind in got.error.types), "")
-        if not (raises or got.end == "returned" or (got.end, function.kind) == ("exit", "program")):
+        ending = model.ending
+        if raises or (ending == "nonzero" and not got.status):
+            ending = "usual"
+        if not (raises or ends_normally(function, ending, got)):
             return None
-        expected = expectation(function, like.compare, got, raises)
+        expected = replace(expectation(function, like.compare, got, raises), ending=ending)
+        if ending != "usual" and expected.value != "null":
+            return None
         if raises and got.error and model.message is not None:
             expected = replace(expected, message=got.error.message)
         if model.printed is not None:
             expected = replace(expected, printed=got.printed)
-        return Case(request=request, expected=(expected,), compare=like.compare, check=like.check)
+        return replace(like, request=request, expected=(expected,), explanation=None, stretch=1)

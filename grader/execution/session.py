@@ -10,11 +10,12 @@ from typing import TypeVar, cast
 import msgspec
 from msgspec.structs import asdict, replace
 
+from grader.execution.dialogue import CannotGoOn, Dialogue
 from grader.execution.outcome import End, Loaded, Outcome, Parsed, Screen, frames_in
 from grader.execution.screen import ScreenRecorder
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits, Suite
-from grader.request import SuiteTest, parse_any
+from grader.request import SuiteTest, TracedCall, parse_any
 from grader.sandbox.launch import Backend, Resources
 from grader.sandbox.supervisor import Stopped, Supervisor
 from grader.worker import protocol
@@ -39,13 +40,13 @@ _PATIENCE = (
 )
 
 _BLANK = Screen()
-_PLAIN = {payload: Outcome(text) for text, payload in protocol.PLAIN.items()}
 
 _outcomes = msgspec.json.Decoder(Outcome)
 _loaded = msgspec.json.Decoder(Loaded)
 _parsed = msgspec.json.Decoder(Parsed)
 _spots = msgspec.json.Decoder(tuple[str, int])
 _asks = msgspec.json.Decoder(tuple[str, str])
+_prompts = msgspec.json.Decoder(str | None)
 _reads = msgspec.json.Decoder(tuple[str | None, str | None])
 
 
@@ -90,12 +91,16 @@ class WorkerSession:
             sources.failed if records_load_failures else {}
         )
         self._worker: Supervisor | None = None
+        self._spare: Supervisor | None = None  # for a program's next case, while `run` is under way
         self._order = Load("")
         self._suites: dict[str, Suite] = {}
         self._shared_file: str | None = None  # whose namespace the next function may keep
         self._largest_file = max(limits.disk, limits.output + 1)
         self._memory, self._disk = limits.memory, limits.disk
         self._substitution: Substitution | None = None
+        self._request = ""  # of the case that is running
+        self._dialogue: tuple[Dialogue, bool] | None = None  # and whether it stops the case
+        self._is_ending = False  # the worker has been told to end that case, and itself
         self._excused = 0.0  # seconds of the current step that went on asking
         self._is_loaded = self._has_traces = self._keeps_namespace = False
         self._past = 0.0
@@ -191,7 +196,7 @@ class WorkerSession:
             largest_file=max([self._largest_file, *sizes]),
             libraries=self._sources.libraries(),
         )
-        self._worker = worker = Supervisor(self._backend, resources)
+        worker = Supervisor(self._backend, resources)
         worker.allow(_PARSING, _PARSING, self._limits.output)
         worker.send(protocol.SETUP, setup.encode())
         return worker
@@ -199,7 +204,9 @@ class WorkerSession:
     def _compile(self) -> None:
         """Have the first worker compile the code. It stays, if it is like any other."""
         is_long = sum(len(text.code) for text in self._sources.texts.values()) > _LONG_CODE
-        worker = self._start_worker(self._memory + (_COMPILING_MEMORY if is_long else 0))
+        self._worker = worker = self._start_worker(
+            self._memory + (_COMPILING_MEMORY if is_long else 0)
+        )
         kind, payload = worker.receive()
         if kind != protocol.PARSED:
             raise self._given_up(payload)
@@ -210,7 +217,9 @@ class WorkerSession:
     def _connect(self) -> Supervisor:
         if self._sources.parsed is None:
             self._compile()
-        return self._worker or self._start_worker(self._memory)
+        if self._worker is None:
+            self._worker, self._spare = self._spare or self._start_worker(self._memory), None
+        return self._worker
 
     def parse(self) -> Outcome | None:
         """Have the sources parsed. Gives the reason if that is too much for a worker."""
@@ -347,13 +356,16 @@ class WorkerSession:
                 assert self._worker is not None
                 given = limits or self._limits
                 end = done + len(batch)
+                if self._order.is_program and end < len(jobs) and not self._suites:
+                    self._spare = self._start_worker(self._memory)  # it gets ready meanwhile
                 self._worker.send(protocol.CASES, "\n".join([job[0] for job in batch]).encode())
                 while self._is_loaded and done < end:
                     owed = True
-                    _, steps, stretch = jobs[done]
+                    self._request, steps, stretch = jobs[done]
+                    self._dialogue, self._is_ending = None, False
                     own = given if stretch == 1 else replace(given, cpu=given.cpu * stretch)
                     outcomes = [self._step(own)]
-                    while len(outcomes) < steps and not outcomes[-1].fatal:
+                    while len(outcomes) < steps and self._worker:
                         outcomes.append(self._step(own))
                     if outcomes[-1].fatal:
                         outcomes[-1].stretch = stretch
@@ -365,6 +377,9 @@ class WorkerSession:
         finally:
             if owed:
                 self.close()
+            if self._spare:
+                self._spare.close()
+                self._spare = None
 
     def run_one(self, request: str, steps: int = 1, stretch: float = 1) -> list[Outcome]:
         (outcomes,) = self.run([(request, steps, stretch)])
@@ -374,6 +389,8 @@ class WorkerSession:
         """Read an outcome, with the judge's own word in the fields that are not the worker's."""
         outcome = self._read(_outcomes, payload)
         outcome.screen = _BLANK
+        if outcome.end == "input":  # it read where no input was given
+            outcome.detail = ""
         if error := outcome.error:
             advice = self._sources.advice_on_path(error.path[:500]) if error.path else ""
             outcome.error = replace(error, advice=advice)
@@ -387,18 +404,21 @@ class WorkerSession:
         self._excused = 0.0
         try:
             kind, payload = worker.receive()
-            if kind == protocol.OUTCOME and payload in _PLAIN:
-                return _PLAIN[payload]
-            while kind != protocol.OUTCOME:
+            if kind == protocol.VALUE:
+                return Outcome(payload.decode(errors="replace"))
+            while kind not in (protocol.OUTCOME, protocol.VALUE):
                 recorder = recorder or ScreenRecorder()
                 self._aside(worker, kind, payload, recorder)
                 kind, payload = worker.receive()
-            outcome = self._outcome(payload)
+            if kind == protocol.VALUE:
+                outcome = Outcome(payload.decode(errors="replace"))
+            else:
+                outcome = self._outcome(payload)
             self._has_traces |= outcome.has_traces
             if outcome.cpu > limits.cpu + self._excused and outcome.end != "memory":
                 outcome = Outcome(end="timeout")  # it ended between two readings of the clock
             outcome.fatal = outcome.end in ("memory", "timeout", "disk")
-            if outcome.fatal:
+            if outcome.fatal or self._is_ending:
                 self.close()
         except Stopped as stopped:
             outcome = self._lose(stopped)
@@ -424,12 +444,39 @@ class WorkerSession:
             worker.excuse(cost)
         worker.send(protocol.ANSWER, answer)
 
+    def _begin_dialogue(self, worker: Supervisor) -> tuple[Dialogue, bool]:
+        request = parse_any(self._request)
+        request = request.call if isinstance(request, TracedCall) else request
+        if not (request.player or request.stops_at_last_line):
+            raise worker.stop("descriptors")
+        return Dialogue(request.player, self._sources.hooks), request.stops_at_last_line
+
+    def _type_line(self, worker: Supervisor, prompt: str | None, recorder: ScreenRecorder) -> None:
+        """Answer code that is waiting for input, or end its case there."""
+        self._dialogue = dialogue, stops = self._dialogue or self._begin_dialogue(worker)
+        worker.charge(len(prompt or "") + 1)
+        line = None
+        try:
+            line = dialogue.next_line(recorder.since_last_read() + (prompt or ""))
+        except CannotGoOn as problem:
+            outcome = self._lose(worker.stop("input"))
+            outcome.detail = problem.args[0]
+            raise _Lost(outcome) from None
+        finally:
+            recorder.add_read(prompt, line)
+        self._is_ending = line is None and stops
+        self._excused += _ASKING
+        worker.excuse(_ASKING)
+        worker.send(protocol.ANSWER, msgspec.json.encode(False if self._is_ending else line))
+
     def _aside(
         self, worker: Supervisor, kind: bytes, payload: bytes, recorder: ScreenRecorder
     ) -> None:
         """Deal with a frame that comes before a step's outcome."""
         if kind == protocol.ASK and self._substitution:
             self._lend(worker, self._substitution, payload)
+        elif kind == protocol.WAITING and len(recorder.reads) <= protocol.MAX_READS:
+            self._type_line(worker, self._read(_prompts, payload), recorder)
         elif kind == protocol.GIVE_UP:
             raise self._given_up(payload)
         elif kind == protocol.PRINTED:

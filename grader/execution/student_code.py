@@ -39,7 +39,6 @@ class StudentCode:
         self.parsed: Parsed | None = None
         self.failed: dict[StatementRef, Outcome] = {}  # statements that were skipped, and why
         self.staff_notes: dict[str, str] = {}  # by the file or the hook that each is about
-        self.near_misses = self.staff_notes
         replaced = {composed(name) for name in plan.provided}
         own = {n: d for n, d in named_files(submission).items() if composed(n) not in replaced}
         own[self.main] = submission.files[self.main]

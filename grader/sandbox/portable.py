@@ -187,7 +187,8 @@ class _Spawned:
     def wants_cpu(self) -> bool:
         if psutil.LINUX:
             with contextlib.suppress(psutil.Error):
-                return bool(self._process.status() == psutil.STATUS_RUNNING)
+                threads = (psutil.Process(thread.id) for thread in self._process.threads())
+                return any(thread.status() == psutil.STATUS_RUNNING for thread in threads)
         # Other systems do not tell a sleeping process from a queueing one, so its past must.
         self._samples.append((monotonic(), self.cpu()))
         (then, used_then), (now, used_now) = self._samples[0], self._samples[-1]

@@ -88,6 +88,9 @@ def program() -> bytes:
     add("ioctl", (1, seccomp.EQ, _FICLONE), action=unsupported)
     for name in _ATTRIBUTE_CALLS.split():
         add(name, action=unsupported)
+    # As a tree, the filter is quicker to install and to run. Before 2.5, libseccomp makes a list.
+    with contextlib.suppress(OSError):
+        rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
     source, sink = os.pipe()
     with open(source, "rb") as reader:
         with open(sink, "wb") as writer:

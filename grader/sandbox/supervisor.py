@@ -23,7 +23,7 @@ _KINDS = frozenset(
     (
         *(protocol.HELLO, protocol.PARSED, protocol.ENTER, protocol.LEAVE, protocol.LOADED),
         *(protocol.OUTCOME, protocol.PRINTED, protocol.STDERR, protocol.READ, protocol.ASK),
-        *(protocol.WAITING, protocol.GIVE_UP),
+        *(protocol.VALUE, protocol.WAITING, protocol.GIVE_UP),
     )
 )
 

@@ -29,9 +29,9 @@ def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -
 
     def exchange(kind: bytes, payload: bytes, answer: bytes) -> Any:
         worker.send(kind, payload)
-        while (reply := worker.receive())[0] not in (answer, protocol.GIVE_UP):
+        while (reply := worker.receive())[0] not in (answer, protocol.VALUE, protocol.GIVE_UP):
             worker.charge(len(reply[1]))
-        return json.loads(reply[1])
+        return {"value": reply[1].decode()} if reply[0] == protocol.VALUE else json.loads(reply[1])
 
     try:
         exchange(protocol.SETUP, setup.encode(), protocol.PARSED)

@@ -35,6 +35,7 @@ class Compiled(NamedTuple):
     levels: dict[str, int]  # the most dots in any of each file's relative imports
     outside_modules: list[str]  # the top-level names of those that are not the submission's own
     leaves_no_trace: bool
+    stands_alone: bool  # it is the only file of code, and imports only what is installed
 
     def encode(self) -> str:
         plain = {file: [*map(tuple, found)] for file, found in self.statements.items()}
@@ -112,14 +113,18 @@ def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
     tops = {name.partition(".")[0] for names in imports.values() for name in names}
     outside = sorted(tops - _own_modules(setup))
     codes = [unit.code for found in units.values() for unit in found if unit.code]
+    levels = {file: _level(tree) for file, tree in trees.items()}
+    scripts = {path for path in setup.files if path.endswith(".py")}
+    is_only_file = [scripts] == [set(paths) for paths in setup.paths.values()]
     compiled = Compiled(
         units,
         provided,
         imports,
         late_imports,
-        {file: _level(tree) for file, tree in trees.items()},
+        levels,
         outside,
         not setup.cells and traces.files_leave_none([*codes, *provided.values()], outside),
+        is_only_file and len(outside) == len(tops) and not any(levels.values()),
     )
     targets = import_targets(statement for tree in all_trees.values() for statement in tree)
     report = {

@@ -62,9 +62,8 @@ class _Relay:
             self.sent += len(data)
 
     def empty(self) -> None:
-        if self.sent:
-            ftruncate(self._descriptor, 0)
-            self.sent = 0
+        ftruncate(self._descriptor, 0)
+        self.sent = 0
 
 
 class _Keyboard(io.FileIO):
@@ -93,11 +92,10 @@ def _is_usable(stream: Any) -> bool:
         return False
 
 
-def _is_redirected(stream: Any) -> bool:
-    """Say whether a stream is known to lead to a file or a string, and not to the screen."""
+def _is_the_screen(stream: Any) -> bool:
     try:
-        return isinstance(stream, io.StringIO) or stream.fileno() != 1
-    except Exception:
+        return bool(stream.fileno() == 1)
+    except Exception:  # it has no descriptor
         return False
 
 
@@ -133,8 +131,14 @@ class Console:
     """Offers input, relays output, and tells the judge where the prompts fall in it."""
 
     def __init__(
-        self, channel: protocol.Channel, streams: Streams, on_endless_input: Callable[[], None]
+        self,
+        channel: protocol.Channel,
+        streams: Streams,
+        on_endless_input: Callable[[], None],
+        on_last_question: Callable[[], None],
     ) -> None:
+        """Each of the two callbacks ends the worker."""
+        self._on_last_question = on_last_question
         self._channel = channel
         self._streams = streams
         self._on_endless_input = on_endless_input
@@ -202,7 +206,10 @@ class Console:
         lseek(descriptor, start, SEEK_SET)
 
     def flush(self) -> None:
-        for stream in (sys.stdout, self._stdout, sys.stderr, self._stderr):
+        streams: tuple[Any, ...] = (self._stdout, self._stderr)
+        if sys.stdout is not self._stdout or sys.stderr is not self._stderr:
+            streams = (sys.stdout, sys.stderr, *streams)
+        for stream in streams:
             try:
                 stream.flush()
             except Exception:
@@ -220,9 +227,17 @@ class Console:
     def end_step(self) -> None:
         """Relay a step's output, and start the files again for the next."""
         self.flush()
-        self.relay()
-        self._output.empty()
-        self._errors.empty()
+        try:
+            is_blank = not (
+                lseek(self._streams.output, 0, SEEK_END) or lseek(self._streams.errors, 0, SEEK_END)
+            )
+        except OSError:
+            _exit(protocol.CUT_OFF)
+        if not is_blank:
+            self.relay()
+        if self._output.sent or self._errors.sent:
+            self._output.empty()
+            self._errors.empty()
 
     def _refuse(self, error: BaseException) -> NoReturn:
         self._refusals += 1
@@ -238,6 +253,8 @@ class Console:
         self.flush()
         self.relay()
         line = self._channel.ask(self._prompt, protocol.WAITING)
+        if line is False:
+            self._on_last_question()
         self._judge_saw_read = True
         self._judge_types = line is not None
         if line is not None:
@@ -275,8 +292,8 @@ class Console:
 
     def _input(self, prompt: object = "", /) -> str:
         """Stand in for `input`, so that a prompt can be told from output."""
-        text: str | None = None
-        if sys.stdout is self._stdout or not _is_redirected(sys.stdout):
+        text = ""
+        if sys.stdout is self._stdout or _is_the_screen(sys.stdout):
             text = str(prompt)[-protocol.MAX_PROMPT :].encode("utf-8", "backslashreplace").decode()
         else:
             sys.stdout.write(str(prompt))

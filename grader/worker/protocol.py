@@ -25,15 +25,15 @@ ENTER = b"B"  # a top-level statement begins
 LEAVE = b"E"  # and ends, with its outcome if it failed
 LOADED = b"N"
 OUTCOME = b"R"
+VALUE = b"V"  # in place of an outcome that has only a returned value: that value's text
 PRINTED = b"O"
 STDERR = b"W"
 READ = b"I"  # a line of input was read: its prompt or null, and the line or null
-WAITING = b"T"  # for a line, with its prompt or null; answered by ANSWER, with a line or null
+# It waits for a line, at this prompt or null. The ANSWER is a line, null for the end of the input,
+# or false to end the case there.
+WAITING = b"T"
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
-
-# Whole outcomes that are so common that neither side spends time on their JSON.
-PLAIN = {text: b'{"value":"%s"}' % text.encode() for text in ("true", "false", "null")}
 
 MAX_READS = 10_000  # that are reported in one step
 MAX_PROMPT, MAX_TYPED = 100_000, 1000  # characters that are reported of each

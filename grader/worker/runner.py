@@ -61,16 +61,21 @@ class Runner:
         self._channel = channel
         self._scratch = scratch
         self._files: Collection[str] = setup.sources
-        self._console = Console(channel, streams, self._give_up_on_input)
+        self._console = Console(channel, streams, self._give_up_on_input, self._stop_asking)
         self._loader = Loader(channel, self._console, scratch, setup, compiled)
         self._order = Load("")
         self._namespace: Namespace = {}
         self._interceptor: HelperInterceptor | None = None
         self._arguments: MutationObserver | None = None  # of the call that is running
         self._is_listing_calls = False
+        self._request: Request = Program()  # that is running
+        self._watching: dict[str, Observer] = {}  # its observers
         # While this holds, there is nothing to put right between cases, or between functions.
         self._is_clean = compiled.leaves_no_trace
         self._is_known_as_clean = True  # to the judge
+        # Such code cannot open a file either, so one that imports no other needs none on disk.
+        if not (self._is_clean and compiled.stands_alone):
+            scratch.make_ready()
         self._imports_random = "random" in compiled.outside_modules
 
     def _give_up_on_input(self) -> NoReturn:
@@ -83,11 +88,35 @@ class Runner:
         self._channel.post(protocol.GIVE_UP, {"end": "input", "frames": frames})
         _exit(0)
 
+    def _end_at_once(self, fields: Fields) -> NoReturn:
+        """Send the running step's outcome from where it is, and end the worker."""
+        self._console.relay()
+        self._send(self._request, fields | self._observed(None), 0)
+        _exit(0)
+
+    def _stop_asking(self) -> NoReturn:
+        self._end_at_once({"end": "input"})
+
+    def _exit_program(self, status: int) -> NoReturn:
+        """Stand in for `os._exit`, since only a worker can send the files that were written."""
+        self._end_at_once({"end": "exit", "status": status % 256})
+
+    def _observed(self, value: Any) -> Fields:
+        watching, self._watching = self._watching, {}
+        if not watching:
+            return {}
+        return {"observed": {name: observer.stop(value) for name, observer in watching.items()}}
+
     def _tidy(self) -> None:
         """Undo changes to the interpreter that would break the worker."""
         self._loader.restore_builtins()
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
+
+    def _allow_anything(self) -> None:
+        """Get ready for code that may leave a trace, or look at the files."""
+        self._is_clean = False
+        self._scratch.make_ready()
 
     def _note_traces(self, fields: Fields) -> None:
         if self._is_known_as_clean and not self._is_clean:
@@ -103,6 +132,7 @@ class Runner:
         if order.suite:
             self._load_suite(order, order.suite)
         observed = {} if order.keeps_namespace else self._make_namespace(order)
+        drawn.add_plots(self._namespace, [order.probe])
         fields = probe(self._namespace, order.probe) if order.probe else {}
         fields["observed"] = observed
         self._note_traces(fields)
@@ -111,9 +141,10 @@ class Runner:
 
     def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
         """Have pytest collect a suite. This worker then serves its tests and nothing else."""
-        self._is_clean = False
+        self._allow_anything()
         self._start_afresh(order)
         self._files = {*self._files, os.path.join(self._scratch.working, *wanted.path.split("/"))}
+        self._observers(())  # one may set up what the code that it watches needs
         self._loader.start_suite(order)
         suite.serve_suite(wanted, self._scratch.working, self._loader.is_own, self._serve_tests)
 
@@ -159,7 +190,6 @@ class Runner:
         drawn.begin_case()
         self._namespace = self._loader.load(order)
         drawn.end_load()
-        drawn.add_plots(self._namespace, [order.probe])
         self._tidy()
         return {name: observer.stop(None) for name, observer in observers.items()}
 
@@ -170,7 +200,7 @@ class Runner:
             self._channel.post(protocol.GIVE_UP, describe(error, ()))
             _exit(0)
         if "numpy" in sys.modules:  # an argument's own methods lead into its library
-            self._is_clean = False
+            self._allow_anything()
         return request
 
     def run(self, line: bytes) -> None:
@@ -197,7 +227,8 @@ class Runner:
         if not self._is_clean:
             self._console.mend()
             drawn.begin_case()
-        self._console.offer(request.input)
+        judge_types = bool(request.player) or request.stops_at_last_line
+        self._console.offer(request.input, judge_types=judge_types)
         is_plain_call = isinstance(request, Call) and request.names is None
         if self._imports_random or not (self._is_clean and is_plain_call):
             reseed(seed)
@@ -205,17 +236,16 @@ class Runner:
     def _step(self, request: Request, action: Callable[[Any], Any], argument: Any) -> None:
         """Run one step, and send its outcome."""
         fields: Fields = {}
-        observers = None
+        self._request = request
         if request.observers or self._order.observers:
-            observers = self._observers(request.observers)
+            self._watching = self._observers(request.observers)
         value = self._arguments = None
         started = process_time()
         try:
             try:
                 try:
-                    if observers:
-                        for observer in observers.values():
-                            observer.start()
+                    for observer in self._watching.values():
+                        observer.start()
                     value = action(argument)
                 finally:
                     self._tidy()
@@ -231,14 +261,12 @@ class Runner:
             fields.update(describe(error, self._files))
             if fields["end"] == "breakpoint":
                 sys.settrace(None)
-        if observers:
-            fields["observed"] = {name: seen.stop(value) for name, seen in observers.items()}
-        value = self._arguments = None
         if isinstance(request, Program):
             shutdown.shut_down(self._console.flush)
             self._tidy()
-        if not self._is_clean and (figures := drawn.collect()):
-            fields["drawn"] = figures
+        if self._watching:
+            fields |= self._observed(value)
+        value = self._arguments = None
         cpu = process_time() - started
         self._console.end_step()
         self._send(request, fields, cpu)
@@ -255,14 +283,15 @@ class Runner:
         if self._interceptor and self._is_listing_calls:
             fields["calls"] = list(self._interceptor.calls.values())
         self._note_traces(fields)
-        if len(fields) == 1 and (common := protocol.PLAIN.get(fields.get("value", ""))):
-            self._channel.send(protocol.OUTCOME, common)
+        if len(fields) == 1 and "value" in fields:
+            self._channel.send(protocol.VALUE, fields["value"].encode())
         else:
             self._channel.post(protocol.OUTCOME, fields)
 
     def _compile(self, source: str, mode: str) -> CodeType:
         code = compile(source, "<case>", mode, dont_inherit=True)
-        self._is_clean = self._is_clean and traces.case_leaves_none(code)
+        if self._is_clean and not traces.case_leaves_none(code):
+            self._allow_anything()
         return code
 
     def _scope(self, names: CaseNames | None) -> Namespace:
@@ -320,14 +349,7 @@ class Runner:
             self._step(scenario, perform, source)
 
     def _program(self, program: Program) -> None:
-        def exit_at_once(status: int) -> NoReturn:
-            """The judge cannot read a program's files, so even `os._exit` must send them."""
-            self._console.relay()
-            self._send(program, {"end": "exit", "status": status % 256}, 0)
-            _exit(0)
-
-        if program.writes:
-            os._exit = exit_at_once
+        os._exit = self._exit_program
         sys.argv = [self._order.file, *program.argv]
         if program.input is None:
             self._console.offer("")

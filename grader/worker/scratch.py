@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import sys
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
@@ -112,17 +113,22 @@ class ScratchDir:
         self._files = files
         self._when_laid_out: list[tuple[int, int]] = []
         self.has_case_files = False
-        self._lay_out()
 
     def locate(self, path: str) -> str:
         """Give the full path of something in the scratch folder."""
         return os.path.normpath(os.path.join(self.path, path))
+
+    def make_ready(self) -> None:
+        """Put the files on disk and go to the working folder, unless that has been done."""
+        if not self._when_laid_out:
+            self._lay_out()
 
     def _lay_out(self) -> None:
         os.makedirs(self.working, exist_ok=True)
         for path, data in self._files.items():
             _write(self.locate(path), data)
         os.chdir(self.working)
+        sys.path_importer_cache.pop(self.working, None)  # Python may have looked before
         self._when_laid_out = self._stamps()
 
     def reset(self, given: dict[str, str], absent: Collection[str]) -> None:
@@ -145,7 +151,7 @@ class ScratchDir:
     def is_in_use(self) -> bool:
         """Say whether anything has been put there, which is much quicker to tell than how much."""
         try:
-            return self._stamps() != self._when_laid_out
+            return bool(self._when_laid_out) and self._stamps() != self._when_laid_out
         except OSError:
             return True
 
