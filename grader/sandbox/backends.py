@@ -33,6 +33,7 @@ class _Entry(NamedTuple):
 # The first that runs here is used, unless the variable GRADER_BACKEND names another that does.
 _BACK_ENDS = {
     "linux": _Entry("grader.sandbox.linux", ("linux",)),
+    "browser": _Entry("grader.sandbox.browser", ("emscripten",)),
     "portable": _Entry("grader.sandbox.portable"),
 }
 
