@@ -201,12 +201,12 @@ class CauseSorter:
         if len(self._tried) < _ENOUGH or any(len(one.case.expected) > 1 for one in failed):
             return False
         first = failed[0].failure.outcome
-        if first.fatal or first.printed or first.changed or first.files:
+        if first.fatal:
             return False
         for got in (one.failure.outcome for one in failed):
             if (got.value, got.end, got.error) != (first.value, first.end, first.error):
                 return False
-            if got.printed or got.changed or got.files or got.frames != first.frames:
+            if got.printed or got.changed or got.files or got.drawn or got.frames != first.frames:
                 return False
         return all(
             first.end == "returned" and not case.check and case.expected[-1].value == first.value

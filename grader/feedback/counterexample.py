@@ -58,7 +58,7 @@ def _end_alike(one: Failure | None, other: Failure) -> bool:
     if ours.error or theirs.error:
         return ours.error == theirs.error
     if one.verdict == "wrong_output":
-        return ours.printed == theirs.printed
+        return (ours.printed, ours.drawn) == (theirs.printed, theirs.drawn)
     return (ours.value, ours.changed, ours.files) == (theirs.value, theirs.changed, theirs.files)
 
 

@@ -69,7 +69,8 @@ def _credit(group: Group) -> Literal["all", "proportional", "balanced"]:
 def _answer(case: Case) -> str:
     """Name the answer that a case expects, if a few characters will do."""
     wanted = case.expected[-1]
-    if len(case.expected) > 1 or wanted.printed or wanted.changed or wanted.files or wanted.pattern:
+    effects = (wanted.printed, wanted.changed, wanted.files, wanted.pattern, wanted.drawn)
+    if len(case.expected) > 1 or any(effects):
         return ""
     answer = wanted.raises or to_source(decode(wanted.value))
     return answer if len(answer) <= _ANSWER else ""

@@ -39,8 +39,8 @@ def _to_show(causes: list[FailureCause]) -> list[FailureCause]:
 
 def _constant(cause: FailureCause) -> str:
     """Give the source of the one value that a function returns, if it always does."""
-    got = cause.failed[0].failure.outcome
-    if not cause.is_constant or got.end != "returned":
+    got, verdict = cause.failed[0].failure.outcome, cause.failed[0].failure.verdict
+    if not cause.is_constant or verdict not in ("wrong_value", "wrong_type", "no_return"):
         return ""
     try:
         return clip(scrub_volatile(to_source(decode(got.value))), 90)

@@ -22,7 +22,7 @@ def _compared_parts(case: Case) -> list[list[object]]:
 
 
 def _side_effects(case: Case) -> list[object]:
-    return [(step.changed, step.files, step.pattern) for step in case.expected]
+    return [(step.changed, step.files, step.pattern, step.drawn) for step in case.expected]
 
 
 def _expect_alike(one: Case, other: Case) -> bool:
