@@ -6,11 +6,12 @@ of three dots stands for any lines.
 
 import re
 import shlex
+import shutil
 import typing
 
 import pytest
 import yaml
-from course import ISOLATION, ROOT, run, write
+from course import ISOLATION, ROOT, make_bank, run, write
 from msgspec import structs
 
 from grader import BankError, grade, load_bank
@@ -20,6 +21,7 @@ from grader.yamlio.parse import compose
 from grader.yamlio.reader import read_document
 
 BANKS, TUTORIAL = ROOT / "docs" / "banks.md", ROOT / "docs" / "tutorial.md"
+ARCHITECTURE = ROOT / "docs" / "architecture.md"
 RECORDS = [
     *model.Spec.__subclasses__(),
     *model.Stated.__subclasses__(),
@@ -130,3 +132,18 @@ def test_every_key_and_every_choice_is_in_the_bank_reference(record):
     documented = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", prose))))
     for field in structs.fields(record):
         assert {field.encode_name, *words_of(field.type)} <= documented
+
+
+def test_the_architecture_pages_check_needs_one_file_and_one_line(tmp_path):
+    (code,) = (code for kind, code in blocks(text_of(ARCHITECTURE)) if kind == "python")
+    package = shutil.copytree(ROOT / "grader", tmp_path / "grader")
+    (package / "checks" / file_name(code)).write_text(code)
+    with open(package / "checks" / "table.py", "a") as table:
+        table.write("from . import docstring\nCHECKS += (docstring.DocstringCheck(),)\n")
+    body = "functions: {f: {docstring: 2, groups: [{name: a, points: 1, cases: [f()]}]}}"
+    make_bank(tmp_path, 'def f():\n    """One."""\n    return 1\n', body)
+    write(tmp_path, {"hw.py": "def f():\n    return 1\n"})
+    assert run("kit", "bank.yaml", "--out", "kit", cwd=tmp_path).returncode == 0
+    said = run("check", "kit", "hw.py", cwd=tmp_path).stdout
+    assert "Has a docstring: 0 of 2 (docs)" in said
+    assert "Mark: 1 of 3" in said
