@@ -58,6 +58,10 @@ def _length(scale: Scale) -> str:
     return str(low) if low == high else f"rng.randint({low}, {high})"
 
 
+def _column(scale: Scale) -> str:
+    return f"[rng.randint({scale.low}, {scale.high}) for _ in range(5)]"
+
+
 def _plain(name: str, scale: Scale) -> str | None:
     return {
         "int": f"rng.randint({scale.low}, {scale.high})",
@@ -66,6 +70,7 @@ def _plain(name: str, scale: Scale) -> str | None:
         "str": f'"".join(rng.choices("aabceo AB", k={_length(scale)}))',
         "bytes": f"rng.randbytes({_length(scale)})",
         "none": "None",
+        "series": f'Code("pd.Series(%r)" % {_column(scale)})',
         "callable": 'Code(f"lambda x: x + {rng.randint(1, 9)}")',
     }.get(name)
 
@@ -105,6 +110,9 @@ def _source_of(node: ast.expr, scale: Scale) -> str | None:
         name, inner = "union", [node.left, node.right]
     if name == "literal" and all(isinstance(part, ast.Constant) for part in inner):
         return f"rng.choice([{', '.join(map(ast.unparse, inner))}])"
+    if name == "dataframe" and inner and all(isinstance(part, ast.Constant) for part in inner):
+        columns = ", ".join(f"{ast.unparse(part)}: {_column(scale)}" for part in inner)
+        return f'Code("pd.DataFrame(%r)" % {{{columns}}})'
     if plain := _plain(name, scale):
         return plain
     named = [part for part in inner if ast.unparse(part) != "..."]

@@ -211,7 +211,7 @@ def test_a_script_is_drafted_as_a_program(tmp_path, code):
     [
         ("def f(:\n", r"hw.py:1:\d+: the reference has a syntax error"),
         ("import absent\ndef f(): pass", "hw.py:1:1: the reference does not load"),
-        ("x = 1\n", "there is no public function or class to grade"),
+        ("_x = 1\n", "there is no public function or class to grade"),
     ],
 )
 def test_an_unusable_reference_is_named(tmp_path, code, message):
