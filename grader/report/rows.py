@@ -43,6 +43,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parts: dict[str, Part] = {}  # empty if nothing could be loaded
     fix_first: str = ""
     look: tuple[str, ...] = ()  # why staff should look at this submission
+    is_member: bool = False  # adjusted apart from a group, which the class's figures already count
 
 
 class ClassSummary(Struct, frozen=True):
@@ -119,12 +120,13 @@ def function_names(rows: Sequence[Row]) -> list[str]:
 
 def graded_marks(rows: Sequence[Row]) -> list[Mark]:
     is_unfinished = any(row.is_unfinished for row in rows)
-    graded = [row for row in rows if row.status == "graded"]
+    graded = [row for row in rows if row.status == "graded" and not row.is_member]
     marks = [row.automatic if is_unfinished else row.score for row in graded]
     return sorted(mark for mark in marks if mark is not None)
 
 
 def class_summary(rows: Sequence[Row]) -> ClassSummary:
+    rows = [row for row in rows if not row.is_member]
     marks = graded_marks(rows)
     absent = sum(row.status == "no_submission" for row in rows)
     errors = sum(row.status == "grader_error" for row in rows)

@@ -145,7 +145,8 @@ def _marks_lines(rows: Sequence[Row]) -> Iterator[Span]:
         counts.append(status.count(summary.errors, "grader error"))
     if looks := sum(bool(row.look) for row in rows):
         counts.append(f"{looks} to look at")
-    yield Span(f"{status.count(len(rows), 'student')}: {', '.join(counts)}.", "strong")
+    students = status.count(sum(not row.is_member for row in rows), "student")
+    yield Span(f"{students}: {', '.join(counts)}.", "strong")
     if summary.graded:
         figures = (summary.median, summary.max_score, summary.mean, summary.low, summary.high)
         line = "Median {} of {}, mean {}, lowest {}, highest {}."
