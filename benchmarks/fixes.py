@@ -1,13 +1,15 @@
 """Measures how often `--fixes` finds a fix, and at what cost. Run it alone to see each fix."""
 
 import ast
+import ctypes
+import os
 import random
 import re
 import resource
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from grader import Submission, load_bank
@@ -19,6 +21,7 @@ from grader.result import from_json
 
 ROOT = Path(__file__).parent.parent
 EXERCISES = sorted((ROOT / "benchmarks" / "first_year").glob("*.txt"))
+_SET_CHILD_SUBREAPER = 36  # for prctl
 MUTANTS = 10  # for each exercise
 
 
@@ -61,9 +64,14 @@ def _cpu_of(*arguments):
     """Run the grader, and give the CPU seconds of all its processes."""
 
     def used():
+        # A fork server outlives the grader by a moment, and is counted only once it is reaped.
+        with suppress(ChildProcessError):
+            while True:
+                os.wait()
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
+    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     before = used()
     command = [sys.executable, "-m", "grader", *map(str, arguments)]
     subprocess.run(command, check=True, capture_output=True)

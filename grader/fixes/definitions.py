@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.analysis.names import local_names
+from grader.analysis.scopes import assigned
 from grader.fixes.rows import (
     REFUSALS,
     Draft,
@@ -84,10 +85,10 @@ def _first_uses(function: ast.FunctionDef) -> Iterator[tuple[str, str]]:
                 yield from ((name, INNER) for name in _targets(target))
             case ast.Lambda(arguments):
                 yield from ((argument.arg, INNER) for argument in arguments.args)
-            case ast.Assign([ast.Name(name)], value):
-                yield name, _role_of_value(value)
-            case ast.Assign(targets):
-                yield from ((name, OTHER) for target in targets for name in _targets(target))
+            case ast.Assign() as assignment:
+                for target, value, is_exact in assigned(assignment):
+                    if isinstance(target, ast.Name):
+                        yield target.id, _role_of_value(value) if is_exact else OTHER
 
 
 def _targets(target: ast.expr) -> list[str]:

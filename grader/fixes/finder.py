@@ -31,9 +31,9 @@ from grader.result import Fix, FixEdit, Isolation, Result
 from grader.submission import Submission
 
 # In the units of `DraftScreen.work`.
-_WORK_FOR_A_FUNCTION = 45_000
-_WORK_FOR_A_FILE = 90_000
-_LEAST_WORK = 8_000  # for a function, however much the others have used
+_WORK_FOR_A_FUNCTION = 32_000
+_WORK_FOR_A_FILE = 48_000
+_LEAST_WORK = 5_000  # for a function, however much the others have used
 _MOST_ROWS = 300
 
 Edits = tuple[FixEdit, ...]  # to a file's code, which for a notebook is that of its cells
@@ -46,6 +46,7 @@ class FixFinder:
         self, preparation: Preparation, isolation: Isolation, secret: Collection[str] = ()
     ) -> None:
         self.judge = Judge(preparation.plan, isolation, secret)
+        self.names_used = {name: names_used(f) for name, f in preparation.plan.functions.items()}
         self.materials = preparation.functions
         self.solutions = {
             name: SolutionIndex(material.right_code) for name, material in self.materials.items()
@@ -99,7 +100,7 @@ class _FileSearch:
 
     def fixes(self, wrong: Sequence[Function]) -> dict[str, Edits]:
         def size(function: Function) -> int:
-            return len(self._original.needed_by(names_used(function)))
+            return len(self._original.needed_by(self._finder.names_used[function.name]))
 
         # A caller needs all that its helpers do, and so comes after them.
         for function in sorted(wrong, key=size):
@@ -132,7 +133,7 @@ class _FileSearch:
 
     def _within_reach(self, function: Function, edits: Iterable[FixEdit]) -> Edits:
         """Pick the edits to code that a function uses. One that does not parse may be such code."""
-        needed = self._original.needed_by(names_used(function))
+        needed = self._original.needed_by(self._finder.names_used[function.name])
         others = [statement for statement in self._original.statements if statement not in needed]
         return tuple(edit for edit in edits if not any(_holds(one, edit) for one in others))
 
@@ -174,11 +175,15 @@ class _FileSearch:
         for edit in loadable_versions(current, function.name):
             if self._adopt(function, [edit]):
                 return
-        listing = current.listing(current.needed_by(names_used(function)))
+        listing = current.listing(current.needed_by(self._finder.names_used[function.name]))
         task = self._task(function, listing) if len(listing.rows) <= _MOST_ROWS else None
         if task is None:
             return
         most_work = max(_LEAST_WORK, min(_WORK_FOR_A_FUNCTION, _WORK_FOR_A_FILE - self._work))
+        # If a function that it calls is still wrong, no edit here is likely to be enough.
+        unmended = {f.name for f in self._graded} - {function.name, *self._right, *self._found}
+        if not task.stand_ins and any(one.name in unmended for one in functions_in(listing.rows)):
+            most_work = _LEAST_WORK
         cache = self._finder.judge.cache
         with closing(DraftScreen(cache, function, self._submission, current)) as screen:
             FixSearch(task, screen, most_work).run()
@@ -192,7 +197,7 @@ class _FileSearch:
             return None
         owner = function.name.partition(".")[0]
         others = {graded.name for graded in self._graded} - {function.name, owner}
-        own = current.needed_by(names_used(function), stop_at=others)
+        own = current.needed_by(self._finder.names_used[function.name], stop_at=others)
         lines = {n for statement in own for n in range(statement.lineno, _end(statement) + 1)}
         lines -= line_edits.lines_after_edits(self._edits)
         free = {row.origin for row, span in zip(*listing, strict=True) if span.start + 1 in lines}

@@ -6,7 +6,7 @@ import builtins
 import itertools
 from collections.abc import Iterator
 
-from grader.fixes.definitions import FunctionRows
+from grader.fixes.definitions import OTHER, PARAMETER, FunctionRows
 from grader.fixes.rows import (
     CLAUSES,
     LOOPS,
@@ -48,6 +48,7 @@ def repeated_slips(draft: Draft, function: FunctionRows, words: Vocabulary) -> I
     swaps += [{"'True'": "True", "'False'": "False"}, {"print": "return "}, {"/": "//"}]
     swaps += [{"<": "<="}, {">": ">="}, {"<=": "<"}, {">=": ">"}, {"<": ">", ">": "<"}]
     swaps += [{"0": "1"}, {"1": "0"}, {"0": "1", "1": "0"}, {"is": "=="}, {"and": "or"}]
+    swaps += [{"%": "//", "//": "%"}]
     for swap in swaps:
         if sum(token in swap for token in tokens) > 1:
             rows = [_with_tokens_swapped(draft[index], swap) for index in function.body]
@@ -119,15 +120,19 @@ def rearrangements(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
                 yield spliced(rest, place, place, [row.at_depth(depth)])
 
 
-def additions(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
+def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> Iterator[Draft]:
     """Give the draft with a statement that beginners forget: a return, a step or a first value."""
     top = draft[function.start].depth + 1
     results = [f"return {value}" for value in (*function.variables, *_RESULTS)]
     results += [f"return len({name})" for name in function.parameters]
-    numbers = [name for name, role in function.roles.items() if role in ("number", "parameter")]
+    numbers = [
+        name for name, role in function.roles.items() if role in ("number", PARAMETER, OTHER)
+    ]
     changed = {name for i in function.body for name in names_in(draft[i].text).read}
     firsts = [name for name in function.variables if name not in function.parameters]
-    firsts += sorted(name for name in changed - set(function.roles) if not hasattr(builtins, name))
+    firsts += sorted(changed - set(function.roles) - known)
+    walked = [name for name, role in function.roles.items() if role in ("item", "index")]
+    kept = [name for name in function.variables if name not in (*walked, *function.parameters)]
     starts = [row.text for row in draft[function.start + 1 : function.end] if row.depth == top]
     resets = [text for text in starts if not keyword_of(text) and names_in(text).bound]
     for index, depth in gaps(draft, function):
@@ -142,6 +147,7 @@ def additions(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
             if ends_block:
                 texts += ["break", "continue"]
                 texts += [f"{name} {sign}= 1" for name in numbers for sign in "+-"]
+                texts += [f"{name} = {item}" for name in kept for item in walked]
         if index == function.start + 1:
             texts += [f"{name} = {value}" for name in firsts for value in ("0", "1", "[]", "''")]
             for name in function.parameters:

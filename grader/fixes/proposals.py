@@ -29,7 +29,8 @@ class SolutionIndex:
 
     def solutions(self, function: FunctionRows) -> dict[Solution, int]:
         known = self._code.solutions
-        named = known.get(function.name) or known.get("", {})
+        # A student's own helper may do what others do in a helper, or in the function itself.
+        named = known.get(function.name) or known.get("", {}) | known.get(self._code.name, {})
         return {one: n for one, n in named.items() if one.arity == len(function.parameters)}
 
     def snippets(self, function: FunctionRows) -> dict[Snippet, float]:
@@ -118,5 +119,5 @@ class Proposals:
         """Move, drop or add whole statements."""
         for function in self._functions:
             yield from mutations.rearrangements(self._draft, function)
-            yield from mutations.additions(self._draft, function)
+            yield from mutations.additions(self._draft, function, self._known)
             yield from mutations.branches(self._draft, function)

@@ -16,8 +16,9 @@ from grader.execution.verdicts import Failure
 from grader.fixes import size
 from grader.fixes.definitions import functions_in
 from grader.fixes.listing import Listing
+from grader.fixes.nearest import likeness
 from grader.fixes.proposals import Proposals, SolutionIndex
-from grader.fixes.rows import Draft, respelled
+from grader.fixes.rows import Draft, Row, respelled
 from grader.fixes.screen import DraftScreen, DraftTrial, ScreenCase, counting_sources
 from grader.fixes.size import MAX_LINES
 
@@ -27,8 +28,9 @@ _PATIENCE = 15  # times a case's usual steps that the student's own code may tak
 _SAMPLE = 12  # cases by which drafts are ranked
 _PROBES = 2  # cases that every draft is run on
 _REGRADES = 6
-_SLIP = 2  # words changed, as when one is put for another
-_BULKY = 9  # words changed in one line, past which a lighter change of two lines is preferred
+_OWN = 0.5  # the likeness to the student's row from which a changed row is still theirs
+_SLIP = 1  # words changed, as when one is put for another
+_BULKY = 6  # words changed in one line, past which a lighter change of two lines is preferred
 _WORK_OF_A_PROPOSAL = 0.25
 _WORK_OF_A_REVIEW = 30
 # How near to right a failure is, where a pass is 10. Any other is 0.
@@ -95,6 +97,7 @@ class FixSearch:
         self._sample: list[int] = []
         self._telling: list[int] = []  # cases that have caught a draft which passed the sample
         self._put_off: list[Draft] | None = []  # bulky drafts, while lighter ones are sought
+        self._sizes: dict[Draft, tuple[int, int]] = {}
         self._slowness = 1
         self._regrades = _REGRADES
 
@@ -117,8 +120,8 @@ class FixSearch:
         own = self._proposals(start.draft)
         likeliest = chain(own.slips(), own.from_nearest(1), own.parts_from_nearest())
         yield self._try(start, likeliest, 1)
-        yield self._try(start, own.reshapings(), 1)
         yield self._try(start, own.slips_in_constants(self._task.constants), 1)
+        yield self._try(start, own.reshapings(), 1)
         yield self._try(start, own.from_snippets(1, 600), 1)
         yield self._try(start, own.slips(rare=True), 1)
         yield self._try(start, self._waiting.pop(2), 2)
@@ -134,17 +137,12 @@ class FixSearch:
                 yield from self._build_on_best(lines)
 
     def _build_on_best(self, lines: int) -> Iterator[Draft | None]:
-        listing = self._task.listing
-
         def rank(attempt: _Attempt) -> tuple[float, int]:
             nearness = tuple(attempt.nearness[case] for case in self._sample)
-            score = sum(nearness) - _PASS * self._expanded[nearness]
-            score -= _PASS * size.lines_changed(attempt.draft, listing)
-            return -score, size.words_changed(attempt.draft, listing)
+            changed, words = self._size(attempt.draft)
+            return _PASS * (self._expanded[nearness] + changed) - sum(nearness), words
 
-        with_room = [
-            one for one in self._promising if size.lines_changed(one.draft, listing) < lines
-        ]
+        with_room = [one for one in self._promising if self._size(one.draft)[0] < lines]
         best = min(with_room, key=rank, default=None)
         if best is None:
             return
@@ -153,7 +151,7 @@ class FixSearch:
         more = self._proposals(self._tidied(best.draft))
         yield self._try(best, chain(more.from_nearest(1), more.slips(), more.reshapings()), lines)
         yield self._try(best, chain(more.parts_from_nearest(), more.from_snippets(1, 120)), lines)
-        if size.lines_changed(best.draft, listing) + 2 <= lines:
+        if self._size(best.draft)[0] + 2 <= lines:
             yield self._try(best, chain(more.from_nearest(2), more.from_snippets(2, 150)), lines)
 
     def _proposals(self, draft: Draft) -> Proposals:
@@ -225,19 +223,31 @@ class FixSearch:
         probes = list(dict.fromkeys(failing[:: max(1, len(failing) // _PROBES)]))[:_PROBES]
         passing: list[Draft] = []
         while not self._is_spent and (batch := list(islice(queue, _BATCH))):
-            better = [
-                one.draft
-                for one in self._run(batch, probes)
-                if any(one.nearness[case] > base.nearness[case] for case in probes)
-                or not one.failing
-            ]
-            passing += self._sift(base, better)
+            passing += self._sift(base, self._probed(base, batch, probes))
             # A later draft of one line may change fewer words. After that, the first will do.
             if lines > 1 or any(self._size(draft)[1] <= _SLIP for draft in passing):
                 if found := self._smallest_confirmed(passing):
                     return found
                 passing.clear()
         return self._smallest_confirmed(passing)
+
+    def _probed(self, base: _Attempt, drafts: list[Draft], probes: list[int]) -> list[Draft]:
+        """Keep the drafts that do better than `base` on a probe, a case that it fails.
+
+        One with no room for a further change must pass every probe, and is dropped at its first.
+        """
+        full: list[Draft] = []
+        with_room: list[Draft] = []
+        for draft in drafts:
+            is_full = size.lines_changed(draft, self._task.listing) == MAX_LINES
+            (full if is_full else with_room).append(draft)
+        for case in (*reversed(probes), *self._sample[-2:]):
+            full = [one.draft for one in self._run(full, [case]) if not one.failing]
+        return full + [
+            one.draft
+            for one in self._run(with_room, probes)
+            if not one.failing or any(one.nearness[case] > base.nearness[case] for case in probes)
+        ]
 
     def _smallest_confirmed(self, drafts: list[Draft]) -> Draft | None:
         for draft in sorted(map(self._tidied, drafts), key=self._size):
@@ -249,7 +259,10 @@ class FixSearch:
 
     def _size(self, draft: Draft) -> tuple[int, int]:
         listing = self._task.listing
-        return size.lines_changed(draft, listing), size.words_changed(draft, listing)
+        if draft not in self._sizes:
+            lines, words = size.lines_changed(draft, listing), size.words_changed(draft, listing)
+            self._sizes[draft] = lines, words
+        return self._sizes[draft]
 
     def _sift(self, base: _Attempt, drafts: list[Draft]) -> list[Draft]:
         """Give the drafts that pass the sample, and note the others that are a step forward."""
@@ -278,8 +291,11 @@ class FixSearch:
     def _passes_sample(self, draft: Draft) -> bool:
         return any(not attempt.failing for attempt in self._run([draft], self._sample))
 
+    def _is_own_row(self, row: Row) -> bool:
+        return row.origin >= 0 and likeness(row.text, self._original[row.origin].text) >= _OWN
+
     def _is_rewrite(self, draft: Draft) -> bool:
-        if self._size(draft)[1] <= _SLIP:
+        if all(self._is_own_row(row) for row in draft):
             return False
         before = {function.name: function for function in functions_in(self._original)}
         for function in functions_in(draft):
@@ -295,7 +311,7 @@ class FixSearch:
         return False
 
     def _fails_nothing(self, draft: Draft) -> bool:
-        attempts = self._run([draft], range(len(self._task.cases)))
+        attempts = self._run([draft], range(min(len(self._task.cases), 2 * _MEASURED)))
         return any(not attempt.failing for attempt in attempts)
 
     def _confirmed(self, draft: Draft) -> Draft | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import difflib
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -61,13 +62,19 @@ def lines_changed(draft: Draft, listing: Listing) -> int:
     return sum(max(hunk.end - hunk.start, len(hunk.rows)) for hunk in hunks)
 
 
-def _words(rows: Draft) -> Counter[str]:
-    return Counter(word for row in rows for word in tokens_of(row.text) if word not in _PUNCTUATION)
+def _words(rows: Draft) -> list[str]:
+    return [word for row in rows for word in tokens_of(row.text) if word not in _PUNCTUATION]
 
 
 def words_changed(draft: Draft, listing: Listing) -> int:
-    old, new = _words(listing.rows), _words(draft)
-    return (old - new).total() + (new - old).total()
+    """Count the words that a draft changes. One that is put in place of another counts once."""
+    changed = 0
+    for start, end, rows in hunks_of(draft, len(listing.rows)):
+        old, new = _words(listing.rows[start:end]), _words(rows)
+        for kind, *edges in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            if kind != "equal":
+                changed += max(edges[1] - edges[0], edges[3] - edges[2])
+    return changed
 
 
 def dead_rows(draft: Draft) -> int | None:
@@ -136,7 +143,7 @@ def is_stub(draft: Draft, function: FunctionRows) -> bool:
 
 def keeps_enough(old: Draft, new: Draft) -> bool:
     """Say whether a function's new body keeps half of the old, and is not mostly other code."""
-    before, after = _words(old), _words(new)
+    before, after = Counter(_words(old)), Counter(_words(new))
     kept = (before & after).total()
     added = after.total() - kept
     return kept >= _LEAST_KEPT * before.total() and added <= max(kept, _FEW_WORDS)

@@ -223,7 +223,8 @@ class _RowEditor:
             case ast.BinOp(left, _, right):
                 yield from (operand(left), operand(right))
                 between = self._data[left.end_col_offset : right.col_offset].decode().strip("() ")
-                yield f"{operand(right)} {between} {operand(left)}"
+                if between != "**":
+                    yield f"{operand(right)} {between} {operand(left)}"
                 yield f"{operand(left)} {between} [{text(right)}]"
                 if isinstance(right, ast.BinOp):  # a + b / 2
                     rest = self._data[right.left.end_col_offset : right.end_col_offset].decode()

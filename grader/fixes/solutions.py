@@ -45,6 +45,7 @@ class Solution(NamedTuple):
 class RightCode(NamedTuple):
     """What the right solutions of one graded function have to offer."""
 
+    name: str
     # For each function or method, its distinct solutions and how many wrote each. Helpers, whose
     # names are each student's own, are all under "".
     solutions: dict[str, dict[Solution, int]]
@@ -146,4 +147,4 @@ def right_code(name: str, reference: Draft, classmates: Iterable[Draft]) -> Righ
     for (owner, solution), count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         solutions.setdefault(owner, {})[solution] = count
     constants = dict.fromkeys(constant for row in reference for constant in constants_in(row.text))
-    return RightCode(solutions, tuple(constants)[:30])
+    return RightCode(name, solutions, tuple(constants)[:30])
