@@ -46,6 +46,11 @@ def _names_used(function: Function) -> set[str]:
         request = parse_request(case.request)
         if not isinstance(request, Program) and request.names:
             names.update(request.names.uses)
+    for suite in function.suites.values():
+        for node in ast.walk(parse(suite.files[suite.path])):
+            match node:
+                case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name):
+                    names.add(name)
     return names
 
 
