@@ -16,7 +16,7 @@ from grader.fixes import edits as line_edits
 from grader.fixes import wording
 from grader.fixes.definitions import functions_in
 from grader.fixes.layout import edits_for
-from grader.fixes.listing import Listing, ParsedFile, names_used
+from grader.fixes.listing import ParsedFile, RowListing, names_used
 from grader.fixes.preparation import FRESH_GROUP, Preparation, is_right, wrong_functions
 from grader.fixes.proposals import SolutionIndex
 from grader.fixes.rows import REFUSALS, Draft, is_header, parse_quietly, source_of, tokens_of
@@ -189,7 +189,7 @@ class _FileSearch:
             FixSearch(task, screen, most_work).run()
         self._work += screen.work
 
-    def _task(self, function: Function, listing: Listing) -> SearchTask | None:
+    def _task(self, function: Function, listing: RowListing) -> SearchTask | None:
         """Decide what may change: the function and its own helpers, where no fix is already."""
         current, rows = self._current, listing.rows
         defined = functions_in(rows)

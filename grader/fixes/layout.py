@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from grader.fixes.edits import edits_between
-from grader.fixes.listing import LineSpan, Listing
+from grader.fixes.listing import LineSpan, RowListing
 from grader.fixes.rows import (
     INDENT,
     REFUSALS,
@@ -109,7 +109,7 @@ def _in_own_spelling(old: str, new: str) -> str:
 class _Writer:
     """Writes the changed rows of one draft as lines."""
 
-    def __init__(self, lines: Sequence[str], listing: Listing, draft: Draft) -> None:
+    def __init__(self, lines: Sequence[str], listing: RowListing, draft: Draft) -> None:
         self._lines, self._listing = lines, listing
         own = "\n".join(lines[listing.spans[0].start : listing.spans[-1].end])
         quotes = Counter(token[0][-1] for token in token_matches(own) if token[0][0] != "#")
@@ -190,7 +190,7 @@ class _Writer:
         return found
 
 
-def _place_to_insert(lines: Sequence[str], listing: Listing, before: int, depth: int) -> int:
+def _place_to_insert(lines: Sequence[str], listing: RowListing, before: int, depth: int) -> int:
     """Choose the line for new rows: after a docstring, but before the next row's comments."""
     after = listing.spans[before - 1].end
     if before == len(listing.rows) or listing.rows[before].depth != depth:
@@ -201,7 +201,7 @@ def _place_to_insert(lines: Sequence[str], listing: Listing, before: int, depth:
     return line
 
 
-def edits_for(lines: Sequence[str], listing: Listing, draft: Draft) -> list[FixEdit]:
+def edits_for(lines: Sequence[str], listing: RowListing, draft: Draft) -> list[FixEdit]:
     """Give the edits to a file's `lines` that make it say what the draft does."""
     writer, edits = _Writer(lines, listing, draft), []
     shift = 0  # from an index among the student's rows to one in the draft

@@ -10,7 +10,7 @@ from grader.analysis.reach import Dependencies
 from grader.analysis.recovery.logical_lines import logical_lines
 from grader.analysis.recovery.parse import BrokenCode, parse
 from grader.analysis.statements import first_line
-from grader.fixes.rows import REFUSALS, Draft, ParsedLine, Row, keyword_of
+from grader.fixes.rows import REFUSALS, CodeRow, Draft, ParsedLine, keyword_of
 from grader.plan import Function
 from grader.request import Program, parse_request
 
@@ -25,7 +25,7 @@ class LineSpan(NamedTuple):
     end: int
 
 
-class Listing(NamedTuple):
+class RowListing(NamedTuple):
     """Some top-level statements as rows. Comments and docstrings are not rows."""
 
     rows: Draft
@@ -72,20 +72,20 @@ class ParsedFile:
             self._needed[key] = [statement for statement in statements if statement in needed]
         return self._needed[key]
 
-    def listing(self, statements: Iterable[ast.stmt]) -> Listing:
-        rows: list[Row] = []
+    def listing(self, statements: Iterable[ast.stmt]) -> RowListing:
+        rows: list[CodeRow] = []
         spans: list[LineSpan] = []
         for statement in statements:
             span = LineSpan(first_line(statement) - 1, statement.end_lineno or 0)
             if spans and span.start < spans[-1].end:  # it shares a line with the last
                 continue
             for row, own in self._rows_in(span):
-                rows.append(Row(row.depth, row.text, len(rows), is_changed=False))
+                rows.append(CodeRow(row.depth, row.text, len(rows), is_changed=False))
                 spans.append(own)
-        return Listing(tuple(rows), tuple(spans))
+        return RowListing(tuple(rows), tuple(spans))
 
-    def _rows_in(self, span: LineSpan) -> list[tuple[Row, LineSpan]]:
-        found: list[tuple[Row, LineSpan]] = []
+    def _rows_in(self, span: LineSpan) -> list[tuple[CodeRow, LineSpan]]:
+        found: list[tuple[CodeRow, LineSpan]] = []
         indents: list[int] = []
         for line in logical_lines("\n".join(self.lines[span.start : span.end])):
             while indents and indents[-1] >= line.indent:
@@ -101,10 +101,10 @@ class ParsedFile:
             try:
                 rows = ParsedLine(text, line.text.endswith(":")).rows()
             except REFUSALS:  # such as `match x:`, which cannot be read apart from its cases
-                rows = [Row(0, text)]
+                rows = [CodeRow(0, text)]
             found += ((row.at_depth(row.depth + depth), own) for row in rows)
         return found
 
 
-def _opens_plain_block(previous: Row, depth: int) -> bool:
+def _opens_plain_block(previous: CodeRow, depth: int) -> bool:
     return previous.depth < depth and keyword_of(previous.text) not in ("def", "class")

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import builtins
-import itertools
 from collections.abc import Iterator
+from itertools import combinations, pairwise
 
 from grader.fixes.definitions import OTHER, PARAMETER, FunctionRows
 from grader.fixes.rows import (
     CLAUSES,
     LOOPS,
+    CodeRow,
     Draft,
-    Row,
     block_end,
     enclosing,
     is_header,
@@ -21,11 +21,13 @@ from grader.fixes.rows import (
     spliced,
     statement_end,
     token_matches,
+    tokens_of,
 )
 from grader.fixes.size import MAX_LINES
 from grader.fixes.slips import Vocabulary, mended
 
 _RESULTS = ("True", "False", "0", "-1", "[]", "''")
+_SHORTEST_TWIN = 5  # tokens
 _MODULES = ("math", "string", "random", "copy", "itertools", "functools", "collections", "re")
 _FROM_MATH = ("sqrt", "floor", "ceil", "pi", "gcd", "factorial", "log", "inf")
 
@@ -34,8 +36,27 @@ def slips(draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool) -
     """Give the draft with one slip undone in one of these rows."""
     for index in indexes:
         common, uncommon = mended(draft[index].text, vocabulary)
-        for text in uncommon if rare else common:
+        texts = uncommon if rare else common
+        for text in texts:
             yield spliced(draft, index, index + 1, [draft[index].with_text(text)])
+
+
+def twin_slips(draft: Draft, function: FunctionRows, vocabulary: Vocabulary) -> Iterator[Draft]:
+    """Give the draft with the same slip undone in two rows of one form, such as two branches."""
+
+    def form(index: int) -> list[str]:
+        return ["_" if token.isalnum() else token for token in tokens_of(draft[index].text)]
+
+    for first, second in combinations(function.body, 2):
+        if len(form(first)) < _SHORTEST_TWIN or sorted(form(first)) != sorted(form(second)):
+            continue
+        (common, rare), (common_too, rare_too) = (
+            mended(draft[index].text, vocabulary) for index in (first, second)
+        )
+        pairs = [*zip(common, common_too, strict=False), *zip(rare, rare_too, strict=False)]
+        for one, other in pairs:
+            half = spliced(draft, first, first + 1, [draft[first].with_text(one)])
+            yield spliced(half, second, second + 1, [draft[second].with_text(other)])
 
 
 def repeated_slips(draft: Draft, function: FunctionRows, words: Vocabulary) -> Iterator[Draft]:
@@ -58,13 +79,13 @@ def repeated_slips(draft: Draft, function: FunctionRows, words: Vocabulary) -> I
     for old, new in [(old, new) for old in parameters for new in sorted(read - known)]:
         renamed = _with_tokens_swapped(header, {old: new})
         yield spliced(draft, function.start, function.start + 1, [renamed])
-    for first, second in itertools.pairwise(parameters):
+    for first, second in pairwise(parameters):
         renamed = _with_tokens_swapped(header, {first: second, second: first})
         yield spliced(draft, function.start, function.start + 1, [renamed])
     for name in sorted(read - known):
         top = function.start + 1
         for text in _definitions_of(name):
-            yield spliced(draft, top, top, [Row(header.depth + 1, text)])
+            yield spliced(draft, top, top, [CodeRow(header.depth + 1, text)])
 
 
 def _definitions_of(name: str) -> list[str]:
@@ -73,7 +94,7 @@ def _definitions_of(name: str) -> list[str]:
     return [f"from math import {name}"] if name in _FROM_MATH else []
 
 
-def _with_tokens_swapped(row: Row, swap: dict[str, str]) -> Row:
+def _with_tokens_swapped(row: CodeRow, swap: dict[str, str]) -> CodeRow:
     text = row.text
     for token in reversed(token_matches(text)):
         text = text[: token.start()] + swap.get(token[0], token[0]) + text[token.end() :]
@@ -138,7 +159,7 @@ def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> It
     for index, depth in gaps(draft, function):
         texts: list[str] = []
         ends_block = index == function.end or draft[index].depth < depth
-        placed = spliced(draft, index, index, [Row(depth, "pass")])
+        placed = spliced(draft, index, index, [CodeRow(depth, "pass")])
         around = {keyword_of(placed[above].text) for above in enclosing(placed, index)}
         if ends_block:
             texts += results
@@ -156,25 +177,32 @@ def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> It
         if depth == top and index == function.end - 1:
             texts += [f"{name}.reverse()" for name in function.variables]
         for text in texts:
-            yield spliced(draft, index, index, [Row(depth, text)])
+            yield spliced(draft, index, index, [CodeRow(depth, text)])
 
 
 def branches(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
-    """Give the draft with a check for an empty argument, or with an `else` that it lacks."""
+    """Give the draft with a check for an empty value, or with an `else` that it lacks."""
     top, depth = function.start + 1, draft[function.start].depth + 1
     for name in function.parameters:
         for value in (*_RESULTS, "1", "None", name):
-            guard = [Row(depth, f"if not {name}:"), Row(depth + 1, f"return {value}")]
+            guard = [CodeRow(depth, f"if not {name}:"), CodeRow(depth + 1, f"return {value}")]
             yield spliced(draft, top, top, guard)
+    lists = [name for name, role in function.roles.items() if role in ("list", PARAMETER)]
+    items = [name for name, role in function.roles.items() if role == "item"]
+    appends = [f"{name}.append({item})" for name in lists for item in items]
     for index in function.body:
         row = draft[index]
-        if keyword_of(row.text) not in ("if", "elif"):
+        if not is_header(row.text):
+            for name in sorted(names_in(row.text).read.intersection(function.variables)):
+                guarded = [CodeRow(row.depth, f"if {name}:"), row.at_depth(row.depth + 1)]
+                yield spliced(draft, index, index + 1, guarded)
+        if keyword_of(row.text) not in ("if", "elif", *LOOPS):
             continue
         end = block_end(draft, index)
         if end != statement_end(draft, index):
             continue
-        otherwise = Row(row.depth, "else:")
-        for text in ("break", "return False", "return True", "return 0"):
-            yield spliced(draft, end, end, [otherwise, Row(row.depth + 1, text)])
+        otherwise = CodeRow(row.depth, "else:")
+        for text in ("break", "return False", "return True", "return 0", *appends):
+            yield spliced(draft, end, end, [otherwise, CodeRow(row.depth + 1, text)])
         for stop in range(end + 1, min(end + MAX_LINES, function.end + 1)):
             yield spliced(draft, end, stop, [otherwise, *shifted(draft[end:stop], 1)])

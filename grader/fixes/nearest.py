@@ -12,8 +12,8 @@ from typing import NamedTuple
 from grader.fixes.definitions import INNER, FunctionRows
 from grader.fixes.rows import (
     CACHED,
+    CodeRow,
     Draft,
-    Row,
     is_header,
     keyword_of,
     names_in,
@@ -121,7 +121,7 @@ def _aligned_names(own: Solution, names: list[str], other: Solution, taken: set[
     return [chosen[slot] for slot in range(len(other.roles))]
 
 
-def _match_value(ours: Row, theirs: Row) -> float:
+def _match_value(ours: CodeRow, theirs: CodeRow) -> float:
     words = {keyword_of(ours.text), keyword_of(theirs.text)}
     if is_header(ours.text) != is_header(theirs.text):
         return -1
@@ -131,14 +131,14 @@ def _match_value(ours: Row, theirs: Row) -> float:
     return value + (0.2 if ours.depth == theirs.depth else 0)
 
 
-def _paired(ours: Draft, theirs: Draft) -> list[tuple[Row | None, Row | None]]:
+def _paired(ours: Draft, theirs: Draft) -> list[tuple[CodeRow | None, CodeRow | None]]:
     """Pair like rows in order, as a diff does. A row that the other side lacks goes with None."""
     best = [[0.0] * (len(theirs) + 1) for _ in range(len(ours) + 1)]
     for m in reversed(range(len(ours))):
         for n in reversed(range(len(theirs))):
             together = best[m + 1][n + 1] + _match_value(ours[m], theirs[n])
             best[m][n] = max(together, best[m + 1][n], best[m][n + 1])
-    pairs: list[tuple[Row | None, Row | None]] = []
+    pairs: list[tuple[CodeRow | None, CodeRow | None]] = []
     m = n = 0
     while m < len(ours) or n < len(theirs):
         if m < len(ours) and best[m][n] == best[m + 1][n]:
@@ -192,8 +192,8 @@ class _Difference(NamedTuple):
     """One row to add, drop or change. It is at `place` in a comparison's pairs."""
 
     place: int
-    row: Row | None  # as the other solution has it
-    in_our_layout: Row | None  # the same, indented to suit the student's rows around it
+    row: CodeRow | None  # as the other solution has it
+    in_our_layout: CodeRow | None  # the same, indented to suit the student's rows around it
 
 
 class SolutionComparison:
@@ -208,7 +208,7 @@ class SolutionComparison:
         self._known = known.union(names)
         self._names = _aligned_names(own, names, other, set(self._known))
         top = draft[function.start].depth + 1
-        theirs = [Row(depth + top, filled(text, self._names)) for depth, text in other.rows]
+        theirs = [CodeRow(depth + top, filled(text, self._names)) for depth, text in other.rows]
         self._plain = {  # rows that use only the student's variables
             filled(text, self._names)
             for _, text in other.rows
@@ -234,7 +234,7 @@ class SolutionComparison:
                 found.append(_Difference(place, changed.at_depth(theirs.depth), in_place))
         return found
 
-    def _with(self, changes: dict[int, Row | None]) -> Draft:
+    def _with(self, changes: dict[int, CodeRow | None]) -> Draft:
         rows = (changes.get(place, ours) for place, (ours, _) in enumerate(self._pairs))
         function = self.function
         return spliced(self._draft, function.start + 1, function.end, filter(None, rows))

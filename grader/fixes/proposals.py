@@ -107,6 +107,11 @@ class Proposals:
             if not rare:
                 yield from mutations.repeated_slips(self._draft, function, vocabulary)
 
+    def twin_slips(self) -> Iterator[Draft]:
+        for function in self._functions:
+            vocabulary = self._vocabulary(function.variables)
+            yield from mutations.twin_slips(self._draft, function, vocabulary)
+
     def slips_in_constants(self, indexes: Collection[int]) -> Iterator[Draft]:
         """Undo a slip in a top-level assignment. `indexes` are those of the student's rows."""
         vocabulary = self._vocabulary(())

@@ -30,7 +30,7 @@ _TOKEN = re.compile(
 _OPENERS = {"elif": "if 0:0\n", "else": "if 0:0\n", "except": "try:0\n", "finally": "try:0\n"}
 
 
-class Row(NamedTuple):
+class CodeRow(NamedTuple):
     """One statement or header, and how many blocks it is inside."""
 
     depth: int
@@ -38,14 +38,14 @@ class Row(NamedTuple):
     origin: int = -1  # the index of the student's row that it was made from, if any
     is_changed: bool = True
 
-    def with_text(self, text: str) -> Row:
-        return Row(self.depth, text, self.origin)
+    def with_text(self, text: str) -> CodeRow:
+        return CodeRow(self.depth, text, self.origin)
 
-    def at_depth(self, depth: int) -> Row:
-        return Row(depth, self.text, self.origin)
+    def at_depth(self, depth: int) -> CodeRow:
+        return CodeRow(depth, self.text, self.origin)
 
 
-Draft = tuple[Row, ...]
+Draft = tuple[CodeRow, ...]
 
 
 def parse_quietly(code: str) -> ast.Module:
@@ -97,11 +97,13 @@ class ParsedLine:
         """List the nodes that are written on the line itself."""
         return [n for n in ast.walk(self.tree) if getattr(n, "lineno", 0) == self.line_number]
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CodeRow]:
         """Write the line out again. It makes several rows if it is like `if x: return y`."""
         lines = [line for line in ast.unparse(self.tree).split("\n") if line]
         own = lines[self._before : len(lines) - self._after]
-        return [Row((len(line) - len(line.lstrip())) // len(INDENT), line.lstrip()) for line in own]
+        return [
+            CodeRow((len(line) - len(line.lstrip())) // len(INDENT), line.lstrip()) for line in own
+        ]
 
 
 def parse_row(text: str) -> ParsedLine | None:
@@ -168,13 +170,13 @@ def enclosing(draft: Draft, index: int) -> Iterator[int]:
             yield above
 
 
-def spliced(draft: Draft, start: int, end: int, rows: Iterable[Row] = ()) -> Draft:
+def spliced(draft: Draft, start: int, end: int, rows: Iterable[CodeRow] = ()) -> Draft:
     return (*draft[:start], *rows, *draft[end:])
 
 
-def shifted(rows: Iterable[Row], by: int) -> list[Row]:
+def shifted(rows: Iterable[CodeRow], by: int) -> list[CodeRow]:
     return [row.at_depth(row.depth + by) for row in rows]
 
 
-def source_of(rows: Iterable[Row]) -> str:
+def source_of(rows: Iterable[CodeRow]) -> str:
     return "".join(f"{INDENT * row.depth}{row.text}\n" for row in rows)

@@ -17,7 +17,7 @@ from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
 from grader.fixes.listing import ParsedFile
-from grader.fixes.rows import CLAUSES, INDENT, Row, is_header, keyword_of
+from grader.fixes.rows import CLAUSES, INDENT, CodeRow, is_header, keyword_of
 from grader.judge.context import BatchCache
 from grader.plan import Case, Function, Job
 from grader.request import Call
@@ -54,7 +54,7 @@ class TrialResult(NamedTuple):
     steps: int
 
 
-def counting_sources(rows: Iterable[Row]) -> list[str]:
+def counting_sources(rows: Iterable[CodeRow]) -> list[str]:
     """Write out each top-level statement, with a step counted in each turn of a loop and each call.
 
     The worker compiles only those that it has not seen before.

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from grader.execution.verdicts import Failure
 from grader.fixes import size
 from grader.fixes.definitions import functions_in
-from grader.fixes.listing import Listing
+from grader.fixes.listing import RowListing
 from grader.fixes.nearest import likeness
 from grader.fixes.proposals import Proposals, SolutionIndex
-from grader.fixes.rows import Draft, Row, respelled
+from grader.fixes.rows import CodeRow, Draft, respelled
 from grader.fixes.screen import DraftScreen, DraftTrial, ScreenCase, counting_sources
 from grader.fixes.size import MAX_LINES
 
@@ -52,7 +52,7 @@ _PASS = 10
 class SearchTask(NamedTuple):
     """The code to search in, and what may be done with it."""
 
-    listing: Listing
+    listing: RowListing
     editable: frozenset[str]  # the functions that may change
     constants: frozenset[int]  # the rows outside them that may change
     outer: tuple[str, ...]  # the names that the file defines or imports
@@ -126,6 +126,7 @@ class FixSearch:
         yield self._try(start, own.slips(rare=True), 1)
         yield self._try(start, self._waiting.pop(2), 2)
         yield self._try(start, islice(own.from_nearest(2), 2000), 2)
+        yield self._try(start, islice(own.twin_slips(), 400), 2)
         bulky, self._put_off = self._put_off or [], None
         yield self._smallest_confirmed(bulky)
         for lines in range(2, MAX_LINES + 1):
@@ -153,6 +154,7 @@ class FixSearch:
         yield self._try(best, chain(more.parts_from_nearest(), more.from_snippets(1, 120)), lines)
         if self._size(best.draft)[0] + 2 <= lines:
             yield self._try(best, chain(more.from_nearest(2), more.from_snippets(2, 150)), lines)
+            yield self._try(best, islice(more.twin_slips(), 300), lines)
 
     def _proposals(self, draft: Draft) -> Proposals:
         task = self._task
@@ -291,7 +293,7 @@ class FixSearch:
     def _passes_sample(self, draft: Draft) -> bool:
         return any(not attempt.failing for attempt in self._run([draft], self._sample))
 
-    def _is_own_row(self, row: Row) -> bool:
+    def _is_own_row(self, row: CodeRow) -> bool:
         return row.origin >= 0 and likeness(row.text, self._original[row.origin].text) >= _OWN
 
     def _is_rewrite(self, draft: Draft) -> bool:

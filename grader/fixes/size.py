@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.fixes.definitions import FunctionRows
-from grader.fixes.listing import Listing
+from grader.fixes.listing import RowListing
 from grader.fixes.rows import (
     CLAUSES,
     EXITS,
     LOOPS,
+    CodeRow,
     Draft,
-    Row,
     enclosing,
     is_header,
     keyword_of,
@@ -56,7 +56,7 @@ def hunks_of(draft: Draft, original_length: int) -> Iterator[Hunk]:
         yield Hunk(start, original_length, draft[since:])
 
 
-def lines_changed(draft: Draft, listing: Listing) -> int:
+def lines_changed(draft: Draft, listing: RowListing) -> int:
     """Count the rows that a draft changes. One that is put in place of another counts once."""
     hunks = hunks_of(draft, len(listing.rows))
     return sum(max(hunk.end - hunk.start, len(hunk.rows)) for hunk in hunks)
@@ -66,7 +66,7 @@ def _words(rows: Draft) -> list[str]:
     return [word for row in rows for word in tokens_of(row.text) if word not in _PUNCTUATION]
 
 
-def words_changed(draft: Draft, listing: Listing) -> int:
+def words_changed(draft: Draft, listing: RowListing) -> int:
     """Count the words that a draft changes. One that is put in place of another counts once."""
     changed = 0
     for start, end, rows in hunks_of(draft, len(listing.rows)):
@@ -110,7 +110,7 @@ def dead_rows(draft: Draft) -> int | None:
     return None if shallowest else dead
 
 
-def _is_placeholder(row: Row) -> bool:
+def _is_placeholder(row: CodeRow) -> bool:
     parsed = parse_row(row.text)
     if parsed is None or is_header(row.text):
         return False
@@ -149,7 +149,7 @@ def keeps_enough(old: Draft, new: Draft) -> bool:
     return kept >= _LEAST_KEPT * before.total() and added <= max(kept, _FEW_WORDS)
 
 
-def without_one_change(draft: Draft, listing: Listing) -> Iterator[Draft]:
+def without_one_change(draft: Draft, listing: RowListing) -> Iterator[Draft]:
     """Give the draft with each of its changes undone in turn, if it has several."""
     hunks = list(hunks_of(draft, len(listing.rows)))
     if len(hunks) < 2:
@@ -176,5 +176,5 @@ def without_own_work(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     for kept in (sorted({*plain, *changed}), *returns):
         if len(function.body) - len(kept) >= _FEWEST_BYPASSED:
             depths = [top + len(set(enclosing(draft, index)).intersection(kept)) for index in kept]
-            rows = map(Row.at_depth, (draft[index] for index in kept), depths)
+            rows = map(CodeRow.at_depth, (draft[index] for index in kept), depths)
             yield spliced(draft, function.start + 1, function.end, rows)

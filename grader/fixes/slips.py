@@ -359,9 +359,12 @@ class _RowEditor:
         if isinstance(call.func, ast.Attribute):
             owner = self._operand(call.func.value)
             yield owner
+            if method == "clear":
+                yield f"{owner} = []"
             yield f"{method}({', '.join([owner, *args, *keywords])})"
             if method in _COPYING:
                 yield _COPYING[method].format(", ".join([owner, *keywords]))
             if len(args) == 1:
+                yield f"{owner} + {self._operand(call.args[0])}"
                 yield from (f"{owner} + [{args[0]}]", f"{owner}.insert(0, {args[0]})")
                 yield f"{self._operand(call.args[0])}.{method}({owner})"

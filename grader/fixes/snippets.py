@@ -14,8 +14,8 @@ from grader.fixes.nearest import likeness, new_name
 from grader.fixes.rows import (
     CLAUSES,
     EXITS,
+    CodeRow,
     Draft,
-    Row,
     block_end,
     is_header,
     keyword_of,
@@ -91,7 +91,7 @@ def commonest(solutions: Mapping[Solution, int]) -> dict[Snippet, float]:
     for solution, authors in solutions.items():
         if len(solution.rows) == 1:  # its one row could only take the place of the student's work
             continue
-        rows = tuple(Row(depth, text) for depth, text in solution.rows)
+        rows = tuple(CodeRow(depth, text) for depth, text in solution.rows)
         runs = (run for run in _runs_of_rows(rows) if all(row.text != WITHHELD for row in run))
         for snippet in dict.fromkeys(_snippet(run, solution) for run in runs):
             weights[snippet] += authors**0.5
@@ -167,20 +167,20 @@ class SnippetPlacer:
             if not all(name in self._known or slots_in(name) for name in outer):
                 continue
             for suitability, names in _fillings(snippet, self._function, self._known):
-                rows = [Row(depth, filled(text, names)) for depth, text in snippet.rows]
+                rows = [CodeRow(depth, filled(text, names)) for depth, text in snippet.rows]
                 needed = _read_first(snippet, names)
                 earliest = 1 + max((self._since.get(name, 0) for name in needed), default=0)
                 for fit, draft in self._placed(rows, snippet.depth + self._top, earliest):
                     found.append(Weighted(weight * suitability * fit, draft))
         return [one.draft for one in sorted(found, key=lambda one: -one.weight)]
 
-    def _placed(self, rows: list[Row], usual_depth: int, earliest: int) -> Iterator[Weighted]:
+    def _placed(self, rows: list[CodeRow], usual_depth: int, earliest: int) -> Iterator[Weighted]:
         draft, function, first = self._draft, self._function, rows[0].text
         word = keyword_of(first)
         indexes = range(max(earliest, function.start + 1), function.end)
 
-        def at(depth: int) -> list[Row]:
-            return [Row(row.depth + depth, row.text) for row in rows]
+        def at(depth: int) -> list[CodeRow]:
+            return [CodeRow(row.depth + depth, row.text) for row in rows]
 
         if len(rows) == 1 and is_header(first):
             for index in indexes:
@@ -232,7 +232,7 @@ class SnippetPlacer:
             for form in forms:
                 yield reworded(fit, f"{own} {form.format(test, ours)}{end}")
         if not is_header(old.text):
-            guarded = [Row(old.depth, f"if {test}:"), old.at_depth(old.depth + 1)]
+            guarded = [CodeRow(old.depth, f"if {test}:"), old.at_depth(old.depth + 1)]
             yield Weighted(0.2 * near, spliced(draft, index, index + 1, guarded))
 
 

@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from grader.fixes.definitions import PARAMETER, FunctionRows, functions_in
-from grader.fixes.rows import CACHED, Draft, Row, parse_row, tokens_of
+from grader.fixes.rows import CACHED, CodeRow, Draft, parse_row, tokens_of
 
 SLOT = re.compile(r"\b_slot(\d+)_\b")
 OWN_NAME = "own name"  # the role of slot 0, which stands for the function itself
@@ -92,7 +92,7 @@ def _with_slots(text: str, names: tuple[str, ...]) -> str:
 
 def as_solution(draft: Draft, function: FunctionRows) -> Solution:
     names, top = tuple(slot_names(function)), draft[function.start].depth + 1
-    body: Iterable[Row] = draft[function.start + 1 : function.end]
+    body: Iterable[CodeRow] = draft[function.start + 1 : function.end]
     rows = tuple((row.depth - top, _with_slots(row.text, names)) for row in body)
     return Solution(rows, (OWN_NAME, *function.roles.values()))
 

@@ -27,10 +27,14 @@ functions:
   total:
     forbid: {names: [sum]}
     groups:
-      - {name: Lists, points: 1, cases: ["total([])", "total([4])", "total([1, 2, 9])", "total([3, -5])"]}
+      - name: Lists
+        points: 1
+        cases: ["total([])", "total([4])", "total([1, 2, 9])", "total([3, -5])"]
   mean:
     groups:
-      - {name: Lists, points: 1, cases: ["mean([])", "mean([4])", "mean([1, 2, 9])", "mean([3, -5])"]}
+      - name: Lists
+        points: 1
+        cases: ["mean([])", "mean([4])", "mean([1, 2, 9])", "mean([3, -5])"]
 """
 TOTAL = "def total(xs):\n    t = 0\n    for x in xs:\n        t += x\n    return t\n"
 MEAN = "def mean(xs):\n    if not xs:\n        return 0\n    return total(xs) / len(xs)\n"
@@ -98,7 +102,7 @@ SLIPS = {
         [(3, 1, "    for x in xs: t += x")],
     ),
     "one line of a statement that has several": (
-        "def total(xs):\n    t = 0\n    for x in xs:\n        t = (t -\n             x)\n    return t\n",
+        TOTAL.replace("t += x", "t = (t -\n             x)"),
         [(4, 1, "        t = (t +")],
     ),
     "two separate mistakes": (
