@@ -44,7 +44,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     is_ours = is_asked and any(map(is_bank, _named(arguments)))
     parser.getgroup("grader").addoption(
         "--grader-submission",
-        *["--submission"] * is_ours,
+        *(["--submission"] if is_ours else []),
         metavar="FILE",
         help="Grade this file, folder or zip with the bank, in place of verifying the bank. "
         "Where a bank is named, --submission will do.",

@@ -93,7 +93,8 @@ class CaseBuilder:
     def _request(self, case: model.CaseSpec, key: Key) -> Request:
         function, at = self._function, self._places.at
         is_program = function.kind == "program"
-        for name in ("call", "steps") if is_program else ("args",):
+        misplaced = ("call", "steps") if is_program else ("args",)
+        for name in misplaced:
             if getattr(case, name) not in (None, []):
                 advice = f'Write "call: {function.name}(...)", or add "program: true".'
                 advice = 'Give it "input" and "args".' if is_program else advice

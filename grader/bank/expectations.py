@@ -142,7 +142,8 @@ class Answers:
                 self._refuse(draft, step, "raises", f"{problem} Correct one of them.")
             return ""
         is_open = not stated and draft.stated[step].returns is UNSET
-        for kind in draft.raises if is_open else (stated,):
+        allowed = draft.raises if is_open else (stated,)
+        for kind in allowed:
             if kind in raised:
                 return kind
         did = end_messages.happened(got.end, got, self._function.limits).rstrip(".")
@@ -287,7 +288,8 @@ class Answers:
             broke = 'changes its argument, but the bank says "arguments: unchanged"'
         elif function.new_object and outcomes[-1].shares:
             broke = 'shares part of its result with an argument, but the bank says "new_object"'
-            broke += ' (to allow shared inner parts, say "shallow")' * (function.new_object is True)
+            if function.new_object is True:
+                broke += ' (to allow shared inner parts, say "shallow")'
         elif draft.check and (failure := judge_case(function, case, outcomes, self._hooks)):
             why = (
                 self._hooks.staff_warnings.get(draft.check)

@@ -61,6 +61,10 @@ def parse(source: str, place: Place, mode: str = "eval") -> Any:
         raise BankError(place, problem) from None
 
 
+def _imported_as(own_name: str, name: str) -> str:
+    return name if name == own_name else f"{own_name} as {name}"
+
+
 def _written_out(value: Any, name: str, place: Place) -> ast.expr:
     """Write one of the support file's values as source, for use inside an expression or a step."""
     try:
@@ -157,11 +161,11 @@ class ExpressionCompiler:
         """A statement that gives a worker one of the support file's names."""
         value = self._staff.names[name]
         if isinstance(value, ModuleType) and not value.__name__.startswith("_grader"):
-            return f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
+            return f"import {_imported_as(value.__name__, name)}"
         module, own_name = getattr(value, "__module__", None), getattr(value, "__name__", "")
         is_library = module and not module.startswith("_grader") and callable(value)
         if is_library and getattr(sys.modules.get(str(module)), own_name, None) is value:
-            return f"from {module} import {own_name}" + f" as {name}" * (name != own_name)
+            return f"from {module} import {_imported_as(own_name, name)}"
         try:
             if can_revive(text := encode(value)):
                 return f"{name} = {ast.unparse(_written_out(decode(text), name, place))}"
@@ -206,11 +210,11 @@ class ExpressionCompiler:
             return Code(source)
 
         args, kwargs = [*map(ready, args)], {key: ready(value) for key, value in kwargs.items()}
-        for variable in sorted(self._private.intersection(free_names(trees))):
+        if private := self._private.intersection(free_names(trees)):
             raise BankError(
                 place,
-                f"{variable} is a variable of the reference, and a student's file need not have "
-                "it. Define it in the support file, or put it in a starter file.",
+                f"{min(private)} is a variable of the reference, and a student's file need not "
+                "have it. Define it in the support file, or put it in a starter file.",
             )
         return Call(name, args, kwargs, self._context(trees, place) if trees else None)
 

@@ -34,7 +34,19 @@ def plain_name(name: str, place: Place) -> str:
     return "/".join(parts)
 
 
+def files_in(path: Path) -> list[Path]:
+    """List a file, or all the files in a folder but for hidden ones and Python's caches."""
+    return [
+        file
+        for file in sorted([path, *path.rglob("*")])
+        if file.is_file()
+        and not any(part.startswith((".", "__pyc")) for part in file.relative_to(path).parts)
+    ]
+
+
 class BankFiles:
+    """Finds and reads what a bank names, and notes each path in `used`."""
+
     def __init__(self, path: Path, bank: model.Bank, places: SourceMap) -> None:
         self._folder = path.parent
         self._bank = bank
@@ -72,10 +84,10 @@ class BankFiles:
         found = {}
         for index, name in enumerate(self._bank.provide):
             path = self.find(name, "provide", index)
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                inside = file.relative_to(path.parent)
-                if file.is_file() and not any(p.startswith((".", "__pyc")) for p in inside.parts):
-                    found[inside.as_posix()] = self.read(file, ("provide", index))
+            for file in files_in(path):
+                found[file.relative_to(path.parent).as_posix()] = self.read(
+                    file, ("provide", index)
+                )
         return found
 
     def provided_as(self, file: Path) -> str:

@@ -28,13 +28,14 @@ class ReferenceRun:
         self._shares_load = False
         self.sources = StudentCode(plan, reference.submission)
         self.session = self.new_session()
-        for problem in self.sources.unreadable.values():
+        if problem := next(iter(self.sources.unreadable.values()), None):
             raise BankError(place, f"the reference cannot be read: {problem}")
         if failure := self.session.parse():
             raise BankError(
                 place, f"reading the reference {load_notes.why_stopped(failure, plan.limits)}."
             )
-        for file, error in self.sources.broken():
+        if errors := self.sources.broken():
+            file, error = errors[0]
             at = self.place(file, error.line, error.column)
             raise BankError(at, f"the reference has a syntax error. {error.message}")
 

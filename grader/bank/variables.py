@@ -53,8 +53,8 @@ def graded_variables(bank: model.Bank, reference: Submission) -> set[str]:
     names = {name for name, spec in bank.functions.items() if not _may_be_called(name, spec)}
     if names:
         for text in StudentCode(Plan(assignment="", functions={}), reference).texts.values():
-            tree = _parsed(text.code)
-            for statement in tree.body if tree else []:
+            tree = _parsed(text.code) or ast.Module([], [])
+            for statement in tree.body:
                 if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                     names.discard(statement.name)
     return names

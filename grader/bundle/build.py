@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from grader.bank.compiler import Compiled
+from grader.bank.files import files_in
 from grader.bundle import manifest
 from grader.errors import InputError
 from grader.files import zipped
@@ -25,16 +26,9 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 _OWN_NAME = re.compile(r"(?im)^\s*(grader(?:[-_.]harness)?)\s*(?:$|[\[=<>~!;#@])")
 
 
-def _tree(path: Path) -> Iterator[Path]:
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        inside = file.relative_to(path).parts
-        if file.is_file() and not any(part.startswith((".", "__pyc")) for part in inside):
-            yield file
-
-
 def _own_files() -> dict[str, bytes]:
     """A wheel's `_course` stays out: it holds the answers to the shipped assignments."""
-    paths = {path.relative_to(_PACKAGE.parent).as_posix(): path for path in _tree(_PACKAGE)}
+    paths = {path.relative_to(_PACKAGE.parent).as_posix(): path for path in files_in(_PACKAGE)}
     files = {n: p.read_bytes() for n, p in paths.items() if not n.startswith("grader/_course/")}
     for name in (*_SCRIPTS, "grader-requirements.txt"):
         files[name] = files[f"grader/bundle/templates/{name}"].replace(b"\r\n", b"\n")
@@ -72,7 +66,7 @@ def _course_files(compiled: Compiled, include: Sequence[Path]) -> tuple[dict[str
             return os.path.normpath(os.path.join(start, path.relative_to(home)))
         return os.path.normpath(os.path.join(start, os.path.relpath(path, home)))
 
-    paths = {place(p): p for p in (*_named(compiled), *(f for p in include for f in _tree(p)))}
+    paths = {place(p): p for p in (*_named(compiled), *(f for p in include for f in files_in(p)))}
     top = os.path.commonpath([os.path.dirname(path) for path in paths])
     names = {path: Path("course", os.path.relpath(path, top)).as_posix() for path in paths}
     files = {

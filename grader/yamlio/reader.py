@@ -99,7 +99,8 @@ class _Reader:
         own: dict[object, tuple[Node, Node]] = {}
         for key, value in node.value:
             if key.tag == f"{_TAG}merge":
-                for source in value.value if isinstance(value, SequenceNode) else [value]:
+                sources = value.value if isinstance(value, SequenceNode) else [value]
+                for source in sources:
                     for pair in self.pairs(source, depth + 1):
                         merged.setdefault((pair[0].tag, str(pair[0].value)), pair)
                 continue
@@ -153,7 +154,7 @@ class _Reader:
                 self.refuse(node, f"{name} has no value here. Give it one, or remove it.")
             if is_python and in_flow and not node.style and _is_cut(node.value):
                 self.refuse(node, f"a bracket here is not closed. If it is, later on, {QUOTE}")
-            for value in self._scalar(node, by_type, name):
+            if (value := next(self._scalar(node, by_type, name), None)) is not None:
                 return value
             if types.ListType in by_type and types.StructType not in by_type:
                 return [self.read(node, by_type[types.ListType].item_type, (*key, 0), in_flow)]
@@ -172,7 +173,7 @@ class _Reader:
     def _mismatch(self, node: Node, name: str, by_type: dict[type, Any], is_python: bool) -> str:
         wanted = " or ".join(dict.fromkeys(_NAMES[kind] for kind in by_type if kind in _NAMES))
         if isinstance(node, ScalarNode):
-            advice = " Put a space after each colon." * (":" in node.value)
+            advice = " Put a space after each colon." if ":" in node.value else ""
             fields = by_type[types.StructType].fields if types.StructType in by_type else ()
             if len(needed := [f.encode_name for f in fields if f.required]) == 1 and not advice:
                 advice = f" Write {{{needed[0]}: {node.value[:60]}}}."
@@ -241,7 +242,7 @@ class _Reader:
             values[field.name] = self.read(value, field.type, inner, bool(node.flow_style))
         for name_, field in fields.items():
             if field.required and field.name not in values:
-                example = ' Start the file with "format: 1".' * (name_ == "format")
+                example = ' Start the file with "format: 1".' if name_ == "format" else ""
                 self.refuse(node, f'the key "{name_}" is missing here.{example}')
         return kind.cls(**values)
 
@@ -257,7 +258,8 @@ def read_document(path: Path, model: type[T], version: int = 1) -> tuple[T, Sour
     root = compose(path)
     kind = types.type_info(model)
     reader = _Reader(str(path), kind)
-    for name, value in root.value if isinstance(root, MappingNode) else ():
+    top_level = root.value if isinstance(root, MappingNode) else []
+    for name, value in top_level:
         if name.value == "format" and str(value.value).isdigit() and value.value != str(version):
             reader.refuse(
                 value,

@@ -33,7 +33,8 @@ def _parses(source: str) -> bool:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            ast.parse("f" * (source[0] == "(") + source.replace("\n", " "))
+            call = f"f{source}" if source.startswith("(") else source
+            ast.parse(call.replace("\n", " "))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
