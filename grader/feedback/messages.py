@@ -189,6 +189,10 @@ def _wrong_exception(failure: Failure, wanted: Expected) -> str:
 
 
 def _effect(function: Function, found: Mismatch, names: list[str], how: Comparison) -> str:
+    if (found.verdict, found.subject) == ("wrong_exit", "asking"):
+        return "ended, but should have asked for more input."
+    if (found.verdict, found.subject) == ("wrong_exit", "nonzero"):
+        return "ended with exit status 0, but should end with another, as sys.exit(1) does."
     if found.verdict == "wrong_exit":
         return f"ended with exit status {found.actual}, but should end with {found.expected}."
     if found.verdict == "not_new" and function.new_object == "shallow":
@@ -219,6 +223,8 @@ def _effect(function: Function, found: Mismatch, names: list[str], how: Comparis
 
 def _ending(function: Function, request: Request, failure: Failure, sources: StudentCode) -> str:
     end, got = failure.verdict, failure.outcome
+    if end == "input" and got.detail:
+        return end_messages.sentence(end_messages.happened(end, got, function.limits))
     if end == "input" and request.input is not None:
         return "asked for more input than it was given. Check when it stops reading."
     if end == "unusable_value" and failure.mismatch.detail:
@@ -362,7 +368,9 @@ class FailureMessages:
             reason=clip(found.detail if found.subject == "check" else reason, 1000),
             difference=_difference(found, names, case.compare),
             grids=tuple(grids),
-            input=clip(request.input or "", _PRINTED),
+            input=clip(got.screen.typed if request.player else request.input or "", _PRINTED),
+            transcript=got.screen.excerpt(),
+            expected_transcript=case.expected[failure.step].turns if got.screen.turns else (),
             prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
             printed=clip(render.scrub_volatile(got.printed[: 2 * _PRINTED]), _PRINTED),
             frames=self._sources.lines(got.frames),

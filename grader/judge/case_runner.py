@@ -11,7 +11,7 @@ from functools import cached_property
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.staff_hooks import Hooks
-from grader.execution.verdicts import Failure, judge_case
+from grader.execution.verdicts import Failure, is_beyond_kit, judge_case
 from grader.judge.credit import Share, share_earned
 from grader.plan import Case, Function, Group, Job, Limits
 from grader.result import Verdict
@@ -144,7 +144,7 @@ class _Runner:
         with closing(session.run(jobs(group.cases), self.limits)) as answers:
             for case, outcomes in zip(group.cases, answers, strict=False):
                 got = outcomes[-1]
-                if case.check and not self.hooks.has(case.check) and got.end == "returned":
+                if is_beyond_kit(self.function, case, got, self.hooks):
                     group_run.verdicts.append("unchecked")
                 elif failure := judge_case(self.function, case, outcomes, self.hooks):
                     group_run.fail(failure, self.keep_all)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from grader.report import by_hand, grids, source, status
+from grader.report import by_hand, grids, source, status, transcript
 from grader.report.escape import drawn_spaces
 from grader.report.markup import document, render, text
 from grader.report.mistakes import ToldMistake, how_to_run, story
@@ -78,6 +78,7 @@ def _case(case: CaseResult, said: str = "", *, drawn: bool = True) -> Markup:
         to_run=how_to_run(case) if case.after or case.call not in said + message else None,
         sides=_sides(difference) if difference and not pair else (),
         pair=pair,
+        screens=[(label, transcript.as_html(turns)) for label, turns in transcript.sides(case)],
         printed="" if difference and difference.actual == case.printed else case.printed,
         frames=[(frame, source.pointed_at(frame)) for frame in case.frames],
         figures=[grids.figure(grid) for grid in case.grids if drawn],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from grader.report import status
+from grader.report import status, transcript
 from grader.report.credit import why_this_mark
 from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
 from grader.report.mistakes import ToldMistake, how_to_run, story
@@ -124,7 +124,12 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         yield from say(f"Why: {case.reason}", depth)
     if case.after or status.unsaid(case.call, said):
         yield from _to_paste(case, depth)
-    yield from _block("Input:", case.input, depth)
+    screens = transcript.sides(case)
+    for label, turns in screens:
+        yield from say(f"{label} ({transcript.TEXT_KEY}):", depth)
+        yield from say(transcript.as_text(turns), depth + 1)
+    if not screens:
+        yield from _block("Input:", case.input, depth)
     difference = case.difference
     if difference and difference.tables:
         for table in difference.tables:
@@ -135,7 +140,7 @@ def _case(case: CaseResult, depth: int, said: str = "") -> Iterator[Span]:
         yield from say("Where:", depth)
     for frame in case.frames:
         yield from _place(frame, depth + 1)
-    if not (difference and difference.actual == case.printed):
+    if not screens and not (difference and difference.actual == case.printed):
         yield from _block("Printed:", case.printed, depth)
 
 
