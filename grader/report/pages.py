@@ -133,6 +133,7 @@ def _feedback(result: Result, function: FunctionResult) -> Markup:
     cases = tuple(case for one in told.mistakes for case in (one.case, one.staff_case) if case)
     relevant = [frame for case in cases for frame in case.frames]
     relevant += [note.at for note in function.notes if note.at]
+    relevant += function.fix_at
     leading = [note for note in function.notes if note.message == told.opening]
     at_fault = status.state(function) == "failed" or bool(relevant or cases)
     parts: list[GroupResult | RuleResult] = [*function.groups, *function.rules]
