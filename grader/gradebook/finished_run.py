@@ -53,9 +53,10 @@ class FinishedRun:
         versions = {result.student: result.inputs for result in self.marks if has_mark(result)}
         if stale := out_of_date(versions, self._run, self._out):
             raise InputError(
-                f"{self._out}: the bank, or a file that it uses, changed between runs, and marks "
-                "from two versions are never exported together. Run `grader grade` on the whole "
-                "class. These need a regrade:" + "".join(f"\n  {student}" for student in stale)
+                f"{self._out}: the bank, a file that it uses or the grader changed between runs, "
+                "and marks from two versions are never exported together. Run `grader grade` on "
+                "the whole class. These need a regrade:"
+                + "".join(f"\n  {student}" for student in stale)
             )
 
 

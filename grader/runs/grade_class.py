@@ -67,11 +67,11 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     """Grade those whose work or bank has changed, and write the whole class's tables."""
     out, folder = options.out, OutputDir(options.out)
     fresh = Run(FORMAT, plan.assignment, complete=True)
-    if before := read_run(out):
-        require_same_bank(folder, before, plan, options.bank, options.paths)
-    before = before or fresh
+    before = read_run(out) or fresh
     selection = students_in(options.paths, options.roster, folder, before, expected_files(plan))
     entries = selection.found.entries
+    if before is not fresh:
+        require_same_bank(folder, before, plan, options.bank, options.paths, entries)
     support = SupportFiles(plan, options.bank)
     carried = before if selection.is_part else fresh
     run = replace(

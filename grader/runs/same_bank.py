@@ -8,13 +8,21 @@ from pathlib import Path
 from grader import digests
 from grader.errors import InputError
 from grader.files import found_from
+from grader.intake import Entry
 from grader.plan import Plan
 from grader.run_store import Run
 from grader.runs.output_dir import OutputDir
 
+_SAMPLE = 20  # students whose work is compared with what they sent before
+
 
 def require_same_bank(
-    folder: OutputDir, before: Run, plan: Plan, bank: Path | None, paths: Sequence[Path]
+    folder: OutputDir,
+    before: Run,
+    plan: Plan,
+    bank: Path | None,
+    paths: Sequence[Path],
+    entries: Sequence[Entry],
 ) -> None:
     """Raise InputError unless the folder's results came from this bank, or an earlier edit of it.
 
@@ -32,10 +40,14 @@ def require_same_bank(
                 f"{out}: this holds the results of {recorded}, and {bank} is another bank. Use "
                 "another --out. If the bank has only moved, delete the old copy."
             )
-        # Next week's bank may have been saved over this one.
-        is_same = _is_same_class(folder, before, paths) or _shared_names(folder, before, plan) > 0
+        # Next week's bank may have been saved over this one, and its download over this week's.
+        is_same = (
+            _shared_names(folder, before, plan) > 0
+            or _is_same_work(folder, entries)
+            or (_is_same_class(folder, before, paths) and not before.adjustments)
+        )
     else:
-        is_same = _is_like(folder, before, plan, paths)
+        is_same = _is_like(folder, before, plan, paths, entries)
     if not is_same:
         raise InputError(
             f"{out}: this holds the results of another assignment whose bank is also called "
@@ -44,7 +56,9 @@ def require_same_bank(
         )
 
 
-def _is_like(folder: OutputDir, before: Run, plan: Plan, paths: Sequence[Path]) -> bool:
+def _is_like(
+    folder: OutputDir, before: Run, plan: Plan, paths: Sequence[Path], entries: Sequence[Entry]
+) -> bool:
     """Whether a bank that has moved, or whose place was never recorded, is this one."""
     now = digests.of_plan(plan)
     unchanged = [before.inputs.get(key) == now[key] for key in ("bank", "reference")]
@@ -57,7 +71,19 @@ def _is_like(folder: OutputDir, before: Run, plan: Plan, paths: Sequence[Path]) 
     if any(found_from(folder.path, name).exists() for name in before.folders):
         return False  # the earlier class is still there, and this is another
     has_same_title = before.title == (plan.title or plan.assignment)
-    return has_same_title and (any(unchanged) or not before.bank)
+    return (has_same_title and any(unchanged)) or _is_same_work(folder, entries)
+
+
+def _is_same_work(folder: OutputDir, entries: Sequence[Entry]) -> bool:
+    """Whether at least half of those who were graded here before have sent the same code."""
+    are_same = []
+    for entry in entries:
+        earlier = folder.earlier(entry.student)
+        if entry.sent and earlier and earlier.status == "graded":
+            are_same.append(earlier.inputs.get("submission") == digests.of_submission(entry.load()))
+        if len(are_same) == _SAMPLE:
+            break
+    return any(are_same) and 2 * sum(are_same) >= len(are_same)
 
 
 def _is_same_class(folder: OutputDir, before: Run, paths: Sequence[Path]) -> bool:

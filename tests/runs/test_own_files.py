@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import pytest
 from course import ISOLATION, make_bank, run, scores_in, write
+from intake.built import save
 
 RIGHT = "def double(n): return 2 * n\n"
 BANK = "functions:\n  double:\n    groups: [{name: All, points: 1, cases: [double(1)]}]\n"
@@ -99,6 +100,35 @@ def test_next_weeks_bank_saved_over_this_one_is_refused(course):
     code = RIGHT.replace("double", "twice")
     make_bank(course, code, BANK.replace("double", "twice"), **{"week2/bob.py": code})
     assert "another assignment" in grade(course, "bank.yaml", "week2", status=2)
+
+
+def download(folder, code):
+    save(folder / "d.zip", {f"{name}_{n}_88{n}_hw.py": code for name, n in (("a", 41), ("b", 42))})
+
+
+@pytest.mark.parametrize(("is_same_work", "status"), [(True, 0), (False, 2)])
+def test_a_released_folder_knows_its_assignment_by_the_work_in_it(tmp_path, is_same_work, status):
+    """Such a folder records neither its bank's place nor its download's."""
+    make_bank(tmp_path, RIGHT, BANK)
+    download(tmp_path, RIGHT)
+    grade(tmp_path, "bank.yaml", "d.zip")
+    as_released(tmp_path / "reports/bank")
+    title = "title: Doubling\n" if is_same_work else ""
+    make_bank(tmp_path, RIGHT + "# edited", title + BANK.replace("double(1)", "double(2)"))
+    if not is_same_work:
+        download(tmp_path, RIGHT + "# week 2")
+    grade(tmp_path, "bank.yaml", "d.zip", status=status)
+
+
+def test_adjustments_do_not_reach_a_bank_and_download_saved_over_this_weeks(tmp_path):
+    change = "format: 1\nadjustments: [{student: a_41, final: 0, reason: Copied}]\n"
+    make_bank(tmp_path, RIGHT, BANK, **{"adj.yaml": change})
+    download(tmp_path, RIGHT)
+    grade(tmp_path, "bank.yaml", "d.zip", "--adjustments", "adj.yaml")
+    code = RIGHT.replace("double", "twice")
+    make_bank(tmp_path, code, BANK.replace("double", "twice"))
+    download(tmp_path, code)
+    assert "another assignment" in grade(tmp_path, "bank.yaml", "d.zip", status=2)
 
 
 @pytest.mark.slow
