@@ -120,8 +120,12 @@ def _check_column(sheet: Sheet, column: MarkColumn) -> None:
 def _check(sheet: Sheet, results: Sequence[Result], placing: Placing, zero_missing: bool) -> None:
     marked = [result.student for result in results if has_mark(result)]
     if placing.unmatched and not any(placing.rows[student] for student in marked):
-        nameless = not any(person.origin.name for person in sheet.people)
-        advice = "Export it with students' names" if nameless else "Check that it is this course's"
+        if not any(person.origin.name for person in sheet.people):
+            advice = "Export it with students' names"
+        elif not (sheet.platform or any(person.origin.logins for person in sheet.people)):
+            advice = 'Head the column of students\' ids "id", "username" or "email"'
+        else:
+            advice = "Check that it is this course's"
         raise InputError(
             f"{sheet.table.path}: no mark has a row to go in ({names.some(placing.unmatched, 3)}). "
             f'{advice}, or give students\' rows under "rows" in the adjustments file.'

@@ -20,6 +20,8 @@ _COPY = re.compile(
     r"|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z",
     re.IGNORECASE,
 )
+# What Canvas alone adds, when a student uploads a name again.
+REUSE_MARK = r"-(?:[0-9]{1,2}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|[. ]\Z')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?= *(?:\.|\Z))", re.IGNORECASE)
 _MAX_ID_BYTES = 180  # leaves room for suffixes in a file name of 255
@@ -86,6 +88,12 @@ def resembles(name: str, wanted: str) -> bool:
 
     goal = loose(base(wanted))
     return any(loose(guess) in (goal, f"{goal}.txt") for guess in originals(base(name)))
+
+
+def is_named_as_asked(path: str, wanted: str) -> bool:
+    """Whether a student gave a file the bank's name. A notebook counts, and so does Canvas's -1."""
+    stem, suffix = map(re.escape, split(base(wanted)))
+    return bool(re.fullmatch(rf"{stem}(?:{REUSE_MARK})?(?:{suffix}|\.ipynb)", base(path)))
 
 
 def folded(text: str) -> str:

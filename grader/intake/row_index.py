@@ -14,6 +14,8 @@ from grader.intake.names import folded, spellings, squashed
 from grader.intake.sheet import Person
 from grader.submission import Origin
 
+_GIVE_STUDENT_NUMBERS = ("gradescope", "blackboard", "brightspace")  # and so never Canvas's ids
+
 
 class By(IntEnum):
     """What a match rests on, strongest first."""
@@ -49,6 +51,10 @@ def _likenesses(keys: Iterable[str], is_row: bool) -> set[str]:
         if key.isdigit():
             found.add(key.lstrip("0"))
     return found
+
+
+def _has_email(origin: Origin) -> bool:
+    return any("@" in key for key in _keys(origin))
 
 
 def _share_a_name(sender: Origin, person: Person) -> bool:
@@ -179,6 +185,9 @@ class Index:
             return Lookup(
                 By.ID, [r for r in rows if moodle_worksheet.is_participant(origin, self.people[r])]
             )
+        if origin.platform == "blackboard":  # with no receipt, a username has several readings
+            longer = [login for login in origin.logins if login.endswith(f"_{origin.lms_id}")]
+            rows = self._with(origin.platform, map(folded, [origin.lms_id, *longer]))
         if not rows and origin.lms_id.isdigit():
             return Lookup(By.LIKE_ID, self._with(origin.platform, [origin.lms_id.lstrip("0")]))
         listed = self.people[rows[0]] if rows and origin.platform == "canvas" else None
@@ -193,6 +202,11 @@ class Index:
         if rows := self._by_keys(By.ID, keys, origin):
             return Lookup(By.ID, rows)
         if rows := self._by_keys(By.LIKE_ID, _likenesses(keys, is_row=False), origin):
+            have_emails = _has_email(origin) and _has_email(self.people[rows[0]].origin)
+            if have_emails and self._holds_senders_keys:
+                return Lookup(
+                    By.LIKE_ID, rows, f"is like {self.lines(rows)}, but has another email"
+                )
             return Lookup(By.LIKE_ID, rows)
         rows = self._with(By.NAME, spellings(name))
         if origin.platform not in PLATFORMS:
@@ -230,11 +244,7 @@ class Index:
             return self._holds_canvas_ids and names_agree and not is_student_number
         is_canvas_id = person.origin.platform == "canvas" and times_among([person.origin.lms_id])
         if is_canvas_id and times_among(person.keys) == 1:
-            return names_agree and sender.platform not in (
-                "gradescope",
-                "blackboard",
-                "brightspace",
-            )
+            return names_agree and sender.platform not in _GIVE_STUDENT_NUMBERS
         # A name may be written in another script, so it counts only if it is on another row.
         namesakes = self._with(By.NAME, spellings(sender.name))
         return row in namesakes or not namesakes

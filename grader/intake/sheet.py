@@ -23,11 +23,12 @@ _NAME = (
 _ISSUER = (
     r"(?:students?|user|sis|sisuser|sislogin|login|canvas|canvasuser|moodle|blackboard|lms|net"
     r"|network|orgdefined|campus|uni|university|college|school|institution(?:al)?|andrew|github"
-    r"|gitlab|git|roster|primary|preferred|official)"
+    r"|gitlab|git|roster|primary|preferred|official|computing|person|kerberos)"
 )
 _STUDENT_NUMBER = (
     r"(?:student|studentid|id|matriculation|matric|candidate|registration|reg|roll|enroll?ment)"
-    r"(?:number|num|no|nr)|[su]id|uin|sisuserid|sisid|orgdefinedid|matrikel(?:nummer|nr)"
+    r"(?:number|num|no|nr)|[su]id|uin|cwid|sisuserid|sisid|orgdefinedid|studentcode"
+    r"|matrikel(?:nummer|nr)"
     r"|numerod?etudiant|numerodidentification|numerodeid|idnummer|student(?:en)?nummer|matric[ou]la"
 )
 _KEY = (
@@ -35,7 +36,7 @@ _KEY = (
     rf"|{_ISSUER}?(?:login|logon|signin|account)(?:name|id)?"
     rf"|{_ISSUER}?e?mail(?:ad+ress?e?|id)?s?|{_STUDENT_NUMBER}|users?|github"
     r"|benutzername|anmeldename|identifiant|nomdutilisateur|(?:adressede)?courriel|gebruikersnaam"
-    r"|(?:nombrede|nomede)?usuario|(?:direccionde)?correo(?:electronico)?"
+    r"|(?:nombrede|nomede)?usuario|(?:direccionde)?correo(?:electronico)?|benutzerkennung"
 )
 _IDENTIFYING = "|".join((_KEY, _NAME, _LAST))
 _GROUP = r"(?:group|team)(?:name)?|gruppe|groupe|grupo|gruppo|groep"

@@ -107,11 +107,18 @@ def _table(rows: dict[int, list[str]], path: Path, title: str) -> SheetTable:
 def with_marks(table: SheetTable, column: int, marks: Mapping[int, Decimal]) -> bytes:
     """A copy of the table's workbook, with one column's cell replaced in some rows."""
     import openpyxl
+    from openpyxl.cell import MergedCell
 
     with _reading(table.path):
         book = openpyxl.load_workbook(io.BytesIO(table.path.read_bytes()))
         for line, mark in marks.items():
-            book[table.tab].cell(line, column + 1).value = mark
+            cell = book[table.tab].cell(line, column + 1)
+            if isinstance(cell, MergedCell):
+                raise InputError(
+                    f"{table.path}:{line}: the cell {cell.coordinate} is merged with another, so "
+                    "it cannot hold a mark. Unmerge it."
+                )
+            cell.value = mark
         output = io.BytesIO()
         book.save(output)
     return output.getvalue()

@@ -486,3 +486,37 @@ def test_one_member_can_have_an_extension_and_a_namesake_must_be_named_by_id(exp
     assert [row[4] for row in csv.reader(io.StringIO(upload().decode()))][1:] == ["40", "80", "90"]
     namesakes = finnish().replace("Cy Park", "Ben Novak")
     assert "could be any of" in export(book=namesakes, status=2)
+
+
+@pytest.mark.parametrize("with_roster", [False, True])
+def test_a_blackboard_username_is_not_cut_to_someone_elses(export, with_roster):
+    book = "Username,HW5 [Total Pts: 100 Score] |55\ns_ann,\ns_bob,{}\nann,\n"
+    sent = {
+        "HW_5_s_ann_attempt_2026-03-02-21-15-09_hw5.py": answer("a"),
+        "HW_5_s_bob_attempt_2026-03-02-21-15-09_hw5.py": answer("b"),
+    }
+    graded(sent, roster=book.format("") if with_roster else None)
+    assert "ann fits line 2 and line 4 equally well" in export(book=book.format(""))
+    assert upload().decode() == book.format(40)
+
+
+def test_half_of_an_email_does_not_match_a_row_that_has_another_email(export):
+    book = "Username,Email,Grade\nann,ann@a.example,{}\nbob,robert@a.example,\n"
+    graded({"ann@a.example_1_hw5.py": answer("a"), "bob@b.example_1_hw5.py": answer("b")})
+    assert "bob@b.example is like line 3, but has another email" in export(book=book.format(""))
+    assert upload().decode() == book.format(91.5)
+
+
+def test_an_unknown_heading_over_the_ids_is_named_as_the_cause(export):
+    graded({"ada.py": answer("a")})
+    assert "Head the column" in export(book="Name,Alias,Grade\nA Okafor,ada,\n", status=2)
+
+
+def test_a_merged_cell_that_needs_a_mark_is_named(export):
+    graded({"ada.py": answer("a"), "bob.py": answer("b")})
+    book = openpyxl.Workbook()
+    for row in (["id", "Grade"], ["ada"], ["bob"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save("book.xlsx")
+    assert "B3 is merged" in export("--gradebook", "book.xlsx", "--to", "filled.xlsx", status=2)

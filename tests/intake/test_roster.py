@@ -160,7 +160,10 @@ def test_a_rosters_groups_give_a_submission_its_members(tmp_path, name):
     assert (absent.origin.name, absent.main) == ("Cy P", None)
 
 
-@pytest.mark.parametrize("heading", ["Login Name", "Sign-in name", "University e-mail", "Reg. No"])
+@pytest.mark.parametrize(
+    "heading",
+    ["Login Name", "Sign-in name", "University e-mail", "Reg. No", "Computing ID", "Student Code"],
+)
 def test_a_column_of_ids_is_found_and_other_peoples_ids_are_not(tmp_path, heading):
     roster = f"Name,{heading},Partner email,Last login,Section ID\nAda O,ada,bo@x.edu,today,7\n"
     assert read_sheet(written(tmp_path / "r.csv", roster)).people[0].origin.logins == ("ada",)

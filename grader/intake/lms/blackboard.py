@@ -32,12 +32,24 @@ def _claims(listing: FolderListing) -> list[Claim]:
     for node, found in items:
         prefix, stamp, file = found.groups()
         name, username = senders.get(prefix) or ("", prefix.removeprefix(title))
-        origin = Origin(platform="blackboard", name=name, lms_id=username, submitted=_time(stamp))
+        origin = Origin(
+            platform="blackboard",
+            name=name,
+            lms_id=username,
+            logins=() if senders else _longer_usernames(title, username),
+            submitted=_time(stamp),
+        )
         if file or (prefix, stamp) not in with_files:
             claims.append(Claim(node, origin, file or "receipt.txt", stamp))
         else:
             claims.append(Claim(node))
     return claims
+
+
+def _longer_usernames(title: str, username: str) -> tuple[str, ...]:
+    """Give the other readings of a name: with no receipt, the title's end may be the username's."""
+    parts = title.split("_")[:-1]
+    return tuple("_".join([*parts[cut:], username]) for cut in range(1, len(parts)))
 
 
 def _sender(receipt: file_tree.Node, prefix: str) -> tuple[str, str] | None:

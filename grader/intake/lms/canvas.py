@@ -21,7 +21,7 @@ _NUMBERED = re.compile(
     r"(?P<name>[^\W\d]+_[0-9]{1,2})_(?P<late>LATE_)?(?P<user>[1-9][0-9]{3,})_"
     r"(?P<upload>[1-9][0-9]{4,})_(?P<file>.+)(?P<page>)"
 )
-_REUSED = re.compile(r"-(?:[0-9]{1,2}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+\Z)")
+_REUSED = re.compile(rf"{names.REUSE_MARK}(?=\.\w+\Z)")
 _ASSIGNMENT = re.compile(r"(.*\S)\s*\(\d+\)", re.DOTALL)
 # Canvas's import drops any column whose heading holds one of these, even an assignment's.
 _TOTAL = re.compile(r"(?:Current|Final) (?:Score|Points|Grade)|Override (?:Score|Grade|Status)")
