@@ -119,8 +119,12 @@ def _missing(
     files: Collection[str], main: str, sent: list[str], wanted: ExpectedFiles
 ) -> tuple[str, ...]:
     """A note for staff if a file that the bank asks for did not come under that name."""
-    lacking = [name for name in wanted.required if name not in files]
-    if wanted.file and not wanted.is_renamed and not naming(main, wanted):
+    lacking = [
+        name
+        for name in wanted.required
+        if name not in files or not any(names.is_named_as_asked(path, name) for path in sent)
+    ]
+    if wanted.file and not wanted.is_renamed and not names.is_named_as_asked(main, wanted.file):
         lacking.insert(0, wanted.file)
     if not lacking:
         return ()

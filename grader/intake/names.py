@@ -91,9 +91,10 @@ def resembles(name: str, wanted: str) -> bool:
 
 
 def is_named_as_asked(path: str, wanted: str) -> bool:
-    """Whether a student gave a file the bank's name. A notebook counts, and so does Canvas's -1."""
-    stem, suffix = map(re.escape, split(base(wanted)))
-    return bool(re.fullmatch(rf"{stem}(?:{REUSE_MARK})?(?:{suffix}|\.ipynb)", base(path)))
+    """Whether a file has the bank's name for it, as a script or a notebook, or with Canvas's -1."""
+    name, goal = (unicodedata.normalize("NFC", base(each)) for each in (path, wanted))
+    pattern = rf"{re.escape(split(goal)[0])}(?:{REUSE_MARK})?\.(?:py|ipynb)"
+    return name == goal or re.fullmatch(pattern, name) is not None
 
 
 def folded(text: str) -> str:

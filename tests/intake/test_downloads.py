@@ -41,7 +41,9 @@ def test_each_download_gives_the_same_students_however_it_is_wrapped(
     found = {e.student: pickle.loads(pickle.dumps(e)).load() for e in intake.entries}
     assert intake.platform == platform
     assert marks(found) == dict(zip(IDS[platform], "abz", strict=True))
-    assert not [doubt for each in found.values() for doubt in each.attention]
+    doubts = [doubt for each in found.values() for doubt in each.attention]
+    assert len(doubts) == (0 if platform == "autolab" else 2)  # HW5 (1).PY and hw5.py.txt
+    assert all(doubt.startswith("hw5.py is missing or misnamed.") for doubt in doubts)
     assert len(intake.skipped) == (wrapping == "from a Mac")
 
 

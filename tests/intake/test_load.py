@@ -20,8 +20,9 @@ def one(tmp_path, files, wanted=WANTED):
     ("files", "chosen", "why", "doubtful"),
     [
         ({"hw5.py": answer(), "tools.py": ""}, "hw5.py", "has the name", False),
-        ({"HW5 (1).PY": answer(), "tools.py": ""}, "HW5 (1).PY", "closest to hw5.py", False),
-        ({"hw5.txt": answer(), "notes.txt": ""}, "hw5.txt", "only Python file", False),
+        ({"HW5 (1).PY": answer(), "tools.py": ""}, "HW5 (1).PY", "closest to hw5.py", True),
+        ({"hw5-2.py": answer(), "tools.py": ""}, "hw5-2.py", "closest to hw5.py", False),
+        ({"hw5.txt": answer(), "notes.txt": ""}, "hw5.txt", "only Python file", True),
         ({"mine.py": answer(), "test_it.py": ""}, "mine.py", "defines 2 of", True),
         ({"hw5.py": answer(), "old/hw5.py": answer()}, "hw5.py", "has the name", False),
         ({"hw5.py": answer(), "old/hw5.py": HALF}, "hw5.py", "has the name", True),

@@ -80,7 +80,7 @@ def test_with_a_gradebook_as_roster_whoever_sent_nothing_has_the_id_of_a_downloa
     assert len(found) == 4
     assert [student for student, each in found.items() if each.main is None] == [absent]
     assert found[absent].choice == "Nothing was handed in."
-    assert not any(each.attention for each in found.values())
+    assert all("misnamed" in doubt for each in found.values() for doubt in each.attention)
 
 
 def test_a_moodle_worksheet_supplies_the_times_that_the_download_lacks(tmp_path):

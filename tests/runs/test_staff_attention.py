@@ -17,6 +17,8 @@ def test_a_missing_misnamed_or_nearly_empty_file_needs_a_look_with_what_was_sent
         "right": {"hw.py": CODE, "shapes.py": other},
         "lacking": {"hw.py": CODE, "figures.py": other, "notes.pdf": ""},
         "misnamed": {"final.py": CODE, "shapes.py": other},
+        "copies": {"HW (1).PY": CODE, "Shapes.py": other},
+        "from_canvas": {"hw-1.py": CODE, "shapes-1.py": other},
         "last_week": {"hw.py": "def a(): return 1\ndef z(): pass\n", "shapes.py": other},
     }
     for student, files in sent.items():
@@ -33,6 +35,8 @@ def test_a_missing_misnamed_or_nearly_empty_file_needs_a_look_with_what_was_sent
         "right": [],
         "lacking": ["shapes.py is missing or misnamed. Sent: figures.py, hw.py, notes.pdf."],
         "misnamed": ["hw.py is missing or misnamed. Sent: final.py, shapes.py."],
+        "copies": ["hw.py and shapes.py are missing or misnamed. Sent: HW (1).PY, Shapes.py."],
+        "from_canvas": [],
         "single": ["shapes.py is missing or misnamed. Sent: single.py."],
         "last_week": [
             "The code defines 1 of 3 graded names. Is this the right file? Sent: hw.py, shapes.py."
