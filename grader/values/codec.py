@@ -44,6 +44,7 @@ __all__ = [
     "decode_for_staff",
     "dumps",
     "encode",
+    "for_staff",
     "revive",
     "stand_ins_in",
 ]
@@ -291,16 +292,17 @@ def decode(text: str) -> Any:
     return value
 
 
+def for_staff(value: Any) -> Any:
+    """Give one decoded value, but not its parts, in the form that a bank's own functions get."""
+    kind = kind_for(type(value))
+    return kind.for_staff(value) if kind else value
+
+
 def decode_for_staff(text: str) -> Any:
     """Decode a value for a bank's own functions, which get tables as real pandas objects."""
     decode(text)
 
-    def untag(tagged: dict[str, Any]) -> Any:
-        value = _decoder.object_hook(tagged)
-        kind = kind_for(type(value))
-        return kind.for_staff(value) if kind else value
-
     try:
-        return json.loads(text, object_hook=untag)
+        return json.loads(text, object_hook=lambda tagged: for_staff(_decoder.object_hook(tagged)))
     except (ValueError, TypeError, LookupError, ArithmeticError, NotImplementedError):
         raise Unusable("could not be read") from None

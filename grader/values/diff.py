@@ -17,6 +17,7 @@ from grader.values.compare import items_of, normal, same, same_kind
 from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, DiffersInside
 from grader.values.kinds.table import kind_for
+from grader.values.pairing import without_twin
 from grader.values.render import kind_of, scrub_volatile, to_source
 from grader.values.standins import Instance
 
@@ -99,20 +100,11 @@ def _start(value: Any, index: int | None) -> int:
     return max(0, text.find(to_source(parts[index]), at))
 
 
-def _without_twin(texts: list[str], twins: Counter[str]) -> list[int]:
-    lone = []
-    for index, text in enumerate(texts):
-        twins[text] -= 1
-        if twins[text] < 0:
-            lone.append(index)
-    return lone
-
-
 def _unmatched(ours: Sequence[Any], theirs: Sequence[Any], how: Comparison) -> list[int | None]:
     """Find, for each side, its first item that has no partner on the other."""
     texts = [[encode(item) for item in side] for side in (ours, theirs)]
     twins = Counter(texts[0]) & Counter(texts[1])
-    lone = [_without_twin(side, twins.copy()) for side in texts]
+    lone = [without_twin(side, twins) for side in texts]
     missing, extra = [], lone[1][:_COMPARED]
     for n in lone[0][:_COMPARED]:
         partner = next((m for m in extra if same(ours[n], theirs[m], how)), None)

@@ -42,4 +42,6 @@ def checked_keys(keys: list[Any]) -> list[Any]:
 
 def dict_from(flat: list[Any]) -> dict[Any, Any]:
     """Build a dict from its keys and values in turn."""
+    if not flat:  # as in nearly every request
+        return {}
     return dict(zip(checked_keys(flat[::2]), flat[1::2], strict=True))

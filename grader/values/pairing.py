@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 MOST = 300  # items on a side; the work grows with the square of this, or worse
+
+
+def without_twin(keys: Sequence[Any], twins: Counter[Any]) -> list[int]:
+    """List the places of the keys that are left over once so many of each have been paired."""
+    room, lone = dict(twins), []
+    for index, key in enumerate(keys):
+        if count := room.get(key):
+            room[key] = count - 1
+        else:
+            lone.append(index)
+    return lone
 
 
 def unpaired(

@@ -11,6 +11,7 @@ from grader.english import count
 from grader.values.codec import children, decode, stand_ins_in
 from grader.values.compare import items_of
 from grader.values.comparison import Comparison
+from grader.values.figures_drawn import drawn_plots
 from grader.values.kinds.plots.standin import NOT_DRAWN, Plot
 from grader.values.kinds.table import kind_for
 from grader.values.render import kind_of, to_source
@@ -162,7 +163,7 @@ def refusal_of_step(
 
     `has_effects` says that the step also printed or changed something, which may be its point.
     """
-    for plot in decode(drawn) if drawn else []:
+    for plot in drawn_plots(drawn):
         if why := _why_not(plot, how):
             return Refusal(f"draws a plot that {why}", _WITHOUT_PLOTS)
     if not stand_ins_in(value):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -108,10 +108,8 @@ def _in_step(
     return missing, passed_over + waiting
 
 
-def unpaired_rows(pairs: Sequence[ColumnPair], same: Same) -> tuple[list[int], list[int]]:
-    """List the expected rows that have no partner among the actual ones, and the reverse."""
-    if not pairs:
-        return [], []
+def _unpaired_by_likeness(pairs: Sequence[ColumnPair], same: Same) -> tuple[list[int], list[int]]:
+    """Sort the rows into groups that may agree, and pair them up within each group."""
 
     def fits(ours: int, theirs: int) -> bool:
         return all(cells_agree(a[ours], b[theirs], how, same) for a, b, how in pairs)
@@ -135,3 +133,28 @@ def unpaired_rows(pairs: Sequence[ColumnPair], same: Same) -> tuple[list[int], l
         missing += lone[0]
         extra += lone[1]
     return sorted(missing), sorted(extra)
+
+
+def _exact_keys(cells: Sequence[Any]) -> Sequence[Any]:
+    """Give each cell a key that only a cell which surely agrees with it has too."""
+    if set(map(type, cells)) <= {int, float, str, type(None)}:
+        return cells
+    return [cell if type(cell) in (int, float, str) else (repr(cell),) for cell in cells]
+
+
+def unpaired_rows(pairs: Sequence[ColumnPair], same: Same) -> tuple[list[int], list[int]]:
+    """List the expected rows that have no partner among the actual ones, and the reverse."""
+    ours = list(zip(*(_exact_keys(pair.expected) for pair in pairs), strict=True))
+    theirs = list(zip(*(_exact_keys(pair.actual) for pair in pairs), strict=True))
+    twins = Counter(ours) & Counter(theirs)
+    missing, extra = pairing.without_twin(ours, twins), pairing.without_twin(theirs, twins)
+    if not missing or not extra:
+        return missing, extra
+    if any(has_tolerance(pair.how) for pair in pairs):  # a twin may be needed as another's partner
+        return _unpaired_by_likeness(pairs, same)
+    rest = [
+        ColumnPair([a[row] for row in missing], [b[row] for row in extra], how)
+        for a, b, how in pairs
+    ]
+    still_missing, still_extra = _unpaired_by_likeness(rest, same)
+    return [missing[row] for row in still_missing], [extra[row] for row in still_extra]

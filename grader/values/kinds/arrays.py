@@ -48,6 +48,9 @@ class ArrayKind(ValueKind):
         dtype, shape, items = content
         return numpy.array(items, dtype=dtype).reshape(shape)
 
+    def copy_into(self, target: Any, content: Any) -> None:
+        target[...] = content
+
     def children(self, value: Array) -> Iterable[Any]:
         return (*value.shape, *value.items)
 

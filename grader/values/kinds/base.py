@@ -70,6 +70,9 @@ class ValueKind:
         """Give the value in the form that a bank's own functions get."""
         return value
 
+    def copy_into(self, target: Any, content: Any) -> None:
+        """Make a real value hold what another does, as if a function had changed it in place."""
+
     def children(self, value: Any) -> Iterable[Any]:
         """Give the values that it directly holds."""
         return self.items(value) or ()

@@ -256,7 +256,7 @@ class _PanelComparer:
         row = min((row for row in found if row is not None), default=None)
         if row is None:
             return ""
-        if not any(unpaired_rows(pairs, self._same)):
+        if set(ours) == set(theirs):
             return "that joins the right points in the wrong order"
         wanted, got = (f"({_text(rows[row][0])}, {_text(rows[row][1])})" for rows in (ours, theirs))
         return f"through {got}, where it should go through {wanted}"
@@ -342,7 +342,7 @@ def difference(expected: Plot, actual: Plot, how: Comparison, same: Same) -> Plo
 def _likeness(expected: Plot, actual: Plot) -> int:
     score = 0
     for ours, theirs in zip(expected.panels, actual.panels, strict=False):
-        score += 1 + 2 * (shapes_in(ours) == shapes_in(theirs))
+        score += 3 if shapes_in(ours) == shapes_in(theirs) else 1
         score += sum(a.y == b.y for a, b in zip(ours.layers, theirs.layers, strict=False))
         texts = (ours.title, theirs.title), (ours.x_axis.label, theirs.x_axis.label)
         score += sum(2 for a, b in texts if a and a.casefold() == b.casefold())

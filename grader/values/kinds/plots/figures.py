@@ -65,7 +65,8 @@ def _legend(axes: Any) -> list[tuple[str, str]]:
     """List the text and colour of each entry in the legend that serves an Axes."""
     own = axes.get_legend()
     entries = []
-    for legend in [own] if own else axes.figure.legends:
+    legends = [own] if own else axes.figure.legends
+    for legend in legends:
         if legend.get_visible():
             handles = getattr(legend, "legend_handles", None) or getattr(
                 legend, "legendHandles", []

@@ -72,6 +72,9 @@ class TableKind(ValueKind):
     def for_staff(self, value: Table) -> Any:
         return pandas_objects.rebuild(value)
 
+    def copy_into(self, target: Any, content: Any) -> None:
+        type(target).__init__(target, content)
+
     def children(self, value: Table) -> Iterable[Any]:
         columns = (*value.index.levels, *value.header.levels, *value.columns)
         held = [cell for column in columns for cell in column.held_values()]
