@@ -32,7 +32,7 @@ from grader.request import (
 )
 from grader.result import CaseResult, Difference
 from grader.values import render
-from grader.values.codec import Unusable, decode
+from grader.values.codec import Unusable, decode, for_staff
 from grader.values.compare import items_of, same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch
@@ -62,7 +62,7 @@ def _ask_explain(hooks: Hooks, name: str, request: str) -> Explanation | None:
         return None
 
     def ask() -> Explanation | None:
-        said = hooks.function(name)(*call.args, **call.kwargs)
+        said = hooks.function(name)(*map(for_staff, call.args), **call.kwargs)
         said = Explanation(reason=said) if isinstance(said, str) else said
         return msgspec.convert(msgspec.to_builtins(said), Explanation) if said else None
 
