@@ -16,7 +16,7 @@ from grader.fixes import edits as line_edits
 from grader.fixes import wording
 from grader.fixes.definitions import functions_in
 from grader.fixes.layout import edits_for
-from grader.fixes.listing import ParsedFile, RowListing, names_used
+from grader.fixes.listing import MOST_ROWS, ParsedFile, RowListing, names_used
 from grader.fixes.preparation import FRESH_GROUP, Preparation, is_right, wrong_functions
 from grader.fixes.proposals import SolutionIndex
 from grader.fixes.rows import REFUSALS, Draft, is_header, parse_quietly, source_of, tokens_of
@@ -34,7 +34,6 @@ from grader.submission import Submission
 _WORK_FOR_A_FUNCTION = 32_000
 _WORK_FOR_A_FILE = 48_000
 _LEAST_WORK = 5_000  # for a function, however much the others have used
-_MOST_ROWS = 300
 
 Edits = tuple[FixEdit, ...]  # to a file's code, which for a notebook is that of its cells
 
@@ -176,7 +175,7 @@ class _FileSearch:
             if self._adopt(function, [edit]):
                 return
         listing = current.listing(current.needed_by(self._finder.names_used[function.name]))
-        task = self._task(function, listing) if len(listing.rows) <= _MOST_ROWS else None
+        task = self._task(function, listing) if len(listing.rows) <= MOST_ROWS else None
         if task is None:
             return
         most_work = max(_LEAST_WORK, min(_WORK_FOR_A_FUNCTION, _WORK_FOR_A_FILE - self._work))

@@ -16,6 +16,7 @@ from grader.request import Program, parse_request
 
 # The judge itself parses what it searches, so it takes only files of a homework's size.
 MAX_CHARACTERS = 200_000
+MOST_ROWS = 300  # of one function and all that it uses
 
 
 class LineSpan(NamedTuple):

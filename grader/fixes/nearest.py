@@ -12,6 +12,7 @@ from typing import NamedTuple
 from grader.fixes.definitions import INNER, FunctionRows
 from grader.fixes.rows import (
     CACHED,
+    LONGEST_EDITED,
     CodeRow,
     Draft,
     is_header,
@@ -178,7 +179,7 @@ class _Expression(NamedTuple):
 @lru_cache(CACHED)
 def _expressions(text: str) -> list[_Expression]:
     parsed, data = parse_row(text), text.encode()  # a node's columns count bytes
-    nodes = parsed.nodes() if parsed else []
+    nodes = parsed.nodes() if parsed and len(text) <= LONGEST_EDITED else []
     found = []
     for node in nodes:
         if isinstance(node, ast.BinOp | ast.Call | ast.Compare | ast.Subscript | ast.BoolOp):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.execution.student_code import StudentCode
 from grader.fixes.fresh_cases import fresh_cases
-from grader.fixes.listing import ParsedFile, names_used
+from grader.fixes.listing import MOST_ROWS, ParsedFile, names_used
 from grader.fixes.rows import Draft
 from grader.fixes.screen import DraftScreen, DraftTrial, ScreenCase, counting_sources
 from grader.fixes.solutions import RightCode, right_code
@@ -128,7 +128,9 @@ class _Classmates:
             if code not in self._parsed:
                 self._parsed[code] = ParsedFile(code)
             parsed = self._parsed[code]
-            found.append(parsed.listing(parsed.needed_by(names)).rows)
+            rows = parsed.listing(parsed.needed_by(names)).rows
+            if len(rows) <= MOST_ROWS:
+                found.append(rows)
         return found
 
     def some(self, function: Function) -> list[Submission]:

@@ -19,7 +19,9 @@ CLAUSES = frozenset(("elif", "else", "except", "finally"))
 EXITS = frozenset(("return", "raise", "break", "continue"))
 LOOPS = frozenset(("for", "while"))
 CACHED = 1 << 14  # rows whose analysis is remembered
+LONGEST_EDITED = 400  # characters; a longer row is pasted data, and is left alone
 
+_DEEPEST = 80  # levels of a syntax tree
 _KEYWORDS = CLAUSES | EXITS | LOOPS | {"if", "def", "class", "try", "with", "pass", "import"}
 _FIRST_WORD = re.compile(r"\w*")
 _TOKEN = re.compile(
@@ -76,6 +78,13 @@ def tokens_of(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(text))
 
 
+def _is_too_deep(tree: ast.AST) -> bool:
+    level = [tree]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return bool(level)
+
+
 class ParsedLine:
     """One logical line, parsed inside as much other code as Python needs to accept it."""
 
@@ -92,6 +101,8 @@ class ParsedLine:
         self._after = closer.count("\n") + closer.count(":0")
         self.line_number = 2 if opener else 1
         self.tree = parse_quietly(opener + text + closer)
+        if len(text) > _DEEPEST and _is_too_deep(self.tree):
+            raise RecursionError("this line is too deeply nested to be written out again")
 
     def nodes(self) -> list[ast.AST]:
         """List the nodes that are written on the line itself."""

@@ -26,7 +26,8 @@ from grader.submission import Submission
 _COUNTED = frozenset(("for", "while", "def", "class"))
 _CPU = 0.5  # seconds, for what steps do not count, such as one huge power
 # Work is counted in units of about the time of one small case, and never by a clock.
-_WORK_OF_A_TRIAL = 4
+_WORK_OF_A_TRIAL = 3
+_CHARACTERS_IN_A_UNIT = 400  # of code and requests
 _STEPS_IN_A_UNIT = 80
 _WORK_OF_A_LOST_WORKER = 3000
 _SILENT_PRINT = "def print(*values, **options): pass\n"
@@ -122,6 +123,8 @@ class DraftScreen:
                 steps = min(int(counted.value), trial.steps) if counted.value.isdecimal() else 0
                 lost = sum(each[-1].fatal for each in (*outcomes, [counted]))
                 self.work += _WORK_OF_A_TRIAL + sum(map(len, outcomes))
+                sent = [*trial.sources, *(case.request for case in trial.cases)]
+                self.work += sum(map(len, sent)) / _CHARACTERS_IN_A_UNIT
                 self.work += steps // _STEPS_IN_A_UNIT + lost * _WORK_OF_A_LOST_WORKER
                 failures = [
                     judge_case(self._function, case, own, self._hooks)

@@ -12,7 +12,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from grader.fixes.rows import CACHED, keyword_of, parse_row, token_matches
+from grader.fixes.rows import (
+    CACHED,
+    LONGEST_EDITED,
+    keyword_of,
+    parse_row,
+    token_matches,
+    tokens_of,
+)
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _ALIKE = (
@@ -79,6 +86,8 @@ class Vocabulary(NamedTuple):
 @lru_cache(CACHED // 16)
 def mended(text: str, vocabulary: Vocabulary) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Give the row with one slip undone in each way: the common slips, and then the rarer."""
+    if len(text) > LONGEST_EDITED:
+        return (), ()
     parsed = parse_row(text)
     common = list(_swapped_tokens(text))
     rare: list[str] = []
@@ -99,7 +108,9 @@ def _swapped_tokens(text: str) -> Iterator[str]:
     for token in token_matches(text):
         if token[0] != "in" or keyword_of(text) != "for":
             for meant in _MEANT.get(token[0], ()):
-                yield text[: token.start()] + meant + text[token.end() :]
+                after = text[token.end() :]
+                if (meant, tokens_of(after)[:1]) != ("*", ("1",)):  # better to drop the term
+                    yield text[: token.start()] + meant + after
 
 
 def _positions(node: ast.AST) -> list[ast.expr]:

@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from grader.fixes.definitions import PARAMETER, FunctionRows, functions_in
-from grader.fixes.rows import CACHED, CodeRow, Draft, parse_row, tokens_of
+from grader.fixes.rows import CACHED, LONGEST_EDITED, CodeRow, Draft, parse_row, tokens_of
 
 SLOT = re.compile(r"\b_slot(\d+)_\b")
 OWN_NAME = "own name"  # the role of slot 0, which stands for the function itself
@@ -75,7 +75,7 @@ def skeleton(text: str) -> tuple[str, ...]:
 @lru_cache(CACHED)
 def _with_slots(text: str, names: tuple[str, ...]) -> str:
     parsed = parse_row(text)
-    if parsed is None:
+    if parsed is None or len(text) > LONGEST_EDITED:
         return WITHHELD
     slots = {name: f"_slot{number}_" for number, name in enumerate(names)}
     for node in ast.walk(parsed.tree):

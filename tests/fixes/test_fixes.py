@@ -270,3 +270,12 @@ def test_the_command_gives_the_same_fixes_with_any_jobs_and_moves_no_mark(tmp_pa
     assert grade("two", "--fixes", "--jobs", "2")[2] == fixes
     explained = run("explain", bank, work, "ada", "--isolation", ISOLATION).stdout
     assert "+     t = 0" in explained
+
+
+def test_a_line_too_deep_to_rewrite_stops_neither_its_author_nor_the_class(course):
+    deep = "    unused = " + "+".join(["1"] * 600) + "\n    t = 0"
+    right = TOTAL.replace("    t = 0", deep) + MEAN
+    with_classmate = Course(course.judge, [right])
+    result = with_classmate.fixed(right.replace("t += x", "t -= x"))
+    with_classmate.close()
+    assert edits(result, "total") == [(5, 1, "        t += x")]
