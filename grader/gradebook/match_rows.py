@@ -118,6 +118,11 @@ def choose_column(sheet: Sheet, asked: str | None, result: Result) -> MarkColumn
             fitting = _called(asked, free, headings)
     if len(fitting) == 1:
         return fitting[0]
+    if not columns and sheet.platform == "moodle":
+        raise InputError(
+            f"{path}: no column for marks was found, because this worksheet's columns are not as "
+            "Moodle writes them. Download it again, or give the grade's heading with --column."
+        )
     if not columns:
         raise InputError(
             f"{path}: no column for marks was found. Create the assignment in the LMS and download "

@@ -520,3 +520,9 @@ def test_a_merged_cell_that_needs_a_mark_is_named(export):
     book.active.merge_cells("B2:B3")
     book.save("book.xlsx")
     assert "B3 is merged" in export("--gradebook", "book.xlsx", "--to", "filled.xlsx", status=2)
+
+
+def test_a_rearranged_worksheet_in_an_unknown_language_is_named_as_the_cause(export):
+    graded({"Ada Ek_11_assignsubmission_file/hw5.py": answer("a")})
+    book = "Betyg,Identifierare,Namn,Högsta betyg\n,Deltagare 11,Ada Ek,100.00\n"
+    assert "not as Moodle writes them" in export(book=book, status=2)
