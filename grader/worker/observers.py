@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from grader.values.codec import Unusable, encode
+from grader.values.kinds.table import kind_for
 
 _PLAIN = (int, float, str, bool, bytes, type(None))
 
@@ -64,6 +65,8 @@ def copy_into(target: Any, content: Any) -> None:
     elif isinstance(target, dict | set):
         target.clear()
         target.update(content)
+    elif kind := kind_for(type(target)):
+        kind.copy_into(target, content)
 
 
 def _mutable_parts(value: Any) -> Iterator[Any]:
