@@ -33,6 +33,9 @@ def _varied(
     request: str, rounds: int, perturber: Perturber, domains: list[InputConstraints]
 ) -> str | None:
     match parse_request(request):
+        case Call(args=[], input=str(typed)) as call:
+            lines = perturber.lines(typed.split("\n"))
+            return dataclasses.replace(call, input="\n".join(lines)).text()
         case Call() as call if not (call.files or call.writes):
             values = call.values
             for _ in range(rounds):

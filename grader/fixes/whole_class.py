@@ -96,11 +96,13 @@ def add_fixes(
     students: Iterable[str],
     read: Callable[[str], Result],
     save: Callable[[Result, Result], None],
+    progress: Callable[[int], None] = lambda total: None,
 ) -> FixTally:
     """Search for fixes to the saved results of `entries`, and save them again.
 
     The right solutions come from all `students`. A result that has been searched with the same
-    solutions is left as it is. `save` takes a new result and the one that it replaces.
+    solutions is left as it is. `save` takes a new result and the one that it replaces, and
+    `progress` is called after each search with how many there are.
     """
     plan, graded_now = settings.plan, {entry.student for entry in entries}
     right: list[RightFile] = []
@@ -124,6 +126,7 @@ def add_fixes(
         with closing(process_pool.map_unordered(make, work, jobs)) as finished:
             for _, (result, failure) in finished:
                 save(replace(result, fix_inputs="" if failure else digest), read(result.student))
+                progress(len(waiting))
                 if failure:
                     failures.append(failure)
     mended = partly = 0
