@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from grader.bank import spec as model
 from grader.bank.cases import UnansweredCase
 from grader.bank.expressions import ExpressionCompiler, parse
+from grader.bank.hidden_changes import hidden_change
 from grader.bank.reference_run import ReferenceRun
 from grader.english import clip
 from grader.errors import BankError, Place, ReferenceViolation
@@ -31,6 +32,7 @@ from grader.plan import Case, Ending, Expected, Function
 from grader.request import (
     Scenario,
     last_step,
+    parse_call,
     parse_request,
 )
 from grader.values import render
@@ -40,6 +42,8 @@ from grader.values.comparison import STRICT, Comparison
 from grader.values.libraries import advice_on_import
 from grader.values.refusal import refusal_of_step
 from grader.yamlio.reader import Key, Python, SourceMap
+
+_TRIALS = 5  # cases of one function that are run again, to look for a hidden change
 
 
 def stated_value(value: Any, calls: ExpressionCompiler, place: Place) -> Any:
@@ -109,6 +113,7 @@ class Answers:
         self._calls = calls
         self._hooks = hooks
         self._places = places
+        self._trials = 0
 
     def _source(self, draft: UnansweredCase, step: int) -> str:
         file = self._run.sources.file_of(self._function.file)
@@ -263,6 +268,15 @@ class Answers:
                 problem = f"for {self._call(draft, step)}, the reference {found.problem}."
                 place = self._places.at(*self._key(draft, step))
                 raise ReferenceViolation(place, f"{problem} {found.way_out}")
+        only = expected[0]
+        is_silent = only.value == "null" and not (only.raises or only.printed or draft.check)
+        call = parse_call(draft.request) if is_silent and self._trials < _TRIALS else None
+        if call and call.names:
+            self._trials += 1
+            if did := hidden_change(call, self._run, draft.compare):
+                raise ReferenceViolation(
+                    draft.place, f"for {self._call(draft, 0)}, the reference {did}"
+                )
 
     def case(self, draft: UnansweredCase, outcomes: list[Outcome]) -> Case:
         function = self._function

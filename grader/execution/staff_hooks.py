@@ -13,6 +13,7 @@ from typing import Any
 from grader.errors import GraderError
 from grader.execution import staff_limits
 from grader.plan import Module
+from grader.values.codec import for_staff
 
 _serial = count()
 
@@ -86,4 +87,4 @@ class Hooks:
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         hook = self.function(name)
-        return self.attempt(name, lambda: hook(*args, **kwargs))
+        return self.attempt(name, lambda: hook(*map(for_staff, args), **kwargs))
