@@ -209,7 +209,8 @@ def mismatch(expected: Any, actual: Any, how: Comparison, path: str = "") -> Fir
     if cls in (set, frozenset):
         return search.members(list(expected), list(actual))
     kind = kind_for(cls) if cls is type(actual) else None
-    if kind and (found := kind.first_difference(expected, actual, how, same, to_source)):
+    found = kind.first_difference(expected, actual, how, same, to_source) if kind else None
+    if isinstance(found, DiffersInside) or (found and found.told):
         return search.of_kind(found)
     ours, theirs = items_of(expected), items_of(actual)
     if ours is not None and theirs is not None:

@@ -22,7 +22,7 @@ ToSource = Callable[[Any], str]
 class Differs(NamedTuple):
     """A difference in words. They complete "It ...", as in "has no attribute size"."""
 
-    told: str
+    told: str  # empty where the two values, written out, say it all
     expected_part: int | None = 0  # which of the value's parts to point at; None is its end
     actual_part: int | None = 0
 

@@ -27,7 +27,7 @@ class CodeKind(ValueKind):
     def first_difference(
         self, expected: Code, actual: Code, how: Comparison, same: Same, to_source: ToSource
     ) -> Differs | None:
-        return None if expected == actual else Differs("is another expression")
+        return None if expected == actual else Differs("")
 
     def source(self, value: Code, to_source: ToSource) -> str:
         return value.source

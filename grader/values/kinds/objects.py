@@ -157,7 +157,7 @@ class ObjectKind(ValueKind):
                 return Differs(f"has no attribute {name}", index, None)
             if not same(value, own[name], how):
                 if expected.kind in _SHOWN_BY_TEXT or expected.kind.endswith("Path"):
-                    return Differs(f"is {to_source(actual)}, but should be {to_source(expected)}")
+                    return Differs("")
                 return DiffersInside(f".{name}", value, own[name], index, list(own).index(name))
         return None
 
