@@ -119,6 +119,7 @@ def test_a_page_draws_both_tables_and_marks_the_cell(lesson):
     assert (marks[0], "&lt;i&gt;x" in marks[1], "<i>x" in page) == ("5", True, False)
 
 
+@pytest.mark.slow
 def test_a_page_draws_both_plots_at_a_bounded_size(lesson):
     body = "import numpy; plt.plot(numpy.random.rand(100_000)); plt.title('<script>' * 9000)"
     page = page_for(lesson, "axes", body)
@@ -210,3 +211,34 @@ def test_a_bank_is_drafted_from_a_notebook_with_data_tables_and_a_plot(tmp_path)
     del earned["long_trips"]  # the guessed inputs need not lie on its boundary
     assert plan.functions["long_trips"].points > 0
     assert earned == {"finished": True, "mean_minutes": True, "by_station": False, "plot_1": False}
+
+
+@pytest.mark.slow
+def test_a_helper_may_change_a_table_in_place_and_a_program_may_draw(tmp_path):
+    code = f"""{HEAD}
+def add_tax(table):
+    table["tax"] = table.sold * 2
+def total(table):
+    add_tax(table)
+    return table.tax.sum()
+if __name__ == "__main__":
+    plt.plot([1, int(input())])
+"""
+    body = """
+    functions:
+      total:
+        explain: row_count
+        groups: [{name: A, points: 1, cases: ["total(pd.DataFrame({'sold': [1, 2]}))"]}]
+        design: [{calls: add_tax, points: 1}]
+      chart:
+        program: true
+        groups: [{name: A, points: 1, cases: [{input: "3"}]}]
+    """
+    support = "def row_count(table):\n    return f'its shape is {table.shape}'\n"
+    with judge_of(make_bank(tmp_path, code, body, support)) as judge:
+        assert judge.grade(submission(code)).score == 3
+        wrong = judge.grade(
+            submission(code.replace("sum()", "max()").replace("[1, int", "[2, int"))
+        )
+    assert "its shape is" in wrong.functions["total"].example.reason
+    assert "drew the wrong plot" in wrong.functions["chart"].summary

@@ -226,3 +226,13 @@ def test_a_class_may_be_made_and_passed_on_but_not_be_the_last_answer(tmp_path):
         assert load_bank(make_bank(tmp_path, CLASSES, bank_of(case, "Account"))).max_score == 1
     with pytest.raises(BankError, match=r"Account\('ada'\)\.paid\(2\)\.balance\(\)"):
         load_bank(make_bank(tmp_path, CLASSES, bank_of("Account('ada').paid(2)", "Account")))
+
+
+def test_a_change_to_an_arguments_hidden_content_is_refused_with_steps_to_paste(tmp_path):
+    code = CLASSES + "def pay(account):\n    account.paid(5)\n"
+    with pytest.raises(BankError, match="changes an Account object") as refused:
+        load_bank(make_bank(tmp_path, code, bank_of("pay(Account('ada'))", "pay")))
+    bank = make_bank(tmp_path, code, bank_of(str(refused.value).partition("instead: ")[2], "pay"))
+    assert [graded(bank, work).score for work in (code, code.replace("(5)", "(4)"))] == [1, 0]
+    harmless = code.replace("account.paid(5)", "account.balance()")
+    assert load_bank(make_bank(tmp_path, harmless, bank_of("pay(Account('ada'))", "pay")))
