@@ -186,7 +186,7 @@ def write_tables(
     ]
     folder.save_members(alone)
     # The group's own row already counts its mistakes, and says what needs a look.
-    rows += [replace(summarise(result), parts={}, look=()) for result in alone]
+    rows += [replace(summarise(result), parts={}, look=(), is_member=True) for result in alone]
     rows.sort(key=lambda row: row.student)
     folder.summarise(rows, run.title, skipped)
     left_out = [student for student in folder.students() if student not in run.students]

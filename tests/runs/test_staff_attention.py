@@ -51,7 +51,9 @@ def test_a_member_who_is_adjusted_alone_has_a_row_and_a_page_of_their_own(course
     sent = {"teams/red.py": "def double(n): return 2 * n"}
     write(course, sent | {"book.csv": book.format("", ""), "out/adjustments.yaml": change})
     options = ("--out", "out", "--roster", "book.csv", "--isolation", ISOLATION)
-    assert run("grade", "bank.yaml", "teams", *options, cwd=course).returncode == 0
+    done = run("grade", "bank.yaml", "teams", *options, cwd=course)
+    assert done.returncode == 0
+    assert "1 student: 1 graded.\nMedian 10 of 10, mean 10, lowest 10" in done.stdout
     assert scores_in(course / "out") == {"ben": "7", "red": "10"}
     assert b"Took no part" in (course / "out/students/ben.html").read_bytes()
     assert b"Took no part" not in (course / "out/students/red.html").read_bytes()
