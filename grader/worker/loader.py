@@ -23,7 +23,7 @@ from grader.analysis.recovery.parse import BrokenCode, parse
 from grader.analysis.statements import Statement
 from grader.notebook import shell
 from grader.values import drawn
-from grader.worker import protocol
+from grader.worker import lazy_annotations, protocol
 from grader.worker.compiled import Compiled
 from grader.worker.console import Console, Refused, forbid_windows
 from grader.worker.imports import Importer, Namespace
@@ -168,6 +168,7 @@ class Loader:
 
     def _run_statement(self, unit: Statement, code: CodeType, namespace: Namespace) -> None:
         self._running = unit.kind
+        annotate = namespace.get(lazy_annotations.ANNOTATE)
         if cells := self._setup.cells.get(code.co_filename):
             cell = bisect_right(cells, unit.first)
             if cell != self._cell:
@@ -176,6 +177,7 @@ class Loader:
             shell.execute(code, namespace)
         else:
             exec(code, namespace)
+        lazy_annotations.join(namespace, annotate)
 
     def _run_strictly(self, file: str, namespace: Namespace, outer: str) -> None:
         """Only an absent module or a broken definition is forgiven, until it is used."""

@@ -176,7 +176,7 @@ def forged_frame(rng):
         "others": [text, "doubel"],
     }
     some = {name: content for name, content in fields.items() if rng.random() < 0.4}
-    kind = rng.choice("RRRRRNNNXXEBQIPH")
+    kind = rng.choice("RRRRRNNNXXEBQIPHTV")
     return kind.encode(), json.dumps([text, number] if kind in "BQ" else some).encode()
 
 
