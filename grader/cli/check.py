@@ -40,11 +40,12 @@ def _kit_beside(file: Path | None) -> Path:
 
 
 def _own_file(plan: Plan, bank: Path) -> Path:
-    """The file that the assignment names, or else the likeliest one in this folder."""
+    """Find the file that the assignment names, or else the likeliest one in this folder."""
     notebooks = any(Path().glob("*.ipynb"))
-    for folder in (Path(), *[bank] * bank.is_dir()) if plan.file and not notebooks else ():
-        if (folder / str(plan.file)).is_file():
-            return folder / str(plan.file)
+    if plan.file and not notebooks:
+        for path in (Path(plan.file), bank / plan.file):
+            if path.is_file():
+                return path
     if not any(path.suffix.lower() in _CODE for path in Path().iterdir()):
         raise InputError(
             f"There is no {plan.file or 'Python file'} in this folder. Save your work here, or "

@@ -71,6 +71,7 @@ def needed_by(plan: Plan) -> set[str]:
         if target.partition(".")[0] not in known
     ]
     tops = {target.partition(".")[0] for target in imports}
+    imports += plan.libraries  # a kit has no reference to look at
     if plan.uses_pytest:
         tops.add("pytest")
     for module in plan.modules:

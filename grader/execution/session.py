@@ -27,6 +27,7 @@ T = TypeVar("T")
 _PARSING = 60.0  # seconds
 # Compiling a long literal takes Python 500 times its size, so long code has a worker to itself.
 _LONG_CODE, _COMPILING_MEMORY = 20_000, 1500 << 20  # characters, and bytes
+_LONG_REQUEST = 1 << 20  # characters
 _IMPORTING = 10.0  # seconds for one import: a large library is slow, and is not the student's
 _FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
 # What lending costs a worker is not the student's doing. Both are well above the real cost.
@@ -96,6 +97,7 @@ class WorkerSession:
         self._suites: dict[str, Suite] = {}
         self._shared_file: str | None = None  # whose namespace the next function may keep
         self._largest_file = max(limits.disk, limits.output + 1)
+        self._longest_request = 0  # of those that are long
         self._memory, self._disk = limits.memory, limits.disk
         self._substitution: Substitution | None = None
         self._request = ""  # of the case that is running
@@ -191,7 +193,8 @@ class WorkerSession:
         setup = self._sources.setup()
         sizes = [len(data) for data in setup.files.values()]
         resources = Resources(
-            memory=memory + 2 * sum(sizes),  # it keeps the files, to lay them out again
+            # It keeps the files, to lay them out again, and makes a few copies of a case's input.
+            memory=memory + 2 * sum(sizes) + 5 * self._longest_request,
             disk=room_for(setup.files, self._disk),
             largest_file=max([self._largest_file, *sizes]),
             libraries=self._sources.libraries(),
@@ -344,6 +347,9 @@ class WorkerSession:
         """Give each job's outcomes, up to one that is fatal. Close this to stop part-way."""
         done, owed = 0, False
         longest = max((len(request) for request, _, _ in jobs), default=0)
+        if longest > max(_LONG_REQUEST, self._longest_request):
+            self._longest_request = longest
+            self.close()
         self._allow_file(max(longest, (limits or self._limits).output + 1))
         try:
             while done < len(jobs):

@@ -143,8 +143,10 @@ class StudentCode:
 
         Code that catches the error, or first asks whether the file exists, raises none to explain.
         """
+        if self.parsed is None:
+            return []
         found = []
-        for file, number, path in self.parsed.file_names if self.parsed else ():
+        for file, number, path in self.parsed.file_names:
             is_address = path.startswith(("http:", "https:"))
             if not (is_address or self._layout.could_find(path)):
                 found.append((self.line(file, number), self.advice_on_path(path)))

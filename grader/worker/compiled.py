@@ -25,7 +25,7 @@ _LONGEST_PATH = 500
 _NOTHING = compile("", "", "exec")
 
 
-class Compiled(NamedTuple):
+class CompiledCode(NamedTuple):
     """All that a worker needs to know of the code in order to run it."""
 
     statements: dict[str, list[Statement]]  # of each of the student's files
@@ -42,7 +42,7 @@ class Compiled(NamedTuple):
         return b2a_base64(marshal.dumps((plain, *self[1:]))).decode()
 
     @classmethod
-    def decode(cls, text: str) -> Compiled:
+    def decode(cls, text: str) -> CompiledCode:
         plain, *rest = marshal.loads(a2b_base64(text))
         found = {file: [Statement(*fields) for fields in rows] for file, rows in plain.items()}
         return cls(found, *rest)
@@ -89,11 +89,11 @@ def _file_names(setup: Setup, trees: dict[str, list[ast.stmt]]) -> list[tuple[st
 
 
 def _without_docstring(unit: Statement) -> Statement:
-    """Compiled alone, any bare string would be taken for the file's docstring."""
+    """CompiledCode alone, any bare string would be taken for the file's docstring."""
     return unit._replace(code=_NOTHING) if unit.kind == "safe" and not unit.names else unit
 
 
-def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
+def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
     units, broken, trees = {}, {}, {}
     for file, code in setup.sources.items():
         cells = setup.cells.get(file, ())
@@ -116,7 +116,7 @@ def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
     levels = {file: _level(tree) for file, tree in trees.items()}
     scripts = {path for path in setup.files if path.endswith(".py")}
     is_only_file = [scripts] == [set(paths) for paths in setup.paths.values()]
-    compiled = Compiled(
+    compiled = CompiledCode(
         units,
         provided,
         imports,
@@ -138,7 +138,7 @@ def _compile(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
     return compiled, report
 
 
-def compile_submission(setup: Setup) -> tuple[Compiled, dict[str, Any]]:
+def compile_submission(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
     """Compile every file, and give also the judge's report of what is known without running.
 
     No student code has run yet, so none can have forged the report.

@@ -24,7 +24,7 @@ from grader.analysis.statements import Statement
 from grader.notebook import shell
 from grader.values import drawn
 from grader.worker import lazy_annotations, protocol
-from grader.worker.compiled import Compiled
+from grader.worker.compiled import CompiledCode
 from grader.worker.console import Console, Refused, forbid_windows
 from grader.worker.imports import Importer, Namespace
 from grader.worker.orders import Load, Setup
@@ -63,7 +63,7 @@ class Loader:
         console: Console,
         scratch: ScratchDir,
         setup: Setup,
-        compiled: Compiled,
+        compiled: CompiledCode,
     ) -> None:
         self._channel = channel
         self._console = console

@@ -29,7 +29,7 @@ from grader.values.codec import Unusable, encode, revive
 from grader.values.standins import Code
 from grader.worker import protocol, shutdown, suite, traces
 from grader.worker.call_recorder import HelperInterceptor
-from grader.worker.compiled import Compiled
+from grader.worker.compiled import CompiledCode
 from grader.worker.console import Console, Streams
 from grader.worker.imports import Namespace
 from grader.worker.introspect import find, probe, signature_of
@@ -56,7 +56,7 @@ class Runner:
         streams: Streams,
         scratch: ScratchDir,
         setup: Setup,
-        compiled: Compiled,
+        compiled: CompiledCode,
     ) -> None:
         self._channel = channel
         self._scratch = scratch

@@ -18,7 +18,7 @@ from grader.request import Call, parse_any
 from grader.values import drawn
 from grader.values.codec import dumps, encode, revive
 from grader.worker import protocol, randomness, suite
-from grader.worker.compiled import Compiled, compile_submission
+from grader.worker.compiled import CompiledCode, compile_submission
 from grader.worker.console import Streams
 from grader.worker.introspect import probe
 from grader.worker.orders import Load, Setup
@@ -51,8 +51,8 @@ def prepare() -> None:
 
 
 def _set_home(folder: str) -> None:
-    for name in ("USERPROFILE", "TEMP") if os.name == "nt" else ("HOME", "TMPDIR"):
-        os.environ[name] = folder
+    names = ("USERPROFILE", "TEMP") if os.name == "nt" else ("HOME", "TMPDIR")
+    os.environ.update(dict.fromkeys(names, folder))
     if tempfile := sys.modules.get("tempfile"):
         tempfile.tempdir = None  # type: ignore[attr-defined]
 
@@ -78,7 +78,7 @@ def warm_up() -> None:
     source = "import math\ndef f(a, b=1):\n    return [a]"
     compiled, _ = compile_submission(Setup({}, "", {"f.py": source}, {}))
     namespace: dict[str, object] = {}
-    for statement in Compiled.decode(compiled.encode()).statements["f.py"]:
+    for statement in CompiledCode.decode(compiled.encode()).statements["f.py"]:
         exec(statement.code or "", namespace)
     for _ in range(10):  # enough for the interpreter to specialise the code
         parse_any(Call("f", [[1], ("a", 0.5)]).text(), revive)
@@ -89,7 +89,7 @@ def warm_up() -> None:
 def _start(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> Runner:
     setup = Setup.decode(channel.receive()[1])
     if setup.compiled:
-        compiled = Compiled.decode(setup.compiled)
+        compiled = CompiledCode.decode(setup.compiled)
     else:
         compiled, report = compile_submission(setup)
         channel.post(protocol.PARSED, report)
