@@ -261,6 +261,8 @@ class Runner:
             fields.update(describe(error, self._files))
             if fields["end"] == "breakpoint":
                 sys.settrace(None)
+        if not self._is_clean and (figures := drawn.collect()):  # before an exit closes them
+            fields["drawn"] = figures
         if isinstance(request, Program):
             shutdown.shut_down(self._console.flush)
             self._tidy()
