@@ -1,10 +1,11 @@
-# A tour of the vocabulary beyond plain functions: a class, recursion, floats, files and a program.
+# A tour of the vocabulary beyond plain functions: a class, recursion, files, programs and tests.
 format: 1
 title: Python basics
 reference: ../reference/basics
 handout: ../handouts/basics.md
 file: basics.py
 support: basics_cases.py
+publish: [basics_game.py]
 provide: [prices.csv]
 limits: {cpu: 250ms}
 
@@ -184,6 +185,29 @@ functions:
           - {input: [""], prints: "Nothing to add.\n", exits: 1}
           - {input: ["none", ""], exits: 1}
 
+  guess:
+    program: true
+    file: guess.py
+    check: was_won
+    groups:
+      - name: Playing
+        points: 4
+        hint: Reply to every guess, and stop once it is right.
+        cases: [{input: {with: halving}}, {input: {with: halving}}, {input: {with: halving}}]
+
+  median_tests:
+    file: test_median.py
+    tests_of: median.py
+    groups:
+      - name: Known bugs
+        points: 4
+        credit: proportional
+        catches:
+          - {file: basics_bugs/unsorted.py, hint: Try a list that is not in order.}
+          - {file: basics_bugs/upper_middle.py, hint: Try an even number of values.}
+          - {file: basics_bugs/sorts_in_place.py, hint: Look at the list after the call.}
+          - {file: basics_bugs/empty_is_zero.py, hint: Try an empty list.}
+
 rubric:  # marked by people, with `grader review`
   - name: Readability
     points: 5
@@ -202,8 +226,9 @@ verify:
   samples: ../submissions/basics
   trivial_share: 0
   marks:
-    perfect: 52
-    several_files: 50
+    perfect: 60
+    several_files: 58
     notebook: 44
-    slips: {Account.withdraw: 3, Account.__lt__: 0, digit_sum: 6, spread: 0, number_lines: 4, adder: 4}
-    shortcuts: {digit_sum: 0, number_lines: 0, adder: 4}
+    slips: {Account.withdraw: 3, Account.__lt__: 0, digit_sum: 6, spread: 0, number_lines: 4, adder: 4,
+            guess: 0, median_tests: 1}
+    shortcuts: {digit_sum: 0, number_lines: 0, adder: 4, guess: 0, median_tests: 0}

@@ -229,7 +229,7 @@ def _wrong_tests(code: StudentCode, file: str, failing: list[str]) -> list[Note]
         numbers = [number for known, number in defined if known == name]
         if numbers:
             at = code.line(file, next((n for n in numbers if n > after), numbers[0]))
-            message = f"{name} does not pass on right code, so it can catch nothing."
+            message = f"{name} ({at.label}) does not pass on right code, so it can catch nothing."
             notes.append(Note("finding", message, at))
     return list(dict.fromkeys(notes))[:_NAMED]
 

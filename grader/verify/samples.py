@@ -81,8 +81,8 @@ class Samples:
             if not isinstance(marks, dict):
                 continue
             for name in marks:
-                if name not in compiled.plan.functions:
-                    advice = suggestion(name, compiled.plan.functions)
+                if name not in compiled.plan.rows:
+                    advice = suggestion(name, compiled.plan.rows)
                     place = compiled.places.at("verify", "marks", sample, name)
                     raise BankError(place, f'the bank has no function "{name}". {advice}'.strip())
 

@@ -1,0 +1,12 @@
+"""A wrong median.py: it takes the upper of two middle values."""
+
+
+def median(numbers: list[float]) -> float:
+    """The middle value, or the mean of the two middle values. The list is left unchanged."""
+    if not numbers:
+        raise ValueError("an empty list has no median")
+    ordered = sorted(numbers)
+    middle = len(ordered) // 2
+    if len(ordered) % 2:
+        return ordered[middle]
+    return ordered[middle]
