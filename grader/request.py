@@ -7,19 +7,22 @@ the standard library alone.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from grader.values import render
-from grader.values.codec import TAKE, decode, dumps, encode
+from grader.values.codec import TAKE, Encoder, Unusable, decode, dumps, encode
+from grader.values.limits import MAX_PACKED
 
 # What a helper answered: its "value" and "changed" arguments, or what it "raises" and "message".
 # A value that is more than plain data is also given as an "object"; with "like_own" it is to take
 # the types that the student's own helper returns. See `grader.worker.substitutes`.
 HelperAnswer = dict[str, Any]
 AS_RECORDED = -1  # in `TracedCall.forces`: a run in which no answer is replaced
+_LONG_INPUT = 300_000  # characters
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Call(_Request):
 
     def text(self) -> str:
         options = _names_options(self.names) | self._options()
-        return encode([self.name, self.args, self.kwargs, options])
+        return _encode(self.name, self.args, self.kwargs, options)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Scenario(_Request):
 
     def text(self) -> str:
         options = {"steps": list(self.steps)} | _names_options(self.names) | self._options()
-        return encode(["", [], {}, options])
+        return _encode("", [], {}, options)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Program(_Request):
     argv: tuple[str, ...] = ()
 
     def text(self) -> str:
-        return encode(["", [], {}, {"argv": list(self.argv)} | self._options()])
+        return _encode("", [], {}, {"argv": list(self.argv)} | self._options())
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,18 @@ class TracedCall:
 Request = Call | Scenario | Program | SuiteTest  # what a case can be
 
 
+def _encode(name: str, args: list[Any], kwargs: dict[str, Any], options: dict[str, Any]) -> str:
+    """Write a request as text. Long input goes as packed data, which may be far larger."""
+    if len(options.get("input", "")) < _LONG_INPUT:
+        return encode([name, args, kwargs, options])
+    data = options.pop("input").encode("utf-8", "backslashreplace")
+    if len(data) > MAX_PACKED:
+        raise Unusable(f"is larger than the limit of {MAX_PACKED >> 20} MB")
+    tree = json.loads(encode([name, args, kwargs, options]))
+    tree[-1]["dict"] += ["input", Encoder(TAKE, loose=False).packed(data)]
+    return dumps(tree)
+
+
 def _names_options(names: CaseNames | None) -> dict[str, Any]:
     if names is None:
         return {}
@@ -163,10 +178,11 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
     if not options:
         return Call(name, args, kwargs)
     player, stops_at_last_line = options.get("dialogue", ("", False))
+    typed = options.get("input")
     common = {
         "player": player,
         "stops_at_last_line": stops_at_last_line,
-        "input": options.get("input"),
+        "input": typed.decode() if isinstance(typed, bytes) else typed,
         "files": options.get("files", {}),
         "writes": tuple(options.get("writes", ())),
         "take": options.get("take", TAKE),
