@@ -106,9 +106,9 @@ def test_a_large_library_is_left_out_of_the_limits(tmp_path):
 
 def test_a_program_reads_input_that_is_larger_than_its_disk_limit(tmp_path):
     bank = "limits: {disk: 64KB, output: 16KB, cpu: 5s}\nfunctions:\n  total:\n    program: true\n    groups: [{name: All, points: 1, generate: {with: lines}}]"
-    support = "def lines(rng):\n    yield {'input': ['12345'] * 100_000}\n"
+    support = "def lines(rng):\n    yield {'input': ['12345'] * 400_000}\n"
     bank = make_bank(tmp_path, "print(sum(map(int, open(0))))", bank, support)
-    assert graded(bank, "print(sum(int(input()) for _ in range(100_000)))").score == 1
+    assert graded(bank, "print(sum(int(input()) for _ in range(400_000)))").score == 1
 
 
 @pytest.mark.parametrize(
