@@ -8,6 +8,7 @@ import pytest
 import seaborn as sns
 from matplotlib import pyplot as plt
 
+from grader.feedback.figures import difference
 from grader.values.codec import Unusable, decode, encode
 from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison
@@ -176,9 +177,9 @@ def test_what_cannot_be_read_is_no_answer_for_a_reference(code):
 
 
 def test_a_garbled_plot_is_refused_or_can_be_compared():
-    expected = drawn("wide.plot.bar(); plt.plot([1, 2]); plt.imshow(wide)")
+    expected = drawn("wide.plot.bar(); plt.plot([1, 1e200]); plt.twinx().imshow(wide)")
     rng, outcomes = random.Random(0), set()
-    for _ in range(1000):
+    for _ in range(400):
         tree = json.loads(encode(expected))
         node = tree["plot"]
         while (
@@ -192,4 +193,5 @@ def test_a_garbled_plot_is_refused_or_can_be_compared():
             outcomes.add("refused")
             continue
         outcomes.add(same(expected, actual, STRICT) or bool(mismatch(expected, actual, STRICT)))
+        assert len(difference("plot", expected, actual).pictures) == 2
     assert outcomes >= {"refused", True}

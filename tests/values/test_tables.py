@@ -7,6 +7,7 @@ import pandas
 import pandas as pd
 import pytest
 
+from grader.feedback.figures import difference
 from grader.values.codec import Unusable, can_revive, decode, decode_for_staff, encode, revive
 from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison
@@ -188,4 +189,5 @@ def test_a_garbled_table_is_refused_or_can_be_compared_and_shown():
             continue
         outcomes.add(same(expected, actual, STRICT) or bool(mismatch(expected, actual, STRICT)))
         assert to_source(actual)
+        assert len(difference("table", expected, actual).tables) == 2
     assert outcomes >= {"refused", True}
