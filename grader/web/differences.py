@@ -1,0 +1,199 @@
+"""Telling when a failure may be the browser's doing, and not the student's.
+
+A reason is a whole sentence for the student. Code that passes needs none, so these are asked only
+of a failure, and in doubt they give one.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from grader.english import clip
+from grader.execution.outcome import Outcome
+from grader.execution.student_code import StatementRef, StudentCode
+from grader.execution.verdicts import Failure
+from grader.intake.source_scan import imported, without_prose
+from grader.plan import Function, Plan
+from grader.request import parse_request
+
+_THREADS = "A browser cannot run threads, and this code uses {}."
+_PROCESSES = "A browser cannot start other programs or processes, and this code uses {}."
+_SYSTEM = "This code uses {}, which works differently in a browser."
+_LIMITED_MODULES = {
+    **dict.fromkeys(("threading", "_thread", "concurrent"), _THREADS),
+    **dict.fromkeys(("multiprocessing", "subprocess", "pty"), _PROCESSES),
+    **dict.fromkeys(("asyncio", "ctypes", "locale", "mmap", "platform", "select"), _SYSTEM),
+    **dict.fromkeys(("selectors", "signal", "socket", "ssl", "tracemalloc", "zoneinfo"), _SYSTEM),
+}
+_LIMITED_NAMES = re.compile(
+    r"\b(?:os\.(?:fork|system|popen|kill|getlogin)|sys\.(?:maxsize|platform|getsizeof))\b"
+    r"|\bmaxsize\b(?!\s*=)|(?<![.\w])getsizeof\b"
+)
+_SETS = re.compile(r"\b(?:frozen)?set\b|\{[^:{}]+\}")
+_DEFINITION = re.compile(r"\s*(?:def|class|async\s+def)\b|\s*@")
+_WORD = re.compile(r"\w+")
+_NOT_SUPPORTED = ("[Errno 52]", "[Errno 138]")  # ENOSYS and ENOTSUP, as a browser numbers them
+_EVERY_NAME = "*"  # as a star import binds it
+
+_SET_ORDER = "The answer differs only in its order, and a set has another order in a browser."
+_CRASH = (
+    "Python stopped while it ran this. In a browser, that can come of deep recursion even in "
+    "right code, so check that yours has a base case."
+)
+
+
+class Unsettled(Struct, frozen=True):
+    """A group, or a line of a check, that the page has left unchecked."""
+
+    function: str
+    part: str
+    reason: str
+
+
+def absent_module(name: str) -> str:
+    return (
+        f"This page does not have the module {clip(name, 60)}. "
+        "If that is a file of your own, choose it together with the others."
+    )
+
+
+class _Statement(NamedTuple):
+    """A top-level statement, or the whole of a provided module."""
+
+    place: StatementRef
+    code: str  # without comments and the text of strings
+    binds: frozenset[str]
+    mentions: frozenset[str]
+    is_action: bool  # it is no definition or import, so it may change whatever it mentions
+
+
+def _words(code: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(code))
+
+
+def _statements(plan: Plan, sources: StudentCode) -> list[_Statement]:
+    found = []
+    for file, units in (sources.parsed.units if sources.parsed else {}).items():
+        lines = sources.texts[file].code.split("\n")
+        for index, unit in enumerate(units):
+            code = without_prose("\n".join(lines[unit.first - 1 : unit.last]))
+            is_action = unit.kind != "import" and not _DEFINITION.match(code)
+            binds = frozenset(unit.names)
+            found.append(_Statement((file, index), code, binds, _words(code), is_action))
+    for file, text in sources.setup().provided.items():
+        code, names = without_prose(text), frozenset(file.removesuffix(".py").split("/"))
+        found.append(_Statement((file, -1), code, names, _words(code), False))
+    return found
+
+
+class _Spread:
+    """Follows a reason from the statements that have it to all that depend on those, by name."""
+
+    def __init__(self, statements: list[_Statement], reason_in: Callable[[_Statement], str]):
+        self.by_place: dict[StatementRef, str] = {}
+        self._by_name: dict[str, str] = {}
+        variables = {name for found in statements if found.is_action for name in found.binds}
+        waiting = [(found, reason) for found in statements if (reason := reason_in(found))]
+        while waiting:
+            for found, reason in waiting:
+                self.by_place[found.place] = reason
+                changed = found.mentions & variables if found.is_action else ()
+                for name in (*found.binds, *changed):
+                    self._by_name.setdefault(name, reason)
+            rest = (found for found in statements if found.place not in self.by_place)
+            waiting = [(found, reason) for found in rest if (reason := self.of(found.mentions))]
+
+    def of(self, names: Iterable[str] | None) -> str:
+        """Give the reason of any of these names, or with None that of any statement at all."""
+        if names is None:
+            return next(iter(self.by_place.values()), "")
+        found = self._by_name.keys() & {*names, _EVERY_NAME}
+        return self._by_name[min(found)] if found else ""
+
+
+class Differences:
+    """What is known so far of how a browser bears on one submission."""
+
+    def __init__(self, plan: Plan, sources: StudentCode, *, has_loose_files: bool) -> None:
+        """With `has_loose_files`, the page was not shown the folder that the files came from."""
+        self._plan = plan
+        self._sources = sources
+        self._has_loose_files = has_loose_files
+        paths = sources.setup().files
+        self._own_modules = {part.removesuffix(".py") for p in paths for part in p.split("/")}
+        self._own_modules.add((plan.file or "").removesuffix(".py"))
+        statements = _statements(plan, sources)
+        self._limits = _Spread(statements, self._limit_in)
+        self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
+
+    def _limit_in(self, statement: _Statement) -> str:
+        for module in sorted(imported(statement.code) - self._own_modules):
+            if module in _LIMITED_MODULES:
+                return _LIMITED_MODULES[module].format(module)
+            if module != "__main__" and not importlib.util.find_spec(module):
+                return absent_module(module)
+        if name := _LIMITED_NAMES.search(statement.code):
+            return _SYSTEM.format(name[0])
+        failure = self._sources.failed.get(statement.place)
+        return self._in_outcome(failure) if failure else ""
+
+    def _in_outcome(self, outcome: Outcome) -> str:
+        if outcome.end == "crash":
+            return _CRASH
+        error = outcome.error
+        if error is None:
+            return ""
+        if "ModuleNotFoundError" in error.types:
+            named = re.search(r"'([\w.]+)'", error.message)
+            module = named[1] if named else "that it needs"
+            return "" if module.split(".")[0] in self._own_modules else absent_module(module)
+        if error.kind == "RecursionError" and error.message.startswith("Stack overflow"):
+            return _CRASH
+        if error.kind == "OverflowError" and "float" not in error.message:
+            return "A number was too large for Python in a browser, where sizes have 32 bits."
+        if error.kind == "RuntimeError" and error.message == "can't start new thread":
+            return _THREADS.format("one")
+        if "OSError" in error.types and error.message.startswith(_NOT_SUPPORTED):
+            return _SYSTEM.format("a service of the operating system")
+        name = error.path.replace("\\", "/").rpartition("/")[2]
+        is_named = name and any(name in text.code for text in self._sources.texts.values())
+        if self._has_loose_files and is_named and not error.advice:
+            return (
+                f"This code opens {clip(name, 60)}, and a page sees only the files that it is "
+                "given. Choose that file together with the others."
+            )
+        return ""
+
+    def _names_used(self, function: Function, requests: Iterable[str]) -> set[str] | None:
+        """List the student's names that a row's cases start from. A program uses them all."""
+        if function.kind == "program":
+            return None
+        names = set(function.name.split("."))
+        for suite in function.suites.values():
+            names.update(*map(_words, suite.files.values()))
+        for request in requests:
+            if case_names := getattr(parse_request(request), "names", None):
+                names.update(case_names.uses)
+        return names
+
+    def in_function(self, function: Function) -> str:
+        """Give a reason that holds for all that a function does."""
+        return self._limits.of(self._names_used(function, ()))
+
+    def in_failure(self, function: Function, request: str, failure: Failure) -> str:
+        names, mismatch = self._names_used(function, [request]), failure.mismatch
+        if reason := self._limits.of(names) or self._in_outcome(failure.outcome):
+            return reason
+        expected, actual = repr(mismatch.expected), repr(mismatch.actual)
+        is_reordered = expected != actual and sorted(expected) == sorted(actual)
+        return self._sets.of(names) if is_reordered else ""
+
+    def skipped(self) -> dict[StatementRef, str]:
+        """Give the reason for each top-level statement that may have failed only in a browser."""
+        reasons = self._limits.by_place
+        return {place: reasons[place] for place in self._sources.failed if place in reasons}
