@@ -142,6 +142,4 @@ def kit(bank: Path, out: Path, web: bool, runtime: Path | None) -> None:
     if page:
         _describe_page(page)
     elif _is_page(out / _PAGE):
-        say(
-            f"{out / _PAGE} still holds the earlier kit. Add --web to write it again, or remove it."
-        )
+        say(f"{out / _PAGE} still holds the earlier kit. Add --web to renew it, or remove it.")

@@ -1,4 +1,4 @@
-"""What the page asks of Python: open the kit, and check some files. `static/threads.js` calls it."""
+"""What the page asks of Python: open the kit, and check some files. `threads.js` calls it."""
 
 from __future__ import annotations
 

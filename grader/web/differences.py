@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from grader.analysis.recovery.logical_lines import without_prose
 from grader.english import clip
 from grader.execution.outcome import Outcome
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.execution.verdicts import Failure
-from grader.intake.source_scan import imported, without_prose
+from grader.intake.source_scan import imported
 from grader.plan import Function, Plan
 from grader.request import parse_request
 

@@ -16,12 +16,12 @@ from grader.sandbox.paths import PACKAGE
 from grader.web.runtime import PYTHON, Runtime
 
 _SITE = f"/lib/python{PYTHON}/site-packages"
-# An installed grader also holds a sample course with its solutions, so folders are named one by one.
+# An installed grader also holds a sample course with its solutions, so each folder is named.
 _OWN_FOLDERS = (
     *("analysis", "bank", "checks", "execution", "feedback", "inputs", "intake", "judge"),
     *("mutation", "notebook", "report", "sandbox", "values", "web", "worker", "yamlio"),
 )
-_FOR_THE_JUDGE = {  # the modules of each distribution
+_FOR_THE_JUDGE: dict[str, tuple[str, ...]] = {  # the modules of each distribution
     "beautifulsoup4": ("bs4",),
     "Jinja2": ("jinja2",),
     "MarkupSafe": ("markupsafe",),
@@ -30,7 +30,7 @@ _FOR_THE_JUDGE = {  # the modules of each distribution
     "soupsieve": ("soupsieve",),
     "typing_extensions": ("typing_extensions",),
 }
-_FOR_SUITES = {
+_FOR_SUITES: dict[str, tuple[str, ...]] = {
     "iniconfig": ("iniconfig",),
     "packaging": ("packaging",),
     "pluggy": ("pluggy",),
