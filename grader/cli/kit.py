@@ -85,7 +85,7 @@ def _web_page(
 def _describe_page(page: WebPage) -> None:
     """Tell staff what the page cannot check, before a student finds out."""
     say(
-        f"Or they open {_PAGE} ({len(page.html) / 1e6:.1f} MB) in a browser. It needs no other file."
+        f"Or they open {_PAGE} in a browser. It has {len(page.html) / 1e6:.1f} MB, and works alone."
     )
     if page.not_rehearsed:
         say(

@@ -69,7 +69,7 @@ class _Statement(NamedTuple):
     place: StatementRef
     code: str  # without comments and the text of strings
     binds: frozenset[str]
-    mentions: frozenset[str]
+    mentions: frozenset[str]  # in its strings too, which may be f-strings
     is_action: bool  # it is no definition or import, so it may change whatever it mentions
 
 
@@ -82,13 +82,14 @@ def _statements(plan: Plan, sources: StudentCode) -> list[_Statement]:
     for file, units in (sources.parsed.units if sources.parsed else {}).items():
         lines = sources.texts[file].code.split("\n")
         for index, unit in enumerate(units):
-            code = without_prose("\n".join(lines[unit.first - 1 : unit.last]))
+            text = "\n".join(lines[unit.first - 1 : unit.last])
+            code = without_prose(text)
             is_action = unit.kind != "import" and not _DEFINITION.match(code)
             binds = frozenset(unit.names)
-            found.append(_Statement((file, index), code, binds, _words(code), is_action))
+            found.append(_Statement((file, index), code, binds, _words(text), is_action))
     for file, text in sources.setup().provided.items():
         code, names = without_prose(text), frozenset(file.removesuffix(".py").split("/"))
-        found.append(_Statement((file, -1), code, names, _words(code), False))
+        found.append(_Statement((file, -1), code, names, _words(text), False))
     return found
 
 
