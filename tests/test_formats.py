@@ -50,3 +50,23 @@ def test_the_public_names_are_all_there():
     for name in (*names.split(), "grade", "grade_many", "load_bank"):
         assert name in grader.__all__
         assert callable(getattr(grader, name))
+
+
+def test_a_stored_kit_of_every_kind_of_check_gives_the_marks_that_it_gave():
+    kit = STORED / "every-kind" / "bank.kit.json"
+    plan = grader.load_bank(kit)
+    results = [
+        grader.grade(plan, kit.parent / "class" / n, isolation=ISOLATION) for n in ("ada", "bo")
+    ]
+    assert [(result.score, result.unchecked) for result in results] == [(16, 2), (5, 2)]
+    assert holds(json.loads(kit_bytes(plan)), json.loads(kit.read_bytes()))
+
+
+def test_a_stored_run_of_every_kind_of_check_opens_whole(tmp_path):
+    course = shutil.copytree(STORED / "every-kind", tmp_path / "course")
+    saved = (course / "out" / "results" / "bo.json").read_bytes()
+    assert holds(json.loads(to_json(from_json(saved, "bo.json"))), json.loads(saved))
+    grades = (course / "out" / "grades.csv").read_bytes()
+    assert run("report", "out", cwd=course).returncode == 0
+    assert (course / "out" / "grades.csv").read_bytes() == grades
+    assert "<svg" in (course / "out" / "students" / "bo.html").read_text(encoding="utf-8")

@@ -195,6 +195,15 @@ def test_the_results_equal_a_local_runs_and_a_regrade_does_only_what_changed(clu
     assert not [child for node in cluster.nodes for child in node.children() if not is_gone(child)]
 
 
+@pytest.mark.slow
+def test_every_kind_of_check_gives_the_same_marks_as_locally(cluster, tmp_path):
+    course = shutil.copytree(ROOT / "tests/fixtures/format-1/every-kind", tmp_path / "course")
+    cluster.grade(course, out="local")
+    cluster.grade(course)
+    assert saved(course / "remote") == saved(course / "local")
+    assert [saved(course / "remote")[name]["score"] for name in ("ada", "bo")] == [18, 5.83]
+
+
 def test_ctrl_c_keeps_what_is_done_and_stops_student_code(cluster, course):
     write(course / "class", {"zzz.py": NAP.format(150)})
     process = cluster.begin(course)
