@@ -57,7 +57,7 @@ def _render_when_free(out: Path) -> Summary:
 @click.option(
     "--import", "source", type=PATH, metavar="CSV", help="Save the scores and comments of a file."
 )
-@click.option("--overwrite", is_flag=True, help="Replace newer work from `grader review` too.")
+@click.option("--overwrite", is_flag=True, help="Replace work that is newer than the file too.")
 @marker_option
 def marks(
     out: Path, target: Path | None, source: Path | None, overwrite: bool, marker: str

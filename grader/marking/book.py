@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -44,9 +45,13 @@ def code_digest(result: Result) -> str:
 
 
 class MarkBook:
-    """The current value of every slot in a folder's store, read against a rubric."""
+    """The current value of every slot in a folder's store, read against a rubric.
 
-    def __init__(self, out: Path, rubric: Sequence[Criterion]) -> None:
+    With `until`, it is the book as it was after that action.
+    """
+
+    def __init__(self, out: Path, rubric: Sequence[Criterion], until: int = sys.maxsize) -> None:
+        self._until = until
         self.store = MarkStore(out)
         self.rubric = {criterion.name: criterion for criterion in rubric}
         self.version = 0  # the id of the last action that has been read
@@ -58,6 +63,8 @@ class MarkBook:
         """Read what has been saved since the last call, and say which students it affects."""
         students: set[str] = set()
         for action_id, slot, value in self.store.changes_after(self.version):
+            if action_id > self._until:
+                break
             self.version = self.last_changed[slot] = action_id
             values = self._values.setdefault((slot.kind, slot.owner), {})
             if value is None:
@@ -109,14 +116,13 @@ class MarkBook:
 
     def apply(self, result: Result) -> Result:
         """The result with the marks given by hand, in place of any that it had."""
-        student = result.student
+        student, functions = result.student, result.functions
         marks = self.saved("criterion", student, SavedMark)
-        criteria = tuple(self._criterion(student, each) for each in self.rubric.values())
+        criteria = tuple(self.criterion_mark(student, each) for each in self.rubric.values())
         adjustments = tuple(
-            FunctionAdjustment(name, total([saved.score, -function.score]), saved.reason)
+            FunctionAdjustment(name, total([saved.score, -functions[name].score]), saved.reason)
             for name, saved in self.saved("function", student, SavedAdjustment).items()
-            if (function := result.functions.get(name))
-            and saved.score <= self.ceiling(result, name)
+            if self.allows(result, name, saved)
         )
         marking = Marking(
             criteria=criteria,
@@ -134,7 +140,11 @@ class MarkBook:
         extra = [group.max_score for group in function.groups if group.extra]
         return total([function.max_score, *extra])
 
-    def _criterion(self, student: str, criterion: Criterion) -> CriterionMark:
+    def allows(self, result: Result, name: str, saved: SavedAdjustment) -> bool:
+        """Whether the bank still has an adjusted function, and it is worth that much."""
+        return name in result.functions and saved.score <= self.ceiling(result, name)
+
+    def criterion_mark(self, student: str, criterion: Criterion) -> CriterionMark:
         note = self.saved("criterion comment", student, SavedComment).get(criterion.name)
         blank = CriterionMark(criterion.name, criterion.points, comment=note.text if note else "")
         mark = self.saved("criterion", student, SavedMark).get(criterion.name)
@@ -150,6 +160,8 @@ class MarkBook:
         """Why a mark cannot count under the rubric as it now is, if it cannot."""
         if mark.score is not None and mark.score > criterion.points:
             return f"it was given {mark.score:g}, and is now out of {criterion.points:g}"
+        if mark.from_zero not in (None, criterion.start == 0):
+            return f"the bank's items have changed, so that it now starts at {criterion.start:g}"
         items = self.items(criterion)
         gone = [item_id for item_id in mark.items if item_id not in items]
         return f'its item "{gone[0]}" is no longer in the rubric' if gone else ""
@@ -198,11 +210,10 @@ class MarkBook:
             elif why := self._misfit(self.rubric[name], mark):
                 yield f'"{name}" must be marked again: {why}.'
         for name, saved in self.saved("function", result.student, SavedAdjustment).items():
-            function = result.functions.get(name)
-            if function is None or saved.score > self.ceiling(result, name):
+            if not self.allows(result, name, saved):
                 yield f"{name} was set to {saved.score:g} by hand, which the bank no longer allows."
-            elif function.score not in (saved.automatic, saved.score):
+            elif result.functions[name].score not in (saved.automatic, saved.score):
                 yield (
                     f"{name} was set to {saved.score:g} by hand when its automatic mark was "
-                    f"{saved.automatic:g}. That is now {function.score:g}."
+                    f"{saved.automatic:g}. That is now {result.functions[name].score:g}."
                 )

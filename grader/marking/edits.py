@@ -61,6 +61,10 @@ def _quoted(text: str) -> str:
     return f'"{clip(" ".join(text.split()), 80)}"'
 
 
+def _by_items(result: Result, criterion: Criterion, item_ids: Sequence[str]) -> SavedMark:
+    return SavedMark(code_digest(result), tuple(item_ids), from_zero=criterion.start == 0)
+
+
 class Marker:
     """One person's changes to a book. `seen` is the book's version when they last looked at it.
 
@@ -91,7 +95,7 @@ class Marker:
         given = [each for each in self._given(result, name) if each != item_id]
         if applies:
             given.append(item_id)
-        mark = SavedMark(code_digest(result), tuple(given)) if given else None
+        mark = _by_items(result, self._criterion(name), given) if given else None
         words = f"{name}: {'gave' if applies else 'took back'} {_quoted(items[item_id].name)}"
         self._save(words, {Slot("criterion", result.student, name): mark})
 
@@ -102,8 +106,8 @@ class Marker:
 
     def set_no_items(self, result: Result, name: str) -> None:
         """Mark a criterion by saying that none of its items applies."""
-        slot = Slot("criterion", result.student, self._criterion(name).name)
-        self._save(f"{name}: no item applies", {slot: SavedMark(code_digest(result))})
+        mark = _by_items(result, self._criterion(name), [])
+        self._save(f"{name}: no item applies", {Slot("criterion", result.student, name): mark})
 
     def set_score(self, result: Result, name: str, typed: str) -> None:
         """Give a criterion a score in place of items. With nothing typed, it is unmarked again."""
@@ -203,14 +207,22 @@ class Marker:
         return len(changes)
 
     def confirm(self, result: Result) -> None:
-        """Say that the marks still stand, after a resubmission or a regrade."""
+        """Say that the marks still stand, after a resubmission or a regrade.
+
+        An adjustment that the bank no longer allows is not among those marks, so it is dropped.
+        """
+        if result.status == "grader_error":
+            raise InputError("This submission could not be graded. Grade it again first.")
         student = result.student
-        changes: dict[Slot, Saved] = {
+        changes: dict[Slot, Saved | None] = {
             Slot("recheck", student, ""): SavedRecheck(code_digest(result))
         }
         for name, saved in self._book.saved("function", student, SavedAdjustment).items():
-            if function := result.functions.get(name):
-                changes[Slot("function", student, name)] = replace(saved, automatic=function.score)
+            slot = Slot("function", student, name)
+            if self._book.allows(result, name, saved):
+                changes[slot] = replace(saved, automatic=result.functions[name].score)
+            else:
+                changes[slot] = None
         self._save("Looked again: the marks stand", changes)
 
     def add_item(self, result: Result, name: str, item_name: str, typed: str) -> None:
@@ -220,7 +232,7 @@ class Marker:
         item_id = item.name
         while item_id in self._book.items(criterion):  # the id of an item that was renamed
             item_id += "'"
-        mark = SavedMark(code_digest(result), (*self._given(result, name), item_id))
+        mark = _by_items(result, criterion, [*self._given(result, name), item_id])
         changes: Changes = {
             Slot("item", name, item_id): item,
             Slot("criterion", result.student, name): mark,

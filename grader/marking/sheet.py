@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import hashlib
 import io
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from grader.intake.csv_table import SheetRow
 from grader.intake.lms import read_tables
 from grader.marking.book import MarkBook, code_digest
 from grader.marking.edits import comment_from, score_from
-from grader.marking.store import Action, Clash, Saved, SavedComment, SavedMark, Slot
+from grader.marking.store import Action, Clash, Saved, SavedComment, SavedMark, SavedSheet, Slot
 from grader.report.cells import safe_cell
 from grader.report.status import number
 from grader.result import Result
@@ -54,10 +55,12 @@ def export_marks(book: MarkBook, results: Iterable[Result], path: Path, marker: 
             "choose another name."
         )
     rows = []
+    exported: dict[Slot, Saved] = {}
     for result in results:
         marking = book.apply(result).marking
         if marking.is_waived:
             continue
+        exported[Slot("sheet", result.student, "")] = SavedSheet(code_digest(result))
         for criterion in marking.criteria:
             score = "" if criterion.score is None else number(criterion.score)
             texts = (result.student, criterion.name, score, criterion.comment)
@@ -69,7 +72,7 @@ def export_marks(book: MarkBook, results: Iterable[Result], path: Path, marker: 
     write_atomically(path, content)
     words = f"Exported {names.readable(path.name)}"
     action = Action(marker=marker, words=words, source="export", file_digest=_digest(content))
-    book.store.write(action, {}, book.version)
+    book.store.write(action, exported, seen=sys.maxsize)  # two exports cannot clash
     return len(rows)
 
 
@@ -164,7 +167,9 @@ class _RowReader:
             raise InputError(f'Line {line} already marks "{name}" for {student}, differently.')
         result = self._book.apply(self._result_of(student))
         now = next(each for each in result.marking.criteria if each.name == name)
-        code = code_digest(result)
+        # The student may have resubmitted while the sheet was being filled in.
+        exported = self._book.value(Slot("sheet", student, ""))
+        code = exported.code if isinstance(exported, SavedSheet) else code_digest(result)
         if typed and (score := score_from(typed, 0, now.max_score)) != now.score:
             old = "" if now.score is None else f"{number(now.score)} with {number(score)}"
             cell = _Cell(row.line, SavedMark(code, score=score), old)
@@ -182,18 +187,38 @@ def _refuse(problems: Sequence[str], advice: str) -> InputError:
     return InputError("\n".join([*lines, f"Nothing was imported. {advice}"]))
 
 
+def _holds(book: MarkBook, slot: Slot, value: Saved) -> bool:
+    """Whether a sheet that is exported from this book has this score or comment in its cell."""
+    mark = book.criterion_mark(slot.owner, book.rubric[slot.key])
+    if isinstance(value, SavedComment):
+        return _is_same_comment(value.text, mark.comment)
+    return isinstance(value, SavedMark) and value.score == mark.score
+
+
 def _clashes(book: MarkBook, path: Path, changed: dict[Slot, _Cell]) -> list[str]:
-    """The cells that would replace work from the review pages which no export has included."""
+    """The cells that would replace work which whoever filled in the sheet may never have seen.
+
+    Nothing in a sheet says which export it came from, so it may be from any of them.
+    """
+    replacing = {slot: cell for slot, cell in changed.items() if cell.replaces}
+    if not replacing:
+        return []
     actions = {action.id: action for action in book.store.actions()}
-    exported = max((each.id for each in actions.values() if each.source == "export"), default=0)
+    exports = [action.id for action in actions.values() if action.source == "export"]
+    stale: set[Slot] = set()  # cells that are still as they were exported
+    for export in exports:
+        then = MarkBook(book.store.path.parent, list(book.rubric.values()), until=export)
+        stale.update(slot for slot, cell in replacing.items() if _holds(then, slot, cell.value))
     clashes = []
-    for slot, cell in changed.items():
-        last = actions.get(book.last_changed.get(slot, 0))
-        if cell.replaces and last and last.source == "review" and last.id > exported:
-            clashes.append(
-                f"{path}:{cell.line}: {last.marker} has marked {slot.key} for {slot.owner} in the "
-                f"review pages. This row would replace {cell.replaces}."
-            )
+    for slot, cell in replacing.items():
+        last = actions[book.last_changed[slot]]
+        if last.source == "review" and last.id > min(exports, default=0):
+            why = f"{last.marker} has marked {slot.key} for {slot.owner} in the review pages"
+        elif slot in stale:
+            why = f"{slot.key} for {slot.owner} has changed since this was exported"
+        else:
+            continue
+        clashes.append(f"{path}:{cell.line}: {why}. This row would replace {cell.replaces}.")
     return clashes
 
 

@@ -40,7 +40,7 @@ _TABLES = (
     "CREATE TABLE code (digest TEXT PRIMARY KEY, sources TEXT NOT NULL)",
 )
 
-Kind = Literal["criterion", "criterion comment", "comment", "function", "recheck", "item"]
+Kind = Literal["criterion", "criterion comment", "comment", "function", "recheck", "item", "sheet"]
 Source = Literal["review", "import", "export"]
 
 
@@ -61,6 +61,7 @@ class SavedMark(Struct, frozen=True, tag="mark"):
     code: str
     items: tuple[str, ...] = ()
     score: Score | None = None
+    from_zero: bool | None = None  # whether the items counted up from 0 when they were given
 
 
 class SavedComment(Struct, frozen=True, tag="comment"):
@@ -85,6 +86,12 @@ class SavedRecheck(Struct, frozen=True, tag="recheck"):
     code: str
 
 
+class SavedSheet(Struct, frozen=True, tag="sheet"):
+    """The student was in an exported sheet, so marks that are imported are for this code."""
+
+    code: str
+
+
 class SavedItem(Struct, frozen=True, tag="item"):
     """An item that a marker added, or a marker's version of one in the bank."""
 
@@ -93,7 +100,7 @@ class SavedItem(Struct, frozen=True, tag="item"):
     bank_points: Score | None = None  # what the bank said at the time, if it had the item
 
 
-Saved = SavedMark | SavedComment | SavedAdjustment | SavedRecheck | SavedItem
+Saved = SavedMark | SavedComment | SavedAdjustment | SavedRecheck | SavedSheet | SavedItem
 Changes = Mapping[Slot, Saved | None]  # None empties the slot
 
 _decode_value = msgspec.json.Decoder(Saved | None).decode
@@ -248,7 +255,7 @@ class MarkStore:
                 SELECT action FROM changes WHERE owner = ? AND kind != 'item'
                 UNION SELECT action FROM changes AS item WHERE kind = 'item' AND NOT EXISTS (
                     SELECT 1 FROM changes WHERE action = item.action AND kind != 'item')
-            ) ORDER BY id DESC"""
+            ) AND source != 'export' ORDER BY id DESC"""
         with self._reading(query, student) as rows:
             return [_action(row) for row in rows]
 
@@ -258,7 +265,7 @@ class MarkStore:
             SELECT * FROM actions WHERE id IN (
                 SELECT action FROM changes GROUP BY action
                 HAVING count(DISTINCT owner) > 1 OR max(kind = 'item')
-            ) ORDER BY id DESC"""
+            ) AND source != 'export' ORDER BY id DESC"""
         with self._reading(query) as rows:
             return [_action(row) for row in rows]
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from flask import Response, g, request
 
+from grader.errors import InputError
 from grader.review.context import desk
 
 ASSETS = ("static", "shared_style")  # the package's own scripts and styles, which need no token
@@ -50,7 +51,10 @@ def refuse_strangers() -> Response | None:
         return _refusal("This server takes no requests from other sites.")
     if request.endpoint in ASSETS:
         return None
-    g.marker = desk().links.marker_with(request.args.get("token", ""))
+    try:
+        g.marker = desk().links.marker_with(request.args.get("token", ""))
+    except (InputError, OSError):
+        return _refusal("The file of links cannot be read. Start the server again to see why.")
     if g.marker is None:
         return _refusal("This link is incomplete or has been withdrawn. Ask for your own link.")
     return None

@@ -218,3 +218,27 @@ def test_a_mistake_in_the_rubric_is_refused_with_its_place(course, old, new, pro
     with pytest.raises(BankError) as caught:
         load_bank(course / "bank.yaml")
     assert problem in str(caught.value)
+
+
+def test_a_new_item_in_the_bank_does_not_quietly_move_where_a_criterion_starts(course):
+    marker(course).set_no_items(saved(course, "ada"), "Testing")
+    marker(course).set_score(saved(course, "bob"), "Testing", "1")
+    old = "{name: Tries zero, points: 1}"
+    new = old + ", {name: Copied examples, points: -1}"
+    edit_bank(course, old, new)
+    grade(course)
+    assert (scores(course, "ada"), scores(course, "bob")) == ([None, None], [None, 1])
+    assert "now starts at 3" in marking(course, "ada").doubts[0]
+    edit_bank(course, new, old)
+    grade(course)
+    assert scores(course, "ada") == [None, 0]
+
+
+def test_a_second_look_settles_an_adjustment_that_the_bank_no_longer_allows(course):
+    marker(course).adjust(saved(course, "bob"), "double", "9", "Upheld on appeal")
+    edit_bank(course, "points: 6", "points: 1")
+    grade(course)
+    assert "no longer allows" in marking(course, "bob").doubts[0]
+    marker(course).confirm(saved(course, "bob"))
+    bob = marking(course, "bob")
+    assert (bob.doubts, bob.adjustments) == ((), ())

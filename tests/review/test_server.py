@@ -250,3 +250,19 @@ def test_a_server_that_cannot_start_says_why(course):
     assert done.returncode == 2 and "cannot listen on 127.0.0.1" in done.stderr
     done = run("review", ".", cwd=course)
     assert done.returncode == 2 and "Did you mean out?" in done.stderr
+
+
+def test_new_links_also_shut_the_old_ones_out_of_a_server_that_is_still_running(visitor, serve):
+    old = visitor.links.tokens["ta2"]
+    assert visitor.get("/", token=old).status_code == 200
+    serve("--new-links")
+    assert visitor.get("/", token=old).status_code == 403
+    visitor.post("/save/add-marker", name="ta3")
+    assert old not in Links(visitor.course / "out").tokens.values()
+
+
+def test_a_damaged_file_of_links_lets_nobody_in(visitor, course):
+    token = visitor.links.tokens["ta1"]
+    write(course, {"out/review-links.json": "{"})
+    answer = visitor.client.get("/", query_string={"token": token})
+    assert (answer.status_code, answer.mimetype) == (403, "text/plain")

@@ -136,3 +136,44 @@ def test_a_bank_without_a_rubric_has_no_marks_to_export(course):
     assert "rubric_status" not in rows_of(course / "out" / "grades.csv")[0]
     with pytest.raises(InputError, match='had no "rubric"'):
         marks(course / "out", "--export", course / "m.csv")
+
+
+def test_a_later_export_does_not_let_an_earlier_sheet_replace_newer_work(course):
+    marks(course / "out", "--export", course / "first.csv")
+    marker(course, "ta2").set_score(saved(course, "ada"), "Testing", "3")
+    marks(course / "out", "--export", course / "second.csv")
+    with pytest.raises(InputError, match="ta2 has marked Testing for ada"):
+        import_rows(course, "ada,Testing,1,")
+    assert scores(course, "ada") == [None, 3]
+
+
+@pytest.mark.parametrize("newer", ["ada,Testing,2,", "ada,Testing,,Better than I thought"])
+def test_a_cell_left_as_it_was_exported_does_not_undo_another_markers_import(course, newer):
+    import_rows(course, "ada,Testing,1,Thin")
+    marks(course / "out", "--export", course / "m.csv")
+    import_rows(course, newer)
+    before = marking(course, "ada")
+    with pytest.raises(InputError, match=r"m\.csv:3: Testing for ada has changed since"):
+        marks(course / "out", "--import", course / "m.csv")
+    assert marking(course, "ada") == before
+
+
+def test_an_untouched_sheet_does_not_undo_a_change_to_an_item(course):
+    marker(course).set_item(saved(course, "ada"), "Readability", "Unclear names", applies=True)
+    marks(course / "out", "--export", course / "m.csv")
+    marker(course).change_item("Readability", "Unclear names", "Unclear names", "-1")
+    with pytest.raises(InputError, match="would replace 4 with 3"):
+        marks(course / "out", "--import", course / "m.csv")
+
+
+def test_a_resubmission_while_the_sheet_was_out_needs_another_look(course):
+    marks(course / "out", "--export", course / "m.csv")
+    write(course, {"class/bob.py": "def double(n):\n    return n + n\n"})
+    grade(course)
+    import_rows(course, "ada,Testing,1,", "bob,Testing,1,")
+    assert scores(course, "bob") == [None, 1]
+    assert "has changed since it was marked" in marking(course, "bob").doubts[0]
+    assert marking(course, "ada").doubts == ()
+    store = book_of(course).store
+    assert [action.source for action in store.history("bob")] == ["import"]
+    assert [action.source for action in store.shared_history()] == ["import"]

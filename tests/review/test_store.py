@@ -2,10 +2,20 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from review.marked_class import book_of, grade, grades, import_rows, marker, marking, saved, scores
+from course import ROOT
+from review.marked_class import (
+    SQUARES,
+    book_of,
+    grade,
+    grades,
+    import_rows,
+    marker,
+    marking,
+    saved,
+    scores,
+)
 
 from grader.errors import InputError
 from grader.marking.lines import Position, follow
@@ -95,16 +105,27 @@ def test_a_missing_file_of_marks_is_not_taken_for_no_marks(course):
     assert grades(course)["ada"] == ""
 
 
-def test_marks_of_format_1_still_open(course):
-    script = Path(__file__).with_name("marks-format-1.sql").read_text(encoding="utf-8")
+def test_marks_of_format_1_open_whole(course):
+    script = (ROOT / "tests" / "fixtures" / "format-1" / "marks.sql").read_text(encoding="utf-8")
     with closing(sqlite3.connect(course / "out" / "marks.sqlite")) as database:
         database.executescript(script)
     grade(course)
-    assert grades(course)["bob"] == "12.5"
-    bob = marking(course, "bob")
-    assert [item.name for item in bob.criteria[0].items] == ["Unclear names", "Long lines"]
+    assert grades(course) == {"ada": "17", "bob": "13", "cyd": ""}
+    ada, bob = marking(course, "ada"), marking(course, "bob")
+    assert [comment.text for comment in ada.comments] == ["Très bien.\nNo notes."]
+    assert [item.name for item in bob.criteria[0].items] == ["Vague names", "Long lines"]
+    assert (bob.criteria[1].score, bob.criteria[1].comment) == (3, "Thorough.")
     assert [(comment.line, comment.text) for comment in bob.comments] == [(2, "This squares n.")]
+    assert [(each.points, each.reason) for each in bob.adjustments] == [(3, "Upheld on appeal")]
     assert bob.doubts == ()
+    actions = book_of(course).store.actions()
+    assert len(actions) == 13
+    assert {action.marker for action in actions} == {"ta1", "ta2", "offline"}
+    marker(course).undo(actions[-1].id)
+    assert scores(course, "cyd") == [None, 1]
+    (course / "class" / "bob.py").write_text(f"# Second try\n{SQUARES}", encoding="utf-8")
+    grade(course)
+    assert [comment.line for comment in marking(course, "bob").comments] == [3]
 
 
 BEFORE = """def first(a):
