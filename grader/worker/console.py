@@ -12,7 +12,7 @@ import contextlib
 import io
 import sys
 from collections.abc import Callable
-from os import SEEK_END, SEEK_SET, _exit, dup2, ftruncate, lseek, read, write
+from os import SEEK_CUR, SEEK_END, SEEK_SET, _exit, dup2, ftruncate, lseek, read, write
 from typing import Any, NamedTuple, NoReturn
 
 from grader.worker import protocol
@@ -74,13 +74,19 @@ class _Keyboard(io.FileIO):
         self.name = "<stdin>"
         self._wait_for_more = wait_for_more
 
+    def _has_more(self) -> bool:
+        if not self._wait_for_more():
+            return False
+        self.seek(0, SEEK_CUR)  # or Wine's C library would remember the end of the file
+        return True
+
     def readinto(self, buffer: Any) -> int | None:
         size = super().readinto(buffer)
-        return super().readinto(buffer) if not size and self._wait_for_more() else size
+        return super().readinto(buffer) if not size and self._has_more() else size
 
     def readall(self) -> bytes:
         data = super().readall()
-        while self._wait_for_more():
+        while self._has_more():
             data += super().readall()
         return data
 
