@@ -10,6 +10,7 @@ import builtins
 import difflib
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 from grader.fixes.rows import (
@@ -90,6 +91,7 @@ def mended(text: str, vocabulary: Vocabulary) -> tuple[tuple[str, ...], tuple[st
         return (), ()
     parsed = parse_row(text)
     common = list(_swapped_tokens(text))
+    common += _exchanged_variables(text, vocabulary.variables)
     rare: list[str] = []
     if parsed:
         editor = _RowEditor(text, vocabulary)
@@ -111,6 +113,14 @@ def _swapped_tokens(text: str) -> Iterator[str]:
                 after = text[token.end() :]
                 if (meant, tokens_of(after)[:1]) != ("*", ("1",)):  # better to drop the term
                     yield text[: token.start()] + meant + after
+
+
+def _exchanged_variables(text: str, variables: tuple[str, ...]) -> Iterator[str]:
+    """Give the row with two of its variables each in the other's place."""
+    tokens = [token for token in token_matches(text) if token[0] in variables][:6]
+    for one, other in combinations(tokens, 2):
+        between = text[one.end() : other.start()]
+        yield text[: one.start()] + other[0] + between + one[0] + text[other.end() :]
 
 
 def _positions(node: ast.AST) -> list[ast.expr]:
