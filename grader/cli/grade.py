@@ -96,9 +96,13 @@ def grade(
         seen.append(saved)
         progress.advance(total)
 
+    def note_search(total: int) -> None:
+        progress.close()  # a terminal shows one bar at a time
+        searching.advance(total)
+
     try:
-        with closing(Progress("Graded")) as progress:
-            summary = grade_class(plan, request, note)
+        with closing(Progress("Graded")) as progress, closing(Progress("Searched")) as searching:
+            summary = grade_class(plan, request._replace(on_search=note_search), note)
     except (KeyboardInterrupt, OSError) as error:
         if isinstance(error, KeyboardInterrupt):
             say(f"{count(len(seen), 'result')} saved. The same command carries on from here.")

@@ -48,6 +48,7 @@ class RunOptions(NamedTuple):
     scheduler: str | None = None
     bank: Path | None = None
     fixes: bool = False
+    on_search: Callable[[int], None] = lambda total: None  # after each search for fixes
 
 
 class Summary(NamedTuple):
@@ -110,7 +111,7 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
 
             how = FixSettings(plan, options.isolation, secret, options.jobs)
             students = [one.row.student for one in summary.saved]
-            tally = add_fixes(how, entries, students, folder.read, folder.save)
+            tally = add_fixes(how, entries, students, folder.read, folder.save, options.on_search)
             summary = summary._replace(fixes=tuple(tally.sentences()))
         return summary._replace(skipped=selection.found.skipped)
 
