@@ -14,6 +14,7 @@ from grader.errors import InputError
 from grader.marking.book import MarkBook
 from grader.marking.edits import marker_name
 from grader.marking.sheet import export_marks, import_marks
+from grader.report.rows import class_summary
 from grader.run_store import finished_run, read_result, read_run
 from grader.runs.grade_class import Summary, render_again
 from grader.runs.output_dir import FolderBusy
@@ -83,7 +84,7 @@ def marks(
         say(f"Saved {count(done.marks, 'new mark')} and {count(done.comments, 'new comment')}.")
         for sentence in done.replaced:
             say(f"  {sentence}")
-        if unfinished := sum(row.is_unfinished for row in _render_when_free(out).rows):
+        if unfinished := class_summary(_render_when_free(out).rows).unfinished:
             say(f"The rubric is still unfinished for {count(unfinished, 'student')}.")
         say(f"{out / 'grades.csv'} and the students' pages are up to date.")
         book.catch_up()

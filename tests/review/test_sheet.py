@@ -177,3 +177,16 @@ def test_a_resubmission_while_the_sheet_was_out_needs_another_look(course):
     store = book_of(course).store
     assert [action.source for action in store.history("bob")] == ["import"]
     assert [action.source for action in store.shared_history()] == ["import"]
+
+
+def test_a_group_counts_once_among_the_unfinished(course):
+    files = {
+        "roster.csv": "Login Name,Name,Group\nb1,Bo One,bob\nb2,Bo Two,bob\nada,Ada,\ncyd,Cyd,\n",
+        "out/adjustments.yaml": "format: 1\nadjustments: [{student: b2, points: -1, reason: Away}]",
+    }
+    write(course, files)
+    grade(course, roster=course / "roster.csv")
+    assert "unfinished for 2 students" in import_rows(
+        course, "ada,Testing,1,", "ada,Readability,1,"
+    )
+    assert list(grades(course)) == ["ada", "b2", "bob", "cyd"]
