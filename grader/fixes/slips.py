@@ -160,6 +160,10 @@ class _RowEditor:
     def _operand(self, node: ast.expr) -> str:
         return self._text(node) if isinstance(node, _PLAIN) else f"({self._text(node)})"
 
+    def _operator(self, left: ast.expr, right: ast.expr) -> str:
+        between = self._data[left.end_col_offset : right.col_offset]
+        return between.decode(errors="replace").strip("() ")
+
     def off_by_one(self, node: ast.expr) -> list[str]:
         return [f"({self._text(node)} + 1)", f"({self._text(node)} - 1)"]
 
@@ -243,15 +247,19 @@ class _RowEditor:
                 yield operand(inner)
             case ast.BinOp(left, _, right):
                 yield from (operand(left), operand(right))
-                between = self._data[left.end_col_offset : right.col_offset].decode().strip("() ")
+                between = self._operator(left, right)
                 if between != "**":
                     yield f"{operand(right)} {between} {operand(left)}"
                 yield f"{operand(left)} {between} [{text(right)}]"
                 if isinstance(right, ast.BinOp):  # a + b / 2
-                    rest = self._data[right.left.end_col_offset : right.end_col_offset].decode()
+                    rest = self._data[right.left.end_col_offset : right.end_col_offset].decode(
+                        errors="replace"
+                    )
                     yield f"({operand(left)} {between} {text(right.left)}){rest}"
                 if isinstance(left, ast.BinOp):  # a / b + 1
-                    start = self._data[left.col_offset : left.right.col_offset].decode()
+                    start = self._data[left.col_offset : left.right.col_offset].decode(
+                        errors="replace"
+                    )
                     yield f"{start}({text(left.right)} {between} {operand(right)})"
             case ast.BoolOp(operator, values):
                 yield from self._conditions(operator, values)
@@ -289,6 +297,12 @@ class _RowEditor:
         is_value = isinstance(node, ast.Subscript) or (
             isinstance(node, ast.Name) and node.id in self._vocabulary.variables
         )
+        if isinstance(node, ast.Compare) and len(node.ops) == 1:  # on both sides at once
+            left, right = node.left, node.comparators[0]
+            between = self._operator(left, right)
+            for form in ("{}[0]", "{}[1]", "{}.lower()", "len({})", "abs({})"):
+                one, other = (form.format(self._operand(side)) for side in (left, right))
+                yield f"{one} {between} {other}"
         if not is_value or isinstance(getattr(node, "ctx", None), ast.Store):
             return
         text = self._text(node)
