@@ -84,6 +84,8 @@ def _shown(cell: Any) -> str:
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
+    if (cell.number_format or "").endswith("0%"):  # 80% is stored as 0.8, which is not its mark
+        return f"{value * 100:.{_EXACT_DIGITS}G}%"
     text = f"{value:.{_EXACT_DIGITS}G}"
     if text.isdigit() and re.fullmatch(r"0+", cell.number_format or ""):
         return text.zfill(len(cell.number_format))

@@ -22,6 +22,8 @@ def _cell(mark: Mark | None) -> str:
 def _rubric_cells(row: Row) -> tuple[str, str]:
     if row.is_unfinished:
         return "", "unfinished"
+    if row.is_waived:
+        return "", "waived"
     return ("", "") if row.score is None else (number(row.rubric), "finished")
 
 

@@ -37,6 +37,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rubric: Mark = 0  # what is marked of it so far
     rubric_max: Mark | None = None  # None where the bank has no rubric
     is_unfinished: bool = False  # there is no final score until the rubric is marked
+    is_waived: bool = False  # a final mark from the adjustments file stands without the rubric
     name: str = ""
     isolation: Isolation = "sandbox"
     marks: dict[str, Mark] = {}
@@ -105,6 +106,7 @@ def summarise(result: Result) -> Row:
         rubric=marking.score,
         rubric_max=marking.max_score if marking.criteria else None,
         is_unfinished=result.score is not None and bool(marking.pending),
+        is_waived=result.status == "graded" and marking.is_waived,
         name=one_line(result.origin.name),
         isolation=result.isolation,
         marks={name: function.score for name, function in functions.items()},

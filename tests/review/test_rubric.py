@@ -81,6 +81,8 @@ def test_a_final_mark_in_the_adjustments_file_needs_no_rubric(course):
     write(course, {"out/adjustments.yaml": text})
     import_rows(course, "bob,Testing,2,")
     assert grades(course) == {"ada": "", "bob": "9", "cyd": ""}
+    assert grades(course, "rubric_score")["bob"] == ""
+    assert grades(course, "rubric_status")["bob"] == "waived"
 
 
 def test_an_export_has_the_rubric_and_leaves_the_unfinished_alone(course):

@@ -1,5 +1,6 @@
 """`grader marks`."""
 
+import openpyxl
 import pytest
 from course import run, write
 from review.marked_class import (
@@ -190,3 +191,16 @@ def test_a_group_counts_once_among_the_unfinished(course):
         course, "ada,Testing,1,", "ada,Readability,1,"
     )
     assert list(grades(course)) == ["ada", "b2", "bob", "cyd"]
+
+
+def test_a_workbook_is_read_but_a_percentage_in_it_is_not_taken_for_a_score(course):
+    workbook, path = openpyxl.Workbook(), course / "m.xlsx"
+    workbook.active.append(["student", "criterion", "score"])
+    workbook.active.append(["ada", "Testing", 0.1 + 0.7])
+    workbook.save(path)
+    marks(course / "out", "--import", path)
+    assert scores(course, "ada") == [None, 0.8]
+    workbook.active["C2"].number_format = "0%"
+    workbook.save(path)
+    with pytest.raises(InputError, match=r'm\.xlsx:2: "80%" is not a number'):
+        marks(course / "out", "--import", path)
