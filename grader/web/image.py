@@ -75,8 +75,8 @@ def _run_node(runtime: Runtime, task: str, files: dict[str, bytes]) -> Iterator[
         except (OSError, subprocess.TimeoutExpired) as error:
             raise NodeFailed(f"Node.js could not be run ({error})") from None
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip()
-            raise NodeFailed(f"Node.js could not run the page's Python ({clip(said[-300:], 300)})")
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise NodeFailed(f"Node.js could not run the page's Python ({clip(said, 300)})")
         yield folder
 
 

@@ -47,16 +47,15 @@ const DATA_WORDS = 991164; // up to the first of `ASM_CONSTS`
 const UNCHANGED = 0x5a17c3e9;
 let initialData;
 
-function dataIn(snapshot) {
-  const start = new DataView(snapshot.buffer, snapshot.byteOffset).getUint32(4, true);
-  return new Int32Array(snapshot.buffer, snapshot.byteOffset + start, DATA_WORDS);
-}
+const memoryStart = (snapshot) => new DataView(snapshot.buffer).getUint32(4, true);
 
 function createModule(settings) {
   settings.onRuntimeInitialized = function () {
     initialData = this.HEAP32.slice(0, DATA_WORDS);
     const restore = this.API.restoreSnapshot;
     this.API.restoreSnapshot = (snapshot) => {
+      // Pyodide does not make room for a snapshot that is larger than a new Python.
+      while (this.HEAP8.length < snapshot.length - memoryStart(snapshot)) this._malloc(2 ** 20);
       const restored = restore(snapshot);
       const words = this.HEAP32;
       for (let at = 0; at < DATA_WORDS; at++) if (words[at] === UNCHANGED) words[at] = initialData[at];
@@ -109,7 +108,8 @@ async function takeSnapshot(image) {
   python.runPython("__import__('grader.web.preload', fromlist=['main']).main()");
   clearFreeMemory(python._module);
   const snapshot = python.makeMemorySnapshot();
-  dataIn(snapshot).forEach((word, at, words) => { if (word === initialData[at]) words[at] = UNCHANGED; });
+  const words = new Int32Array(snapshot.buffer, memoryStart(snapshot), DATA_WORDS);
+  for (let at = 0; at < DATA_WORDS; at++) if (words[at] === initialData[at]) words[at] = UNCHANGED;
   return [snapshot, python];
 }
 
