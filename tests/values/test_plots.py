@@ -57,8 +57,10 @@ ALIKE = {
         "plt.plot(t.n, t.v)",
         "t.plot(x='n', y='v', color='red', ls='--', marker='o')",
         "sns.lineplot(t, x='n', y='v')",
+        "plt.plot(t.n, t.v); plt.scatter(t.n, t.v)",
         "plt.plot(t.n[::-1], t.v[::-1]); plt.xticks(range(12), list('abcdefghijkl'))",
     ],
+    "steps": ["plt.step(t.n, t.v, where='post')", "t.v.plot(drawstyle='steps-post')"],
     "points": [
         "plt.scatter(t.n, t.v)",
         "plt.plot(t.n[::-1], t.v[::-1], 'o')",
@@ -195,3 +197,16 @@ def test_a_garbled_plot_is_refused_or_can_be_compared():
         outcomes.add(same(expected, actual, STRICT) or bool(mismatch(expected, actual, STRICT)))
         assert len(difference("plot", expected, actual).pictures) == 2
     assert outcomes >= {"refused", True}
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual"),
+    [
+        ("plt.step(t.n, t.v)", "plt.plot(t.n, t.v)"),
+        ("plt.step(t.n, t.v)", "plt.step(t.n, t.v, where='post')"),
+        ("plt.plot(t.n, t.v)", "plt.plot(t.n, t.v); plt.scatter(t.n, t.v + 1)"),
+        ("plt.plot(t.n, t.v); plt.scatter(t.n, t.v)", "plt.plot(t.n, t.v)"),
+    ],
+)
+def test_steps_and_points_beside_a_line_count(expected, actual):
+    assert told(expected, actual)

@@ -191,3 +191,12 @@ def test_a_garbled_table_is_refused_or_can_be_compared_and_shown():
         assert to_source(actual)
         assert len(difference("table", expected, actual).tables) == 2
     assert outcomes >= {"refused", True}
+
+
+def test_bins_are_alike_whether_their_edges_are_integers_or_floats():
+    whole, real, other = (
+        decode(encode(pd.cut(pd.Series([1, 5, 9]), edges).value_counts()))
+        for edges in ([0, 4, 10], [0.0, 4.0, 10.0], [0, 4.5, 10])
+    )
+    assert same(whole, real, STRICT)
+    assert not same(whole, other, STRICT)

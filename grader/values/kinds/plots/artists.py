@@ -49,6 +49,16 @@ def _layer(shape: str, artist: Any, *columns: Any, colour: str = "", style: str 
     )
 
 
+def _with_steps(layer: Layer, drawstyle: str) -> Layer:
+    """Add the corners of a line that is drawn as steps, since it does not join its points."""
+    from matplotlib.cbook import STEP_LOOKUP_MAP
+
+    if drawstyle == "default" or len(layer.x) < 2:
+        return layer
+    x, y = STEP_LOOKUP_MAP[drawstyle](layer.x, layer.y)
+    return layer._replace(x=x.tolist(), y=y.tolist())
+
+
 def _from_line(line: Any, axes: Any) -> Iterator[Layer]:
     import numpy
 
@@ -73,7 +83,7 @@ def _from_line(line: Any, axes: Any) -> Iterator[Layer]:
         else:
             yield _layer("vertical lines", line, [x1], [0], style=style)
     else:
-        yield _layer("line", line, x, y, style=style)
+        yield _with_steps(_layer("line", line, x, y, style=style), line.get_drawstyle())
 
 
 def _from_bars(container: Any) -> Iterator[Layer]:

@@ -308,7 +308,16 @@ def _readings(expected: Panel, actual: Panel, along: str) -> list[Reading]:
     return readings(ours, theirs, (is_ours_named, is_theirs_named))
 
 
+def _without_markers(panel: Panel) -> Panel:
+    """Leave out points that only mark each point of a line, as its own markers would."""
+    lines = [(layer.x, layer.y) for layer in _of_shape(panel, "line")]
+    kept = [x for x in panel.layers if x.shape != "points" or (x.x, x.y) not in lines]
+    return panel._replace(layers=kept)
+
+
 def _in_panel(expected: Panel, actual: Panel, how: Comparison, same: Same) -> str:
+    if not _of_shape(expected, "points") and how.styles == "ignore":
+        actual = _without_markers(actual)
     found = []
     for x, y in product(_readings(expected, actual, "x"), _readings(expected, actual, "y")):
         found.append(_PanelComparer(expected, actual, x, y, how, same).first_difference())

@@ -55,6 +55,12 @@ def _duration(nanoseconds: int) -> Instance:
     return Instance("timedelta", {"value": f"{text} +{rest} ns" if rest else text})
 
 
+def interval(left: Any, right: Any, closed: str) -> Instance:
+    """Make an Interval's stand-in, in which 4.0 is 4, as it is in a cell."""
+    left, right = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (left, right))
+    return Instance("Interval", {"left": left, "right": right, "closed": closed})
+
+
 class Column:
     """A column's dtype as pandas names it, and its data in one of these forms:
 
@@ -136,7 +142,7 @@ class Column:
 
     def _intervals(self, lefts: Column, rights: Column, closed: str) -> list[Any]:
         return [
-            None if a is None else Instance("Interval", {"left": a, "right": b, "closed": closed})
+            None if a is None else interval(a, b, closed)
             for a, b in zip(lefts.cells, rights.cells, strict=True)
         ]
 
