@@ -15,6 +15,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from grader.values.kinds.far_links import far_attributes
 from grader.values.kinds.objects import encode_instance
 from grader.values.kinds.table import KINDS, kind_for
 from grader.values.limits import (
@@ -66,12 +67,13 @@ class Encoder:
         self.loose = loose
         self.room = MAX_TEXT
         self.packed_text = 0  # characters of packed data so far
-        self._path: list[int] = []
+        self.path: list[int] = []  # the ids of the values that the walk is inside
         # The rest is the state of a walk through objects.
         self.finds_hidden = take > 0
         self.instances = 0  # how many objects the walk is inside
         self.made = 0  # how many of those a property made anew
         self.stored: dict[int, Any] = {}  # by id: what the objects met so far keep
+        self.far_room = MAX_TEXT // 4  # characters, for what lies deeper than `MAX_DEPTH`
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -99,7 +101,7 @@ class Encoder:
         if types == {str}:
             self.spend(len(flat) + sum(map(len, flat)))
             return flat
-        if types == {list} and len(self._path) < MAX_DEPTH and type(next(iter(flat[0]), 0)) is int:
+        if types == {list} and len(self.path) < MAX_DEPTH and type(next(iter(flat[0]), 0)) is int:
             cells = list(islice(chain.from_iterable(flat), self.room // 2 + 1))
             if set(map(type, cells)) == {int} and min(cells) > -_SMALL and max(cells) < _SMALL:
                 self.spend(2 * len(cells) + _CONTAINER * len(flat))  # a grid, in one sweep
@@ -130,21 +132,24 @@ class Encoder:
         if issubclass(cls, bytes | bytearray):
             self.spend(2 * len(value))
             return {"bytes" if issubclass(cls, bytes) else "bytearray": memoryview(value).hex()}
-        if id(value) in self._path or len(self._path) >= MAX_DEPTH:
+        if id(value) in self.path or len(self.path) >= MAX_DEPTH:
             return self._cut_short(value)
-        self._path.append(id(value))
+        self.path.append(id(value))
         try:
             return self._container(value, cls)
         finally:
-            self._path.pop()
+            self.path.pop()
 
     def _cut_short(self, value: Any) -> Any:
         """Objects that link back, or on and on, are ordinary. Plain data that does is refused."""
-        is_loop = id(value) in self._path
+        is_loop = id(value) in self.path
         if not self.instances:
             raise Unusable("contains itself" if is_loop else TOO_DEEP)
-        hidden = TOO_DEEP if self.finds_hidden and not is_loop else ""
-        return encode_instance(Instance(type(value).__name__, {}, hidden), self)
+        if type(value) is Instance and not any(map(children, value.attributes.values())):
+            return encode_instance(value, self)  # it was cut short here when it was first encoded
+        rest = {} if is_loop else far_attributes(value, self)
+        hidden = TOO_DEEP if self.finds_hidden and rest is None else ""
+        return encode_instance(Instance(type(value).__name__, rest or {}, hidden), self)
 
     def _container(self, value: Any, cls: type) -> Any:
         if cls is not list and (kind := kind_for(cls)):

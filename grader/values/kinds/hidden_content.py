@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import re
 import types
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Container, Iterator, Mapping, Sized
 from functools import cached_property, lru_cache
 from typing import Any
+
+from grader.values.kinds import private_uses
 
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # in `type.__flags__`
 _SCALARS = (bool, int, float, complex, str, bytes)
@@ -23,6 +25,7 @@ _OPEN_CLASSES = (types.SimpleNamespace, slice, re.Pattern, type(Ellipsis), type(
 _TOOLS = ("_thread", "threading", "logging", "random", "weakref")
 _BOOKKEEPING = re.compile(r"(?:^|_)(?:cached?|memo|hash|lock|logger|rng)(?:_|$)")
 _SIZE = re.compile(r"_(?:n|size|len|length|count)$")
+_MAX_LINKS = 5000  # that are followed, in search of one object
 
 
 def needs_no_search(cls: type, *, is_attribute: bool) -> bool:
@@ -108,6 +111,32 @@ def _follows_from_public(cls: type, name: str, public: dict[str, Any]) -> bool:
     return bool(parameters) and set(parameters) <= set(public) and _is_set_once(cls, name)
 
 
+@lru_cache(maxsize=4096)
+def _is_bookkeeping(cls: type, name: str) -> bool:
+    methods = [code for code in _code_of(cls).values() if name in _names_in(code)]
+    return private_uses.is_bookkeeping(name, methods)
+
+
+def _is_reached(private: Any, public: dict[str, Any]) -> bool:
+    """Whether public attributes lead to this very object, as a list's head leads to its tail."""
+    waiting = list(public.values())
+    seen: set[int] = set()
+    while waiting and len(seen) < _MAX_LINKS:
+        value = waiting.pop()
+        if value is private:
+            return True
+        if id(value) in seen or isinstance(value, _SCALARS):
+            continue
+        seen.add(id(value))
+        if type(value) in (list, tuple, dict):
+            waiting += value.values() if type(value) is dict else value
+            continue
+        for name in (*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())):
+            if not str(name).startswith("_"):
+                waiting.append(getattr(value, str(name), None))
+    return False
+
+
 def _is_accounted_for(cls: type, name: str, private: Any, public: dict[str, Any]) -> bool:
     """Whether a private attribute is shown in public, or is no part of the object's content."""
     if not public:
@@ -122,12 +151,14 @@ def _is_accounted_for(cls: type, name: str, private: Any, public: dict[str, Any]
         if name in _names_used(cls, shown_name) and _could_show(shown, private):
             return True
     if not is_scalar:
-        return False
+        return _is_reached(private, public) or _is_bookkeeping(cls, name)
     if _SIZE.search(name) and not all(isinstance(shown, _SCALARS) for shown in public.values()):
         return True  # the size of a structure that is itself public
+    if name.endswith(("_height", "_depth")) and {"left", "children"} & public.keys():
+        return True  # that of a tree whose shape is public
     if hasattr(cls, "get_params"):
         return True  # scikit-learn keeps what a model has learnt in arrays, and settings here
-    return _follows_from_public(cls, name, public)
+    return _follows_from_public(cls, name, public) or _is_bookkeeping(cls, name)
 
 
 def _look(cls: type, hidden: list[str]) -> str:
@@ -154,8 +185,13 @@ def _look(cls: type, hidden: list[str]) -> str:
     return "str({})" if has_text and not hasattr(cls, "get_params") else ""
 
 
-def find(value: Any, stored: dict[str, Any], public: dict[str, Any]) -> tuple[str, str]:
-    """Say why `public` is not the object's content, and how to see that. Both are "" if it is."""
+def find(
+    value: Any, stored: dict[str, Any], public: dict[str, Any], around: Container[int]
+) -> tuple[str, str]:
+    """Say why `public` is not the object's content, and how to see that. Both are "" if it is.
+
+    `around` has the ids of the values that hold this one, such as a node's parent.
+    """
     cls = type(value)
     if _is_written_in_c(cls):
         return "keeps its content where no attribute shows it", _look(cls, [])
@@ -164,6 +200,7 @@ def find(value: Any, stored: dict[str, Any], public: dict[str, Any]) -> tuple[st
         for name, private in stored.items()
         if name.startswith("_")
         and not name.endswith("__")
+        and not (public and id(private) in around)
         and not _is_accounted_for(cls, name, private, public)
     ]
     if not hidden:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from grader.values.kinds.base import ValueKind, is_a
 from grader.values.kinds.objects import public_attributes
+from grader.values.kinds.tables.columns import interval
 from grader.values.standins import Instance
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ def _date_or_time(value: Any) -> Any:
         value = value.to_pytimedelta()
     base: Any = next(base for base in type(value).__mro__ if _module(base) == "datetime")
     is_pandas = hasattr(value, "to_pydatetime")  # its text has the nanoseconds too
-    return Instance(base.__name__, {"value": str(value) if is_pandas else base.__str__(value)})
+    text = {"value": str(value) if is_pandas else base.__str__(value)}
+    if is_pandas or type(value) is base:
+        return Instance(base.__name__, text)
+    return Instance(type(value).__name__, text | public_attributes(value))
 
 
 def _text(value: Any) -> Instance:
@@ -36,7 +40,7 @@ def _text(value: Any) -> Instance:
 
 
 def _interval(value: Any) -> Instance:
-    return Instance("Interval", {"left": value.left, "right": value.right, "closed": value.closed})
+    return interval(value.left, value.right, value.closed)
 
 
 def _dtype(value: Any) -> Instance:

@@ -55,8 +55,9 @@ def _stored(value: Any) -> dict[str, Any]:
 
 
 def public_attributes(value: Any) -> dict[str, Any]:
-    """Read an object's public attributes, without its properties."""
-    return {name: item for name, item in _stored(value).items() if not name.startswith("_")}
+    """Read an object's public attributes and properties."""
+    names = {*_stored(value), *_members(type(value), property, cached_property)}
+    return _read_all(value, (name for name in names if not name.startswith("_")))
 
 
 def _note_stored(values: Iterable[Any], encoder: Encoder) -> None:
@@ -77,7 +78,8 @@ def _code_object(value: Any, encoder: Encoder) -> Instance:
     return Instance(cls.__name__, {}, "is code" if encoder.finds_hidden else "")
 
 
-def _instance(value: Any, encoder: Encoder) -> Instance:
+def read_instance(value: Any, encoder: Encoder) -> Instance:
+    """Read one real object. The values of its attributes are left as they are."""
     cls, stored = type(value), _stored(value)
     _note_stored(stored.values(), encoder)
     public = {name: item for name, item in stored.items() if not name.startswith("_")}
@@ -88,7 +90,7 @@ def _instance(value: Any, encoder: Encoder) -> Instance:
     public = dict(sorted(public.items()))
     if not encoder.finds_hidden:
         return Instance(cls.__name__, public)
-    return Instance(cls.__name__, public, *hidden_content.find(value, stored, public))
+    return Instance(cls.__name__, public, *hidden_content.find(value, stored, public, encoder.path))
 
 
 def encode_instance(value: Instance, encoder: Encoder) -> Any:
@@ -122,7 +124,7 @@ class ObjectKind(ValueKind):
         if hidden_content.needs_no_search(type(value), is_attribute=encoder.instances > 0):
             encoder.finds_hidden = False
         try:
-            return encode_instance(_instance(value, encoder), encoder)
+            return encode_instance(read_instance(value, encoder), encoder)
         finally:
             encoder.made, encoder.finds_hidden = made, finds_hidden
 
