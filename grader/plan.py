@@ -251,6 +251,7 @@ class Plan(Record, frozen=True, kw_only=True):
     modules: tuple[Module, ...] = ()
     rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
     libraries: tuple[str, ...] = ()  # in a kit: the data-science ones that the reference needs
+    encoding: int = 1  # in a kit: the version of the encoding that its answers are written in
     staff: Staff | None = None
 
     @property

@@ -9,6 +9,7 @@ import msgspec
 from grader.errors import InputError
 from grader.plan import Plan, from_json, to_json
 from grader.text import decode_text
+from grader.values.outdated import ENCODING, holds_outdated
 
 FORMAT = 1
 SUFFIX = ".kit.json"
@@ -57,6 +58,19 @@ def _from_zip(path: Path) -> bytes:
                 return member.read((MAX_MB << 20) + 1)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"{path}: this zip cannot be read ({error}). Download it again.") from None
+
+
+def require_current_answers(plan: Plan, path: Path) -> None:
+    """Refuse an early kit whose answers right work would no longer match."""
+    if plan.encoding >= ENCODING:
+        return
+    for name, function in plan.functions.items():
+        steps = [step for g in function.groups for case in g.cases for step in case.expected]
+        if holds_outdated(text for step in steps for text in (step.value, *step.changed.values())):
+            raise InputError(
+                f"{path}: an earlier grader made this kit, and this one cannot compare its answers "
+                f"for {name}. Ask the course's staff to make the kit again, with: grader kit"
+            )
 
 
 def read_kit(path: Path) -> Plan:

@@ -21,6 +21,7 @@ from grader.feedback.messages import explanation
 from grader.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
 from grader.request import SuiteTest, parse_request
 from grader.values.libraries import installed_among
+from grader.values.outdated import ENCODING
 
 
 def _visible(function: Function, hooks: Hooks) -> Function:
@@ -60,6 +61,7 @@ def student_plan(compiled: Compiled) -> Plan:
         ),
         rubric=tuple(replace(criterion, items=()) for criterion in plan.rubric),
         libraries=installed_among(needed_by(replace(plan, modules=()))),
+        encoding=ENCODING,
         staff=None,
     )
 
