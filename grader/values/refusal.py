@@ -106,6 +106,14 @@ def _only_the_type(source: str) -> str:
     return f"Or, to check only its type, write this instead: {_pasted(f'type({source}).__name__')}"
 
 
+def _predictions(value: Any, source: str) -> str:
+    """Write a call that asks a fitted scikit-learn model for predictions. "" for other values."""
+    if type(value) is not Instance or not value.kind.endswith(("Classifier", "Regressor")):
+        return ""
+    width = value.attributes.get("n_features_in_")
+    return f"{source}.predict([[0] * {width}, [1] * {width}])" if type(width) is int else ""
+
+
 def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
     """Say why a value, which the expression `source` gave, cannot be an answer. None if it can."""
     found = _first_incomparable(value, how)
@@ -133,6 +141,9 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
         )
     if type(found) is not Instance:
         return Refusal(problem, _WITHOUT_PLOTS)
+    if operand and (instead := _predictions(value, operand)):
+        way_out = "Compare its predictions, by writing this, with rows of your own, instead"
+        return Refusal(problem, f"{way_out}: {_pasted(instead)}")
     if found is not value or found.attributes:
         way_out += " Or, to compare only public attributes, add: compare: {objects: public}"
     elif operand and found.kind not in ("function", "method", "coroutine"):

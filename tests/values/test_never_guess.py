@@ -87,10 +87,11 @@ exec(CLASSES, NAMES)
 def value_of(source, n):
     import networkx
     import numpy
+    import pandas
     from scipy import sparse
     from sklearn import linear_model, neighbors, tree
 
-    libraries = {"nx": networkx, "np": numpy, "sparse": sparse}
+    libraries = {"nx": networkx, "np": numpy, "pd": pandas, "sparse": sparse}
     libraries |= {"linear_model": linear_model, "neighbors": neighbors, "tree": tree}
     return decode(encode(eval(source, NAMES | libraries | {"n": n})))
 
@@ -129,6 +130,8 @@ COMPARED = [
     "[0, int, str][n]",
     "[0, operator.add, operator.mul][n]",
     "np.dtype(f'i{n}')",
+    "pd.DataFrame({'k': ['a', 'b'], 'v': [0, n]}).groupby('k')",
+    "pd.Series([5, 6, 7]).groupby([0, 1, n])",
     "nx.path_graph(n)",
     "nx.DiGraph([(n, 3 - n)])",
     "nx.Graph([(0, 1, {'weight': n})])",
@@ -197,6 +200,13 @@ def test_hidden_content_is_refused_with_an_expression_that_shows_it(source):
 def test_what_no_expression_is_known_to_show_is_refused_too(source):
     found = refusal(value_of(source, 1), "f()", STRICT)
     assert re.search(r"instead: |compare: {objects: public}", found.way_out)
+
+
+def test_a_fitted_model_is_refused_with_a_call_that_compares_its_predictions():
+    source = "tree.DecisionTreeRegressor().fit([[0, 0], [1, 1]], [0, n])"
+    way_out = refusal(value_of(source, 1), source, STRICT).way_out
+    pasted = json.loads(way_out.partition("instead: ")[2])
+    assert not same(value_of(pasted, 1), value_of(pasted, 2), STRICT)
 
 
 DEAL = CLASSES + "def deal(n):\n    return {'cards': [Card(i) for i in range(n)]}\n"

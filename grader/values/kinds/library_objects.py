@@ -91,6 +91,10 @@ def _sparse_matrix(value: Any) -> Instance:
     return Instance("sparse matrix", {"shape": value.shape, "entries": entries})
 
 
+def _groups(value: Any) -> Instance:
+    return Instance(type(value).__name__, {"groups": dict(iter(value))})
+
+
 def _pandas_array(value: Any) -> Any:
     """What `Series.unique()` gives is a NumPy array or one of these, depending on the dtype."""
     return value.to_numpy(dtype=object, na_value=None)
@@ -108,6 +112,7 @@ _CONTENT: tuple[tuple[str, tuple[str, ...], Callable[[Any], Any]], ...] = (
     ("numpy", ("dtype",), _dtype),
     ("pandas", ("Period",), _text),
     ("pandas", ("Interval",), _interval),
+    ("pandas.core.groupby.generic", ("DataFrameGroupBy", "SeriesGroupBy"), _groups),
     ("pandas._libs.missing", ("NAType",), lambda value: None),
     ("pandas.api.extensions", ("ExtensionDtype",), _dtype),
     ("pandas.api.extensions", ("ExtensionArray",), _pandas_array),
