@@ -73,6 +73,7 @@ def test_each_example_bank_gives_its_reference_full_marks(tmp_path, title):
     assert grade(plan, plan.staff.reference, isolation=ISOLATION).score == plan.max_score > 0
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_print_what_it_says(tmp_path):
     ran = []
     for language, code in blocks(text_of(TUTORIAL)):

@@ -3,9 +3,11 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from course import ISOLATION, ROOT
 
 
+@pytest.mark.slow
 def test_the_wheel_works_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[1]
+pytestmark = pytest.mark.slow
+
 WINDOWS = Path(os.environ.get("GRADER_WINDOWS") or Path.home() / ".cache/grader/windows")
 PYTHON = ["wine", WINDOWS / "python.exe"]
 WINE = {"WINEPREFIX": f"{WINDOWS}/prefix", "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}

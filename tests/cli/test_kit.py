@@ -126,6 +126,7 @@ def test_explain_shows_every_case_hidden_ones_too(made, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["sudoku", "sudoku_tools", "basics"])
+@pytest.mark.slow
 def test_a_kit_agrees_with_the_staffs_run_and_never_gives_more(name, tmp_path):
     bank = SUDOKU.with_name(f"{name}.yaml")
     assert run("kit", bank, "--out", tmp_path).returncode == 0

@@ -21,7 +21,10 @@ from grader.cluster import client
 from grader.cluster.node import objection
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a node needs Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="a node needs Linux"),
+]
 
 SOLUTION = "def double(x):\n    return 2 * x\n"
 BANK = """
@@ -195,7 +198,6 @@ def test_the_results_equal_a_local_runs_and_a_regrade_does_only_what_changed(clu
     assert not [child for node in cluster.nodes for child in node.children() if not is_gone(child)]
 
 
-@pytest.mark.slow
 def test_every_kind_of_check_gives_the_same_marks_as_locally(cluster, tmp_path):
     course = shutil.copytree(ROOT / "tests/fixtures/format-1/every-kind", tmp_path / "course")
     cluster.grade(course, out="local")

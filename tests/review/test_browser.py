@@ -58,6 +58,7 @@ def comments(course, student):
     return [(comment.line, comment.text) for comment in marking(course, student).comments]
 
 
+@pytest.mark.slow
 def test_a_whole_round_is_marked_by_keyboard_alone(serve, visit, course):
     server = serve()
     page = visit(server.link)
