@@ -21,8 +21,9 @@ _ENDING = 0.5  # seconds in which a worker must end by itself, or else its threa
 _STARTING = 300  # seconds in which some thread must get ready
 _LONGEST_WAIT = 0.25  # seconds; a longer one means that the machine slept, or froze the page
 
-# A grading machine does about so many rounds of `_work` in a second.
-_USUAL_SPEED = 3500
+# A modest grading machine does about so many rounds of `_work` in a second.
+_USUAL_SPEED = 5500
+_LEAST_SLOWNESS = 2  # a browser against Python itself, on a machine as fast as this one
 _MARGIN = 1.5  # some code is slowed by a browser more than `_work` is
 _SAMPLE, _BETWEEN_SAMPLES = 0.03, 0.3  # seconds
 
@@ -62,7 +63,7 @@ class _Speedometer:
             self._speeds.append(rounds / spent)
             self._measured = monotonic()
         speed = sum(self._speeds) / len(self._speeds)
-        return _MARGIN * max(1, _USUAL_SPEED / speed)
+        return _MARGIN * max(_LEAST_SLOWNESS, _USUAL_SPEED / speed)
 
 
 class _Thread:

@@ -12,7 +12,7 @@ import sys
 import time
 from _thread import RLock
 from collections.abc import Awaitable
-from os import _exit, fstat, pread
+from os import SEEK_END, _exit, fstat, lseek, pread
 from time import monotonic
 from types import FrameType
 from typing import Any
@@ -22,7 +22,7 @@ from grader.worker.console import Streams
 from grader.worker.scratch import DiskRoom, fits
 from grader.worker.serve import import_libraries, serve
 
-_SCRATCH = "/tmp/scratch"
+_SCRATCH = "/tmp/grader-browser"  # named as elsewhere, so that reports leave it out
 _BEAT = 0.04  # seconds between reports from code that keeps running
 _DEEP = 100  # frames in a report
 _SHOWN = 1 << 16  # bytes of output in a report
@@ -45,8 +45,18 @@ class _MessageChannel(protocol.Channel):
         self.lock = RLock()
         self._browser = browser
         self._link = browser.parent
+        # Elsewhere the channel is a descriptor, and code that writes to it loses its worker.
+        self._descriptor = os.open("/tmp/channel", os.O_WRONLY | os.O_CREAT)
+
+    def _is_intact(self) -> bool:
+        try:
+            return not lseek(self._descriptor, 0, SEEK_END)
+        except OSError:
+            return False
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
+        if not self._is_intact():
+            _exit(protocol.CUT_OFF)
         self._link.post("frame", protocol.frame(kind, payload))
 
     def receive(self) -> tuple[bytes, bytes]:

@@ -21,6 +21,7 @@ from grader.execution.verdicts import Failure
 from grader.intake.source_scan import imported
 from grader.plan import Function, Plan
 from grader.request import parse_request
+from grader.values.render import to_source
 
 _THREADS = "A browser cannot run threads, and this code uses {}."
 _PROCESSES = "A browser cannot start other programs or processes, and this code uses {}."
@@ -191,7 +192,7 @@ class Differences:
         names, mismatch = self._names_used(function, [request]), failure.mismatch
         if reason := self._limits.of(names) or self._in_outcome(failure.outcome):
             return reason
-        expected, actual = repr(mismatch.expected), repr(mismatch.actual)
+        expected, actual = to_source(mismatch.expected), to_source(mismatch.actual)
         is_reordered = expected != actual and sorted(expected) == sorted(actual)
         return self._sets.of(names) if is_reordered else ""
 

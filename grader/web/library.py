@@ -67,7 +67,10 @@ def library_files(runtime: Runtime, *, with_pytest: bool) -> dict[str, bytes]:
     files = {f"grader/{path.name}": path.read_bytes() for path in package.glob("*.py")}
     for name in _OWN_FOLDERS:
         files.update(_files_in(package / name, package.parent))
-    for modules in _distributions(with_pytest).values():
+    for name, modules in _distributions(with_pytest).items():
+        version = importlib.metadata.version(name)  # some libraries look up their own
+        metadata = f"Name: {name}\nVersion: {version}\n"
+        files[f"{name}-{version}.dist-info/METADATA"] = metadata.encode()
         for module in modules:
             files.update(_installed(module))
     with zipfile.ZipFile(io.BytesIO(runtime.msgspec)) as wheel:
