@@ -36,7 +36,9 @@ _FOR_SUITES: dict[str, tuple[str, ...]] = {
     "pluggy": ("pluggy",),
     "pytest": ("pytest", "_pytest", "py"),
 }
-_LEXERS = ("__init__.py", "_mapping.py", "python.py", "diff.py")  # the rest are for other languages
+# Most of Pygments is for other languages and outputs, so these folders keep only these files.
+_THINNED = ("lexers", "formatters", "styles")
+_KEPT = ("__init__", "_mapping", "python", "diff", "terminal", "default")
 _COPIED = (".py", ".html", ".css")
 
 
@@ -46,7 +48,7 @@ def _distributions(with_pytest: bool) -> dict[str, tuple[str, ...]]:
 
 def _files_in(folder: Path, top: Path) -> Iterator[tuple[str, bytes]]:
     for path in folder.rglob("*"):
-        is_needless = path.parent.name == "lexers" and path.name not in _LEXERS
+        is_needless = path.parent.name in _THINNED and path.stem not in _KEPT
         if path.suffix in _COPIED and not is_needless:
             yield path.relative_to(top).as_posix(), path.read_bytes()
 

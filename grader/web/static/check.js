@@ -300,6 +300,9 @@ function isSupported() {
   return needed.every((feature) => typeof feature === "function");
 }
 
+// These scroll sideways on a narrow screen, which the keyboard must be able to do too.
+for (const wide of document.querySelectorAll(".handout pre, .handout table")) wide.tabIndex = 0;
+
 // This script comes before the large parts, so that the page can be used while they load.
 const loaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 if (globalThis.DecompressionStream) loaded.then(offerDownloads).catch(showFailure);
