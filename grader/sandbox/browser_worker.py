@@ -118,6 +118,9 @@ class _Reporter:
 
 
 def _open_streams() -> Streams:
+    for name in ("stdin", "stdout", "stderr"):
+        os.unlink(f"/dev/{name}")
+        os.symlink(f"/tmp/{name}", f"/dev/{name}")
     flags = os.O_RDWR | os.O_CREAT
     outputs = (os.open(name, flags | os.O_APPEND) for name in ("/tmp/stdout", "/tmp/stderr"))
     return Streams(os.open("/tmp/stdin", flags), *outputs)

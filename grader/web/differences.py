@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import importlib.util
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -78,7 +78,7 @@ def _words(code: str) -> frozenset[str]:
     return frozenset(_WORD.findall(code))
 
 
-def _statements(plan: Plan, sources: StudentCode) -> list[_Statement]:
+def _statements(sources: StudentCode) -> list[_Statement]:
     found = []
     for file, units in (sources.parsed.units if sources.parsed else {}).items():
         lines = sources.texts[file].code.split("\n")
@@ -111,10 +111,12 @@ class _Spread:
             rest = (found for found in statements if found.place not in self.by_place)
             waiting = [(found, reason) for found in rest if (reason := self.of(found.mentions))]
 
-    def of(self, names: Iterable[str] | None) -> str:
-        """Give the reason of any of these names, or with None that of any statement at all."""
-        if names is None:
-            return next(iter(self.by_place.values()), "")
+    def within(self, files: Container[str]) -> str:
+        """Give the reason of any statement in these files."""
+        return next((why for (file, _), why in self.by_place.items() if file in files), "")
+
+    def of(self, names: Iterable[str]) -> str:
+        """Give the reason of any of these names."""
         found = self._by_name.keys() & {*names, _EVERY_NAME}
         return self._by_name[min(found)] if found else ""
 
@@ -124,13 +126,12 @@ class Differences:
 
     def __init__(self, plan: Plan, sources: StudentCode, *, has_loose_files: bool) -> None:
         """With `has_loose_files`, the page was not shown the folder that the files came from."""
-        self._plan = plan
         self._sources = sources
         self._has_loose_files = has_loose_files
         paths = sources.setup().files
         self._own_modules = {part.removesuffix(".py") for p in paths for part in p.split("/")}
         self._own_modules.add((plan.file or "").removesuffix(".py"))
-        statements = _statements(plan, sources)
+        self._statements = statements = _statements(sources)
         self._limits = _Spread(statements, self._limit_in)
         self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
 
@@ -172,29 +173,40 @@ class Differences:
             )
         return ""
 
-    def _names_used(self, function: Function, requests: Iterable[str]) -> set[str] | None:
-        """List the student's names that a row's cases start from. A program uses them all."""
+    def _files_run(self, function: Function) -> list[str]:
+        """List a program's file, and those that it may lead to by naming them."""
+        files = [self._sources.file_of(function.file)]
+        others = list(dict.fromkeys(found.place[0] for found in self._statements))
+        for file in files:
+            own = (found.mentions for found in self._statements if found.place[0] == file)
+            words = frozenset().union(*own)
+            named = (other for other in others if words & _words(other.removesuffix(".py")))
+            files += [other for other in named if other not in files]
+        return files
+
+    def _reaching(self, spread: _Spread, function: Function, requests: Iterable[str]) -> str:
+        """Give the reason of any code that a row, with these requests, depends on."""
         if function.kind == "program":
-            return None
+            return spread.within(self._files_run(function))
         names = set(function.name.split("."))
         for suite in function.suites.values():
             names.update(*map(_words, suite.files.values()))
         for request in requests:
             if case_names := getattr(parse_request(request), "names", None):
                 names.update(case_names.uses)
-        return names
+        return spread.of(names)
 
     def in_function(self, function: Function) -> str:
         """Give a reason that holds for all that a function does."""
-        return self._limits.of(self._names_used(function, ()))
+        return self._reaching(self._limits, function, ())
 
     def in_failure(self, function: Function, request: str, failure: Failure) -> str:
-        names, mismatch = self._names_used(function, [request]), failure.mismatch
-        if reason := self._limits.of(names) or self._in_outcome(failure.outcome):
+        reason = self._reaching(self._limits, function, [request])
+        if reason := reason or self._in_outcome(failure.outcome):
             return reason
-        expected, actual = to_source(mismatch.expected), to_source(mismatch.actual)
+        expected, actual = to_source(failure.mismatch.expected), to_source(failure.mismatch.actual)
         is_reordered = expected != actual and sorted(expected) == sorted(actual)
-        return self._sets.of(names) if is_reordered else ""
+        return self._reaching(self._sets, function, [request]) if is_reordered else ""
 
     def skipped(self) -> dict[StatementRef, str]:
         """Give the reason for each top-level statement that may have failed only in a browser."""

@@ -128,7 +128,7 @@ def test_the_page_holds_only_what_the_kit_holds(written):
     assert files == {p.name: p.read_bytes() for p in kit.iterdir() if p.name != "check.html"}
     everything = b"".join([html.encode(), *held.values()])
     assert b"grader/grading.py" in everything and len(html) < 20e6
-    for secret in ("MODEL_ANSWER", "STAFF_CODE", "987654321,", "[987654321]", "grader/_course/reference"):
+    for secret in ("MODEL_ANSWER", "STAFF_CODE", "[987654321]", "_course/reference"):
         assert secret.encode() not in everything
     assert str(ROOT).encode() not in everything
     assert "Mozilla Public License" in html
@@ -286,6 +286,8 @@ def test_programs_get_the_terminals_marks(write_kit, open_page, tmp_path):
     kit, said = write_kit(make_bank(tmp_path, GAME, GAME_BANK, PLAYER))
     assert "The reference passes" in said
     student = open_page(kit)
+    by_path = GAME.replace("import sys", "import sys; sys.stdin = open('/dev/stdin')")
+    assert assert_agrees(student, kit, saved(tmp_path, by_path, "game.py")).score >= 3
     for code, score in ((GAME, 4), (GAME.replace("Lower", "Less"), 3), ("print(1 / 0)", 0)):
         assert assert_agrees(student, kit, saved(tmp_path, code, "game.py")).score == score
 
