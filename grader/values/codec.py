@@ -73,7 +73,8 @@ class Encoder:
         self.instances = 0  # how many objects the walk is inside
         self.made = 0  # how many of those a property made anew
         self.stored: dict[int, Any] = {}  # by id: what the objects met so far keep
-        self.far_room = MAX_TEXT // 4  # characters, for what lies deeper than `MAX_DEPTH`
+        # Characters for what lies deeper than `MAX_DEPTH`. Watching a value must stay cheap.
+        self.far_room = MAX_TEXT // 4 if take else 0
 
     def spend(self, size: int) -> None:
         self.room -= size

@@ -122,3 +122,23 @@ def test_the_far_end_of_a_long_chain_is_compared_under_the_tolerance():
     assert same(ours, theirs, Comparison(tolerance=0.01))
     assert not same(ours, theirs, STRICT)
     assert same(ours, decode(encode(ours)), STRICT)
+
+
+def test_a_long_ring_ends_where_it_links_back():
+    line = Line()
+    for value in range(100):
+        line.use(value)
+    unclosed = decode(encode(line))
+    line._tail.left = line.head
+    ring = decode(encode(line))
+    assert refusal(ring, "f()", STRICT) is None
+    assert not same(ring, unclosed, STRICT)
+
+
+def test_a_chain_that_is_only_watched_is_not_walked_to_its_end():
+    line = Line()
+    for value in range(100):
+        line.use(value)
+    before = encode(line, 0)
+    line.use(100)
+    assert encode(line, 0) == before

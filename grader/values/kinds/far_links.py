@@ -48,6 +48,7 @@ def far_attributes(start: Any, encoder: Encoder) -> dict[str, Any] | None:
     """
     found: dict[str, Any] = {}
     waiting: list[tuple[Any, _Route, int]] = [(start, (), MAX_DEPTH)]
+    depths = {link: depth for depth, link in enumerate(encoder.path)}  # where each was last met
     try:
         while waiting:
             value, route, depth = waiting.pop()
@@ -58,11 +59,12 @@ def far_attributes(start: Any, encoder: Encoder) -> dict[str, Any] | None:
                 return None
             if type(value) in _SCALARS:
                 found[name] = value
-            elif id(value) in encoder.path:
+            elif (met := depths.get(id(value), depth)) < depth and encoder.path[met] == id(value):
                 found[name] = "<a link back>"
             elif read := _parts(value, encoder):
                 found[name] = f"<{read[0]}>"
                 encoder.path.append(id(value))
+                depths[id(value)] = depth
                 parts = reversed(read[1].items())
                 waiting += [(item, _longer(route, step), depth + 1) for step, item in parts]
             else:
