@@ -38,3 +38,12 @@ class ReferenceViolation(BankError):
 
 class GraderError(Exception):
     """A fault of the grader or its machine (exit status 3)."""
+
+
+def require_format(where: object, found: int, known: int, what: str = "this") -> None:
+    """Refuse a stored file that another release wrote in a format which this one does not know."""
+    if found != known:
+        raise InputError(
+            f"{where}: {what} has format {found}, and this grader reads format {known}. "
+            "Upgrade the grader."
+        )

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 from grader.files import found_from, seen_from, write_atomically
 
 RECORD = ".written.json"
@@ -49,8 +49,7 @@ class OwnFiles:
             return self._from_an_earlier_version()
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: this is damaged ({error}). Move it away.") from None
-        if record.format != FORMAT:
-            raise InputError(f"{path}: this has format {record.format}. Upgrade the grader.")
+        require_format(path, record.format, FORMAT)
         return record.files
 
     def _from_an_earlier_version(self) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 from grader.rubric import Marking, total
 from grader.submission import Origin
 from grader.values.views import Picture, TableExcerpt
@@ -329,11 +329,7 @@ class _Versioned(Struct):
 def from_json(data: bytes, where: str) -> Result:
     try:
         version = msgspec.json.decode(data, type=_Versioned).format
-        if version != FORMAT:
-            raise InputError(
-                f"{where}: this result has format {version}, and this grader reads format "
-                f"{FORMAT}. Upgrade the grader."
-            )
+        require_format(where, version, FORMAT, "this result")
         return msgspec.json.decode(data, type=Result)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{where}: not a saved result ({error}).") from None

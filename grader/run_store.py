@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 from grader.files import write_atomically
 from grader.result import Result, from_json
 from grader.rubric import Criterion
@@ -56,11 +56,7 @@ def read_run(out: Path) -> Run | None:
             f"{path}: this is damaged, or is not the grader's ({error}). Move it away and run "
             "`grader grade` again, or use another folder."
         ) from None
-    if run.format != FORMAT:
-        raise InputError(
-            f"{path}: this has format {run.format}, and this grader reads format {FORMAT}. "
-            "Upgrade the grader."
-        )
+    require_format(path, run.format, FORMAT)
     return run
 
 

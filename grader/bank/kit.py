@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 from grader.plan import Plan, from_json, to_json
 from grader.text import decode_text
 from grader.values.outdated import ENCODING, holds_outdated
@@ -82,11 +82,7 @@ def read_kit(path: Path) -> Plan:
         raise InputError(f"{path}: {error.strerror}.") from None
     try:
         kit = msgspec.json.decode(decode_text(data).text, type=_Kit)
-        if kit.format != FORMAT:
-            raise InputError(
-                f"{path}: this kit has format {kit.format}, and this grader reads format "
-                f"{FORMAT}. Upgrade the grader."
-            )
+        require_format(path, kit.format, FORMAT, "this kit")
         return from_json(kit.kit)
     except (msgspec.DecodeError, UnicodeError, ZeroDivisionError) as error:
         raise InputError(f"{path}: this is not a whole kit ({error}). Get a new copy.") from None

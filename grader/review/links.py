@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 
 FILE = "review-links.json"
 FORMAT = 1
@@ -49,11 +49,7 @@ class Links:
                 f"{self._path}: this is damaged ({error}). It holds no marks: delete it, and "
                 "every marker gets a new link."
             ) from None
-        if saved.format != FORMAT:
-            raise InputError(
-                f"{self._path}: this has format {saved.format}, and this grader reads format "
-                f"{FORMAT}. Upgrade the grader."
-            )
+        require_format(self._path, saved.format, FORMAT)
         return saved
 
     def _write(self, saved: _SavedLinks) -> None:

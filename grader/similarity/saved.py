@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from grader.errors import InputError
+from grader.errors import InputError, require_format
 from grader.files import write_atomically
 from grader.report.cells import safe_cell
 
@@ -66,11 +66,7 @@ def read_likeness(out: Path) -> Likeness | None:
         raise InputError(
             f"{path}: this is damaged ({error}). Delete it, and run `grader similar` again."
         ) from None
-    if likeness.format != FORMAT:
-        raise InputError(
-            f"{path}: this has format {likeness.format}, and this grader reads format {FORMAT}. "
-            "Upgrade the grader."
-        )
+    require_format(path, likeness.format, FORMAT)
     return likeness
 
 
