@@ -1,15 +1,19 @@
 """The keys `tests_of` and `catches`: marks for the bugs that a student's own tests find.
 
 The tests run beside the reference, and then beside each wrong version of it. So nothing that those
-workers say is shown, but for the names of tests that stand in the student's own file.
+workers say is shown, but for the names of tests that stand in the student's own file, and of
+Python's own exceptions.
 """
 
 from __future__ import annotations
 
 import ast
+import base64
+import builtins
 import dataclasses
 import posixpath
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from fractions import Fraction
@@ -19,6 +23,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.analysis.names import imported_modules
 from grader.checks.base import Check, CheckResult
 from grader.english import count
 from grader.errors import BankError, Place, ReferenceViolation
@@ -40,6 +45,7 @@ if TYPE_CHECKING:
 _MUTANTS = 16  # that a group uses, spread over the reference
 _TESTS = 500  # of one student that are run
 _HANGS = 20  # on the reference, after which the remaining tests are not tried
+_RETRIES = 10  # times that the tests after a failing one are tried again without it
 _NAMED = 10  # tests that a report lists as failing on right code
 
 
@@ -71,7 +77,14 @@ class _Sorted(NamedTuple):
     """A file's tests, by what they do on the reference."""
 
     passing: list[str]
-    failing: list[str]
+    failing: dict[str, Outcome]
+
+
+def _sealed(code: str) -> str:
+    """Write a file that runs this code, but in whose text a test can look for no bug."""
+    packed = base64.b64encode(zlib.compress(code.encode())).decode()
+    text = f"__import__('zlib').decompress(__import__('base64').b64decode('{packed}'))"
+    return f"__loaded__ = exec(compile({text}, '<code under test>', 'exec'))\n"
 
 
 class _TestRunner:
@@ -93,7 +106,7 @@ class _TestRunner:
     @contextmanager
     def _beside(self, version: str) -> Iterator[WorkerSession]:
         task = self._task
-        files = task.files | {task.target: version, task.path: self._tests}
+        files = task.files | {task.target: _sealed(version), task.path: self._tests}
         with self._new_session() as session:
             session.begin(replace(self._function, suites={"": Suite(path=task.path, files=files)}))
             yield session
@@ -104,34 +117,63 @@ class _TestRunner:
             for test, (got,) in zip(tests, answers, strict=True):
                 yield test, got
 
-    def _passing(self, session: WorkerSession, tests: list[str]) -> list[str]:
-        passing, hangs = [], 0
-        for test, got in self._outcomes(session, tests):
-            if passed(got):
-                passing.append(test)
-            elif got.end in LIMIT_VERDICTS and (hangs := hangs + 1) == _HANGS:
-                break
-        return passing
+    def _failures(self, session: WorkerSession, tests: list[str]) -> dict[str, Outcome]:
+        failures, hangs = {}, 0
+        for index, (test, got) in enumerate(self._outcomes(session, tests)):
+            if not passed(got):
+                failures[test] = got
+            if got.end in LIMIT_VERDICTS and (hangs := hangs + 1) == _HANGS:
+                return failures | dict.fromkeys(tests[index:], got)
+        return failures
 
     def on_the_reference(self) -> _Sorted:
-        """Sort the tests. One counts only if it passes again, with just the others that do."""
+        """Sort the tests. One counts only if it passes again, with just the others that do.
+
+        A wrong test may leave an object that they share in a state that fails the next ones. So
+        only the first failure of a run is believed, and the rest are tried again without it.
+        """
         reference = self._task.files[self._task.target]
         with self._beside(reference) as session:
             found = list_tests(session, "")
             self._every = [] if isinstance(found, Outcome) else found[:_TESTS]
-            passing = self._passing(session, self._every)
-        while passing:
+            failures = self._failures(session, self._every)
+        passing, retries = self._every, 0
+        failing: dict[str, Outcome] = {}
+        while True:
+            for position, (test, got) in enumerate(failures.items()):
+                if position == 0 or got.end in LIMIT_VERDICTS or retries >= _RETRIES:
+                    failing[test] = got
+            passing = [test for test in passing if test not in failing]
+            if not passing or (retries and not failures):
+                return _Sorted(passing, {t: failing[t] for t in self._every if t in failing})
             with self._beside(reference) as session:
-                again = self._passing(session, passing)
-            if again == passing:
-                break
-            passing = again
-        return _Sorted(passing, [test for test in self._every if test not in passing])
+                failures = self._failures(session, passing)
+            retries += 1
 
-    def first_failure(self, version: _Version, tests: list[str]) -> Outcome | None:
+    def _first_failure(self, version: _Version, tests: list[str]) -> tuple[str, Outcome] | None:
         with self._beside(version.code) as session:
-            failures = (got for _, got in self._outcomes(session, tests) if not passed(got))
+            failures = (pair for pair in self._outcomes(session, tests) if not passed(pair[1]))
             return next(failures, None)
+
+    def catch(self, version: _Version, tests: list[str]) -> Outcome | None:
+        """Give the failure by which the tests catch a version. Chance does not fail twice."""
+        while first := self._first_failure(version, tests):
+            test, got = first
+            if got.end in LIMIT_VERDICTS:
+                return got
+            again = self._first_failure(version, tests[: tests.index(test) + 1])
+            if again and again[0] == test:
+                return got
+            tests = [other for other in tests if other != test]
+        return None
+
+    def imports_the_target(self) -> bool:
+        try:
+            modules = imported_modules(ast.parse(self._tests).body)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return True
+        parts = {part for module in modules for part in module.split(".")}
+        return not parts.isdisjoint(self._task.target.removesuffix(".py").split("/"))
 
 
 def _plain(code: str, place: Place) -> str:
@@ -154,7 +196,7 @@ def _mutants(code: str, runner: _TestRunner, tests: list[str]) -> list[_Version]
         mutated, scope = slips[index]
         hint = f"A slip in {scope} goes unnoticed." if scope else ""
         version = _Version(ast.unparse(ast.parse(mutated)), hint)
-        got = runner.first_failure(version, tests)
+        got = runner.catch(version, tests)
         if got and got.end not in LIMIT_VERDICTS:
             chosen.append(version)
         if len(chosen) == _MUTANTS:
@@ -200,7 +242,7 @@ class _Recorder:
             if text.problem:
                 raise BankError(place, text.problem)
             version = _Version(_plain(text.code, place), hint)
-            if self._runner.first_failure(version, self._tests) is None:
+            if self._runner.catch(version, self._tests) is None:
                 problem = f"the model tests do not catch {name}. Add a test that does."
                 raise ReferenceViolation(place, problem)
             yield version
@@ -217,20 +259,32 @@ class _Recorder:
         return _BugGroup(group.name, str(points), group.credit != "all", group.hint, versions)
 
 
-def _wrong_tests(code: StudentCode, file: str, failing: list[str]) -> list[Note]:
+def _how_it_fails(got: Outcome) -> str:
+    """Say how a test failed in words of our own, since the test's may quote the reference."""
+    if got.end in LIMIT_VERDICTS:
+        return " It goes over a limit of time, memory or output."
+    kind = got.error.kind if got.error else ""
+    if kind in ("AssertionError", "Failed"):
+        return " It expects something that right code does not do."
+    known = getattr(builtins, kind, None)
+    is_built_in = isinstance(known, type) and issubclass(known, BaseException)
+    return f" It raises {kind}." if is_built_in else ""
+
+
+def _wrong_tests(code: StudentCode, file: str, failing: dict[str, Outcome]) -> list[Note]:
     """Name the tests that fail on right code. Only a name that stands in the file is given."""
     lines = code.texts[file].shown.split("\n")
     starts = (re.match(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)", line) for line in lines)
     defined = [(found[1], number) for number, found in enumerate(starts, 1) if found]
     notes = []
-    for test in dict.fromkeys(test.partition("[")[0] for test in failing):
+    for test, got in {test.partition("[")[0]: got for test, got in failing.items()}.items():
         *owners, name = test.split("::")
         after = max((number for known, number in defined if known in owners), default=0)
         numbers = [number for known, number in defined if known == name]
         if numbers:
             at = code.line(file, next((n for n in numbers if n > after), numbers[0]))
             message = f"{name} ({at.label}) does not pass on right code, so it can catch nothing."
-            notes.append(Note("finding", message, at))
+            notes.append(Note("finding", message + _how_it_fails(got), at))
     return list(dict.fromkeys(notes))[:_NAMED]
 
 
@@ -304,12 +358,17 @@ class StudentTestsCheck(Check):
             return [replace(line, status="unchecked") for line in lines]
         runner = _TestRunner(function, task, code, context.fresh)
         passing, failing = runner.on_the_reference()
-        results = [CheckResult(status="passed", notes=tuple(_wrong_tests(code, file, failing)))]
+        notes = _wrong_tests(code, file, failing)
+        if failing and not passing and not runner.imports_the_target():
+            module = task.target.removesuffix(".py").replace("/", ".")
+            advice = f'The code to test is in {task.target}. Import it by the name "{module}".'
+            notes.insert(0, Note("advice", advice))
+        results = [CheckResult(status="passed", notes=tuple(notes))]
         for line, group in zip(lines, task.groups, strict=True):
             if not passing:
                 why = "passes on right code" if failing else "was found. Start each name with test_"
                 results.append(replace(line, status="failed", message=f"No test in {file} {why}."))
                 continue
-            missed = [v for v in group.versions if runner.first_failure(v, passing) is None]
+            missed = [v for v in group.versions if runner.catch(v, passing) is None]
             results.append(_result(line, group, missed))
         return results

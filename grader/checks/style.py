@@ -53,7 +53,7 @@ class _Settings(Struct, frozen=True, kw_only=True):
     hint: str = ""
     shares: int = _SHARES  # each rule that is broken costs one part in so many
     starter: str = ""
-    constants_are_work: bool = False  # since the reference does no more than return them
+    constants_are_work: bool = False  # since the reference does no more than return or print them
     ruff: str = ""  # its version, so that an upgrade brings a regrade
 
 
@@ -161,6 +161,8 @@ def _statements(source: str) -> Iterator[ast.stmt]:
 def _is_placeholder(statement: ast.stmt, constants_are_work: bool) -> bool:
     match statement:
         case ast.Return(ast.Constant() | ast.UnaryOp(operand=ast.Constant())):
+            return not constants_are_work
+        case ast.Expr(ast.Call(ast.Name("print"), [] | [ast.Constant()])):
             return not constants_are_work
         case ast.Return(None | ast.List([]) | ast.Tuple([]) | ast.Dict([])):
             return True

@@ -30,7 +30,7 @@ class _Candidate(Struct, frozen=True):
     named: int  # 2 for the bank's name exactly, 1 for nearly
     defines: int  # how many of the graded names
     promising: bool
-    is_test: bool
+    is_aside: bool  # a file of tests, or any other where the bank asks for tests
 
     def rank(self) -> tuple[int, ...]:
         name = names.base(self.path)
@@ -38,7 +38,7 @@ class _Candidate(Struct, frozen=True):
             self.promising,
             self.named,
             self.defines,
-            not self.is_test,
+            not self.is_aside,
             -self.path.count("/"),
             names.split(name)[1] == ".py",
             names.copy_number(name),
@@ -81,6 +81,8 @@ def _candidates(code: dict[str, bytes], wanted: ExpectedFiles) -> list[_Candidat
     holders = {
         part for path, count in counts.items() if count for part in names.split(path)[0].split("/")
     }
+    words = names.split(names.base(wanted.file or ""))[0].lower().split("_")
+    wants_tests = "test" in words or "tests" in words
     found, spare = [], []
     for path, text in texts.items():
         named, count = naming(path, wanted), counts[path]
@@ -89,7 +91,7 @@ def _candidates(code: dict[str, bytes], wanted: ExpectedFiles) -> list[_Candidat
         # A main file may only gather what the student's other modules define.
         promising = bool(count or (named and holders & imported(text)))
         is_test = "test" in names.base(path).lower()
-        candidate = _Candidate(path, named, count, promising, is_test)
+        candidate = _Candidate(path, named, count, promising, is_test != wants_tests)
         if named == 2 or not any(names.resembles(path, other) for other in wanted.others):
             found.append(candidate)
         elif count:
@@ -102,7 +104,7 @@ def _rivals(other: _Candidate, best: _Candidate, wanted: ExpectedFiles) -> bool:
         return True
     if best.named:
         return other.defines >= best.defines > 0
-    return bool(other.defines) or not (best.defines or other.is_test)
+    return bool(other.defines) or not (best.defines or other.is_aside)
 
 
 def _reason(best: _Candidate, candidates: int, wanted: ExpectedFiles) -> str:

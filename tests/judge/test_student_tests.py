@@ -85,6 +85,7 @@ def test_a_missed_bug_gives_its_hint(result_of):
         "def test_all(): pass",
         "assert False",
         "seen = []\ndef test_a(): seen.append(1); assert False\ndef test_b(): assert seen",
+        "def test_text(): assert 'pop(0)' not in open('stack.py').read()",
     ],
 )
 def test_a_test_that_tells_nothing_earns_nothing(result_of, code):
@@ -103,9 +104,29 @@ def test_one_wrong_test_is_named_and_spoils_no_other(result_of, wrong):
     assert [(note.message.split()[0], note.at.line) for note in row.notes] == [("test_bad", 3)]
 
 
+def test_a_wrong_test_spoils_none_through_an_object_that_they_share(result_of):
+    wrong = "shared = Stack()\ndef test_bad():\n    shared.push(9)\n    assert False\n"
+    row = result_of(wrong + ORDER + EMPTY.replace("Stack()", "shared")).functions["tests"]
+    assert row.score == 6
+    assert [note.message.split()[0] for note in row.notes] == ["test_bad"]
+
+
+def test_a_wrong_import_is_explained(bank):
+    handed_in = submission("from Stack import Stack\n" + ORDER)
+    row = grade(load_bank(bank), handed_in, isolation=ISOLATION).functions["tests"]
+    said = " ".join(note.message for note in row.notes)
+    assert 'Import it by the name "stack".' in said
+    assert "It raises ModuleNotFoundError." in said
+
+
+def test_misnamed_tests_are_graded_and_not_the_code_beside_them(bank, tmp_path):
+    write(tmp_path, {"stack.py": STACK, "my_tests.py": HEAD + ORDER + EMPTY})
+    assert "Mark: 6 of 6" in run("check", bank, tmp_path).stdout
+
+
 def test_nothing_of_the_reference_or_of_a_bug_reaches_the_student(result_of, bank, tmp_path):
     snoop = """
-SOURCE = open("stack.py").read()
+SOURCE = repr(Stack.pop.__code__.co_consts)
 print(SOURCE)
 globals()["test_" + "".join(filter(str.isalpha, SOURCE))] = lambda: 1 / 0
 

@@ -67,6 +67,7 @@ def test_the_students_own_settings_have_no_say(lesson, tmp_path):
     [
         "# to do\n",
         "x = 1\n",
+        "def half(n):\n    print('TODO')\n",
         'def isEven(n):\n    """Later."""\n    return True\n\ndef half(n):\n    pass\n',
         "def half(n):\n    raise NotImplementedError\n\nprint('hello')\n",
     ],
