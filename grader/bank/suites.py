@@ -24,7 +24,6 @@ from grader.plan import Case, Expected, Function, Plan, Suite
 from grader.yamlio.fields import Key, as_list
 from grader.yamlio.reader import SourceMap
 
-_PASSED = (Expected(value="true"),)
 _CONFTEST = "conftest.py"
 
 
@@ -172,7 +171,8 @@ class SuiteCompiler:
         code = _without_tests(whole.files[whole.path], hidden)
         return replace(whole, files=whole.files | {whole.path: code})
 
-    def _passing(self, choice: _Choice, function: Function, stretch: float) -> list[str]:
+    def _passing(self, choice: _Choice, function: Function, stretch: float) -> dict[str, str]:
+        """Give each test that passes on the reference, with the worker's answer for it."""
         every = self._all_tests(choice, function)
         chosen = [test for test in every if choice.holds(test)]
         if not chosen:
@@ -195,7 +195,7 @@ class SuiteCompiler:
                 raise BankError(choice.place, problem)
             if not passed(got):
                 self.left_out.append(LeftOutTest(choice.place, test, did))
-        return [test for test, got in zip(chosen, outcomes, strict=True) if passed(got)]
+        return {test: got.value for test, got in zip(chosen, outcomes, strict=True) if passed(got)}
 
     def add_group(
         self, function: Function, group: model.GroupSpec, key: Key
@@ -212,9 +212,10 @@ class SuiteCompiler:
             names = (name for name, known in function.suites.items() if known == suite)
             name = next(names, str(len(function.suites)))
             function = replace(function, suites=function.suites | {name: suite})
-            for test in self._passing(choice, function, stretch):
+            for test, answer in self._passing(choice, function, stretch).items():
                 text = request_for(name, test, self._tests[choice.file], suite.path).text()
-                cases[text] = Case(request=text, expected=_PASSED, stretch=stretch)
+                expected = (Expected(value=answer),)
+                cases[text] = Case(request=text, expected=expected, stretch=stretch)
         if not cases:
             first = self.left_out[-1]
             raise ReferenceViolation(

@@ -54,6 +54,8 @@ def _missing_definition(function: Function, code: StudentCode, error: Error) -> 
 def what_happened(function: Function, request: SuiteTest, got: Outcome, code: StudentCode) -> str:
     """Complete a sentence that starts with the test's name."""
     line, error = _failing_line(function.suites[request.suite], got), got.error
+    if got.end == "returned":
+        return "skipped other parts than it does with right code, and so did not pass."
     if error is None or got.end != "raised":
         happened = end_messages.sentence(end_messages.happened(got.end, got, function.limits))
         return f"{happened} {end_messages.advice(got.end)}".strip() + line

@@ -39,6 +39,10 @@ class Undefined:
 
     __call__ = __eq__ = __ne__ = __bool__ = __iter__ = __len__ = __getitem__ = _fail
     __contains__ = __mro_entries__ = __instancecheck__ = __str__ = _fail
+    __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __abs__ = __round__ = __format__ = _fail
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _fail
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = _fail
+    __and__ = __or__ = __rand__ = __ror__ = __index__ = __float__ = __setitem__ = _fail
     __hash__ = object.__hash__
 
 
