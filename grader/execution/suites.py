@@ -29,4 +29,5 @@ def request_for(suite: str, test: str, every: list[str], path: str = "") -> Suit
 
 
 def passed(got: Outcome) -> bool:
-    return got.end == "returned" and got.value == "true"
+    """Tell whether a test passed. A number in place of true counts its skipped subtests."""
+    return got.end == "returned" and (got.value == "true" or got.value.isdecimal())
