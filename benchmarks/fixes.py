@@ -125,7 +125,7 @@ def measure(folder, exercises=EXERCISES, show=False):
                 found = {name: fix for name in names if (fix := result.functions[name].fix)}
                 tally = tallies["sudoku" if work.name == "sudoku" else path.stem.partition("_")[0]]
                 tally.wrong += 1
-                if len(found) == len(names):
+                if all(result.functions[name].fix_hint for name in names):
                     tally.fixed += 1
                     tally.small += lines_in({e for fix in found.values() for e in fix.edits}) <= 3
                 for name, fix in found.items():

@@ -108,6 +108,13 @@ def map_unordered(
         with closing(make()) as helper:
             yield from enumerate(map(helper, items))
         return
+    yield from map_in_jobs(make, items, jobs)
+
+
+def map_in_jobs(
+    make: Callable[[], Task[Item, Done]], items: Iterable[Item], jobs: int
+) -> Generator[tuple[int, Done], None, None]:
+    """Do as `map_unordered` does, but never in this process, which so outlives any item."""
     from multiprocessing.connection import wait
 
     fresh = ((place, item, False) for place, item in enumerate(items))

@@ -15,10 +15,12 @@ from grader.cli import options
 from grader.cli.options import PATH
 from grader.english import suggestion
 from grader.errors import InputError
+from grader.fixes.jobs import FixSettings
 from grader.fixes.preparation import wrong_functions
-from grader.fixes.whole_class import FixSettings, with_fixes
+from grader.fixes.whole_class import with_fixes
 from grader.grading import Judge
 from grader.plan import Plan
+from grader.report.escape import escape_controls
 from grader.report.terminal import print_result
 from grader.result import Isolation
 from grader.submission import Submission
@@ -58,13 +60,12 @@ def explain(
     secret = [os.path.realpath(path)]
     with closing(Judge(plan, isolation, secret)) as judge:
         result = judge.grade(submission, only=options.chosen(plan, only), detail="every case")
-        if wrong := wrong_functions(plan, result):
-            classmates = [
-                judge.grade(entry.load(), only=wrong, detail="marks")
-                for entry in others[:_CLASSMATES]
-            ]
-            result = with_fixes(
-                FixSettings(plan, isolation, secret), submission, result, classmates
-            )
+        wrong = wrong_functions(plan, result)
+        asked = others[:_CLASSMATES] if wrong else []
+        classmates = [judge.grade(entry.load(), only=wrong, detail="marks") for entry in asked]
+    settings = FixSettings(plan, isolation, secret)
+    result, failure = with_fixes(settings, submission, result, classmates)
     print_result(result, staff=True)
+    if failure:
+        click.echo(escape_controls(failure), err=True)
     sys.exit(3 if result.status == "grader_error" else 0)

@@ -19,6 +19,7 @@ from grader.result import Definition, Line, Note
 
 _HELPERS = 6  # that are shown with one function
 _NAMES = 200  # that are followed from one function
+_LONGEST = 50_000  # characters of a definition; the judge parses it with no limit on time or memory
 _DEFINED = re.compile(r"\s*(?:def|class)\s+(\w+)")
 
 
@@ -27,12 +28,14 @@ def _lines(sources: StudentCode, file: str, first: int, last: int) -> list[str]:
 
 
 def _tree(sources: StudentCode, at: Line, last_line: int) -> ast.Module:
-    """Parse one definition. Its lines count from its first, and it is empty if it is broken."""
-    code = textwrap.dedent("\n".join(_lines(sources, at.file, at.line, last_line)))
+    """Parse one definition. Its lines count from its first, and it is empty if broken or huge."""
+    code = "\n".join(_lines(sources, at.file, at.line, last_line))
+    if len(code) > _LONGEST:
+        return ast.Module([], [])
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(code)
+            return ast.parse(textwrap.dedent(code))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ast.Module([], [])
 

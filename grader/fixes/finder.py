@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,7 +21,7 @@ from grader.fixes.listing import MOST_ROWS, ParsedFile, RowListing, names_used
 from grader.fixes.preparation import FRESH_GROUP, Preparation, is_right, wrong_functions
 from grader.fixes.proposals import SolutionIndex
 from grader.fixes.rows import REFUSALS, Draft, is_header, parse_quietly, source_of, tokens_of
-from grader.fixes.screen import DraftScreen
+from grader.fixes.screen import DraftScreen, may_read_output
 from grader.fixes.search import FixSearch, SearchTask
 from grader.fixes.size import MAX_LINES, is_stub
 from grader.fixes.unloadable import loadable_versions
@@ -36,6 +37,14 @@ _WORK_FOR_A_FILE = 48_000
 _LEAST_WORK = 5_000  # for a function, however much the others have used
 
 Edits = tuple[FixEdit, ...]  # to a file's code, which for a notebook is that of its cells
+
+
+class _Found(NamedTuple):
+    """What makes one function pass."""
+
+    edits: Edits  # all that it needs
+    own: Edits  # those of them that were not found for another function
+    helpers: tuple[str, ...]  # the functions for which the rest were found
 
 
 class FixFinder:
@@ -64,12 +73,12 @@ class FixFinder:
             if not own or file not in submission.files:
                 continue
             search = _FileSearch(self, submission, result, code, file)
-            for name, edits in search.fixes(own).items():
-                hint, named = wording.hint(code, file, edits)
+            for name, found in search.fixes(own).items():
+                hint, named = wording.hint(code, file, found.own, found.helpers)
                 functions[name] = replace(
                     functions[name],
-                    fix=Fix(file, search.as_handed_in(edits)),
-                    fix_lines=wording.shown_lines(code, file, edits),
+                    fix=Fix(file, search.as_handed_in(found.edits)) if found.own else None,
+                    fix_lines=wording.shown_lines(code, file, found.own),
                     fix_hint=hint,
                     fix_at=named,
                 )
@@ -94,10 +103,10 @@ class _FileSearch:
         self._handed_in = decode_source(submission.files[file])
         self._original = self._current = ParsedFile(self._source.code)
         self._edits: Edits = ()  # of all the fixes so far
-        self._found: dict[str, Edits] = {}
+        self._found: dict[str, _Found] = {}
         self._work = 0.0
 
-    def fixes(self, wrong: Sequence[Function]) -> dict[str, Edits]:
+    def fixes(self, wrong: Sequence[Function]) -> dict[str, _Found]:
         def size(function: Function) -> int:
             return len(self._original.needed_by(self._finder.names_used[function.name]))
 
@@ -136,13 +145,17 @@ class _FileSearch:
         others = [statement for statement in self._original.statements if statement not in needed]
         return tuple(edit for edit in edits if not any(_holds(one, edit) for one in others))
 
+    def _record(self, function: Function, edits: Edits, own: Edits) -> None:
+        helpers = tuple(name for name, one in self._found.items() if set(one.own) & set(edits))
+        self._found[function.name] = _Found(edits, own, helpers)
+
     def _is_mended_by_others(self, function: Function) -> bool:
-        """Give the function the fixes of what it calls, if that is all that it needs."""
+        """Say whether the fixes of what a function calls are all that it needs, and record it."""
         shared = self._within_reach(function, self._edits)
-        singly = [edits for edits in self._found.values() if set(edits) < set(shared)]
+        singly = [one.edits for one in self._found.values() if set(one.edits) < set(shared)]
         for edits in dict.fromkeys([*singly, shared]):
             if edits and self._regrades_well(edits, [function.name], ()):
-                self._found[function.name] = edits
+                self._record(function, edits, ())
                 return True
         return False
 
@@ -159,11 +172,12 @@ class _FileSearch:
             return False
         # A fix must work with no other applied, so it may have to include a helper's.
         shared = line_edits.in_order((*self._within_reach(function, self._edits), *own))
-        self._found[function.name] = next(
+        needed = next(
             edits
             for edits in dict.fromkeys((own, shared, together))
             if edits == together or self._regrades_well(edits, [function.name], ())
         )
+        self._record(function, needed, own)
         self._edits = together
         lines = line_edits.edited_lines(self._original.lines, together)
         self._current = ParsedFile("\n".join(lines))
@@ -224,6 +238,7 @@ class _FileSearch:
             tuple(source for name in lent for source in materials[name].reference),
             materials[function.name].cases,
             self._finder.solutions[function.name],
+            may_read_output(function),
             lambda draft: self._may_pass_rules(function, draft),
             lambda draft: self._adopt(function, edits_for(current.lines, listing, draft)),
         )

@@ -141,6 +141,13 @@ def rearrangements(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
                 yield spliced(rest, place, place, [row.at_depth(depth)])
 
 
+def _first_values(draft: Draft, function: FunctionRows) -> list[str]:
+    """List the assignments outside any block, which a loop may have to repeat to start afresh."""
+    top = draft[function.start].depth + 1
+    starts = [row.text for row in draft[function.start + 1 : function.end] if row.depth == top]
+    return [text for text in starts if not keyword_of(text) and names_in(text).bound]
+
+
 def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> Iterator[Draft]:
     """Give the draft with a statement that beginners forget: a return, a step or a first value."""
     top = draft[function.start].depth + 1
@@ -154,8 +161,7 @@ def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> It
     firsts += sorted(changed - set(function.roles) - known)
     walked = [name for name, role in function.roles.items() if role in ("item", "index")]
     kept = [name for name in function.variables if name not in (*walked, *function.parameters)]
-    starts = [row.text for row in draft[function.start + 1 : function.end] if row.depth == top]
-    resets = [text for text in starts if not keyword_of(text) and names_in(text).bound]
+    resets = _first_values(draft, function)
     for index, depth in gaps(draft, function):
         texts: list[str] = []
         ends_block = index == function.end or draft[index].depth < depth
@@ -190,6 +196,7 @@ def branches(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     lists = [name for name, role in function.roles.items() if role in ("list", PARAMETER)]
     items = [name for name, role in function.roles.items() if role == "item"]
     appends = [f"{name}.append({item})" for name in lists for item in items]
+    resets = _first_values(draft, function)
     for index in function.body:
         row = draft[index]
         if not is_header(row.text):
@@ -202,7 +209,7 @@ def branches(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
         if end != statement_end(draft, index):
             continue
         otherwise = CodeRow(row.depth, "else:")
-        for text in ("break", "return False", "return True", "return 0", *appends):
+        for text in ("break", "return False", "return True", "return 0", *appends, *resets):
             yield spliced(draft, end, end, [otherwise, CodeRow(row.depth + 1, text)])
         for stop in range(end + 1, min(end + MAX_LINES, function.end + 1)):
             yield spliced(draft, end, stop, [otherwise, *shifted(draft[end:stop], 1)])

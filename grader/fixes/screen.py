@@ -77,7 +77,8 @@ def _define(sources: Sequence[str], steps: int) -> Job:
     return Call("_screen_define", [list(sources), steps]).text(), 1, 1
 
 
-def _may_read_output(function: Function) -> bool:
+def may_read_output(function: Function) -> bool:
+    """Say whether what a function prints can bear on its mark."""
     cases = [case for group in function.groups for case in group.cases]
     steps = (step for case in cases for step in case.expected)
     is_compared = any(step.printed is not None or step.pattern is not None for step in steps)
@@ -93,7 +94,7 @@ class DraftScreen:
         """The worker has the submission's other files, and runs the imports of `file` once."""
         code = files(__package__).joinpath("screen_worker.py").read_text(encoding="utf-8")
         code += "".join(f"{ast.unparse(statement)}\n" for statement in file.imports)
-        if not _may_read_output(function):
+        if not may_read_output(function):
             code += _SILENT_PRINT
         name = function.file or submission.main or ""
         stand_in = replace(submission, files=submission.files | {name: code.encode()})

@@ -18,7 +18,7 @@ from grader.fixes.definitions import functions_in
 from grader.fixes.listing import RowListing
 from grader.fixes.nearest import likeness
 from grader.fixes.proposals import Proposals, SolutionIndex
-from grader.fixes.rows import CodeRow, Draft, respelled
+from grader.fixes.rows import CodeRow, Draft, respelled, tokens_of
 from grader.fixes.screen import DraftScreen, DraftTrial, ScreenCase, counting_sources
 from grader.fixes.size import MAX_LINES
 
@@ -59,6 +59,7 @@ class SearchTask(NamedTuple):
     stand_ins: tuple[str, ...]  # code to run after each draft: the reference's, for wrong helpers
     cases: Sequence[ScreenCase]
     solutions: SolutionIndex
+    may_print: bool  # whether output counts; if not, a new `print` only hides a statement
     may_pass_rules: Callable[[Draft], bool]  # a quick look, which can only say no
     passes_regrade: Callable[[Draft], bool]
 
@@ -78,6 +79,10 @@ def _nearness(failure: Failure | None) -> int:
     return _NEARNESS.get(failure.verdict, 0) if failure else _PASS
 
 
+def _prints(draft: Draft) -> int:
+    return sum("print" in tokens_of(row.text) for row in draft)
+
+
 def _varied(groups: Iterable[list[int]]) -> list[int]:
     """Take one case from each group in turn."""
     return [case for turn in zip_longest(*groups) for case in turn if case is not None]
@@ -90,6 +95,7 @@ class FixSearch:
         self._task, self._screen, self._most_work = task, screen, most_work
         self._original = task.listing.rows
         self._dead_rows = size.dead_rows(self._original) or 0
+        self._prints = _prints(self._original)
         self._seen = {tuple(row[:2] for row in self._original)}
         self._waiting: dict[int, list[Draft]] = {lines: [] for lines in range(MAX_LINES + 1)}
         self._promising: list[_Attempt] = []
@@ -211,6 +217,8 @@ class FixSearch:
                 if keeps_larger and changed <= MAX_LINES:
                     self._waiting[changed].append(draft)
                 continue
+            if not self._task.may_print and _prints(draft) > self._prints:
+                continue
             key = tuple(row[:2] for row in draft)
             if key not in self._seen:
                 self._seen.add(key)
@@ -324,7 +332,8 @@ class FixSearch:
             return None
         if self._is_rewrite(draft):
             return None
-        for smaller in size.without_one_change(draft, self._task.listing):
+        listing = self._task.listing
+        for smaller in chain(size.without_one_change(draft, listing), size.plainer(draft, listing)):
             if self._passes_sample(smaller) and (found := self._confirmed(smaller)):
                 return found
         self._regrades -= 1

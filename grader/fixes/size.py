@@ -16,6 +16,7 @@ from grader.fixes.rows import (
     LOOPS,
     CodeRow,
     Draft,
+    block_end,
     enclosing,
     is_header,
     keyword_of,
@@ -160,6 +161,26 @@ def without_one_change(draft: Draft, listing: RowListing) -> Iterator[Draft]:
             if hunk is not undone:
                 rows = spliced(rows, hunk.start, hunk.end, hunk.rows)
         yield rows
+
+
+def plainer(draft: Draft, listing: RowListing) -> Iterator[Draft]:
+    """Give the draft without what a change may have left idle, though more words change that way.
+
+    A test that can no longer be true goes with its block, and a variable that only takes a call's
+    answer goes from before the call. So does the sign that is left over from `=+`.
+    """
+    for index, row in enumerate(draft):
+        parsed = parse_row(row.text) if row.is_changed and row.origin >= 0 else None
+        match parsed.tree.body[0] if parsed else None:
+            case ast.If():
+                shorter = spliced(draft, index, block_end(draft, index))
+                if lines_changed(shorter, listing) <= MAX_LINES and dead_rows(shorter) is not None:
+                    yield shorter
+            case ast.Assign(_, ast.Call() as call):
+                yield spliced(draft, index, index + 1, [row.with_text(ast.unparse(call))])
+            case ast.AugAssign(target, operator, ast.UnaryOp(ast.UAdd(), value)):
+                text = ast.unparse(ast.AugAssign(target, operator, value))
+                yield spliced(draft, index, index + 1, [row.with_text(text)])
 
 
 def without_own_work(draft: Draft, function: FunctionRows) -> Iterator[Draft]:

@@ -224,14 +224,19 @@ class _RowEditor:
         yield from (f"return {new}" for new in (f"not {operand}", f"-{operand}", f"[{operand}]"))
         yield from (f"return {operand}{end}" for end in ("[::-1]", "[0]", "[:-1]", ".strip()"))
         yield from (f"return {operand}[:{name}]" for name in self._vocabulary.variables[:3])
+        if isinstance(value, ast.Name):  # what the loop's last turn left has not been counted
+            for other in (name for name in self._vocabulary.variables[:6] if name != value.id):
+                yield from (f"return {best}({value.id}, {other})" for best in ("max", "min"))
+                yield f"return {value.id} + {other}"
 
     def _walks(self, items: ast.expr) -> Iterator[str]:
         """Give what a `for` may have been meant to walk through."""
         text = self._text(items)
         for form in ("range({})", "range(len({}))", "enumerate({})", "list({})", "reversed({})"):
             yield form.format(text)
-        for end in ("[1:]", "[:-1]", ".split()", ".items()", ".values()", ".lower()"):
-            yield self._operand(items) + end
+        if tokens_of(text)[0] != "range":  # a range is mended in its arguments
+            for end in ("[1:]", "[:-1]", ".split()", ".items()", ".values()", ".lower()"):
+                yield self._operand(items) + end
         yield from self._vocabulary.variables
 
     def common(self, node: ast.expr) -> Iterator[str]:
@@ -269,6 +274,9 @@ class _RowEditor:
                 yield f"(not {operand(left)})"
             case ast.Compare(left, [ast.Eq() | ast.Is()], [ast.Constant(None | False | "")]):
                 yield f"(not {operand(left)})"
+            case ast.Compare(left, [_, _], [middle, right]):
+                for one, other in ((left, middle), (middle, right)):
+                    yield f"{operand(one)} {self._operator(one, other)} {operand(other)}"
             case ast.Attribute(owner, name):
                 yield f"{text(node)}()"
                 known = [*self._vocabulary.attributes, *_ATTRIBUTES]

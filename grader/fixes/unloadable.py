@@ -11,7 +11,7 @@ from itertools import islice
 from grader.fixes.edits import edited_lines
 from grader.fixes.layout import margin_of
 from grader.fixes.listing import ParsedFile
-from grader.fixes.rows import REFUSALS, parse_quietly, token_matches
+from grader.fixes.rows import LONGEST_EDITED, REFUSALS, parse_quietly, token_matches
 from grader.result import FixEdit
 
 _MOST = 6  # changes for each syntax error, since every one costs a regrade
@@ -33,6 +33,8 @@ _SPELLINGS = (
 
 
 def _retyped(line: str, margins: list[str]) -> Iterator[str]:
+    if len(line) > LONGEST_EDITED:
+        return
     tokens = [token for token in token_matches(line) if not token[0].startswith("#")]
     if not tokens:
         return

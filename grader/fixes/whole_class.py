@@ -2,32 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader import digests, process_pool
+from grader import digests
 from grader.english import count
-from grader.fixes.finder import FixFinder
-from grader.fixes.preparation import Preparation, RightFile, prepare, right_file, wrong_functions
-from grader.grading import Judge
+from grader.fixes.jobs import Breakdown, FixSettings, Searched, prepared, searched
+from grader.fixes.preparation import Preparation, RightFile, right_file, wrong_functions
 from grader.intake import Entry
-from grader.plan import Plan
-from grader.result import Isolation, Result
+from grader.result import Result
 from grader.submission import Submission
-
-
-class FixSettings(NamedTuple):
-    """How student code is to be run, as for the grading itself."""
-
-    plan: Plan
-    isolation: Isolation
-    secret: Collection[str] = ()
-    jobs: int | None = None
 
 
 class FixTally(NamedTuple):
@@ -47,9 +34,18 @@ class FixTally(NamedTuple):
         return [f"{told}.", *self.failures]
 
 
-def _prepared(settings: FixSettings, names: Iterable[str], right: list[RightFile]) -> Preparation:
-    with closing(Judge(settings.plan, settings.isolation, settings.secret)) as judge:
-        return prepare(judge.cache, names, right)
+def _best_preparation(
+    settings: FixSettings, names: Collection[str], right: list[RightFile]
+) -> tuple[Preparation | None, list[str]]:
+    """Prepare with the classmates or, failing that, without. Gives a sentence on any failure."""
+    first = prepared(settings, names, right)
+    if not isinstance(first, Breakdown):
+        return first, []
+    second = prepared(settings, names, []) if right else first
+    if isinstance(second, Breakdown):
+        return None, [f"The search for fixes could not start ({second.why}). The marks stand."]
+    failure = f"Classmates' solutions could not be read ({first.why}), so no fix draws on them."
+    return second, [failure]
 
 
 def _without_fixes(result: Result) -> Result:
@@ -58,36 +54,6 @@ def _without_fixes(result: Result) -> Result:
         for name, function in result.functions.items()
     }
     return replace(result, functions=functions, fix_inputs="")
-
-
-class _Searched(NamedTuple):
-    result: Result
-    failure: str = ""
-
-
-class _FixTask:
-    """A finder, as a job's helper. A search that breaks down costs only that student's fixes."""
-
-    def __init__(self, preparation: Preparation, isolation: Isolation, secret: list[str]) -> None:
-        self._finder = FixFinder(preparation, isolation, secret)
-
-    def __call__(self, work: tuple[Entry, Result]) -> _Searched:
-        entry, result = work
-        try:
-            return _Searched(self._finder.with_fixes(entry.load(), result))
-        except Exception as error:
-            if os.environ.get("GRADER_DEBUG"):
-                raise
-            self._finder.close()
-            return self.lost(work, f"{type(error).__name__}: {error}"[:200])
-
-    def lost(self, work: tuple[Entry, Result], why: str) -> _Searched:
-        result = work[1]
-        failure = f"The search for {result.student}'s fixes broke down ({why}). The mark stands."
-        return _Searched(result, failure)
-
-    def close(self) -> None:
-        self._finder.close()
 
 
 def add_fixes(
@@ -116,15 +82,14 @@ def add_fixes(
             searched_with[result.student] = result.fix_inputs
     digest = digests.combined({"right": ascii(sorted(set(right)))})
     waiting = [entry for entry in entries if searched_with.get(entry.student, digest) != digest]
-    failures = []
-    if waiting:
-        needed = {name for entry in waiting for name in wrong[entry.student]}
-        preparation = _prepared(settings, needed, right)
-        make = partial(_FixTask, preparation, settings.isolation, list(settings.secret))
+    needed = {name for entry in waiting for name in wrong[entry.student]}
+    preparation, failures = _best_preparation(settings, needed, right) if waiting else (None, [])
+    if failures:
+        digest = ""  # so that the next run tries again
+    if preparation:
         work = ((entry, _without_fixes(read(entry.student))) for entry in waiting)
-        jobs = min(settings.jobs or process_pool.cores(), len(waiting))
-        with closing(process_pool.map_unordered(make, work, jobs)) as finished:
-            for _, (result, failure) in finished:
+        with closing(searched(settings, preparation, work)) as finished:
+            for result, failure in finished:
                 save(replace(result, fix_inputs="" if failure else digest), read(result.student))
                 progress(len(waiting))
                 if failure:
@@ -132,7 +97,7 @@ def add_fixes(
     mended = partly = 0
     for student, names in wrong.items():
         functions = read(student).functions
-        found = [functions[name].fix is not None for name in names]
+        found = [bool(functions[name].fix_hint) for name in names]
         mended += all(found)
         partly += any(found) and not all(found)
     return FixTally(len(wrong), mended, partly, tuple(sorted(failures)))
@@ -140,12 +105,14 @@ def add_fixes(
 
 def with_fixes(
     settings: FixSettings, submission: Submission, result: Result, classmates: Iterable[Result] = ()
-) -> Result:
+) -> Searched:
     """Give one result with its fixes, sought in the reference and in any `classmates`."""
     names = wrong_functions(settings.plan, result)
     if not names:
-        return result
+        return Searched(result)
     right = [file for file in map(right_file, classmates) if file]
-    preparation = _prepared(settings, names, right)
-    with closing(FixFinder(preparation, settings.isolation, settings.secret)) as finder:
-        return finder.with_fixes(submission, result)
+    preparation, failures = _best_preparation(settings, names, right)
+    if preparation:
+        ((result, failure),) = searched(settings, preparation, [(submission, result)])
+        failures.append(failure)
+    return Searched(result, " ".join(failures).strip())

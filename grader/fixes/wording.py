@@ -19,8 +19,15 @@ def _beside(lines: Sequence[str], edit: FixEdit) -> tuple[str, int]:
     return "after", edit.line - 1
 
 
-def hint(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> tuple[str, tuple[Line, ...]]:
-    """Say where the edits are, and nothing of what they hold. Gives the lines named as well."""
+def hint(
+    code: StudentCode, file: str, edits: Sequence[FixEdit], helpers: Sequence[str]
+) -> tuple[str, tuple[Line, ...]]:
+    """Say where the edits are, and nothing of what they hold. Gives the lines named as well.
+
+    `helpers` are the other functions whose fixes are needed too.
+    """
+    if not edits:
+        return f"Mending {listed(helpers)} is enough.", ()
     lines = code.texts[file].shown.split("\n")
     named = [code.line(file, edit.line + n) for edit in edits for n in range(edit.remove)]
     sentences = [f"Look at {listed([line.label for line in named])}."] if named else []
@@ -31,6 +38,8 @@ def hint(code: StudentCode, file: str, edits: Sequence[FixEdit]) -> tuple[str, t
             named.append(code.line(file, number))
             what = "A check" if is_check else "Something"
             sentences.append(f"{what} is missing {side} {named[-1].label}.")
+    if helpers:
+        sentences.append(f"Mend {listed(helpers)} as well.")
     return " ".join(sentences), tuple(named)
 
 

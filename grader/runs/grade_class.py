@@ -107,7 +107,8 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
         summary = write_tables(folder, run, marks, saved, run.skipped)
         write_run(out, replace(run, complete=len(saved) == len(run.students)))
         if options.fixes:
-            from grader.fixes.whole_class import FixSettings, add_fixes
+            from grader.fixes.jobs import FixSettings
+            from grader.fixes.whole_class import add_fixes
 
             how = FixSettings(plan, options.isolation, secret, options.jobs)
             students = [one.row.student for one in summary.saved]

@@ -11,6 +11,8 @@ from typing import Any
 from grader.worker.console import Refused
 
 _KEPT = 12  # frames, after folding
+# These can have frames of their own, but the student wrote no call.
+_COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _RUNAWAY = 5000  # frames; deeper than this, whatever was raised, the cause is the recursion
 
 
@@ -32,7 +34,7 @@ def fold(frames: Iterator[tuple[FrameType, int]], files: Container[str]) -> list
         last = places.get((code.co_filename, line))
         if last is None:
             last = places[code.co_filename, line] = [code.co_filename, line, code.co_name[:100], 0]
-        else:
+        elif code.co_name not in _COMPREHENSIONS:
             last[3] += 1
     folded = [place for place in places.values() if place is not last] + ([last] if last else [])
     return folded if len(folded) <= _KEPT else folded[:2] + folded[2 - _KEPT :]

@@ -6,7 +6,9 @@ from course import ISOLATION, judge_of, make_bank, run, write
 from grader import Submission, load_bank
 from grader.fixes.edits import edited_text
 from grader.fixes.finder import FixFinder
+from grader.fixes.listing import ParsedFile
 from grader.fixes.preparation import prepare, right_file
+from grader.fixes.unloadable import loadable_versions
 from grader.report.pages import staff_page, student_page
 from grader.result import FixEdit, for_student, to_json
 
@@ -109,6 +111,10 @@ SLIPS = {
         "def total(xs):\n    t = 1\n    for x in xs:\n        t += x\n    print(t)\n",
         [(2, 1, "    t = 0"), (5, 1, "    return t")],
     ),
+    "the signs of += the wrong way round": (
+        TOTAL.replace("+= x", "=+ x"),
+        [(4, 1, "        t += x")],
+    ),
     "a missing colon": (TOTAL.replace("xs:", "xs"), [(3, 1, "    for x in xs:")]),
     "a misspelt name": (TOTAL.replace("total", "totl"), [(1, 1, "def total(xs):")]),
     "the later of two definitions": (
@@ -139,7 +145,14 @@ def test_a_missing_check_goes_after_the_docstring_and_is_named_as_one(course):
     assert result.functions["mean"].fix_hint == "A check is missing before line 8."
 
 
-def test_each_fix_works_alone_so_a_callers_includes_its_helpers(course):
+def test_a_caller_that_needs_only_its_helpers_fix_has_none_of_its_own(course):
+    result = course.fixed(TOTAL.replace("    return t\n", "") + MEAN)
+    assert edits(result, "total") == [(5, 0, "    return t")]
+    mean = result.functions["mean"]
+    assert (mean.fix, mean.fix_lines, mean.fix_hint) == (None, (), "Mending total is enough.")
+
+
+def test_a_callers_fix_works_alone_but_shows_only_its_own_lines(course):
     code = TOTAL.replace("    return t\n", "") + MEAN.replace(" / ", " // ")
     result = course.fixed(code)
     assert edits(result, "total") == [(5, 0, "    return t")]
@@ -147,6 +160,10 @@ def test_each_fix_works_alone_so_a_callers_includes_its_helpers(course):
         (5, 0, "    return t"),
         (8, 1, "    return total(xs) / len(xs)"),
     ]
+    mean = result.functions["mean"]
+    assert mean.fix_hint == "Look at line 8. Mend total as well."
+    added = [line.text for line in mean.fix_lines if line.change == "added"]
+    assert added == ["    return total(xs) / len(xs)"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -279,3 +296,111 @@ def test_a_line_too_deep_to_rewrite_stops_neither_its_author_nor_the_class(cours
     result = with_classmate.fixed(right.replace("t += x", "t -= x"))
     with_classmate.close()
     assert edits(result, "total") == [(5, 1, "        t += x")]
+
+
+RUN_REFERENCE = (
+    "from itertools import groupby\n"
+    "def f(xs):\n    return max((len(list(run)) for _, run in groupby(xs)), default=0)\n"
+)
+RUN_CASES = "'f([])', 'f([4])', 'f([1, 1, 2])', 'f([1, 2, 2])', 'f([3, 3, 1, 5, 5, 5, 2])'"
+FIND_REFERENCE = "def f(xs, n):\n    return next((x for x in xs if x >= n), None)\n"
+FIND_CASES = "'f([], 1)', 'f([3], 3)', 'f([1, 5, 7], 4)', 'f([2], 6)', 'f([9, 2], -4)'"
+NATURAL = {
+    "a count that is never started afresh": (
+        RUN_REFERENCE,
+        RUN_CASES,
+        """def f(xs):
+    top = 0
+    count = 1
+    for i in range(len(xs)):
+        if i and xs[i] == xs[i - 1]:
+            count += 1
+        top = max(top, count)
+    return top
+""",
+        [(7, 0, "        else:", "            count = 1")],
+    ),
+    "a last run that is never counted": (
+        RUN_REFERENCE,
+        RUN_CASES,
+        """def f(xs):
+    top, count, last = 0, 0, None
+    for x in xs:
+        if x != last:
+            top, count = max(top, count), 0
+        count, last = count + 1, x
+    return top
+""",
+        [(7, 1, "    return max(top, count)")],
+    ),
+    "a range that is one too long, which is not sliced": (
+        "def f(xs):\n    return sum(a == b for a, b in zip(xs, xs[1:]))\n",
+        RUN_CASES,
+        """def f(xs):
+    n = 0
+    for i in range(len(xs)):
+        n += xs[i] == xs[i + 1]
+    return n
+""",
+        [(3, 1, "    for i in range(len(xs) - 1):")],
+    ),
+    "an early return, which is not turned into a print": (
+        FIND_REFERENCE,
+        FIND_CASES,
+        """def f(xs, n):
+    for x in xs:
+        if x >= n:
+            return x
+        else:
+            return None
+""",
+        [(6, 1, "            continue")],
+    ),
+    "a wrong check, which is dropped and not made impossible": (
+        FIND_REFERENCE,
+        FIND_CASES,
+        """def f(xs, n):
+    if n > xs[-1]:
+        return "None"
+    for x in xs:
+        if x >= n:
+            return x
+""",
+        [(2, 2)],
+    ),
+    "one comparison too many in a chain": (
+        FIND_REFERENCE,
+        FIND_CASES,
+        """def f(xs, n):
+    for i in range(len(xs)):
+        if xs[i - 1] < n <= xs[i]:
+            return xs[i]
+""",
+        [(3, 1, "        if n <= xs[i]:")],
+    ),
+    "the answer of append, which is not given to another variable": (
+        "def f(xs):\n    return [2 * x for x in xs]\n",
+        RUN_CASES,
+        """def f(xs):
+    out = []
+    for x in xs:
+        out = out.append(2 * x)
+    return out
+""",
+        [(4, 1, "        out.append(2 * x)")],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NATURAL)
+def test_the_fix_is_one_that_a_teacher_would_make(tmp_path, name):
+    reference, cases, code, wanted = NATURAL[name]
+    assert edits(fixed_once(tmp_path, reference, ONE_FUNCTION % cases, code), "f") == wanted
+
+
+def test_no_retyping_is_tried_on_a_broken_line_of_pasted_data():
+    def tried(items):
+        code = f"def f(x):\n    for y in {[1] * items}\n        return y\n"
+        return list(loadable_versions(ParsedFile(code), "f"))
+
+    assert tried(3) and not tried(200)

@@ -253,3 +253,16 @@ def test_a_tour_that_wraps_is_not_hidden_behind_the_smallest_board():
     reasons = [mistake.example.reason for mistake in tour.mistakes]
     assert ["does not touch" in reasons[0], "out of range" in reasons[1]] == [True, True]
     assert 4 < tour.score < 19
+
+
+def test_a_comprehension_is_not_counted_as_a_call(lesson):
+    total = lesson.answer("total", "def total(ns): return sum(ns[i + 1] for i in range(len(ns)))")
+    text = function_text("total", total)
+    assert "IndexError" in text and "more call" not in text
+
+
+def test_the_judge_does_not_parse_a_huge_definition_to_find_its_helpers(lesson):
+    code = "def add(ns): return -1\ndef total(ns):\n    data = %s\n    return add(ns)"
+    for items, helpers in ((10, ["add"]), (20_000, [])):
+        total = lesson.answer("total", code % ([1] * items))
+        assert [helper.name for helper in total.own_helpers] == helpers
