@@ -267,8 +267,8 @@ class WorkerSession:
     def _allowance(self, spot: StatementRef) -> float:
         assert self._sources.parsed is not None and self._worker is not None
         file, index = spot
-        units = self._sources.parsed.units.get(file, [])
-        if not (units and -1 <= index < len(units)):
+        units = self._sources.parsed.units.get(file)
+        if units is None or not -1 <= index < len(units):
             raise self._worker.stop("descriptors")
         if index < 0 or units[index].kind == "import":
             return max(_IMPORTING, self._limits.load)

@@ -90,8 +90,11 @@ class CollectedTests:
         variants = self._variants.get(_without_parameters(test), [])
         return self._items.get(test) or (variants[variant] if variant < len(variants) else None)
 
-    def run(self, test: tuple[str, int], following: tuple[str, int] | None) -> bool:
-        """Run one test with its fixtures. Gives True if it passed, and otherwise raises."""
+    def run(self, test: tuple[str, int], following: tuple[str, int] | None) -> int:
+        """Run one test with its fixtures, and raise unless it passes.
+
+        Gives True, or the number of its subtests that were skipped if there are any.
+        """
         item = self._find(*test)
         if item is None:
             error = self._collection_error or self.forgiven.why_absent(_without_parameters(test[0]))
@@ -106,7 +109,7 @@ class CollectedTests:
         last = {report.when: report for report in self._reports}
         has_failed = any(report.failed for report in self._reports)
         if not has_failed and "call" in last and all(report.passed for report in last.values()):
-            return True
+            return sum(report.skipped for report in self._reports) or True
         raise cause_of(self._errors[0]) if self._errors else NotPassed("it did not pass")
 
     def answer(self, test: tuple[str, int], following: tuple[str, int] | None) -> Any:
