@@ -26,12 +26,14 @@ from grader.judge.case_runner import FunctionRun, GroupRun
 from grader.judge.credit import case_weights
 from grader.plan import Case, Function, Group
 from grader.request import Scenario, parse_request
+from grader.values.codec import decode
 
 # These say only that the answer is wrong, so one such symptom can have several causes.
 WRONG_ANSWERS = frozenset(
     ("wrong_value", "wrong_output", "wrong_file", "wrong_change", "wrong_exit", "missing_exception")
 )
 _FEW_ANSWERS = 6  # up to so many distinct answers are labels, such as grades, and not amounts
+_FEW_NUMBERS = 3  # the same for numbers: -1, 0 and 1 are labels, but 0 to 4 are counts
 _ENOUGH = 3  # cases, before their ending alike says anything
 
 _size = lru_cache(maxsize=4096)(size)
@@ -102,6 +104,16 @@ class FailureCause:
         return sorted(found, key=rank)
 
 
+def _expect_labels(cases: list[Case]) -> bool:
+    """Tell whether the answers are a few labels, each of which may have its own mistake."""
+    answers = {case.expected[-1].value for case in cases}
+    if len(answers) > min(_FEW_ANSWERS, len(cases) // 2):
+        return False
+    if len(answers) <= _FEW_NUMBERS:
+        return True
+    return not all(type(decode(answer)) in (int, float) for answer in answers if answer)
+
+
 def _names_in_step(case: Case, step: int) -> tuple[str, ...]:
     """List the methods and attributes that the failing step of a scenario uses."""
     request = parse_request(case.request)
@@ -142,8 +154,7 @@ class CauseSorter:
             for group_run in run.group_runs
             for case in group_run.group.cases[: len(group_run.verdicts)]
         ]
-        answers = Counter(case.expected[-1].value for case in self._tried)
-        self._has_labels = len(answers) <= min(_FEW_ANSWERS, len(self._tried) // 2)
+        self._has_labels = _expect_labels(self._tried)
 
     def _symptom(self, case: Case, failure: Failure) -> Hashable:
         """Give a value that is equal for this student's failures that look alike."""

@@ -266,3 +266,10 @@ def test_the_judge_does_not_parse_a_huge_definition_to_find_its_helpers(lesson):
     for items, helpers in ((10, ["add"]), (20_000, [])):
         total = lesson.answer("total", code % ([1] * items))
         assert [helper.name for helper in total.own_helpers] == helpers
+
+
+def test_one_mistake_is_not_split_by_the_small_counts_that_were_expected(tmp_path):
+    cases = ", ".join(f"odd({n})" for n in range(10))
+    bank = f"functions: {{odd: {{groups: [{{name: All, points: 1, cases: [{cases}]}}]}}}}"
+    with lesson_in(tmp_path, "def odd(n): return (n + 1) // 2", bank, "") as made:
+        assert len(made.answer("odd", "def odd(n): return n // 2").mistakes) == 1
