@@ -141,6 +141,59 @@ def test_the_students_own_pytest_files_have_no_say(lesson, tmp_path):
     assert json.loads(run("check", lesson.bank, tmp_path, "--json").stdout)["score"] == 5
 
 
+def test_a_file_of_comments_is_told_what_it_lacks(lesson):
+    row = lesson.result(submission("# to do\n")).functions["homework"]
+    assert row.score == 0
+    assert "cannot import name" in row.summary
+
+
+def test_a_subtest_may_be_skipped_only_as_on_the_reference(tmp_path):
+    tests = """
+import unittest
+from hw import add
+
+class Sums(unittest.TestCase):
+    def test_all(self):
+        for n in (1, 2):
+            with self.subTest(n):
+                self.assertEqual(add(n, n), 2 * n)
+
+    def test_most(self):
+        for n in (2, 3, None):
+            with self.subTest(n):
+                if n is None:
+                    self.skipTest("later")
+                self.assertEqual(add(n, 0), n)
+"""
+    body = "file: hw.py\nfunctions: {hw: {groups: [{name: A, points: 2, credit: proportional, "
+    skips = (
+        "import unittest\ndef add(a, b):\n    if a == 2: raise unittest.SkipTest\n    return a + b"
+    )
+    with lesson_in(tmp_path, REFERENCE, body + "suite: t.py}]}}", **{"t.py": tests}) as lesson:
+        assert lesson.accepts("hw", REFERENCE).groups[0].total == 2
+        row = lesson.result(submission(skips)).functions["hw"]
+    assert row.score == 0
+    assert "skipped other parts" in row.summary
+
+
+def test_sums_with_a_missing_name_do_not_raise_what_a_test_expects(tmp_path):
+    tests = """
+import pytest
+from hw import LIMIT, add
+
+PAIRS = [(LIMIT, "a")]
+
+def test_refuses():
+    with pytest.raises(TypeError):
+        add(*PAIRS[0])
+"""
+    body = "file: hw.py\nfunctions: {hw: {groups: [{name: A, points: 1, suite: t.py}]}}"
+    with lesson_in(tmp_path, REFERENCE + "LIMIT = 3\n", body, **{"t.py": tests}) as lesson:
+        row = lesson.result(submission(REFERENCE)).functions["hw"]
+    assert row.score == 0
+    assert "cannot import name 'LIMIT'" in row.summary
+
+
 def test_a_hidden_suite_leaks_nothing(lesson, tmp_path):
     snoop = "import glob\nprint([open(n).read() for n in glob.glob('secret*')])\nraise OSError(a)"
     body = snoop.replace("\n", "\n    ")
