@@ -20,6 +20,7 @@ from grader.authoring.draft import Draft, path_from
 from grader.authoring.emit import scalar
 from grader.bank import spec as model
 from grader.bank.compiler import Compiled, compile_bank
+from grader.bank.suites import packages_of
 from grader.errors import BankError, InputError, Place
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
@@ -84,7 +85,7 @@ def _names_taken(module: str, trees: Sequence[ast.Module]) -> set[str]:
 def _solution_module(reference: Path, trees: Sequence[ast.Module], folders: Sequence[Path]) -> str:
     """Find the name by which the tests import the solution, which may be saved under another."""
     local = _course_modules(trees, folders)
-    if reference.stem in local:
+    if reference.stem in local or any(packages_of(reference, tree) for tree in trees):
         return reference.stem
     defined = {name for statement in _tree(reference).body for name in bound_names(statement)}
     every = [name for tree in trees for name in imported_modules(tree.body) if name.isidentifier()]

@@ -67,6 +67,30 @@ def _without_tests(code: str, tests: set[str]) -> str:
     return "\n".join(lines)
 
 
+def packages_of(module: Path, tests: ast.Module) -> list[str]:
+    """List the folders through which tests import a file, as `src` in `from src.calc import f`."""
+    imported: set[str] = set()
+    for node in ast.walk(tests):
+        if isinstance(node, ast.Import):
+            imported.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imported.update([node.module], (f"{node.module}.{alias.name}" for alias in node.names))
+    parts = list(module.resolve().with_suffix("").parts)
+    tails = (parts[start:] for start in range(1, len(parts) - 1))
+    return next((tail[:-1] for tail in tails if ".".join(tail) in imported), [])
+
+
+def _package_files(packages: list[str]) -> dict[str, str]:
+    """Write packages in which Python finds the student's modules, wherever those were handed in."""
+    return {
+        f"{'/'.join(packages[:depth])}/__init__.py": (
+            "# The tests import your files through this package.\n"
+            f"import pathlib\n\n__path__.append(str(pathlib.Path(__file__).parents[{depth}]))\n"
+        )
+        for depth in range(1, len(packages) + 1)
+    }
+
+
 class SuiteCompiler:
     """Turns the `suite` groups of a bank into cases: the tests that pass on the reference."""
 
@@ -113,6 +137,12 @@ class SuiteCompiler:
             provided_as = self._files.provided_as(choice.file)
             path = provided_as or choice.file.name
             files = {path: self._code(choice.file, choice.place)}
+            sources = self._run.sources
+            if not any("/" in name for name in sources.texts):  # or it has its own packages
+                main = Path(self._run.place(sources.main, 1).file)
+                packages = _package_files(packages_of(main, ast.parse(files[path])))
+                if self._plan.provided.keys().isdisjoint(packages):
+                    files |= packages
             conftest = choice.file.with_name(_CONFTEST)
             if conftest.is_file() and not provided_as and _CONFTEST not in self._plan.provided:
                 files[_CONFTEST] = self._code(conftest, choice.place)

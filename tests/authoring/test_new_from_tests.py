@@ -65,3 +65,22 @@ def test_tests_that_cannot_be_collected_are_explained(course):
     assert done.returncode == 2
     assert done.stderr.startswith("leap_test.py: pytest cannot collect")
     assert "is_lean" in done.stderr
+
+
+@pytest.mark.parametrize("line", ["from src.leap import is_leap", "from src import leap"])
+def test_tests_may_import_the_solution_through_its_folder(tmp_path, line):
+    call = "is_leap" if "is_leap" in line else "leap.is_leap"
+    files = {
+        "src/__init__.py": "",
+        "src/leap.py": SOLUTION,
+        "tests/test_leap.py": f"{line}\ndef test_century(): assert not {call}(1900)\n",
+        "class/ada/src/leap.py": SOLUTION,
+        "class/ada/notes.txt": "Done.",
+        "class/bo.py": SOLUTION,
+        "class/cy.py": "def is_leap(year):\n    return year % 4 == 0\n",
+    }
+    write(tmp_path, files)
+    tests = ("--tests", "tests/test_leap.py")
+    assert run("new", "src/leap.py", *tests, "--out", "hw.yaml", cwd=tmp_path).stderr == ""
+    assert run("grade", "hw.yaml", "class", "--out", "out", cwd=tmp_path).returncode == 0
+    assert scores_in(tmp_path / "out") == {"ada": "1", "bo": "1", "cy": "0"}
