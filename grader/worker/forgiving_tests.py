@@ -10,7 +10,7 @@ import ast
 import builtins
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -26,7 +26,8 @@ class UndefinedUse(BaseException):
 class Undefined:
     """Stands for a name that could not be defined. Any use of it fails the test."""
 
-    def __init__(self, error: BaseException) -> None:
+    def __init__(self, name: str, error: BaseException) -> None:
+        self.__name__ = name  # of which a suite may make a test's id
         self._error = error
 
     def _fail(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -102,15 +103,17 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 
 class Forgiven:
-    """The statements of a file of tests that have failed, by the names that they define."""
+    """The pytest plugin that notes the failed statements of a file, by the names they define."""
 
     def __init__(self) -> None:
         self._errors: dict[str, BaseException] = {}
 
     def install(self, path: str, is_own: Callable[[str], bool]) -> None:
         """Have pytest wrap the statements of this file, just after it rewrites its assertions."""
+        import pytest
         from _pytest.assertion import rewrite
 
+        pytest.hookimpl(wrapper=True)(Forgiven.pytest_pycollect_makeitem)
         rewrite_asserts = rewrite.rewrite_asserts
 
         def rewrite_and_wrap(tree: ast.Module, source: bytes, file: Any = None, *rest: Any) -> None:
@@ -128,7 +131,15 @@ class Forgiven:
         for name in names:
             self._errors[name] = error
             if not name.lower().startswith("test"):  # or pytest would take it for a test
-                scope[name] = Undefined(error)
+                scope[name] = Undefined(name, error)
+
+    def pytest_pycollect_makeitem(self, name: str) -> Generator[None, Any, Any]:
+        """Leave out a test whose parameters cannot be made, where pytest would drop the file."""
+        try:
+            return (yield)
+        except (Exception, UndefinedUse) as error:
+            self._errors[name] = cause_of(error.__cause__ or error)
+            return []
 
     def why_absent(self, test: str) -> BaseException | None:
         """Give the error that kept a test, or its class, from being defined."""
