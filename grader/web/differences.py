@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import importlib.util
 import re
+import sys
 from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from grader.analysis.recovery.logical_lines import without_prose
-from grader.english import clip
+from grader.english import clip, listed
+from grader.execution.libraries import large_among
 from grader.execution.outcome import Outcome
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.execution.verdicts import Failure
@@ -57,11 +59,11 @@ class Unsettled(Struct, frozen=True):
     reason: str
 
 
-def absent_module(name: str) -> str:
-    return (
-        f"This page does not have the module {clip(name, 60)}. "
-        "If that is a file of your own, choose it together with the others."
-    )
+def _lacking(modules: list[str]) -> str:
+    reason = f"This page does not have the module {clip(listed(modules, 'or'), 100)}."
+    if large_among(modules) or not sys.stdlib_module_names.isdisjoint(modules):
+        return reason
+    return f"{reason} If that is a file of your own, choose it together with the others."
 
 
 class _Statement(NamedTuple):
@@ -136,11 +138,11 @@ class Differences:
         self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
 
     def _limit_in(self, statement: _Statement) -> str:
-        for module in sorted(imported(statement.code) - self._own_modules):
-            if module in _LIMITED_MODULES:
-                return _LIMITED_MODULES[module].format(module)
-            if module != "__main__" and not importlib.util.find_spec(module):
-                return absent_module(module)
+        modules = sorted(imported(statement.code) - self._own_modules - {"__main__"})
+        if absent := [module for module in modules if not importlib.util.find_spec(module)]:
+            return _lacking(absent)
+        if limited := [module for module in modules if module in _LIMITED_MODULES]:
+            return _LIMITED_MODULES[limited[0]].format(limited[0])
         if name := _LIMITED_NAMES.search(statement.code):
             return _SYSTEM.format(name[0])
         failure = self._sources.failed.get(statement.place)
@@ -155,7 +157,7 @@ class Differences:
         if "ModuleNotFoundError" in error.types:
             named = re.search(r"'([\w.]+)'", error.message)
             module = named[1] if named else "that it needs"
-            return "" if module.split(".")[0] in self._own_modules else absent_module(module)
+            return "" if module.split(".")[0] in self._own_modules else _lacking([module])
         if error.kind == "RecursionError" and error.message.startswith("Stack overflow"):
             return _CRASH
         if error.kind == "OverflowError" and "float" not in error.message:

@@ -83,7 +83,7 @@ class PageJudge(Judge):
                 reason = reasons[note.at.file, note.at.line]
                 note = Note("advice", f"The page could not run {note.at.label}. {reason}", note.at)
             kept.append(note)
-        return tuple(kept)
+        return tuple(dict.fromkeys(kept))  # one line may hold several imports
 
     def score(
         self, context: GradingContext, function: Function, *, keep_all: bool
