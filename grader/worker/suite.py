@@ -131,7 +131,7 @@ def _arguments(folder: str, path: str) -> list[str]:
     ]
 
 
-def _run_pytest(folder: str, path: str, tests: CollectedTests) -> None:
+def _run_pytest(folder: str, path: str, tests: CollectedTests, *plugins: object) -> None:
     import pytest
 
     pytest.hookimpl(wrapper=True)(CollectedTests.pytest_runtest_makereport)
@@ -140,7 +140,7 @@ def _run_pytest(folder: str, path: str, tests: CollectedTests) -> None:
     stdout, stderr = sys.stdout, sys.stderr
     sys.stdout = io.StringIO()
     try:
-        pytest.main(_arguments(folder, path), plugins=[tests])
+        pytest.main(_arguments(folder, path), plugins=[tests, *plugins])
     finally:
         sys.stdout, sys.stderr = stdout, stderr
 
@@ -173,10 +173,12 @@ def serve_suite(
     path = os.path.join(folder, order.path)
     if os.path.dirname(path) not in sys.path:
         sys.path.insert(0, os.path.dirname(path))
+    plugins = []
     if order.is_forgiving:
         tests.forgiven.install(path, is_own)
+        plugins.append(tests.forgiven)
     try:
-        _run_pytest(folder, path, tests)
+        _run_pytest(folder, path, tests, *plugins)
         raise NotPassed("pytest could not start. Check the conftest.py")
     except BaseException as error:
         tests.fail_collection(error)
