@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import fcntl
 import json
@@ -73,8 +74,9 @@ class ForkServer:
             idle = [key for key, other in self._servers.items() if not other.workers]
             if idle and len(self._servers) >= _SERVERS:
                 self._servers.pop(idle[0]).close()
-            root = os.path.join(self._folder, f"grader-{os.urandom(8).hex()}")
-            server = _Server(root, self._settings | {"libraries": libraries}, self._hash_seed)
+            settings = self._settings | {"libraries": libraries}
+            server = _spare.take(settings, self._hash_seed)
+            server = server or _Server(self._folder, settings, self._hash_seed)
         self._servers[libraries] = server
         return server
 
@@ -82,18 +84,57 @@ class ForkServer:
         return _Forked(self._server(resources.libraries), resources)
 
     def close(self) -> None:
-        while self._servers:
-            self._servers.popitem()[1].close()
+        for server in self._servers.values():
+            _spare.keep(server)
+        self._servers.clear()
+
+
+class _SpareServer:
+    """Passes a fork server from one stage of a command to the next, which saves its imports.
+
+    Loading the bank, grading the reference and grading the class each start a back end. A server
+    never sees what its workers do, so a used one is as clean as a new one.
+    """
+
+    def __init__(self) -> None:
+        self._server: _Server | None = None
+
+    def keep(self, server: _Server) -> None:
+        """Keep a server in place of the last one, or close it if it cannot be used again."""
+        if prestart.is_in_command() and not (server.workers or server.has_failed):
+            self.close()
+            self._server = server
+        else:
+            server.close()
+
+    def take(self, settings: dict[str, object], hash_seed: int) -> _Server | None:
+        """Give the kept server, if it confines workers in just this way."""
+        server = self._server if prestart.is_in_command() else None  # a forked job has its own
+        if server is None or (server.settings, server.hash_seed) != (settings, hash_seed):
+            return None
+        self._server = None
+        return server
+
+    def close(self) -> None:
+        if self._server and prestart.is_in_command():
+            self._server.close()
+            self._server = None
+
+
+_spare = _SpareServer()
+atexit.register(_spare.close)
 
 
 class _Server:
     """The grader's end of its link to one fork server."""
 
-    def __init__(self, root: str, settings: dict[str, object], hash_seed: int) -> None:
+    def __init__(self, folder: str, settings: dict[str, object], hash_seed: int) -> None:
         self._link, self._process = prestart.take(hash_seed)
-        self.root = root
+        self.settings, self.hash_seed = settings, hash_seed
+        self.root = os.path.join(folder, f"grader-{os.urandom(8).hex()}")
         self.workers = 0
-        data = json.dumps(settings | {"root": root}).encode()
+        self.has_failed = False
+        data = json.dumps(settings | {"root": self.root}).encode()
         with contextlib.suppress(OSError):  # the first order will say why it died
             self._link.sendall(len(data).to_bytes(8, "big") + data)
 
@@ -108,6 +149,7 @@ class _Server:
                 self._link.recv(forkserver_protocol.REPLY.size, socket.MSG_WAITALL)
             )
         except (OSError, struct.error):
+            self.has_failed = True
             assert self._process.stderr is not None
             said = self._process.stderr.read().decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else "it was killed"

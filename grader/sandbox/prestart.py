@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import subprocess
 
@@ -10,6 +11,7 @@ from grader.sandbox import launch
 Started = tuple[socket.socket, "subprocess.Popen[bytes]"]
 
 _early: list[Started] = []
+_command_pid: int | None = None
 
 
 def _start(hash_seed: int) -> Started:
@@ -28,9 +30,17 @@ def _start(hash_seed: int) -> Started:
 
 
 def start_early() -> None:
-    """It gets ready while the command is still importing. If nobody takes it, it ends with us."""
+    """Start a server that gets ready while the command imports. If unused, it ends with us."""
+    global _command_pid
+    _command_pid = os.getpid()
     _early.append(_start(0))
 
 
+def is_in_command() -> bool:
+    """Say whether this process exists for one command, so that a server may last as long as it."""
+    return os.getpid() == _command_pid
+
+
 def take(hash_seed: int) -> Started:
+    """Give the server that was started early, if it will do, and otherwise a new one."""
     return _early.pop() if _early and not hash_seed else _start(hash_seed)

@@ -52,7 +52,8 @@ def prepare() -> None:
 
 def _set_home(folder: str) -> None:
     names = ("USERPROFILE", "TEMP") if os.name == "nt" else ("HOME", "TMPDIR")
-    os.environ.update(dict.fromkeys(names, folder))
+    for name in names:
+        os.environ[name] = folder
     if tempfile := sys.modules.get("tempfile"):
         tempfile.tempdir = None  # type: ignore[attr-defined]
 
