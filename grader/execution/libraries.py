@@ -23,7 +23,7 @@ _LARGE = frozenset(
         *("sklearn.cluster", "sklearn.datasets", "sklearn.decomposition", "sklearn.ensemble"),
         *("sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection", "sklearn.svm"),
         *("sklearn.naive_bayes", "sklearn.neighbors", "sklearn.pipeline", "sklearn.tree"),
-        *("sklearn.preprocessing", "pandas.plotting._matplotlib"),
+        *("sklearn.preprocessing", "pandas.plotting._matplotlib", "tkinter"),
     )
 )
 _PLOTS = ("plot", "hist", "boxplot")  # pandas imports matplotlib only when these are used
