@@ -14,7 +14,7 @@ functions:
     valid: valid_tour
     explain: explain_tour
     shrink: shrink_tour
-    limits: {cpu: 500ms}
+    limits: {cpu: 300ms}
     groups:
       - name: 1×1 boards
         points: 3
@@ -68,7 +68,7 @@ functions:
     valid: valid_values
     explain: explain_values
     shrink: shrink_values
-    limits: {cpu: 250ms}
+    limits: {cpu: 150ms}
     groups:
       - name: Lengths, and lists of one value
         points: 4
@@ -118,7 +118,7 @@ functions:
     valid: valid_unit
     explain: explain_row
     shrink: shrink_row
-    limits: {cpu: 250ms}
+    limits: {cpu: 150ms}
     groups:
       - name: The row of a 1×1 board
         points: 1
@@ -160,7 +160,7 @@ functions:
     valid: valid_unit
     explain: explain_col
     shrink: shrink_col
-    limits: {cpu: 250ms}
+    limits: {cpu: 150ms}
     groups:
       - name: The column of a 1×1 board
         points: 1
@@ -202,7 +202,7 @@ functions:
     valid: valid_unit
     explain: explain_block
     shrink: shrink_block
-    limits: {cpu: 250ms}
+    limits: {cpu: 150ms}
     groups:
       - name: The block of a 1×1 board
         points: 1
@@ -244,7 +244,7 @@ functions:
     valid: valid_board
     explain: explain_board
     shrink: shrink_board
-    limits: {cpu: 500ms}
+    limits: {cpu: 300ms}
     groups:
       - name: 1×1 boards
         points: 1
@@ -275,7 +275,7 @@ functions:
         hidden: true
         reveal: true
         hint: A board has as many blocks as it has rows, whatever its size.
-        limits: {cpu: 8s}  # enough for three nested loops over a 25×25 board
+        limits: {cpu: 6s}  # enough for three nested loops over a 25×25 board
         generate: {with: large_sudokus}
     design:
       - calls: isLegalRow
