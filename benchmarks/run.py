@@ -13,6 +13,7 @@ import fixes
 import review
 import rivals
 import stages
+import web
 import workloads
 from timing import cores, grader, marks, timed
 
@@ -152,6 +153,10 @@ class Bench:
         for work, figure in fixes.measure(self.place()):
             row(work, figure)
 
+    def web(self):
+        for work, figure in web.measure(self.place()):
+            row(work, figure)
+
     def profile(self):
         work = workloads.write_class(self.place(), workloads.mixed(500), 500)
         request = grade_class.RunOptions([work], self.place(), jobs=1)
@@ -176,6 +181,7 @@ def main():
         "extremes",
         "review",
         "fixes",
+        "web",
         "profile",
     ]
     parser = argparse.ArgumentParser(description=__doc__)
