@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, combinations, islice, zip_longest
 from typing import NamedTuple
 
 from grader.execution.verdicts import Failure
@@ -27,6 +27,7 @@ _MEASURED = 40  # cases that the student's own code is run on
 _PATIENCE = 15  # times a case's usual steps that the student's own code may take
 _SAMPLE = 12  # cases by which drafts are ranked
 _PROBES = 2  # cases that every draft is run on
+_PAIRS = 80  # steps forward that are paired with each other, and pairs that are tried
 _REGRADES = 6
 _OWN = 0.5  # the likeness to the student's row from which a changed row is still theirs
 _SLIP = 1  # words changed, as when one is put for another
@@ -135,6 +136,7 @@ class FixSearch:
         yield self._try(start, islice(own.twin_slips(), 400), 2)
         bulky, self._put_off = self._put_off or [], None
         yield self._smallest_confirmed(bulky)
+        yield self._try(start, islice(self._pairs(), _PAIRS), MAX_LINES)
         for lines in range(2, MAX_LINES + 1):
             if lines > 2:
                 yield self._try(start, islice(own.from_nearest(lines), 2000), lines)
@@ -142,6 +144,18 @@ class FixSearch:
             yield self._try(start, own.from_snippets(lines, 1000 // lines), lines)
             for _ in range(4 if lines < MAX_LINES else 12):
                 yield from self._build_on_best(lines)
+
+    def _pairs(self) -> Iterator[Draft]:
+        """Join two changes where each passes the cases that the other fails, smallest first."""
+        steps = [one for one in self._promising if self._size(one.draft)[0] < MAX_LINES]
+        steps = sorted(steps, key=lambda one: (len(one.failing), self._size(one.draft)))[:_PAIRS]
+        failing = {one.draft: set(one.failing) for one in steps}
+        joined = (
+            size.merged(one, other, self._task.listing)
+            for one, other in combinations(failing, 2)
+            if failing[one].isdisjoint(failing[other])
+        )
+        yield from sorted(filter(None, joined), key=self._size)
 
     def _build_on_best(self, lines: int) -> Iterator[Draft | None]:
         def rank(attempt: _Attempt) -> tuple[float, int]:

@@ -6,6 +6,7 @@ import ast
 import difflib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from grader.fixes.definitions import FunctionRows
@@ -161,6 +162,19 @@ def without_one_change(draft: Draft, listing: RowListing) -> Iterator[Draft]:
             if hunk is not undone:
                 rows = spliced(rows, hunk.start, hunk.end, hunk.rows)
         yield rows
+
+
+def merged(one: Draft, other: Draft, listing: RowListing) -> Draft | None:
+    """Give the student's rows with the changes of two drafts, or None if those clash."""
+    rows = listing.rows
+    hunks = sorted((*hunks_of(one, len(rows)), *hunks_of(other, len(rows))))
+    if any(
+        first.end > second.start or first[:2] == second[:2] for first, second in pairwise(hunks)
+    ):
+        return None
+    for hunk in reversed(hunks):
+        rows = spliced(rows, hunk.start, hunk.end, hunk.rows)
+    return rows
 
 
 def plainer(draft: Draft, listing: RowListing) -> Iterator[Draft]:

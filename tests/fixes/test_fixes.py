@@ -320,6 +320,23 @@ NATURAL = {
 """,
         [(7, 0, "        else:", "            count = 1")],
     ),
+    "two mistakes that spoil different cases": (
+        RUN_REFERENCE,
+        RUN_CASES,
+        """def f(xs):
+    if xs == []:
+        return None
+    a = 1
+    b = 1
+    for i in range(len(xs) - 1):
+        if xs[i] == xs[i + 1]:
+            a += 1
+        if a > b:
+            b = a
+    return b
+""",
+        [(3, 1, "        return 0"), (9, 0, "        else:", "            a = 1")],
+    ),
     "a last run that is never counted": (
         RUN_REFERENCE,
         RUN_CASES,
