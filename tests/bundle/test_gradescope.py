@@ -133,7 +133,8 @@ def test_the_image_installs_only_libraries_that_the_project_depends_on(archive):
     with zipfile.ZipFile(archive) as bundle:
         wanted = bundle.read("grader-requirements.txt").decode().split()
     declared = re.findall(r'(?m)^  "([^";]+)', (ROOT / "pyproject.toml").read_text("utf-8"))
-    assert wanted
+    needed = {"beautifulsoup4", "jinja2", "pytest", "ruff"}  # Jinja2 brings MarkupSafe
+    assert needed <= {line.partition(">")[0] for line in wanted}
     assert set(wanted) <= set(declared)
 
 
