@@ -194,6 +194,31 @@ def test_refuses():
     assert "cannot import name 'LIMIT'" in row.summary
 
 
+def test_parameters_that_cannot_be_made_cost_only_their_own_test(tmp_path):
+    tests = """
+import pytest
+from hw import Clock, add
+
+CLOCKS = [(Clock(5), 5)]
+
+@pytest.mark.parametrize("clock, minutes", CLOCKS)
+def test_clock(clock, minutes):
+    assert clock.minutes == minutes
+
+@pytest.mark.parametrize("made", [add, Clock], ids=lambda made: made.__name__)
+def test_callable(made):
+    assert callable(made)
+
+def test_add():
+    assert add(1, 2) == 3
+"""
+    body = "file: hw.py\nfunctions: {hw: {groups: [{name: A, points: 4, credit: proportional, "
+    with lesson_in(tmp_path, REFERENCE, body + "suite: t.py}]}}", **{"t.py": tests}) as lesson:
+        row = lesson.result(submission(REFERENCE.replace("Clock", "Watch"))).functions["hw"]
+    assert row.score == 2
+    assert "cannot import name 'Clock'" in row.summary
+
+
 def test_a_hidden_suite_leaks_nothing(lesson, tmp_path):
     snoop = "import glob\nprint([open(n).read() for n in glob.glob('secret*')])\nraise OSError(a)"
     body = snoop.replace("\n", "\n    ")
