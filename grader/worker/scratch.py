@@ -145,7 +145,7 @@ class ScratchDir:
         self.has_case_files = bool(given or absent)
 
     def _stamps(self) -> list[tuple[int, int]]:
-        found = os.stat(self.path), os.stat(self.working)
+        found = map(os.stat, dict.fromkeys((self.path, self.working)))  # they are often one
         return [(folder.st_mtime_ns, folder.st_nlink) for folder in found]
 
     def is_in_use(self) -> bool:
