@@ -275,7 +275,7 @@ functions:
         hidden: true
         reveal: true
         hint: A board has as many blocks as it has rows, whatever its size.
-        limits: {cpu: 6s}  # enough for three nested loops over a 25×25 board
+        limits: {cpu: 5s}  # enough for three nested loops over a 25×25 board
         generate: {with: large_sudokus}
     design:
       - calls: isLegalRow
