@@ -223,6 +223,8 @@ class SuiteCompiler:
                     f'on {test}, the reference {did}. Raise the "limits", or choose other tests.'
                 )
                 raise BankError(choice.place, problem)
+            if got.error and got.error.kind == "PermissionError":
+                did += " (tests may not start a process, or use the network or outside files)"
             if not passed(got):
                 self.left_out.append(LeftOutTest(choice.place, test, did))
         return {test: got.value for test, got in zip(chosen, outcomes, strict=True) if passed(got)}
