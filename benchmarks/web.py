@@ -57,15 +57,15 @@ def measure(folder):
     if done.returncode:
         sys.exit(f"grader failed: {done.stderr}")
     size = (kit / "check.html").stat().st_size / 1e6
-    yield "check.html for Sudoku: size (target: under 20 MB)", f"{size:.1f} MB"
+    yield "check.html for Sudoku: size", f"{size:.1f} MB"
     marks = {name: _mark_in_terminal(kit, name) for name in ("perfect.py", "blocks_down.py")}
     with sync_playwright() as playwright:
         visits = [_visit(playwright, kit, marks) for _ in range(VISITS)]
     ready, *checks = map(statistics.median, zip(*visits, strict=True))
-    yield "check.html: from opening to ready (target: about 5 s)", f"{ready:.1f} s"
+    yield "check.html: from opening to ready", f"{ready:.1f} s"
     for order, name, seconds in zip(("first", "second"), marks, checks, strict=True):
         terminal = timed(lambda name=name: _mark_in_terminal(kit, name))
         yield (
-            f"check.html: the {order} check, of {name} (target: about 3 s)",
+            f"check.html: the {order} check, of {name}",
             f"{seconds:.1f} s, which is {seconds / terminal:.1f} times `grader check`",
         )

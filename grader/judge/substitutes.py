@@ -12,9 +12,7 @@ from grader.execution.reference import ReferenceRunner
 from grader.execution.session import Substitution
 from grader.judge.case_runner import jobs
 from grader.plan import Function, Helper, Plan
-from grader.request import (
-    Call,
-)
+from grader.request import Call
 from grader.values.codec import Unusable, can_revive, decode
 
 _MEMORY = 30_000_000  # characters of questions whose answers are kept

@@ -9,9 +9,7 @@ from msgspec import json
 
 from grader import load_bank
 from grader.bank import spec as model
-from grader.request import (
-    parse_request,
-)
+from grader.request import parse_request
 from grader.yamlio.reader import Python, read_document
 from grader.yamlio.unquoted_calls import masked, unmasked
 

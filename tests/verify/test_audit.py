@@ -8,9 +8,7 @@ from course import ISOLATION, make_bank, run, write
 
 from grader import grade_many, load_bank
 from grader.bank.compiler import compile_bank
-from grader.request import (
-    parse_request,
-)
+from grader.request import parse_request
 from grader.sandbox import backends
 from grader.verify.audit import fewest
 from grader.verify.candidates import candidates_for
