@@ -160,7 +160,7 @@ def _heading(name: str, state: str, mark: str) -> Markup:
     return Markup(f'{_ICONS[state]}<code>{text(name)}</code> <span class="points">{mark}</span>')
 
 
-def _page(result: Result, *, staff: bool) -> str:
+def _page(result: Result, *, staff: bool, has_browser_gaps: bool = False) -> str:
     first = status.first_to_fix(result)
     places = {name: index for index, name in enumerate(result.functions)}
     links, opened, folded = {}, [], []
@@ -178,7 +178,7 @@ def _page(result: Result, *, staff: bool) -> str:
         staff=render("staff", result=result) if staff else "",
         score=None if result.score is None else result.score_so_far,
         by_hand=by_hand.section(result),
-        standing=None if first else status.standing(result),
+        standing=None if first else status.standing(result, has_browser_gaps=has_browser_gaps),
         links=[links[index] for index in sorted(links)],
         opened=opened,
         folded=folded,
@@ -190,9 +190,15 @@ def _page(result: Result, *, staff: bool) -> str:
     return document("page", f"{title} (staff view)" if staff else title, body)
 
 
-def student_page(result: Result) -> str:
-    """The page to hand back. It holds nothing of a hidden case and links to no other file."""
-    return within_limit(lambda shown: _page(shown, staff=False), for_student(result))
+def student_page(result: Result, *, has_browser_gaps: bool = False) -> str:
+    """The page to hand back. It holds nothing of a hidden case and links to no other file.
+
+    With `has_browser_gaps`, check.html has left unchecked some parts that a terminal can settle.
+    """
+    return within_limit(
+        lambda shown: _page(shown, staff=False, has_browser_gaps=has_browser_gaps),
+        for_student(result),
+    )
 
 
 def staff_page(result: Result) -> str:

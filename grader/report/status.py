@@ -123,7 +123,7 @@ def _awaits_helper(function: FunctionResult) -> bool:
     return bool(function.unchecked and function.summary and is_clear)
 
 
-def standing(result: Result) -> tuple[State, str, str]:
+def standing(result: Result, *, has_browser_gaps: bool = False) -> tuple[State, str, str]:
     """The state, a heading and a sentence for a result with no function to start with."""
     if result.status == "grader_error":
         return (
@@ -138,6 +138,13 @@ def standing(result: Result) -> tuple[State, str, str]:
         return "failed", "Fix this first", problem.message
     if any(map(_awaits_helper, result.functions.values())):
         return "unchecked", "Check its helper first", "That is wrong, and this check leaves it out."
+    if result.unchecked and has_browser_gaps:
+        return (
+            "unchecked",
+            "No mistake found so far",
+            "Run grader check in a terminal to settle what this browser left unchecked. "
+            "Only the staff's run can settle anything that is unchecked there too.",
+        )
     if result.unchecked:
         return (
             "unchecked",

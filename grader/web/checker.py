@@ -88,7 +88,8 @@ class PageChecker:
         first = status.first_to_fix(shown)
         advice = f"Start with {first}." if first else result.error
         mark = f"Mark: {status.mark_line(shown)}"
-        return _Answer(mark, advice, student_page(result), self.judge.unsettled)
+        report = student_page(result, has_browser_gaps=bool(self.judge.unsettled))
+        return _Answer(mark, advice, report, self.judge.unsettled)
 
 
 def _lay_out(files: Iterable[tuple[str, Any]]) -> Path:

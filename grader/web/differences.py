@@ -10,6 +10,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Callable, Container, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -24,6 +25,8 @@ from grader.intake.source_scan import imported
 from grader.plan import Function, Plan
 from grader.request import parse_request
 from grader.values.render import to_source
+from grader.web.error_wording import reworded_errors
+from grader.web.set_order import may_show_order, walks_a_set
 
 _THREADS = "A browser cannot run threads, and this code uses {}."
 _PROCESSES = "A browser cannot start other programs or processes, and this code uses {}."
@@ -45,6 +48,11 @@ _NOT_SUPPORTED = ("[Errno 52]", "[Errno 138]")  # ENOSYS and ENOTSUP, as a brows
 _EVERY_NAME = "*"  # as a star import binds it
 
 _SET_ORDER = "The answer differs only in its order, and a set has another order in a browser."
+_SET_WALK = (
+    "This code takes the items of a set in the set's own order, which is another in a browser. "
+    "Use sorted() on the set, so that the answer is the same everywhere."
+)
+_WORDING = 'The answer quotes the error "{}", which other versions of Python word differently.'
 _CRASH = (
     "Python stopped while it ran this. In a browser, that can come of deep recursion even in "
     "right code, so check that yours has a base case."
@@ -70,6 +78,7 @@ class _Statement(NamedTuple):
     """A top-level statement, or the whole of a provided module."""
 
     place: StatementRef
+    text: str
     code: str  # without comments and the text of strings
     binds: frozenset[str]
     mentions: frozenset[str]  # in its strings too, which may be f-strings
@@ -89,11 +98,15 @@ def _statements(sources: StudentCode) -> list[_Statement]:
             code = without_prose(text)
             is_action = unit.kind != "import" and not _DEFINITION.match(code)
             binds = frozenset(unit.names)
-            found.append(_Statement((file, index), code, binds, _words(text), is_action))
+            found.append(_Statement((file, index), text, code, binds, _words(text), is_action))
     for file, text in sources.setup().provided.items():
         code, names = without_prose(text), frozenset(file.removesuffix(".py").split("/"))
-        found.append(_Statement((file, -1), code, names, _words(text), False))
+        found.append(_Statement((file, -1), text, code, names, _words(text), False))
     return found
+
+
+def _walk_in(statement: _Statement) -> str:
+    return _SET_WALK if _SETS.search(statement.text) and walks_a_set(statement.text) else ""
 
 
 class _Spread:
@@ -136,6 +149,10 @@ class Differences:
         self._statements = statements = _statements(sources)
         self._limits = _Spread(statements, self._limit_in)
         self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
+
+    @cached_property
+    def _walks(self) -> _Spread:
+        return _Spread(self._statements, _walk_in)
 
     def _limit_in(self, statement: _Statement) -> str:
         modules = sorted(imported(statement.code) - self._own_modules - {"__main__"})
@@ -206,9 +223,17 @@ class Differences:
         reason = self._reaching(self._limits, function, [request])
         if reason := reason or self._in_outcome(failure.outcome):
             return reason
-        expected, actual = to_source(failure.mismatch.expected), to_source(failure.mismatch.actual)
-        is_reordered = expected != actual and sorted(expected) == sorted(actual)
-        return self._reaching(self._sets, function, [request]) if is_reordered else ""
+        mismatch = failure.mismatch
+        for message in reworded_errors(mismatch.expected, mismatch.actual):
+            if not any(message in found.text for found in self._statements):  # not their own words
+                return _WORDING.format(message)
+        expected, actual = to_source(mismatch.expected), to_source(mismatch.actual)
+        if expected != actual and sorted(expected) == sorted(actual):
+            return self._reaching(self._sets, function, [request])
+        is_alike = type(mismatch.expected) is type(mismatch.actual)
+        if is_alike and may_show_order(mismatch.expected):
+            return self._reaching(self._walks, function, [request])
+        return ""
 
     def skipped(self) -> dict[StatementRef, str]:
         """Give the reason for each top-level statement that may have failed only in a browser."""

@@ -162,6 +162,32 @@ def test_what_only_a_browser_breaks_costs_nothing(student, tmp_path, old, new, r
 
 
 @slow
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("return list(set(words))[:2]", "set's own order"),
+        ("try: 1 // 0\n    except Exception as error: return [str(error)]", "word differently"),
+        ("return sorted(set(words))[:2]", ""),
+        ("return ['division by zero']", ""),
+    ],
+)
+def test_a_sets_order_and_pythons_wording_excuse_only_what_rests_on_them(
+    student, tmp_path, body, reason
+):
+    said = student.check(saved(tmp_path, REFERENCE.replace("return sorted(set(words))", body)))
+    assert ("Start with unique" in said) == (not reason)
+    assert ("unique" in student.unsettled()) == bool(reason)
+    assert reason in student.unsettled()
+
+
+@slow
+def test_the_report_sends_the_student_to_a_terminal_for_what_a_browser_left(student, tmp_path):
+    assert student.check(saved(tmp_path, REFERENCE)).startswith(RIGHT)
+    assert "Run grader check in a terminal to settle" in student.report()
+    assert "can settle the other 7 points" not in student.report()
+
+
+@slow
 def test_pasted_code_is_checked_and_read_anew(student):
     page = student.page
     page.click("#pasting summary")

@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 FIXTURES = ROOT / "tests" / "fixtures" / "verdicts"
 EXPECTED = yaml.safe_load((FIXTURES / "expected.yaml").read_text("utf-8"))
 # A browser has no threads, windows or native code, and cannot tell a crash from deep recursion.
+# An error raised some 20,000 calls deep stops its Python, even in right code that catches it.
 UNCHECKED = {
     *("abort.py", "crash.py", "absent_module_used.py", "window.py", "loop_in_a_thread.py"),
     *("thread_left_running.py", "recursion_limit_raised.py"),
