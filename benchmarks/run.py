@@ -1,6 +1,7 @@
 """Times the grader, whole, beside other tools on the same cases. Run it with `make bench`."""
 
 import argparse
+import compileall
 import os
 import platform
 import statistics
@@ -192,6 +193,8 @@ def main():
         parser.error(f"there is no part {unknown.pop()}")
     if sys.platform != "linux":
         parser.error("the benchmark times the sandbox, which needs Linux")
+    # As pip does when it installs a package, and as it did for the other tools.
+    compileall.compile_dir(Path(__file__).parent.parent / "grader", quiet=1)
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Work | Result |\n|---|---|")
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
