@@ -85,10 +85,14 @@ class PageChecker:
         assert isinstance(pool, ThreadPool)
         pool.settle()
         shown = for_student(result)
-        first = status.first_to_fix(shown)
-        advice = f"Start with {first}." if first else result.error
+        has_gaps = bool(self.judge.unsettled)
+        if first := status.first_to_fix(shown):
+            advice = f"Start with {first}."
+        else:
+            _, heading, sentence = status.standing(shown, has_browser_gaps=has_gaps)
+            advice = f"{heading}. {sentence}\n{result.error}".strip()
         mark = f"Mark: {status.mark_line(shown)}"
-        report = student_page(result, has_browser_gaps=bool(self.judge.unsettled))
+        report = student_page(result, has_browser_gaps=has_gaps)
         return _Answer(mark, advice, report, self.judge.unsettled)
 
 

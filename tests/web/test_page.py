@@ -111,6 +111,18 @@ def test_a_mistake_is_shown_and_a_difference_of_the_browser_is_not(student, writ
     assert_agrees(student, written[0], work, may_be_unchecked=True)
 
 
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [("", "hw.py is empty. Save your work"), ("%PDF-1.4\n\0", "save it as a plain text .py file")],
+    ids=["empty", "pdf"],
+)
+def test_the_status_says_what_to_hand_in_for_a_file_without_code(
+    student, tmp_path, content, advice
+):
+    said = student.check(saved(tmp_path, content))
+    assert said.startswith("Mark: 0 of 12") and advice in said
+
+
 def test_staff_are_told_which_groups_a_browser_leaves_unchecked(written):
     listed = re.findall(r"(?m)^  (\w+: [\w ]+)\.", written[1])
     assert listed == [
