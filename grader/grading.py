@@ -13,6 +13,7 @@ from grader.errors import GraderError
 from grader.execution import load_notes
 from grader.feedback.function_result import Detail, function_result
 from grader.judge.context import BatchCache, GradingContext
+from grader.judge.early_kits import leave_outdated_cases
 from grader.judge.knock_on import blame_knock_on_failures
 from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
@@ -118,7 +119,9 @@ class Judge:
         self, context: GradingContext, function: Function, *, keep_all: bool
     ) -> ScoredFunction:
         """Score one row. The page's judge adds to this what a browser cannot settle."""
-        return score_function(context, function, keep_all=keep_all)
+        scored = score_function(context, function, keep_all=keep_all)
+        leave_outdated_cases(scored)
+        return scored
 
     def failed(self, submission: Submission, error: str) -> Result:
         names = list(self.plan.rows)

@@ -20,7 +20,6 @@ def load_bank(path: str | os.PathLike[str]) -> Plan:
 
     if kit.is_kit(Path(path)):
         plan = kit.read_kit(Path(path))
-        kit.require_current_answers(plan, Path(path))
         if absent := absent_among(plan.libraries):
             needs = f"this assignment needs {listed(absent)}, which this Python lacks"
             raise InputError(f"{path}: {needs}. Install with: {how_to_install(absent)}")

@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.errors import InputError, require_format
-from grader.plan import Plan, from_json, to_json
+from grader.plan import Function, Group, Plan, from_json, to_json
 from grader.text import decode_text
-from grader.values.outdated import ENCODING, holds_outdated
+from grader.values.outdated import ENCODING
 
 FORMAT = 1
 SUFFIX = ".kit.json"
@@ -60,17 +61,14 @@ def _from_zip(path: Path) -> bytes:
         raise InputError(f"{path}: this zip cannot be read ({error}). Download it again.") from None
 
 
-def require_current_answers(plan: Plan, path: Path) -> None:
-    """Refuse an early kit whose answers right work would no longer match."""
-    if plan.encoding >= ENCODING:
-        return
-    for name, function in plan.functions.items():
-        steps = [step for g in function.groups for case in g.cases for step in case.expected]
-        if holds_outdated(text for step in steps for text in (step.value, *step.changed.values())):
-            raise InputError(
-                f"{path}: an earlier grader made this kit, and this one cannot compare its answers "
-                f"for {name}. Ask the course's staff to make the kit again, with: grader kit"
-            )
+def _as_early(function: Function) -> Function:
+    """Mark each comparison as one with an answer that is in the first encoding."""
+
+    def marked(group: Group) -> Group:
+        cases = (replace(c, compare=replace(c.compare, is_early=True)) for c in group.cases)
+        return replace(group, cases=tuple(cases))
+
+    return replace(function, groups=tuple(map(marked, function.groups)))
 
 
 def read_kit(path: Path) -> Plan:
@@ -83,6 +81,9 @@ def read_kit(path: Path) -> Plan:
     try:
         kit = msgspec.json.decode(decode_text(data).text, type=_Kit)
         require_format(path, kit.format, FORMAT, "this kit")
-        return from_json(kit.kit)
+        plan = from_json(kit.kit)
     except (msgspec.DecodeError, UnicodeError, ZeroDivisionError) as error:
         raise InputError(f"{path}: this is not a whole kit ({error}). Get a new copy.") from None
+    if plan.encoding >= ENCODING:
+        return plan
+    return replace(plan, functions={name: _as_early(f) for name, f in plan.functions.items()})

@@ -36,8 +36,15 @@ def items_of(value: Any) -> Sequence[Any] | None:
     return kind.items(value) if kind else None
 
 
+def _beside(value: Any, other: Any) -> Any:
+    kind = kind_for(type(value))
+    return kind.counts_as(value, other) if kind else value
+
+
 def same_kind(expected: Any, actual: Any, how: Comparison) -> bool:
     """Whether the types agree at the top level."""
+    if type(expected) is not type(actual):
+        expected, actual = _beside(expected, actual), _beside(actual, expected)
     wanted, got = type(expected), type(actual)
     if wanted is got:
         kind = kind_for(wanted)
@@ -103,6 +110,8 @@ def _same_items(ours: Sequence[Any], theirs: Sequence[Any], how: Comparison) -> 
 
 def same(expected: Any, actual: Any, how: Comparison) -> bool:
     """Whether `actual` is a right answer where `expected` is the reference's."""
+    if type(expected) is not type(actual):
+        expected, actual = _beside(expected, actual), _beside(actual, expected)
     cls = type(expected)
     if cls is type(actual):
         if cls is str:

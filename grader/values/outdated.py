@@ -1,16 +1,19 @@
 """Recognising the answers in an early kit that no worker encodes in that way any more.
 
 Early kits recorded every object as its public attributes. Objects that now have a value kind of
-their own can never match such a record, so right work would fail.
+their own can never match such a record, so their cases are left unchecked.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from grader.values.codec import stand_ins_in
-from grader.values.standins import Instance
+from grader.values.codec import children, stand_ins_in
+from grader.values.kinds.iterators import FILE
+from grader.values.render import kind_of
+from grader.values.standins import Code, Instance, Items, NumpyTime, StandIn
 
 ENCODING = 2  # the version of the encoding that a kit's answers are written in
 
@@ -30,10 +33,13 @@ _KNOWN_BY_ATTRIBUTES: tuple[tuple[str, set[str]], ...] = (
 _KNOWN_BY_NAME = re.compile(
     r"array|memoryview|mappingproxy|odict_(keys|values|items)|NAType|Period|Interval"
     r"|\w*(Node|Edge|Degree|Atlas|Adjacency)(Data)?View"
+    r"|class|module|builtin_function_or_method|\w*(Error|Exception)"
 )
 
 
-def _is_outdated(value: Instance) -> bool:
+def _is_outdated(value: StandIn) -> bool:
+    if type(value) is not Instance:
+        return False
     if not value.attributes and _KNOWN_BY_NAME.fullmatch(value.kind):
         return True
     return any(
@@ -42,7 +48,27 @@ def _is_outdated(value: Instance) -> bool:
     )
 
 
-def holds_outdated(answers: Iterable[str]) -> bool:
-    """Whether any of an early kit's encoded answers holds such an object, at any depth."""
-    parts = (part for answer in answers for part in stand_ins_in(answer))
-    return any(type(part) is Instance and _is_outdated(part) for part in parts)
+def outdated_in(answers: Iterable[str]) -> str:
+    """Name an object of which these answers of an early kit hold too little, or give ""."""
+    parts = (part for answer in answers for part in stand_ins_in(answer)[::-1])  # outermost first
+    return next((kind_of(part) for part in parts if _is_outdated(part)), "")
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    yield value
+    for child in children(value):
+        yield from _parts(child)
+
+
+def unrecorded_in(expected: Any, actual: Any) -> str:
+    """Name a part of a decoded answer that may be right, though it differs from an early kit's.
+
+    Such a kit has a file as an iterator, and some of NumPy's times as plain numbers. So only the
+    student's answer can show that the reference's may have been one.
+    """
+    recorded = {type(part) for part in _parts(expected)}
+    for part in _parts(actual):
+        is_file = type(part) is Items and part.kind == FILE
+        if (is_file and recorded & {Items, Code}) or (type(part) is NumpyTime and int in recorded):
+            return kind_of(part)
+    return ""

@@ -70,3 +70,26 @@ class Array(StandIn):
         self.dtype = dtype
         self.shape = shape
         self.items = items
+
+
+class NumpyTime(StandIn):
+    """A datetime64 or timedelta64, as the text of a "date", a "datetime" or a "timedelta"."""
+
+    __slots__ = ("kind", "text")
+
+    def __init__(self, kind: str, text: str) -> None:
+        self.kind = kind
+        self.text = text
+
+    def standard(self) -> Instance:
+        """Give the stand-in that the same time has as an object of Python's own class."""
+        return Instance(self.kind, {"value": self.text})
+
+
+class Missing(StandIn):
+    """NA or NaT, as its class's name."""
+
+    __slots__ = ("kind",)
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind

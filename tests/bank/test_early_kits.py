@@ -1,16 +1,16 @@
-"""A kit of the first encoding gives the marks that it gave, or is refused."""
+"""A kit of the first encoding gives the marks that it gave, or says why it cannot."""
 
 import json
-import re
 
 import pytest
-from course import graded, make_bank
+from course import ROOT, graded, judge_of, make_bank, submission
 
-from grader import InputError, load_bank
 from grader.bank.compiler import compile_bank
 from grader.bank.kit import kit_bytes
 from grader.bank.kit_export import student_plan
 
+STORED = ROOT / "tests" / "fixtures" / "format-1" / "library-objects"
+RIGHT = (STORED / "solution.py").read_text()
 BANK = """
 functions:
   f:
@@ -29,17 +29,50 @@ def early_kit(tmp_path, answer):
     return path
 
 
+def outcomes(result):
+    return {
+        name: (row.groups[0].passed, row.groups[0].unchecked, row.groups[0].total)
+        for name, row in result.functions.items()
+    }
+
+
+def test_a_released_kit_judges_what_it_can_and_leaves_the_rest_unchecked():
+    result = graded(STORED / "bank.kit.json", RIGHT)
+    assert outcomes(result) == {
+        "first_number": (1, 1, 2),
+        "doubled": (0, 1, 1),
+        "total": (1, 0, 1),
+        "chain": (0, 1, 1),
+        "receipt": (0, 1, 1),
+        "countdown": (2, 0, 2),
+        "instant": (0, 1, 1),
+        "instants": (1, 0, 1),
+    }
+    assert (result.score, result.unchecked, result.fix_first) == (7, 9, None)
+    reasons = {"first_number": "a Match", "doubled": "a Series", "receipt": "an in-memory file"}
+    for name, value in reasons.items():
+        (note,) = result.functions[name].notes
+        assert f"recorded too little to judge {value}" in note.message
+
+
 @pytest.mark.parametrize(
-    "answer",
+    ("right", "wrong", "name", "outcome"),
     [
-        '{"instance":["Match",["endpos",1,"pos",0,"re",{"instance":["Pattern",[]]},"string","b"]]}',
-        '[1,{"instance":["array",[]]}]',
-        '{"instance":["Graph",["nodes",{"instance":["NodeView",[]]}]]}',
+        (r"\d+", r"\d", "first_number", (1, 1, 2)),
+        (r"\d+", r"\w+", "first_number", (0, 1, 2)),
+        ("file.write(item)", "pass", "receipt", (0, 1, 1)),
+        ("nx.path_graph(n)", "1 / 0", "chain", (0, 0, 1)),
+        ("nx.path_graph(n)", "None", "chain", (0, 0, 1)),
+        (".sum()", ".max()", "total", (0, 0, 1)),
+        ("n, 0, -1", "n, -1, -1", "countdown", (0, 0, 2)),
     ],
 )
-def test_an_answer_that_is_now_encoded_in_another_way_is_refused(tmp_path, answer):
-    with pytest.raises(InputError, match=re.escape("answers for f. Ask the course's staff")):
-        load_bank(early_kit(tmp_path, answer))
+def test_wrong_work_never_passes_a_released_kit_and_fails_where_that_is_sure(
+    right, wrong, name, outcome
+):
+    with judge_of(STORED / "bank.kit.json") as judge:
+        result = judge.grade(submission(RIGHT.replace(right, wrong)), only=[name])
+    assert outcomes(result)[name] == outcome
 
 
 @pytest.mark.parametrize(

@@ -242,3 +242,18 @@ if __name__ == "__main__":
         )
     assert "its shape is" in wrong.functions["total"].example.reason
     assert "drew the wrong plot" in wrong.functions["chart"].summary
+
+
+def test_a_missing_value_can_be_the_whole_answer(tmp_path):
+    bank = """
+    functions:
+      mean: {groups: [{name: All, points: 1, cases: [mean()]}]}
+      latest: {groups: [{name: All, points: 2, cases: [latest]}]}
+    """
+    work = "import pandas as pd\ndef mean():\n    return {}\nlatest = {}\n"
+    path = make_bank(tmp_path, work.format("pd.Series([], dtype='Int64').mean()", "pd.NaT"), bank)
+    answers = [("float('nan')", "pd.NaT"), ("None", "pd.Timestamp(0)"), ("0", "None")]
+    with judge_of(path) as judge:
+        results = [judge.grade(submission(work.format(*pair))) for pair in answers]
+    assert [result.score for result in results] == [3, 0, 0]
+    assert "should return pandas.NA" in results[2].functions["mean"].summary

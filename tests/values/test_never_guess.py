@@ -130,6 +130,12 @@ COMPARED = [
     "[0, int, str][n]",
     "[0, operator.add, operator.mul][n]",
     "np.dtype(f'i{n}')",
+    "np.datetime64(n, 'ns')",
+    "np.timedelta64(n, 'M')",
+    "np.array([[n]], 'datetime64[ns]')",
+    "np.array([n], 'timedelta64[D]')",
+    "[0, pd.NA, 0.0][n]",
+    "[0, pd.NaT, pd.Timestamp(0)][n]",
     "pd.DataFrame({'k': ['a', 'b'], 'v': [0, n]}).groupby('k')",
     "pd.Series([5, 6, 7]).groupby([0, 1, n])",
     "nx.path_graph(n)",
@@ -158,10 +164,43 @@ def test_a_value_is_compared_by_its_content_at_any_depth(source):
         ("nx.Graph([(0, 1), (1, 2)])", "nx.Graph([(2, 1), (1, 0)])"),
         ("sparse.csr_matrix([[0, 1]])", "sparse.coo_array(([0, 1], ([0, 0], [0, 1])))"),
         ("re.search('b', 'ab')", "re.search('[b]', 'ab')"),
+        ("io.StringIO('a')", "iter(['a'])"),
+        ("np.array(['2031-01', 'NaT'], 'M8[M]')", "np.array(['2031-01-01', 'NaT'], 'M8[ns]')"),
+        ("np.array([['2031-01-02']], 'M8[s]')", "np.array([['2031-01-02']], 'M8[D]')"),
+        ("np.array([2], 'm8[h]')", "np.array([7200 * 10**9], 'm8[ns]')"),
+        ("np.array([1], 'm8[Y]')", "np.array([12], 'm8[M]')"),
+        ("np.datetime64('2031-01-02')", "np.datetime64('2031-01-02', 'ns')"),
+        ("np.datetime64('2031-01-02')", "datetime.date(2031, 1, 2)"),
+        ("np.datetime64('2031-01-02')", "pd.Timestamp(2031, 1, 2)"),
+        ("np.datetime64(1, 'ns')", "pd.Timestamp(1)"),
+        ("np.timedelta64(10**9, 'ns')", "datetime.timedelta(seconds=1)"),
+        ("pd.NA", "float('nan')"),
+        ("pd.NaT", "np.datetime64('NaT')"),
+        ("{'a': pd.NA, 'b': pd.NaT}", "{'a': None, 'b': pd.NA}"),
+        ("pd.Series([0.5, None], dtype='Float64').unique()", "pd.Series([0.5, None]).unique()"),
+        ("pd.Series([1, 'a', pd.NA])", "pd.Series([1, 'a', float('nan')])"),
     ],
 )
 def test_how_a_library_stores_the_content_is_free(one, other):
     assert same(value_of(one, 1), value_of(other, 1), STRICT)
+    assert same(value_of(other, 1), value_of(one, 1), STRICT)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("np.array([1], 'M8[s]')", "np.array([1], 'M8[ns]')"),
+        ("np.array([1], 'm8[ns]')", "np.array([1])"),
+        ("np.timedelta64(1, 'M')", "np.timedelta64(1, 'Y')"),
+        ("np.datetime64(1, 'ns')", "np.timedelta64(1, 'ns')"),
+        ("np.datetime64('2031-01-02T03')", "datetime.date(2031, 1, 2)"),
+        ("pd.NA", "False"),
+        ("pd.NA", "'<NA>'"),
+    ],
+)
+def test_times_and_missing_values_differ_from_what_only_looks_like_them(one, other):
+    assert not same(value_of(one, 1), value_of(other, 1), STRICT)
+    assert not same(value_of(other, 1), value_of(one, 1), STRICT)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grader.values.kinds.base import Differs, Same, ToSource, ValueKind, is_a
+from grader.values.kinds.numpy_times import times_in
 from grader.values.limits import MAX_TEXT, TOO_LARGE, Unusable, require, typed
 from grader.values.standins import Array
 
@@ -55,6 +56,8 @@ class ArrayKind(ValueKind):
         return (*value.shape, *value.items)
 
     def items(self, value: Array) -> Sequence[Any]:
+        if value.dtype.partition("[")[0] in ("datetime64", "timedelta64"):
+            return times_in(value.items, value.dtype)  # type: ignore[no-any-return]
         return value.items  # type: ignore[no-any-return]
 
     def first_difference(

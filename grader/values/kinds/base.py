@@ -85,6 +85,10 @@ class ValueKind:
         """Complete "a value that ..." if comparing it would let wrong answers pass."""
         return ""
 
+    def counts_as(self, value: Any, other: Any) -> Any:
+        """Give what it counts as when it is compared with a value of another class."""
+        return value
+
     def same_type(self, expected: Any, actual: Any) -> bool:
         """Whether two values of one decoded class stand for values of one type."""
         return True

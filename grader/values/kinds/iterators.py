@@ -8,13 +8,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from grader.values.kinds.base import ToSource, ValueKind, is_a
+from grader.values.kinds.base import Differs, Same, ToSource, ValueKind, is_a
 from grader.values.limits import Unusable, typed
 from grader.values.standins import Items
 
 if TYPE_CHECKING:
     from grader.values.codec import Encoder
+    from grader.values.comparison import Comparison
 
+FILE = "in-memory file"
+_ITERATORS = ("iterator", FILE)
 _SEQUENCES: tuple[type, ...] = (range, deque, type({}.keys()), type({}.values()), type({}.items()))
 
 
@@ -59,7 +62,7 @@ class IteratorKind(ValueKind):
             return items if encoder.loose else {"items": [name, items, False]}
         if isinstance(value, io.StringIO | io.BytesIO) and not value.closed:
             # All that was written to it counts, wherever its position is.
-            return {"items": ["iterator", encoder.each(value.getvalue().splitlines(True)), False]}
+            return {"items": [FILE, encoder.each(value.getvalue().splitlines(True)), False]}
         take = encoder.take
         if not take:
             return {"items": ["iterator", [], True]}
@@ -80,18 +83,24 @@ class IteratorKind(ValueKind):
             return _range_of(items)
         if name == "deque":
             return deque(items)
-        return iter(items) if name == "iterator" else items
+        return iter(items) if name in _ITERATORS else items
 
     def items(self, value: Items) -> Sequence[Any]:
         return value.items
 
     def same_type(self, expected: Items, actual: Items) -> bool:
-        return expected.kind == actual.kind
+        return expected.kind == actual.kind or {expected.kind, actual.kind} == set(_ITERATORS)
+
+    def first_difference(
+        self, expected: Items, actual: Items, how: Comparison, same: Same, to_source: ToSource
+    ) -> Differs | None:
+        # An early kit has only what was left to read of a file, so even a match shows nothing.
+        return Differs("") if how.is_early and actual.kind == FILE else None
 
     def source(self, value: Items, to_source: ToSource) -> str:
         if value.kind == "range" and all(type(item) is int for item in value.items):
             return _range_source(value.items, to_source)
-        name = "iter" if value.kind == "iterator" else value.kind[:100]
+        name = "iter" if value.kind in _ITERATORS else value.kind[:100]
         shown = ", ".join(map(to_source, value.items))
         return f"{name}([{shown}, ...])" if value.more else f"{name}([{shown}])"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from grader.values.kinds.base import ValueKind, is_a
 from grader.values.kinds.objects import public_attributes
 from grader.values.kinds.tables.columns import interval
-from grader.values.standins import Instance
+from grader.values.standins import Instance, Missing
 
 if TYPE_CHECKING:
     from grader.values.codec import Encoder
@@ -23,8 +23,6 @@ def _module(cls: type) -> str:
 
 def _date_or_time(value: Any) -> Any:
     """pandas' Timestamp and Timedelta count as the standard classes that they derive from."""
-    if type(value).__name__ == "NaTType":
-        return None
     if hasattr(value, "to_pytimedelta"):
         value = value.to_pytimedelta()
     base: Any = next(base for base in type(value).__mro__ if _module(base) == "datetime")
@@ -97,7 +95,7 @@ def _groups(value: Any) -> Instance:
 
 def _pandas_array(value: Any) -> Any:
     """What `Series.unique()` gives is a NumPy array or one of these, depending on the dtype."""
-    return value.to_numpy(dtype=object, na_value=None)
+    return value.to_numpy(dtype=object, na_value=Missing("NAType"))
 
 
 # A module, some of its classes, and what their objects count as.
@@ -113,7 +111,6 @@ _CONTENT: tuple[tuple[str, tuple[str, ...], Callable[[Any], Any]], ...] = (
     ("pandas", ("Period",), _text),
     ("pandas", ("Interval",), _interval),
     ("pandas.core.groupby.generic", ("DataFrameGroupBy", "SeriesGroupBy"), _groups),
-    ("pandas._libs.missing", ("NAType",), lambda value: None),
     ("pandas.api.extensions", ("ExtensionDtype",), _dtype),
     ("pandas.api.extensions", ("ExtensionArray",), _pandas_array),
     ("networkx", ("Graph",), _graph),

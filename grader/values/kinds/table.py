@@ -11,6 +11,8 @@ from grader.values.kinds import (
     exact_numbers,
     iterators,
     library_objects,
+    missing,
+    numpy_times,
     objects,
     plots,
     tables,
@@ -21,6 +23,8 @@ from grader.values.kinds.base import ValueKind
 KINDS: tuple[ValueKind, ...] = (
     code.CodeKind(),
     exact_numbers.ExactNumberKind(),
+    missing.MissingKind(),
+    numpy_times.NumpyTimeKind(),
     arrays.ArrayKind(),
     tables.TableKind(),
     plots.PlotKind(),

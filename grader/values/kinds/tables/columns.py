@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from grader.values.limits import require, typed
-from grader.values.standins import Instance
+from grader.values.standins import Instance, Missing, NumpyTime
 
 if TYPE_CHECKING:
     from grader.values.codec import Encoder
@@ -27,7 +27,7 @@ def _count(data: bytes, code: str) -> int:
     return size
 
 
-def _time(nanoseconds: int, offset: int | None) -> Instance:
+def moment(nanoseconds: int, offset: int | None) -> Instance:
     """Make the stand-in that a lone Timestamp has. `offset` is its time zone's, in seconds."""
     from datetime import datetime, timedelta, timezone
 
@@ -44,7 +44,7 @@ def _time(nanoseconds: int, offset: int | None) -> Instance:
     return Instance("datetime", {"value": f"{text[:26]}{rest:03}{text[26:]}"})
 
 
-def _duration(nanoseconds: int) -> Instance:
+def duration(nanoseconds: int) -> Instance:
     from datetime import timedelta
 
     microseconds, rest = divmod(nanoseconds, 1000)
@@ -59,6 +59,12 @@ def interval(left: Any, right: Any, closed: str) -> Instance:
     """Make an Interval's stand-in, in which 4.0 is 4, as it is in a cell."""
     left, right = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (left, right))
     return Instance("Interval", {"left": left, "right": right, "closed": closed})
+
+
+def _as_cell(value: Any) -> Any:
+    if type(value) is Missing or (type(value) is float and value != value):
+        return None
+    return value.standard() if type(value) is NumpyTime else value
 
 
 class Column:
@@ -130,13 +136,13 @@ class Column:
     def _times(self, unit: str, counts: bytes, offsets: bytes) -> list[Any]:
         zones = numbers_in(offsets, "i") or [None] * len(self)
         return [
-            None if count == _NOT_A_TIME else _time(count * _NANOSECONDS[unit], offset)
+            None if count == _NOT_A_TIME else moment(count * _NANOSECONDS[unit], offset)
             for count, offset in zip(numbers_in(counts, "q"), zones, strict=True)
         ]
 
     def _durations(self, unit: str, counts: bytes) -> list[Any]:
         return [
-            None if count == _NOT_A_TIME else _duration(count * _NANOSECONDS[unit])
+            None if count == _NOT_A_TIME else duration(count * _NANOSECONDS[unit])
             for count in numbers_in(counts, "q")
         ]
 
@@ -151,7 +157,7 @@ class Column:
         return [values.get(place) for place in places.cells]
 
     def _values(self, values: list[Any]) -> list[Any]:
-        return [None if type(value) is float and value != value else value for value in values]
+        return [_as_cell(value) for value in values]
 
     def held_values(self) -> list[Any]:
         """List the cells that are not packed, and so may hold values of their own."""
