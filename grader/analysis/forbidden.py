@@ -10,7 +10,6 @@ import ast
 import builtins
 import collections
 import io
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from grader.analysis.resolver import (
     Value,
 )
 from grader.analysis.scopes import COMPREHENSIONS, FUNCTIONS, Scope, imported
+from grader.analysis.trees import parse_if_valid
 
 MAX_BREACHES = 20
 _CONSTRUCTS = {
@@ -339,13 +339,8 @@ class _Search:
 
 def _evaluated(source: str, call: ast.Call) -> ast.Module | None:
     """The code in a constant string, placed at the call that runs it."""
-    if len(source) > _MAX_EVALUATED:
-        return None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source.strip())
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    tree = parse_if_valid(source.strip()) if len(source) <= _MAX_EVALUATED else None
+    if tree is None:
         return None
     for node in ast.walk(tree):
         ast.copy_location(node, call)

@@ -6,8 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from grader.analysis.scopes import COMPREHENSIONS, END, FUNCTIONS, Scope
-
-_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
+from grader.analysis.trees import nested_statements
 
 
 def bound_names(statement: ast.stmt) -> list[str]:
@@ -55,25 +54,20 @@ def free_names(trees: Iterable[ast.AST]) -> list[str]:
     return [name for name in dict.fromkeys(read) if name not in bound]
 
 
-def imported_modules(statements: Iterable[ast.stmt]) -> list[str]:
-    """List the modules that these statements import by absolute name, at any depth."""
+def imported_modules(statements: Iterable[ast.stmt], *, with_members: bool = False) -> list[str]:
+    """List the modules that these statements import by absolute name, at any depth.
+
+    With `with_members`, `from a import b` gives `a.b` as well as `a`, since it may be a module.
+    """
     found = []
     for statement in nested_statements(statements):
         if isinstance(statement, ast.Import):
             found += [alias.name for alias in statement.names]
         elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
             found.append(statement.module)
+            if with_members:
+                found += [f"{statement.module}.{alias.name}" for alias in statement.names]
     return list(dict.fromkeys(found))
-
-
-def nested_statements(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """Give these statements and all those inside them, outermost first."""
-    nodes: list[ast.AST] = list(statements)
-    for node in nodes:
-        if isinstance(node, ast.stmt):
-            yield node
-        for block in _BLOCKS:
-            nodes += getattr(node, block, ())
 
 
 def _as_module(tree: ast.AST) -> ast.Module:

@@ -10,9 +10,8 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from grader.analysis.main_guard import is_main_guard
-from grader.analysis.names import bound_names, free_names, nested_statements
-
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+from grader.analysis.names import bound_names, free_names
+from grader.analysis.trees import nested_statements
 
 
 class Dependencies:

@@ -19,6 +19,7 @@ from grader.analysis.scopes import (
     assigned,
     start,
 )
+from grader.analysis.trees import DEFINITIONS
 
 _MAX_DEPTH = 40  # of aliases, attributes and base classes; past it a meaning is unknown
 _MAX_MEANINGS = 16
@@ -79,7 +80,7 @@ class NameResolver:
         while pending:
             node, scope = pending.pop()
             pending += ((part, scope) for part in scope.parts(node) if _holds_statements(part))
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            if isinstance(node, DEFINITIONS):
                 inner = scope.child(node)
                 pending += ((part, inner) for part in inner.contents())
                 if isinstance(node, ast.ClassDef):

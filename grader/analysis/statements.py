@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from grader.analysis.names import bound_names, imported_modules
+from grader.analysis.names import bound_names
 from grader.analysis.recovery.parse import BrokenCode, broken_from, parse
+from grader.analysis.trees import DEFINITIONS, first_line
 
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class Statement(NamedTuple):
@@ -44,7 +44,7 @@ def _kind(statement: ast.stmt) -> str:
         evaluated += [statement.returns, *(parameter.annotation for parameter in parameters)]
         evaluated += [rest.annotation for rest in (signature.vararg, signature.kwarg) if rest]
         return "safe" if all(map(_is_constant, evaluated)) else "definition"
-    if isinstance(statement, _DEFINITIONS):
+    if isinstance(statement, DEFINITIONS):
         return "definition"
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return "import"
@@ -72,10 +72,6 @@ def _apart(statement: ast.stmt) -> list[ast.stmt]:
 def compile_statement(statement: ast.stmt, file: str, flags: int) -> CodeType:
     code: CodeType = compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True)
     return code
-
-
-def first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
 
 
 def build(
@@ -112,12 +108,3 @@ def build(
             units.append(Statement(_kind(statement), *span, names, compiled))
             statements.append(statement)
     return units, errors, statements
-
-
-def inner_imports(code: str, statements: Sequence[ast.stmt]) -> dict[str, list[str]]:
-    """Give, for each definition, the modules that it imports when it runs."""
-    found: dict[str, list[str]] = {}
-    for statement in statements:
-        if isinstance(statement, _DEFINITIONS) and (modules := imported_modules([statement])):
-            found.setdefault(statement.name, []).extend(modules)
-    return found

@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from grader.analysis.names import bound_names, free_names, imported_modules
+from grader.analysis.trees import callee, parse_if_valid
+
+Definition = ast.FunctionDef | ast.ClassDef
 
 # With these an example looks at how the reference is written, and not at what it does.
 _INTROSPECTION_MODULES = {"inspect", "ast", "dis", "doctest"}
@@ -46,7 +49,7 @@ class DoctestExample(NamedTuple):
 Doctest = tuple[DoctestExample, ...]  # the examples of one docstring, which share their variables
 
 
-def doctest_of(node: ast.FunctionDef | ast.ClassDef | ast.Module) -> Doctest:
+def doctest_of(node: Definition | ast.Module) -> Doctest:
     """Read the examples of a docstring, apart from those that are skipped or are not Python."""
     try:
         found = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
@@ -54,17 +57,20 @@ def doctest_of(node: ast.FunctionDef | ast.ClassDef | ast.Module) -> Doctest:
         return ()
     examples = []
     for parsed in found:
-        try:
-            tree = ast.parse(parsed.source)
-        except (SyntaxError, ValueError):
-            continue
-        if tree.body and not parsed.options.get(doctest.SKIP):
+        tree = parse_if_valid(parsed.source)
+        if tree and tree.body and not parsed.options.get(doctest.SKIP):
             names = (n for n in ast.walk(tree) if isinstance(n, ast.Name))
             loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
             binds = [name for statement in tree.body for name in bound_names(statement)]
             reads = (*free_names([tree]), *(name for name in binds if name in loaded))
             examples.append(DoctestExample(parsed, tree, reads, tuple(binds)))
     return tuple(examples)
+
+
+def examples_within(tree: Definition | ast.Module) -> list[DoctestExample]:
+    """List the examples of every docstring in a file or a definition, its own included."""
+    documented = (node for node in ast.walk(tree) if isinstance(node, Definition | ast.Module))
+    return [example for node in documented for example in doctest_of(node)]
 
 
 def nodes_in(examples: Iterable[DoctestExample]) -> Iterator[ast.AST]:
@@ -75,7 +81,7 @@ def nodes_in(examples: Iterable[DoctestExample]) -> Iterator[ast.AST]:
 def calls_in(examples: Iterable[DoctestExample], name: str) -> list[ast.Call]:
     """List the examples' calls to a function or a method of this name."""
     calls = (node for node in nodes_in(examples) if isinstance(node, ast.Call))
-    return [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == name]
+    return [call for call in calls if callee(call) == name]
 
 
 def _inspects_code(example: DoctestExample) -> bool:

@@ -6,14 +6,23 @@ import ast
 import copy
 import re
 import sys
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from grader.analysis.names import bound_names, free_names, imported_modules
 from grader.analysis.reach import Dependencies
-from grader.authoring.examples import Doctest, DoctestExample, about, calls_in, doctest_of, nodes_in
-from grader.authoring.scaffolding import Definition, has_doctest, scaffolding
+from grader.analysis.trees import callee, parse_if_valid, parse_quietly, strings_in
+from grader.authoring.examples import (
+    Definition,
+    Doctest,
+    DoctestExample,
+    about,
+    calls_in,
+    doctest_of,
+    examples_within,
+    nodes_in,
+)
+from grader.authoring.scaffolding import scaffolding
 from grader.inputs.from_types import ReferenceParameter, annotation_of
 from grader.values.libraries import DATA_SCIENCE
 
@@ -63,24 +72,16 @@ def _arguments(
 
 def _reads_file(node: ast.AST) -> bool:
     """Say whether this is a call such as `pd.read_csv(...)` or `np.loadtxt(...)`."""
-    name = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    name = callee(node) if isinstance(node, ast.Call) else ""
     return name.startswith("read_") or name in ("load", "loadtxt", "genfromtxt", "imread")
 
 
 def files_read(code: str) -> list[str]:
     """List the texts in a reference that reads data files, any of which may name one."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError):  # it is reported later, with its place
+    tree = parse_if_valid(code)  # an error is reported later, with its place
+    if tree is None or not any(map(_reads_file, ast.walk(tree))):
         return []
-    if not any(map(_reads_file, nodes)):
-        return []
-    texts = (node.value for node in nodes if isinstance(node, ast.Constant))
-    return [
-        text for text in texts if isinstance(text, str) and not text.endswith((".py", ".ipynb"))
-    ]
+    return [text for text in strings_in([tree]) if not text.endswith((".py", ".ipynb"))]
 
 
 def _is_used_as_table(parameter: str, node: ast.FunctionDef) -> bool:
@@ -97,8 +98,7 @@ def _table_type(node: ast.FunctionDef) -> str:
             picked.append(part.slice)
         elif isinstance(part, ast.Call) and getattr(part.func, "attr", "") in _TAKE_COLUMNS:
             picked += [*part.args, *(k.value for k in part.keywords if k.arg in ("by", "subset"))]
-    texts = (n.value for one in picked for n in ast.walk(one) if isinstance(n, ast.Constant))
-    columns = list(dict.fromkeys(text for text in texts if isinstance(text, str)))
+    columns = list(dict.fromkeys(strings_in(picked)))
     return f"DataFrame{columns or ['a', 'b']}"
 
 
@@ -171,18 +171,14 @@ class ReferenceSource:
     """The main file of a reference: its tasks, their examples, and what else it holds."""
 
     def __init__(self, code: str) -> None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            self._tree = ast.parse(code)
-            self.left_out = scaffolding(self._tree, code)
+        self._tree = parse_quietly(code)
+        self.left_out = scaffolding(self._tree, code)
         self._body = self._tree.body
         self._defined = {node.name: node for node in self._body if isinstance(node, Definition)}
         self._tasks = {n: node for n, node in self._defined.items() if n not in self.left_out}
         self._dependencies = Dependencies(self._body)
         self._untasked = Dependencies(s for s in self._body if s not in self._tasks.values())
-        documented = (n for n in ast.walk(self._tree) if isinstance(n, Definition | ast.Module))
-        self._examples = [example for node in documented for example in doctest_of(node)]
-        self._shown_attributes = _attributes_in(nodes_in(self._examples))
+        self._shown_attributes = _attributes_in(nodes_in(examples_within(self._tree)))
 
     def _doctests(self, node: Definition) -> tuple[Doctest, ...]:
         """Gather the examples in a definition's own docstrings, and its share of the module's."""
@@ -267,7 +263,7 @@ class ReferenceSource:
         if any(ast.unparse(base).endswith("Enum") for base in node.bases):
             return True
         known = {*self._shown_attributes, *(field.name for field in _fields(node))}
-        if not has_doctest(node):
+        if not examples_within(node):
             methods = (member for member in node.body if isinstance(member, ast.FunctionDef))
             known.update(one.name for one in methods if _decorators(one) & _PROPERTY_MARKS)
         return bool(attributes) and known.issuperset(attributes)

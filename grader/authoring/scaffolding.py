@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 
 from grader.analysis.names import free_names, imported_modules
-from grader.authoring.examples import doctest_of, nodes_in
-
-Definition = ast.FunctionDef | ast.ClassDef
+from grader.analysis.trees import first_line
+from grader.authoring.examples import Definition, doctest_of, examples_within, nodes_in
 
 _SUPPORTING_BASES = ("Error", "Exception", "Warning", "TestCase", "Enum", "Protocol", "ABC")
 _TEST_MODULES = {"doctest", "unittest", "pytest"}
@@ -21,10 +20,6 @@ _SAID_TO_BE_GIVEN = re.compile(
     r"|(do not|don't) (edit|modify|change) this (function|class|code|helper)",
     re.IGNORECASE | re.MULTILINE,
 )
-
-
-def has_doctest(node: Definition) -> bool:
-    return any(doctest_of(inner) for inner in ast.walk(node) if isinstance(inner, Definition))
 
 
 def _exported(tree: ast.Module) -> list[object] | None:
@@ -60,14 +55,13 @@ class _Survey:
         self._reads = {name: set(free_names([node])) for name, node in self.defined.items()}
         self._run = set(free_names(s for s in tree.body if not isinstance(s, Definition)))
         self._run |= self._reads.get("main", set())
-        documented = [node for node in ast.walk(tree) if isinstance(node, Definition | ast.Module)]
-        examples = [example for node in documented for example in doctest_of(node)]
-        calls = [node for node in nodes_in(examples) if isinstance(node, ast.Call)]
+        calls = [node for node in nodes_in(examples_within(tree)) if isinstance(node, ast.Call)]
         self._passed = {a.id for call in calls for a in call.args if isinstance(a, ast.Name)}
         self._passed -= {ast.unparse(call.func) for call in calls}
-        self.exemplified = {name for name, node in self.defined.items() if has_doctest(node)}
+        self.exemplified = {name for name, node in self.defined.items() if examples_within(node)}
         self.exemplified |= {name for example in doctest_of(tree) for name in example.reads}
-        marks = (mark for n in documented for mark in getattr(n, "decorator_list", ()))
+        definitions = (node for node in ast.walk(tree) if isinstance(node, Definition))
+        marks = (mark for node in definitions for mark in node.decorator_list)
         self._decorators = {ast.unparse(m.func if isinstance(m, ast.Call) else m) for m in marks}
 
     def users(self, name: str) -> set[str]:
@@ -76,8 +70,7 @@ class _Survey:
     def _description(self, node: Definition) -> Iterator[str]:
         """Give the docstring, and then the comments directly above the definition."""
         yield ast.get_docstring(node) or ""
-        first = min(part.lineno for part in (node, *node.decorator_list))
-        for line in reversed(self._lines[: first - 1]):
+        for line in reversed(self._lines[: first_line(node) - 1]):
             if not line.startswith("#"):
                 return
             yield line

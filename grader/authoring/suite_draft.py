@@ -16,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.analysis.names import bound_names, imported_modules
+from grader.analysis.trees import strings_in
 from grader.authoring.draft import Draft, path_from
 from grader.authoring.emit import scalar
 from grader.bank import spec as model
@@ -101,9 +102,9 @@ def _solution_module(reference: Path, trees: Sequence[ast.Module], folders: Sequ
 def _data_files(trees: Sequence[ast.Module], folders: Sequence[Path]) -> list[Path]:
     """List the files and folders of data that the code names, and that lie beside it."""
     found = []
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and len(node.value) < 200:
-            top = node.value.removeprefix("./").partition("/")[0]
+    for text in strings_in(trees):
+        if len(text) < 200:
+            top = text.removeprefix("./").partition("/")[0]
             if top and not top.startswith(".") and not top.endswith(".py") and top.isprintable():
                 paths = [folder / top for folder in folders if os.path.exists(folder / top)]
                 found += [path for path in paths[:1] if not any(path.glob("**/*.py"))]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from grader.analysis.trees import DEFINITIONS, parse_if_valid
 from grader.bank import spec as model
 from grader.execution.student_code import StudentCode
 from grader.plan import Function, Limits, Plan
@@ -14,13 +15,6 @@ from grader.submission import Submission
 
 # The defaults for a bank with variables, whose work is done while the file loads.
 NOTEBOOK_LIMITS = Limits(load=30, memory=1 << 30, disk=128 << 20)
-
-
-def _parsed(source: str) -> ast.Module | None:
-    try:
-        return ast.parse(source.strip())
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None  # it is reported later, with its place
 
 
 def _case_sources(spec: model.FunctionSpec) -> Iterator[str]:
@@ -39,8 +33,9 @@ def _may_be_called(name: str, spec: model.FunctionSpec) -> bool:
         or any(g.generate or g.suite or g.catches for g in spec.groups)
     ):
         return True
-    for tree in map(_parsed, _case_sources(spec)):
-        if tree is None:
+    for source in _case_sources(spec):
+        tree = parse_if_valid(source.strip())
+        if tree is None:  # it is reported later, with its place
             return True
         calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
         if any(isinstance(call.func, ast.Name) and call.func.id == name for call in calls):
@@ -53,10 +48,8 @@ def graded_variables(bank: model.Bank, reference: Submission) -> set[str]:
     names = {name for name, spec in bank.functions.items() if not _may_be_called(name, spec)}
     if names:
         for text in StudentCode(Plan(assignment="", functions={}), reference).texts.values():
-            tree = _parsed(text.code) or ast.Module([], [])
-            for statement in tree.body:
-                if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                    names.discard(statement.name)
+            if tree := parse_if_valid(text.code):
+                names -= {top.name for top in tree.body if isinstance(top, DEFINITIONS)}
     return names
 
 

@@ -24,6 +24,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.analysis.names import imported_modules
+from grader.analysis.trees import parse_if_valid
 from grader.checks.base import Check, CheckResult
 from grader.english import count
 from grader.errors import BankError, Place, ReferenceViolation
@@ -168,11 +169,10 @@ class _TestRunner:
         return None
 
     def imports_the_target(self) -> bool:
-        try:
-            modules = imported_modules(ast.parse(self._tests).body)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = parse_if_valid(self._tests)
+        if tree is None:
             return True
-        parts = {part for module in modules for part in module.split(".")}
+        parts = {part for module in imported_modules(tree.body) for part in module.split(".")}
         return not parts.isdisjoint(self._task.target.removesuffix(".py").split("/"))
 
 

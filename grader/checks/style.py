@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from types import EllipsisType
@@ -17,6 +16,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.analysis.trees import DEFINITIONS, nested_statements, parse_if_valid
 from grader.checks.base import Check, CheckResult
 from grader.english import clip, count, listed
 from grader.errors import BankError, GraderError, ReferenceViolation
@@ -149,13 +149,8 @@ def _findings(plan: Plan, settings: _Settings, code: StudentCode) -> dict[str, l
 
 def _statements(source: str) -> Iterator[ast.stmt]:
     """Every statement at any depth. A worker has already parsed this text within its limits."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    yield from (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+    tree = parse_if_valid(source)
+    return nested_statements(tree.body if tree else ())
 
 
 def _is_placeholder(statement: ast.stmt, constants_are_work: bool) -> bool:
@@ -170,8 +165,7 @@ def _is_placeholder(statement: ast.stmt, constants_are_work: bool) -> bool:
             return True
         case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
             return True
-    headers = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-    return isinstance(statement, (ast.Pass, *headers))
+    return isinstance(statement, (ast.Pass, ast.Import, ast.ImportFrom, *DEFINITIONS))
 
 
 def _has_work(plan: Plan, settings: _Settings, code: StudentCode) -> bool:

@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 
+from grader.analysis.names import imported_modules
 from grader.intake.source_text import read_text
 from grader.plan import Plan
-from grader.worker.compiled import import_targets
 
 # Slow to import, and harmless. The importing is done unconfined, so a student's file can ask for
 # these alone.
@@ -49,7 +49,7 @@ def _imports_of(name: str, source: bytes | str) -> list[str]:
             tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
-    imports = import_targets(tree.body)
+    imports = imported_modules(tree.body, with_members=True)
     if "pandas" in imports and any(getattr(node, "attr", "") in _PLOTS for node in ast.walk(tree)):
         imports += ["matplotlib.pyplot", "pandas.plotting._matplotlib"]
     return imports

@@ -309,7 +309,7 @@ def function_result(
     has_unusable = any(other.signature != "ok" for other in done.values())
     if at and detail != "marks" and (has_failed or has_unusable or result.design == "violated"):
         own = Definition(function.name, at, last_line)
-        helpers = own_code.own_helpers(context, function, own)
+        helpers = own_code.own_helpers(context, own)
         if scored.signature == "ok":
             calls = own_code.calls_to_change(context, scored, [own, *helpers])
         if scored.is_wrong:

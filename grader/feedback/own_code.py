@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 
 from grader.analysis.names import free_names
+from grader.analysis.trees import parse_if_valid
 from grader.english import count
 from grader.execution.load_notes import syntax_note
 from grader.execution.student_code import StudentCode
@@ -30,14 +30,8 @@ def _lines(sources: StudentCode, file: str, first: int, last: int) -> list[str]:
 def _tree(sources: StudentCode, at: Line, last_line: int) -> ast.Module:
     """Parse one definition. Its lines count from its first, and it is empty if broken or huge."""
     code = "\n".join(_lines(sources, at.file, at.line, last_line))
-    if len(code) > _LONGEST:
-        return ast.Module([], [])
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(textwrap.dedent(code))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
+    tree = parse_if_valid(textwrap.dedent(code)) if len(code) <= _LONGEST else None
+    return tree or ast.Module([], [])
 
 
 def _names_used(tree: ast.Module, name: str) -> Iterator[str]:
@@ -55,7 +49,7 @@ def _names_used(tree: ast.Module, name: str) -> Iterator[str]:
                 yield member  # perhaps of another of the student's files
 
 
-def own_helpers(context: GradingContext, function: Function, own: Definition) -> list[Definition]:
+def own_helpers(context: GradingContext, own: Definition) -> list[Definition]:
     """List the ungraded definitions that a function uses, the nearest first."""
     sources, found = context.sources, [own]
     for user in found:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from grader.analysis.names import local_names
 from grader.analysis.scopes import assigned
+from grader.analysis.trees import parse_if_valid
 from grader.fixes.rows import (
-    REFUSALS,
     Draft,
     block_end,
     enclosing,
     keyword_of,
-    parse_quietly,
     shifted,
     source_of,
     tokens_of,
@@ -55,10 +54,10 @@ def functions_in(draft: Draft) -> list[FunctionRows]:
         if keyword_of(row.text) != "def" or (found and index < found[-1].end):
             continue
         end = block_end(draft, index)
-        try:
-            node = parse_quietly(source_of(shifted(draft[index:end], -row.depth))).body[0]
-        except REFUSALS:
+        tree = parse_if_valid(source_of(shifted(draft[index:end], -row.depth)))
+        if tree is None:
             continue
+        node = tree.body[0]
         assert isinstance(node, ast.FunctionDef)
         outer = [draft[above].text for above in enclosing(draft, index)]
         classes = [tokens_of(text)[1] for text in outer if keyword_of(text) == "class"]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.analysis.forbidden import breaches
 from grader.analysis.names import bound_names
+from grader.analysis.trees import REFUSALS, parse_quietly
 from grader.errors import GraderError
 from grader.execution.student_code import StudentCode
 from grader.fixes import edits as line_edits
@@ -20,7 +21,7 @@ from grader.fixes.layout import edits_for
 from grader.fixes.listing import MOST_ROWS, ParsedFile, RowListing, names_used
 from grader.fixes.preparation import FRESH_GROUP, Preparation, is_right, wrong_functions
 from grader.fixes.proposals import SolutionIndex
-from grader.fixes.rows import REFUSALS, Draft, is_header, parse_quietly, source_of, tokens_of
+from grader.fixes.rows import Draft, is_header, source_of, tokens_of
 from grader.fixes.screen import DraftScreen, may_read_output
 from grader.fixes.search import FixSearch, SearchTask
 from grader.fixes.size import MAX_LINES, is_stub

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from grader.analysis.trees import REFUSALS
 from grader.fixes.edits import edits_between
 from grader.fixes.listing import LineSpan, RowListing
 from grader.fixes.rows import (
     INDENT,
-    REFUSALS,
     Draft,
     ParsedLine,
     block_end,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from grader.analysis.reach import Dependencies
 from grader.analysis.recovery.logical_lines import logical_lines
 from grader.analysis.recovery.parse import BrokenCode, parse
-from grader.analysis.statements import first_line
-from grader.fixes.rows import REFUSALS, CodeRow, Draft, ParsedLine, keyword_of
+from grader.analysis.trees import REFUSALS, first_line
+from grader.fixes.rows import CodeRow, Draft, ParsedLine, keyword_of
 from grader.plan import Function
 from grader.request import Program, parse_request
 

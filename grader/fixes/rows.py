@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from grader.analysis.trees import REFUSALS, parse_quietly
+
 INDENT = "    "
-REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError)
 CLAUSES = frozenset(("elif", "else", "except", "finally"))
 EXITS = frozenset(("return", "raise", "break", "continue"))
 LOOPS = frozenset(("for", "while"))
@@ -48,13 +48,6 @@ class CodeRow(NamedTuple):
 
 
 Draft = tuple[CodeRow, ...]
-
-
-def parse_quietly(code: str) -> ast.Module:
-    """Parse code without printing Python's warnings about it."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(code)
 
 
 @lru_cache(CACHED)

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from grader.analysis.trees import REFUSALS, parse_quietly
 from grader.fixes.edits import edited_lines
 from grader.fixes.layout import margin_of
 from grader.fixes.listing import ParsedFile
-from grader.fixes.rows import LONGEST_EDITED, REFUSALS, parse_quietly, token_matches
+from grader.fixes.rows import LONGEST_EDITED, token_matches
 from grader.result import FixEdit
 
 _MOST = 6  # changes for each syntax error, since every one costs a regrade

@@ -66,7 +66,7 @@ def choose(code: dict[str, bytes], wanted: ExpectedFiles) -> Choice | None:
     best = max(candidates, key=_Candidate.rank)
     others = [other for other in candidates if code[other.path] != code[best.path]]
     convincing = bool(best.named or best.defines)
-    rivals = [other.path for other in others if _rivals(other, best, wanted)]
+    rivals = [other.path for other in others if _rivals(other, best)]
     doubts = []
     if rivals:
         doubts.append(f"{best.path} was graded, but {names.some(rivals)} could be the one meant.")
@@ -99,7 +99,7 @@ def _candidates(code: dict[str, bytes], wanted: ExpectedFiles) -> list[_Candidat
     return found or spare
 
 
-def _rivals(other: _Candidate, best: _Candidate, wanted: ExpectedFiles) -> bool:
+def _rivals(other: _Candidate, best: _Candidate) -> bool:
     if other.named:
         return True
     if best.named:

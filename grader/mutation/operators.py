@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any, TypeVar
 
+from grader.analysis.trees import callee
+
 N = TypeVar("N", bound=ast.AST)
 
 _BOUNDARY: dict[type, type] = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
@@ -39,10 +41,6 @@ _TWINS = {"min": "max", "max": "min", "any": "all", "all": "any"}
 _SYMMETRIC = {"min", "max", "gcd", "lcm", "zip", "product", "hypot", "dist", "isclose"}
 _CONVERSIONS = {"bool", "float", "str", "iter", "tuple"}
 COPIES = {"list", "dict", "copy", "deepcopy"}
-
-
-def callee(call: ast.Call) -> str:
-    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
 
 
 def _with(node: N, **fields: Any) -> N:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from grader.analysis.main_guard import is_main_guard, is_main_test
-from grader.analysis.reach import DEFINITIONS
+from grader.analysis.trees import DEFINITIONS, callee, first_line, parse_quietly
 from grader.mutation import operators
 
 _UNRUN = ("annotation", "returns", "decorator_list", "bases", "type_params", "pattern")
@@ -36,12 +35,6 @@ class Slip(NamedTuple):
     def scope(self) -> str:
         """The definition that holds it, such as "Stack.push". It is empty at the top level."""
         return ".".join(node.name for node in self.path if isinstance(node, DEFINITIONS))
-
-
-def parse(code: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a bad escape would be reported once for each mutant
-        return ast.parse(code)
 
 
 def is_docstring(node: ast.AST) -> bool:
@@ -76,7 +69,7 @@ def _changes(
     if _is_unseen(node, parents, noticed):
         return
     path = [*parents, node]
-    is_copy = isinstance(node, ast.Call) and operators.callee(node) in operators.COPIES
+    is_copy = isinstance(node, ast.Call) and callee(node) in operators.COPIES
     if isinstance(node, ast.stmt):
         yield from ((path, new) for new in operators.statements(node))
     elif isinstance(node, ast.expr) and (noticed.copies or not is_copy):
@@ -120,14 +113,13 @@ class _Editor:
         assert isinstance(old, ast.stmt | ast.expr) and isinstance(top, ast.stmt)
         start = self._starts[old.lineno] + old.col_offset
         end = self._starts[old.end_lineno or 0] + (old.end_col_offset or 0)
-        first = min(node.lineno for node in (top, *getattr(top, "decorator_list", ())))
-        head = self._data[self._starts[first] + top.col_offset : start]
+        head = self._data[self._starts[first_line(top)] + top.col_offset : start]
         tail = self._data[end : self._starts[top.end_lineno or 0] + (top.end_col_offset or 0)]
         text, wanted = ast.unparse(new), written(top, path, new)
         # Inside an f-string, the other kind of quote may be needed.
         for spelling in (text, f"({text})", text.replace("'", '"')):
             try:
-                if ast.unparse(parse((head + spelling.encode() + tail).decode())) == wanted:
+                if ast.unparse(parse_quietly((head + spelling.encode() + tail).decode())) == wanted:
                     return (self._data[:start] + spelling.encode() + self._data[end:]).decode()
             except (SyntaxError, ValueError):
                 continue
@@ -146,7 +138,7 @@ def slips_within(code: str, tree: ast.Module, top: ast.stmt, noticed: Noticed) -
 
 def slips_in(code: str) -> list[tuple[str, str]]:
     """List the scope and the changed code of each slip that could change a value."""
-    tree = parse(code)
+    tree = parse_quietly(code)
     tops = (top for top in tree.body if not is_main_guard(top))
     return [
         (one.scope, one.code) for top in tops for one in slips_within(code, tree, top, Noticed())

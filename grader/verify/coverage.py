@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from grader.analysis.main_guard import is_main_test
+from grader.analysis.trees import parse_quietly
 from grader.checks.base import WATCHED_SLOWDOWN
 from grader.english import clip
 from grader.errors import GraderError
@@ -21,7 +22,7 @@ from grader.execution.outcome import Loaded, Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import jobs
-from grader.mutation.slips import is_docstring, parse
+from grader.mutation.slips import is_docstring
 from grader.plan import Function, Plan
 from grader.sandbox.launch import Backend
 from grader.verify.reference_code import ReferenceCode, SourcePosition, position_of, with_code
@@ -60,7 +61,7 @@ def _instrumented(file: str, code: str, probes: list[Probe]) -> str:
         choice: Any = ast.parse(f"({yes} or True) if _ else ({no} or False)", mode="eval").body
         return ast.copy_location(ast.IfExp(test, choice.body, choice.orelse), test)
 
-    tree = parse(code)
+    tree = parse_quietly(code)
     for node in list(ast.walk(tree)):
         for test in _conditions(node):
             if isinstance(node, ast.comprehension):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.analysis.reach import DEFINITIONS, Dependencies
+from grader.analysis.reach import Dependencies
+from grader.analysis.trees import DEFINITIONS, parse_quietly
 from grader.execution.student_code import StudentCode
-from grader.mutation.slips import parse
 from grader.plan import Function, Plan
 from grader.request import (
     Program,
@@ -47,7 +47,7 @@ def _names_used(function: Function) -> set[str]:
         if not isinstance(request, Program) and request.names:
             names.update(request.names.uses)
     for suite in function.suites.values():
-        for node in ast.walk(parse(suite.files[suite.path])):
+        for node in ast.walk(parse_quietly(suite.files[suite.path])):
             match node:
                 case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name):
                     names.add(name)
@@ -61,7 +61,7 @@ class ReferenceCode:
         assert plan.staff is not None
         sources = StudentCode(plan, plan.staff.reference)
         self.texts = {file: text.code for file, text in sources.texts.items()}
-        self.trees = {file: parse(code) for file, code in self.texts.items()}
+        self.trees = {file: parse_quietly(code) for file, code in self.texts.items()}
         self._users: dict[ast.stmt, list[str]] = {}
         dependencies = Dependencies(top for tree in self.trees.values() for top in tree.body)
         for function in plan.functions.values():

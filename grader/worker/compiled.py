@@ -9,14 +9,14 @@ import marshal
 import sys
 import warnings
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable
 from types import CodeType
 from typing import Any, NamedTuple
 
 from grader.analysis import statements
 from grader.analysis.forbidden import breaches
-from grader.analysis.names import imported_modules, nested_statements
+from grader.analysis.names import imported_modules
 from grader.analysis.statements import Statement
+from grader.analysis.trees import DEFINITIONS, nested_statements
 from grader.worker import traces
 from grader.worker.orders import Setup
 
@@ -46,18 +46,6 @@ class CompiledCode(NamedTuple):
         plain, *rest = marshal.loads(a2b_base64(text))
         found = {file: [Statement(*fields) for fields in rows] for file, rows in plain.items()}
         return cls(found, *rest)
-
-
-def import_targets(trees: Iterable[ast.stmt]) -> list[str]:
-    """List what is imported by absolute name. `from a import b` gives both `a` and `a.b`."""
-    found = []
-    for statement in nested_statements(trees):
-        if isinstance(statement, ast.Import):
-            found += [alias.name for alias in statement.names]
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            found.append(statement.module)
-            found += [f"{statement.module}.{alias.name}" for alias in statement.names]
-    return list(dict.fromkeys(found))
 
 
 def _level(trees: list[ast.stmt]) -> int:
@@ -106,10 +94,10 @@ def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
             provided[file] = compile(tree, file, "exec", dont_inherit=True)
             all_trees[file] = tree.body
     imports = {file: imported_modules(tree) for file, tree in all_trees.items()}
-    late_imports = {}
-    for file, tree_ in trees.items():
-        by_definition = statements.inner_imports(setup.sources[file], tree_)
-        late_imports[file] = [name for names in by_definition.values() for name in names]
+    late_imports = {
+        file: imported_modules(top for top in tree if isinstance(top, DEFINITIONS))
+        for file, tree in trees.items()
+    }
     tops = {name.partition(".")[0] for names in imports.values() for name in names}
     outside = sorted(tops - _own_modules(setup))
     codes = [unit.code for found in units.values() for unit in found if unit.code]
@@ -126,7 +114,8 @@ def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
         not setup.cells and traces.files_leave_none([*codes, *provided.values()], outside),
         is_only_file and len(outside) == len(tops) and not any(levels.values()),
     )
-    targets = import_targets(statement for tree in all_trees.values() for statement in tree)
+    everything = (statement for tree in all_trees.values() for statement in tree)
+    targets = imported_modules(everything, with_members=True)
     report = {
         "units": {file: [unit[:4] for unit in found] for file, found in units.items()},
         "broken": {file: errors[:_LISTED] for file, errors in broken.items()},

@@ -21,6 +21,7 @@ from typing import Any
 from grader.analysis import statements
 from grader.analysis.recovery.parse import BrokenCode, parse
 from grader.analysis.statements import Statement
+from grader.analysis.trees import first_line
 from grader.notebook import shell
 from grader.values import drawn
 from grader.worker import lazy_annotations, protocol
@@ -262,7 +263,7 @@ class Loader:
     ) -> BaseException | None:
         """Run a definition again: to name an absent module in an annotation is not to use it."""
         for piece in parse(self._setup.sources[file], file, self._setup.cells.get(file, ())):
-            if not isinstance(piece, BrokenCode) and statements.first_line(piece) == unit.first:
+            if not isinstance(piece, BrokenCode) and first_line(piece) == unit.first:
                 lazy = statements.compile_statement(piece, file, statements.LAZY_ANNOTATIONS)
                 return self._attempt(unit, lazy, namespace)
         return error

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from grader.analysis.recovery.logical_lines import LogicalLine, logical_lines
 from grader.analysis.recovery.messages import describe
 from grader.analysis.recovery.split import Piece, defined_name, member_indent, split
+from grader.analysis.trees import REFUSALS, first_line
 
-_REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MAX_CLASS_DEPTH = 5
 # Before 3.12 the parser raises a bare MemoryError for deep nesting too. In code of fewer
@@ -54,7 +54,7 @@ def parse(code: str, filename: str, cell_starts: Sequence[int] = ()) -> list[ast
 
 def broken_from(error: SyntaxError, statement: ast.stmt) -> BrokenCode:
     """The loss of a statement that parses but does not compile."""
-    first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+    first = first_line(statement)
     match statement:
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
             pass
@@ -72,7 +72,7 @@ def _parse_cell(code: str, filename: str, offset: int) -> list[ast.stmt | Broken
         tree = ast.parse(code, filename)
         if not any(map(_is_misplaced, tree.body)):
             return list(ast.increment_lineno(tree, offset).body if offset else tree.body)
-    except _REFUSALS as error:
+    except REFUSALS as error:
         if isinstance(error, MemoryError) and not error.args and len(code) > _LONG:
             raise  # no line is at fault, so this is not a syntax error
         refusal = error
@@ -92,7 +92,7 @@ def _is_misplaced(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.ClassDef):
         try:
             _compile([statement])
-        except _REFUSALS:
+        except REFUSALS:
             return True
         return False
     return any(
@@ -153,7 +153,7 @@ class _Recovery:
         def is_finished(piece: Piece) -> bool:
             try:
                 return _always_leaves(self._statements(piece, margin)[-1])
-            except (*_REFUSALS, IndexError):
+            except (*REFUSALS, IndexError):
                 return False
 
         items: list[ast.stmt | BrokenCode] = []
@@ -174,7 +174,7 @@ class _Recovery:
         shift = first - (2 if margin else 0)
         try:
             statements = self._statements(piece, margin)
-        except _REFUSALS as error:
+        except REFUSALS as error:
             assigned = re.match(r"([^\W\d]\w*)\s*=(?!=)", piece.header.text)
             name = defined_name(piece.header) or (assigned[1] if assigned else "")
             name = f"{owner}.{name}" if owner and name else name
@@ -211,7 +211,7 @@ class _Recovery:
         header = "\n".join(self.rows[first : piece.header.end])
         try:
             node = self._parse(f"{header}\n{inner}pass", margin)[0]
-        except _REFUSALS:
+        except REFUSALS:
             return []
         if margin and isinstance(node, ast.ClassDef):
             node = node.body[-1]
