@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from grader.sandbox import landlock, users
 from grader.sandbox.forkserver_protocol import DESCRIPTORS, ORDER, REPLY, SPAWN, STOP, WHERE
-from grader.worker import protocol
+from grader.worker import protocol, reserve
 from grader.worker.console import Streams
 from grader.worker.scratch import DiskRoom, empty, tolerate_metadata_calls
 from grader.worker.serve import import_libraries, prepare, serve, warm_up
@@ -162,7 +162,7 @@ class _Server:
         ruleset = self._rulesets[slot]
         rules = ruleset.for_next_process() if ruleset else None
         room = _Room(
-            memory + _OWN_MEMORY + self._library_data,
+            memory + _OWN_MEMORY + reserve.SIZE + self._library_data,
             memory + _MAPPED_FILES + self._library_space,
             DiskRoom(size, entries),
             largest_file,

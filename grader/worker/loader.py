@@ -24,7 +24,7 @@ from grader.analysis.statements import Statement
 from grader.analysis.trees import first_line
 from grader.notebook import shell
 from grader.values import drawn
-from grader.worker import lazy_annotations, protocol
+from grader.worker import lazy_annotations, protocol, reserve
 from grader.worker.compiled import CompiledCode
 from grader.worker.console import Console, Refused, forbid_windows
 from grader.worker.imports import Importer, Namespace
@@ -251,6 +251,9 @@ class Loader:
         try:
             try:
                 self._run_statement(unit, code, namespace)
+            except MemoryError:
+                reserve.release()
+                raise
             finally:
                 self._sleep.seconds_left = outer
                 self.restore_builtins()

@@ -27,7 +27,7 @@ from grader.request import (
 from grader.values import drawn
 from grader.values.codec import Unusable, encode, revive
 from grader.values.standins import Code
-from grader.worker import protocol, shutdown, suite, traces
+from grader.worker import protocol, reserve, shutdown, suite, traces
 from grader.worker.call_recorder import HelperInterceptor
 from grader.worker.compiled import CompiledCode
 from grader.worker.console import Console, Streams
@@ -247,6 +247,9 @@ class Runner:
                     for observer in self._watching.values():
                         observer.start()
                     value = action(argument)
+                except MemoryError:
+                    reserve.release()
+                    raise
                 finally:
                     self._tidy()
                 if request.new_object and self._arguments and self._arguments.are_shared_by(value):

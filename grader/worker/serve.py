@@ -17,7 +17,7 @@ from typing import NoReturn
 from grader.request import Call, parse_any
 from grader.values import drawn
 from grader.values.codec import dumps, encode, revive
-from grader.worker import protocol, randomness, suite
+from grader.worker import protocol, randomness, reserve, suite
 from grader.worker.compiled import CompiledCode, compile_submission
 from grader.worker.console import Streams
 from grader.worker.introspect import probe
@@ -112,6 +112,7 @@ def serve(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskR
                 for line in payload.split(b"\n"):
                     runner.run(line)
     except MemoryError:
+        reserve.release()
         channel.send(protocol.GIVE_UP, b'{"end":"memory"}')
     except BaseException as error:
         channel.post(protocol.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})

@@ -116,6 +116,19 @@ def test_a_hanging_statement_is_paid_for_once(grade, monkeypatch):
     assert ends == ["timeout"]
 
 
+@pytest.mark.parametrize("step", ["KEPT.append([])", "KEPT.append({1: 2})", "KEPT = [KEPT, 1]"])
+def test_memory_that_is_filled_with_small_objects_is_named_as_the_cause(grade, step):
+    limits = {"cpu": "10s", "load": "10s"}
+    at_the_top = grade(f"KEPT = []\nwhile True: {step}\n{RIGHT}".encode(), limits=limits)
+    assert at_the_top.score == 2
+    assert ["memory" in note.message for note in at_the_top.notes] == [True]
+
+    code = f"{RIGHT}\nKEPT = []\ndef double(n):\n    global KEPT\n    while True: {step}\n"
+    in_a_function = grade(code.encode(), limits=limits)
+    assert verdict(in_a_function.functions["double"]) == "memory"
+    assert in_a_function.functions["other"].score == 1
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
 @pytest.mark.parametrize(("seconds", "expected"), [(0.06, "passed"), (60, "timeout")])
 def test_a_busy_machine_changes_no_verdict(grade, seconds, expected):
