@@ -6,6 +6,8 @@ from course import graded, run, write
 from grader import InputError
 from grader.authoring.draft import draft
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = '''
 """
 >>> shout("a: b #c")

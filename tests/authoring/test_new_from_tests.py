@@ -1,6 +1,8 @@
 import pytest
 from course import run, scores_in, write
 
+pytestmark = pytest.mark.slow
+
 SOLUTION = """
 def is_leap(year):
     return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
@@ -49,7 +51,6 @@ def test_a_course_gets_from_its_suite_to_a_graded_class_in_two_commands(course):
     assert "needs a look" not in run("report", "out", cwd=course).stdout
 
 
-@pytest.mark.slow
 def test_verify_tests_a_suite_with_mutants(course):
     write(course, {"years.txt": "2000\n2024\n"})
     run("new", "answers/example.py", "--tests", "leap_test.py", "--out", "hw.yaml", cwd=course)

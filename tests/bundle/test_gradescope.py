@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from course import ISOLATION, ROOT, make_bank, run, write
 
+pytestmark = pytest.mark.slow
+
 IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root on Linux can change user")
 needs_sandbox = pytest.mark.skipif(ISOLATION != "sandbox", reason="this machine has no sandbox")

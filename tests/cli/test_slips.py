@@ -8,6 +8,8 @@ import zipfile
 import pytest
 from course import ISOLATION, command, make_bank, run, write
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def double(n): return 2 * n\n"
 BANK = "functions: {double: {groups: [{name: Small, points: 4, cases: [double(2)]}]}}"
 GRADE = ("grade", "--isolation", ISOLATION, "bank.yaml")

@@ -13,7 +13,10 @@ from grader.cli.explain import explain
 from grader.cli.grade import grade
 from grader.fixes import jobs, listing
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs must inherit the patches")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="jobs must inherit the patches"),
+]
 
 RIGHT = "def f(n):\n    return n + 1\n"
 WRONG = "def f(n):\n    return n - 1\n"

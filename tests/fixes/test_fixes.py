@@ -12,6 +12,8 @@ from grader.fixes.unloadable import loadable_versions
 from grader.report.pages import staff_page, student_page
 from grader.result import FixEdit, for_student, to_json
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = """
 def total(numbers):
     result = 0

@@ -14,6 +14,8 @@ from report.made_up import MARKUP
 from grader.report.overview import index_page, summarise
 from grader.report.pages import staff_page, student_page
 
+pytestmark = pytest.mark.slow
+
 QUIET = [
     "--disable-gpu",
     "--disable-quic",

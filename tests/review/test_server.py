@@ -22,6 +22,8 @@ from grader.review.context import Desk
 from grader.review.links import Links
 from grader.review.presence import Presence
 
+pytestmark = pytest.mark.slow
+
 open_url = build_opener(ProxyHandler({})).open
 
 
@@ -229,7 +231,6 @@ def test_marks_survive_a_kill_and_the_same_link_works_after_it(serve, course):
     assert grades(course) == {"ada": "16", "bob": "6", "cyd": ""}
 
 
-@pytest.mark.slow
 def test_marks_given_while_the_class_is_regraded_reach_the_grades(serve, course):
     server = serve("--new-links")
     write(course, {f"class/new{n}.py": "def double(n):\n    while True: pass" for n in range(2)})

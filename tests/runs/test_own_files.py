@@ -8,6 +8,8 @@ import pytest
 from course import ISOLATION, make_bank, run, scores_in, write
 from intake.built import save
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def double(n): return 2 * n\n"
 BANK = "functions:\n  double:\n    groups: [{name: All, points: 1, cases: [double(1)]}]\n"
 BOOK = "id,grade\nada,\nbob,\ncy,\n"
@@ -52,7 +54,6 @@ def test_a_folder_of_staffs_is_refused_whatever_it_looks_like(course, own):
     assert files(course / "mine") == before
 
 
-@pytest.mark.slow
 def test_what_staff_add_to_an_output_folder_is_not_replaced(course):
     grade(course, "bank.yaml", "class")
     table = course / "reports/bank/grades.csv"
@@ -131,7 +132,6 @@ def test_adjustments_do_not_reach_a_bank_and_download_saved_over_this_weeks(tmp_
     assert "another assignment" in grade(tmp_path, "bank.yaml", "d.zip", status=2)
 
 
-@pytest.mark.slow
 def test_a_cloned_course_and_a_moved_bank_regrade_in_place(course, tmp_path_factory):
     grade(course, "bank.yaml", "class")
     clone = shutil.copytree(course, tmp_path_factory.mktemp("clones") / "course")
@@ -171,7 +171,6 @@ SUPPORT = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", SUPPORT)
 def test_a_file_that_support_code_reads_causes_a_regrade(tmp_path, when):
     support = (

@@ -10,6 +10,8 @@ import psutil
 import pytest
 from course import ISOLATION, command, run, scores_in, write
 
+pytestmark = pytest.mark.slow
+
 GRADE = ("grade", "bank.yaml", "class", "--out", "out", "--isolation", ISOLATION)
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 

@@ -14,6 +14,8 @@ from grader.report.pages import student_page
 from grader.report.size_limit import LIMIT
 from grader.values.codec import decode
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "examples" / "bike_hire"
 HEAD = "import matplotlib.pyplot as plt\nimport pandas as pd\n"
 BODIES = {
@@ -119,7 +121,6 @@ def test_a_page_draws_both_tables_and_marks_the_cell(lesson):
     assert (marks[0], "&lt;i&gt;x" in marks[1], "<i>x" in page) == ("5", True, False)
 
 
-@pytest.mark.slow
 def test_a_page_draws_both_plots_at_a_bounded_size(lesson):
     body = "import numpy; plt.plot(numpy.random.rand(100_000)); plt.title('<script>' * 9000)"
     page = page_for(lesson, "axes", body)
@@ -159,7 +160,6 @@ def test_each_cell_draws_a_figure_of_its_own_and_any_of_them_may_be_the_answer(t
 ONE_CASE = "functions:\n  f: {groups: [{name: A, points: 1, cases: [f()]}]}\n"
 
 
-@pytest.mark.slow
 def test_a_table_of_100_000_rows_is_graded_under_the_default_limits(tmp_path):
     code = """
     import numpy, pandas
@@ -192,14 +192,12 @@ def test_a_kit_that_needs_an_absent_library_says_how_to_install_it(lesson, monke
         load_bank(lesson.bank.with_name("bank.kit.json"))
 
 
-@pytest.mark.slow
 def test_the_example_course_is_verified():
     done = run("verify", EXAMPLE / "bike_hire.yaml")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "5 of 5 samples as recorded" in done.stdout
 
 
-@pytest.mark.slow
 def test_a_bank_is_drafted_from_a_notebook_with_data_tables_and_a_plot(tmp_path):
     for name in ("solution.ipynb", "trips.csv"):
         (tmp_path / name).write_bytes((EXAMPLE / name).read_bytes())
@@ -213,7 +211,6 @@ def test_a_bank_is_drafted_from_a_notebook_with_data_tables_and_a_plot(tmp_path)
     assert earned == {"finished": True, "mean_minutes": True, "by_station": False, "plot_1": False}
 
 
-@pytest.mark.slow
 def test_a_helper_may_change_a_table_in_place_and_a_program_may_draw(tmp_path):
     code = f"""{HEAD}
 def add_tax(table):

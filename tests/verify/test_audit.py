@@ -4,6 +4,7 @@ from itertools import combinations
 from random import Random
 from textwrap import indent
 
+import pytest
 from course import ISOLATION, make_bank, run, write
 
 from grader import grade_many, load_bank
@@ -12,6 +13,8 @@ from grader.request import parse_request
 from grader.sandbox import backends
 from grader.verify.audit import fewest
 from grader.verify.candidates import candidates_for
+
+pytestmark = pytest.mark.slow
 
 REFERENCE = "def odd(n):\n    return n % 2 == 1\ndef both(n):\n    return odd(n) and n > 0\n"
 SUPPORT = """

@@ -12,6 +12,8 @@ from grader.verify import candidates
 from grader.verify.candidates import as_bank_yaml
 from grader.verify.verification import Verification
 
+pytestmark = pytest.mark.slow
+
 COUNT = "def f(items):\n    return len(items) if items else -1\n"
 BOX = "class Box:\n    def __init__(self, n): self.n = n\ndef f(box):\n    return box.n\n"
 GUARD = "def f(n):\n    if n > 10:\n        raise ValueError\n    return n\n"

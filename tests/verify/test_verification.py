@@ -15,6 +15,8 @@ from grader.verify.findings import details, safe
 from grader.verify.verification import Verification
 from grader.yamlio.reader import read_document
 
+pytestmark = pytest.mark.slow
+
 PASSES = "def passes(score):\n    return score >= 60\n"
 DOUBLE = "def f(x):\n    return x * 2\n"
 

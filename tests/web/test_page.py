@@ -11,6 +11,8 @@ from axe_playwright_python.sync_playwright import Axe
 from course import ROOT, make_bank, run, write
 from web.student import Student, assert_agrees
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow
 
 REFERENCE = """
