@@ -13,7 +13,6 @@ from web.student import Student, assert_agrees
 
 pytestmark = pytest.mark.slow
 
-slow = pytest.mark.slow
 
 REFERENCE = """
 import threading
@@ -158,7 +157,6 @@ def test_the_handout_is_shown_as_text_and_the_starter_is_offered(student, writte
     assert download.value.path().read_bytes() == (written[0] / "hw.py").read_bytes()
 
 
-@slow
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
@@ -175,7 +173,6 @@ def test_what_only_a_browser_breaks_costs_nothing(student, tmp_path, old, new, r
     assert reason in student.unsettled() or said.startswith(RIGHT)
 
 
-@slow
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
@@ -194,14 +191,12 @@ def test_a_sets_order_and_pythons_wording_excuse_only_what_rests_on_them(
     assert reason in student.unsettled()
 
 
-@slow
 def test_the_report_sends_the_student_to_a_terminal_for_what_a_browser_left(student, tmp_path):
     assert student.check(saved(tmp_path, REFERENCE)).startswith(RIGHT)
     assert "Run grader check in a terminal to settle" in student.report()
     assert "can settle the other 7 points" not in student.report()
 
 
-@slow
 def test_pasted_code_is_checked_and_read_anew(student):
     page = student.page
     page.click("#pasting summary")
@@ -213,7 +208,6 @@ def test_pasted_code_is_checked_and_read_anew(student):
     assert student.answer().startswith(RIGHT)
 
 
-@slow
 def test_several_files_a_zip_and_a_notebook_are_taken(student, tmp_path):
     files = {"hw.py": "from parts import *\n", "parts.py": MISTAKEN}
     write(tmp_path, files)
@@ -235,7 +229,6 @@ def drop(page, path):
     page.locator("#stop").wait_for()
 
 
-@slow
 @pytest.mark.parametrize("is_folder", [False, True])
 def test_checking_again_reads_dropped_work_anew(student, tmp_path, is_folder):
     work = saved(tmp_path, MISTAKEN)
@@ -246,7 +239,6 @@ def test_checking_again_reads_dropped_work_anew(student, tmp_path, is_folder):
     assert student.answer().startswith(RIGHT)
 
 
-@slow
 def test_checking_again_never_marks_an_old_copy(student, tmp_path):
     work = saved(tmp_path, MISTAKEN)
     assert student.check(work).startswith(WRONG)
@@ -255,7 +247,6 @@ def test_checking_again_never_marks_an_old_copy(student, tmp_path):
     assert student.answer().startswith(RIGHT) or "choose it again" in student.answer()
 
 
-@slow
 def test_a_check_shows_its_progress_and_can_be_stopped(student, tmp_path):
     endless = REFERENCE.replace("return 2 * n", "import time; time.sleep(99)")
     student.page.set_input_files("input[type=file]", saved(tmp_path, endless))
@@ -271,7 +262,6 @@ def test_a_browser_that_lacks_something_is_told_which_work(open_page, written):
     assert not page.is_visible("#work")
 
 
-@slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_the_page_passes_axe_and_fits_the_screen(student, tmp_path, scheme, width):
     page = student.page
@@ -284,7 +274,6 @@ def test_the_page_passes_axe_and_fits_the_screen(student, tmp_path, scheme, widt
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-@slow
 def test_with_a_copy_of_the_runtime_no_client_is_needed(
     written, web_cache, bank, open_page, tmp_path
 ):
@@ -321,7 +310,6 @@ functions:
 PLAYER = "def player(screen):\n    return '7' if 'Higher' in screen else '2'\n"
 
 
-@slow
 def test_programs_get_the_terminals_marks(write_kit, open_page, tmp_path):
     kit, said = write_kit(make_bank(tmp_path, GAME, GAME_BANK, PLAYER))
     assert "The reference passes" in said
@@ -342,7 +330,6 @@ def test_double(n):
 """
 
 
-@slow
 def test_suites_run_in_the_page(write_kit, open_page, tmp_path):
     body = """
     file: hw.py
