@@ -13,11 +13,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from grader import Submission, load_bank
-from grader.fixes.edits import edited_text, lines_in
-from grader.fixes.preparation import is_right, wrong_functions
-from grader.grading import Judge
-from grader.mutation.slips import slips_in
-from grader.result import from_json
+from grader.course.fixes.edits import edited_text, lines_in
+from grader.course.fixes.preparation import is_right, wrong_functions
+from grader.judge.grading import Judge
+from grader.model.result import from_json
+from grader.source.mutation.slips import slips_in
 
 ROOT = Path(__file__).parent.parent
 EXERCISES = sorted((ROOT / "benchmarks" / "first_year").glob("*.txt"))

@@ -10,8 +10,8 @@ import workloads
 import yaml
 from msgspec.structs import replace
 
-from grader.result import to_json
-from grader.run_store import read_result, read_run, write_run
+from grader.model.result import to_json
+from grader.storage.run_store import read_result, read_run, write_run
 
 STUDENTS = 2_000
 VISITS = 60

@@ -18,9 +18,10 @@ import web
 import workloads
 from timing import cores, grader, marks, timed
 
-from grader import load_bank, process_pool
-from grader.request import parse_request
-from grader.runs import grade_class
+from grader import load_bank
+from grader.course.runs import grade_class
+from grader.execution import process_pool
+from grader.values.request import parse_request
 
 
 def row(work, figure):

@@ -5,11 +5,10 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from grader import grading
-from grader.checks.helper_calls import HelperCallsCheck
+from grader.course.runs.output_dir import OutputDir
 from grader.execution.session import WorkerSession
-from grader.judge import follow_through
-from grader.runs.output_dir import OutputDir
+from grader.judge import follow_through, grading
+from grader.judge.checks.helper_calls import HelperCallsCheck
 
 REST = "The rest: reading files, scoring, the class page"
 HANGING = "Cases that run until their limit"

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from grader import load_bank
-from grader.request import parse_request
+from grader.values.request import parse_request
 
 ROOT = Path(__file__).resolve().parent.parent
 SUDOKU = ROOT / "testcases" / "sudoku.yaml"

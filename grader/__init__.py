@@ -7,47 +7,47 @@ use, because workers and the pytest plugin import this package and must stay lig
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Adjustment": "result",
-    "AnswerTally": "result",
-    "BankError": "errors",
-    "CaseResult": "result",
-    "Code": "hook_api",
-    "CriterionMark": "rubric",
-    "Definition": "result",
-    "Difference": "result",
-    "Explanation": "hook_api",
-    "Fix": "result",
-    "FixEdit": "result",
-    "FixLine": "result",
-    "FunctionAdjustment": "rubric",
-    "FunctionResult": "result",
-    "GraderError": "errors",
-    "Grid": "result",
-    "GroupResult": "result",
-    "InputError": "errors",
+    "Adjustment": "model.result",
+    "AnswerTally": "model.result",
+    "BankError": "model.errors",
+    "CaseResult": "model.result",
+    "Code": "model.hook_api",
+    "CriterionMark": "model.rubric",
+    "Definition": "model.result",
+    "Difference": "model.result",
+    "Explanation": "model.hook_api",
+    "Fix": "model.result",
+    "FixEdit": "model.result",
+    "FixLine": "model.result",
+    "FunctionAdjustment": "model.rubric",
+    "FunctionResult": "model.result",
+    "GraderError": "model.errors",
+    "Grid": "model.result",
+    "GroupResult": "model.result",
+    "InputError": "model.errors",
     "Lettering": "values.views",
-    "Line": "result",
-    "Marking": "rubric",
-    "Mistake": "result",
-    "Note": "result",
-    "Observed": "hook_api",
-    "Origin": "submission",
-    "Partial": "hook_api",
+    "Line": "model.result",
+    "Marking": "model.rubric",
+    "Mistake": "model.result",
+    "Note": "model.result",
+    "Observed": "model.hook_api",
+    "Origin": "model.submission",
+    "Partial": "model.hook_api",
     "Picture": "values.views",
-    "Plan": "plan",
-    "Result": "result",
-    "RubricItem": "rubric",
-    "RuleResult": "result",
-    "StaffComment": "rubric",
+    "Plan": "model.plan",
+    "Result": "model.result",
+    "RubricItem": "model.rubric",
+    "RuleResult": "model.result",
+    "StaffComment": "model.rubric",
     "Stroke": "values.views",
-    "Submission": "submission",
+    "Submission": "model.submission",
     "TableExcerpt": "values.views",
-    "for_student": "result",
+    "for_student": "model.result",
     "grade": "api",
     "grade_many": "api",
     "load_bank": "bank",
     "student_page": "report.pages",
-    "to_json": "result",
+    "to_json": "model.result",
 }
 __all__ = [
     "Adjustment",
@@ -97,11 +97,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from grader.api import grade, grade_many
     from grader.bank import load_bank
-    from grader.errors import BankError, GraderError, InputError
-    from grader.hook_api import Code, Explanation, Observed, Partial
-    from grader.plan import Plan
-    from grader.report.pages import student_page
-    from grader.result import (
+    from grader.model.errors import BankError, GraderError, InputError
+    from grader.model.hook_api import Code, Explanation, Observed, Partial
+    from grader.model.plan import Plan
+    from grader.model.result import (
         Adjustment,
         AnswerTally,
         CaseResult,
@@ -121,8 +120,15 @@ if TYPE_CHECKING:
         for_student,
         to_json,
     )
-    from grader.rubric import CriterionMark, FunctionAdjustment, Marking, RubricItem, StaffComment
-    from grader.submission import Origin, Submission
+    from grader.model.rubric import (
+        CriterionMark,
+        FunctionAdjustment,
+        Marking,
+        RubricItem,
+        StaffComment,
+    )
+    from grader.model.submission import Origin, Submission
+    from grader.report.pages import student_page
     from grader.values.views import Lettering, Picture, Stroke, TableExcerpt
 else:
 

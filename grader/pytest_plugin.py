@@ -60,6 +60,6 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not is_bank(file_path):
         return None
-    from grader.verify.pytest_items import BankFile
+    from grader.bank.verify.pytest_items import BankFile
 
     return BankFile.from_parent(parent, path=file_path)

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
-from course import ISOLATION, judge_of, make_bank, submission
+from helpers import ISOLATION, judge_of, make_bank, submission
 
 from grader.bank.compiler import compile_bank
 from grader.bank.kit_export import kit_files
-from grader.grading import Judge
+from grader.judge.grading import Judge
+from grader.model.result import for_student
 from grader.report.pages import student_page
 from grader.report.text import function_text
-from grader.result import for_student
 
 
 def _visible(function):

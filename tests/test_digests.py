@@ -3,15 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from grader import digests
+from grader.storage import digests
 
-PACKAGE = Path(digests.__file__).parent
+PACKAGE = Path(digests.__file__).parents[1]
 
 
 @pytest.fixture
 def version_of_a_copy(tmp_path, monkeypatch):
     shutil.copytree(PACKAGE, tmp_path / "grader", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(digests, "__file__", str(tmp_path / "grader" / "digests.py"))
+    monkeypatch.setattr(digests, "__file__", str(tmp_path / "grader/storage/digests.py"))
     return digests.grader_version.__wrapped__
 
 

@@ -11,14 +11,14 @@ import typing
 
 import pytest
 import yaml
-from course import ISOLATION, ROOT, make_bank, run, write
+from helpers import ISOLATION, ROOT, make_bank, run, write
 from msgspec import structs
 
 from grader import BankError, grade, load_bank
 from grader.bank import spec as model
-from grader.checks.helper_calls import Design
-from grader.yamlio.parse import compose
-from grader.yamlio.reader import read_document
+from grader.judge.checks.helper_calls import Design
+from grader.storage.yamlio.parse import compose
+from grader.storage.yamlio.reader import read_document
 
 BANKS, TUTORIAL = ROOT / "docs" / "banks.md", ROOT / "docs" / "tutorial.md"
 ARCHITECTURE = ROOT / "docs" / "architecture.md"

@@ -4,11 +4,11 @@ import json
 import shutil
 
 import pytest
-from course import ISOLATION, ROOT, run
+from helpers import ISOLATION, ROOT, run
 
 import grader
 from grader.bank.kit import kit_bytes
-from grader.result import from_json, to_json
+from grader.model.result import from_json, to_json
 
 STORED = ROOT / "tests" / "fixtures" / "format-1"
 

@@ -4,7 +4,7 @@ import sys
 import zipfile
 
 import pytest
-from course import ISOLATION, ROOT
+from helpers import ISOLATION, ROOT
 
 
 @pytest.mark.slow

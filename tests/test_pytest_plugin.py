@@ -4,7 +4,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from course import ROOT, make_bank, write
+from helpers import ROOT, make_bank, write
 
 from grader.pytest_plugin import is_bank
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from grader.english import listed
-from grader.errors import InputError
-from grader.plan import Plan
+from grader.model.errors import InputError
+from grader.model.plan import Plan
+from grader.values.english import listed
 from grader.values.libraries import absent_among, how_to_install
 
 

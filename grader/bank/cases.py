@@ -18,19 +18,19 @@ from grader.bank import spec as model
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import plain_name
 from grader.bank.staff_code import StaffCode
-from grader.english import clip
-from grader.errors import BankError, Place
-from grader.plan import Function, Job
-from grader.request import (
+from grader.model.errors import BankError, Place
+from grader.model.plan import Function, Job
+from grader.storage.yamlio.fields import as_list
+from grader.storage.yamlio.reader import Key, Python, SourceMap
+from grader.values.codec import Unusable, can_revive, stand_ins_in
+from grader.values.comparison import Comparison
+from grader.values.english import clip
+from grader.values.request import (
     Program,
     Request,
     arguments_of,
 )
-from grader.values.codec import Unusable, can_revive, stand_ins_in
-from grader.values.comparison import Comparison
 from grader.values.standins import Code
-from grader.yamlio.fields import as_list
-from grader.yamlio.reader import Key, Python, SourceMap
 
 MAX_CASES = 10_000  # from one generator
 

@@ -13,13 +13,13 @@ from grader.bank.expectations import stated_value
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles
 from grader.bank.reference_run import ReferenceRun
-from grader.checks.base import Check
-from grader.checks.table import CHECKS
-from grader.errors import Place
 from grader.execution.outcome import Loaded
-from grader.plan import Plan
-from grader.yamlio.fields import Key
-from grader.yamlio.reader import SourceMap
+from grader.judge.checks.base import Check
+from grader.judge.checks.table import CHECKS
+from grader.model.errors import Place
+from grader.model.plan import Plan
+from grader.storage.yamlio.fields import Key
+from grader.storage.yamlio.reader import SourceMap
 
 
 @dataclass(frozen=True)

@@ -24,22 +24,22 @@ from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
 from grader.bank.suites import LeftOutTest, SuiteCompiler
 from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
-from grader.errors import BankError, InputError, Place, ReferenceViolation
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.sandbox import backends
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
 from grader.intake.source_text import read_text
 from grader.judge.credit import answer_numbers
-from grader.plan import Case, Function, Group, Limits, Module, Plan, Staff
-from grader.request import (
+from grader.model.errors import BankError, InputError, Place, ReferenceViolation
+from grader.model.plan import Case, Function, Group, Limits, Module, Plan, Staff
+from grader.storage.yamlio.fields import as_list
+from grader.storage.yamlio.reader import Key, SourceMap, read_document
+from grader.values.request import (
     Call,
     Request,
     parse_call,
     parse_request,
 )
-from grader.sandbox import backends
-from grader.yamlio.fields import as_list
-from grader.yamlio.reader import Key, SourceMap, read_document
 
 _BUDGET = 30  # times the limit of one case, or a quarter of it for each case if that is more
 _LONG_CASES = 5  # times a group's longer limit, at least

@@ -15,8 +15,6 @@ from grader.bank.cases import UnansweredCase
 from grader.bank.expressions import ExpressionCompiler, parse
 from grader.bank.hidden_changes import hidden_change
 from grader.bank.reference_run import ReferenceRun
-from grader.english import clip
-from grader.errors import BankError, Place, ReferenceViolation
 from grader.execution import end_messages
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import Hooks
@@ -28,20 +26,22 @@ from grader.execution.verdicts import (
     judge_case,
     wrong_status,
 )
-from grader.plan import Case, Ending, Expected, Function
-from grader.request import (
+from grader.model.errors import BankError, Place, ReferenceViolation
+from grader.model.plan import Case, Ending, Expected, Function
+from grader.storage.yamlio.reader import Key, Python, SourceMap
+from grader.values import render
+from grader.values.codec import Unusable, decode, encode
+from grader.values.compare import agrees_with_stated, same
+from grader.values.comparison import STRICT, Comparison
+from grader.values.english import clip
+from grader.values.libraries import advice_on_import
+from grader.values.refusal import refusal_of_step
+from grader.values.request import (
     Scenario,
     last_step,
     parse_call,
     parse_request,
 )
-from grader.values import render
-from grader.values.codec import Unusable, decode, encode
-from grader.values.compare import agrees_with_stated, same
-from grader.values.comparison import STRICT, Comparison
-from grader.values.libraries import advice_on_import
-from grader.values.refusal import refusal_of_step
-from grader.yamlio.reader import Key, Python, SourceMap
 
 _TRIALS = 5  # cases of one function that are run again, to look for a hidden change
 

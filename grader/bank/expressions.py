@@ -14,18 +14,18 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
-from grader.analysis.names import free_names
 from grader.bank.rehearsal import Rehearsal
 from grader.bank.staff_code import StaffCode
-from grader.english import clip, suggestion
-from grader.errors import BankError, Place
-from grader.request import (
+from grader.model.errors import BankError, Place
+from grader.source.names import free_names
+from grader.values import render
+from grader.values.codec import Unusable, can_revive, decode, encode
+from grader.values.english import clip, suggestion
+from grader.values.request import (
     Call,
     CaseNames,
     Scenario,
 )
-from grader.values import render
-from grader.values.codec import Unusable, can_revive, decode, encode
 from grader.values.standins import Code
 
 # Names that need no import, and the statement that gives each.

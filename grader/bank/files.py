@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.bank import spec as model
-from grader.english import suggestion
-from grader.errors import BankError, Place
 from grader.intake.source_scan import imported, searchable
 from grader.intake.source_text import read_text
-from grader.plan import Module
-from grader.submission import Submission
-from grader.yamlio.reader import Key, SourceMap
+from grader.model.errors import BankError, Place
+from grader.model.plan import Module
+from grader.model.submission import Submission
+from grader.storage.yamlio.reader import Key, SourceMap
+from grader.values.english import suggestion
 
 MAX_PROVIDED_MB = 8
 

@@ -6,11 +6,11 @@ import json
 from dataclasses import replace
 
 from grader.bank.reference_run import ReferenceRun
-from grader.request import Call, Scenario
 from grader.values.codec import decode
 from grader.values.comparison import Comparison
 from grader.values.refusal import refusal
 from grader.values.render import kind_of, to_source
+from grader.values.request import Call, Scenario
 from grader.values.standins import Code
 
 _NAME = "argument"

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from grader.errors import InputError, require_format
-from grader.plan import Function, Group, Plan, from_json, to_json
-from grader.text import decode_text
+from grader.model.errors import InputError, require_format
+from grader.model.plan import Function, Group, Plan, from_json, to_json
+from grader.storage.text import decode_text
 from grader.values.outdated import ENCODING
 
 FORMAT = 1

@@ -12,16 +12,16 @@ from msgspec.structs import replace
 from grader.bank.compiler import Compiled
 from grader.bank.files import BankFiles
 from grader.bank.kit import SUFFIX, kit_bytes
-from grader.checks import signature
-from grader.checks.table import CHECKS
-from grader.errors import BankError
 from grader.execution.libraries import needed_by
 from grader.execution.staff_hooks import Hooks
-from grader.feedback.messages import explanation
-from grader.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
-from grader.request import SuiteTest, parse_request
+from grader.judge.checks import signature
+from grader.judge.checks.table import CHECKS
+from grader.judge.feedback.messages import explanation
+from grader.model.errors import BankError
+from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
 from grader.values.libraries import installed_among
 from grader.values.outdated import ENCODING
+from grader.values.request import SuiteTest, parse_request
 
 
 def _visible(function: Function, hooks: Hooks) -> Function:

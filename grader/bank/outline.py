@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from grader.bank import quantities
 from grader.bank import spec as model
 from grader.bank.check_context import function_entries
-from grader.checks.signature import is_dotted_name
-from grader.errors import BankError
-from grader.plan import Function, Limits
+from grader.judge.checks.signature import is_dotted_name
+from grader.model.errors import BankError
+from grader.model.plan import Function, Limits
+from grader.storage.yamlio.fields import as_list
+from grader.storage.yamlio.reader import Key, SourceMap
 from grader.values.comparison import STRICT
-from grader.yamlio.fields import as_list
-from grader.yamlio.reader import Key, SourceMap
 
 
 def _check_raises(spec: model.FunctionSpec, places: SourceMap, key: Key) -> None:

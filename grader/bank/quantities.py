@@ -8,11 +8,11 @@ from fractions import Fraction
 from msgspec.structs import asdict, replace
 
 from grader.bank import spec as model
-from grader.english import size
-from grader.errors import BankError, Place
-from grader.plan import Limits
+from grader.model.errors import BankError, Place
+from grader.model.plan import Limits
+from grader.storage.yamlio.reader import Key, SourceMap
 from grader.values.comparison import Comparison
-from grader.yamlio.reader import Key, SourceMap
+from grader.values.english import size
 
 _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,12})?) ?"
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60}

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from grader.bank.files import Reference
-from grader.english import suggestion
-from grader.errors import BankError, Place
 from grader.execution import end_messages, load_notes
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.sandbox.launch import Backend
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
-from grader.plan import Function, Job, Limits, Plan
-from grader.sandbox.launch import Backend
+from grader.model.errors import BankError, Place
+from grader.model.plan import Function, Job, Limits, Plan
+from grader.values.english import suggestion
 from grader.values.libraries import advice_on_import
 
 

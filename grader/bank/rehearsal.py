@@ -10,15 +10,15 @@ import ast
 import builtins
 from collections.abc import Container, Iterator
 
-from grader.analysis.names import free_names
-from grader.english import clip, seconds, size
-from grader.errors import BankError, Place
+from grader.execution.sandbox.launch import Backend
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
-from grader.plan import Function, Limits, Plan
-from grader.request import CaseNames, Scenario
-from grader.sandbox.launch import Backend
-from grader.submission import Submission
+from grader.model.errors import BankError, Place
+from grader.model.plan import Function, Limits, Plan
+from grader.model.submission import Submission
+from grader.source.names import free_names
+from grader.values.english import clip, seconds, size
+from grader.values.request import CaseNames, Scenario
 
 _LIMITS = Limits(cpu=2, memory=1 << 30)
 _WORK = (ast.Call, ast.BinOp, ast.ListComp, ast.SetComp, ast.DictComp)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from grader.bank import quantities
 from grader.bank import spec as model
-from grader.errors import BankError
-from grader.plan import mark
-from grader.rubric import Criterion, RubricItem, Score, total
-from grader.yamlio.reader import Key, SourceMap
+from grader.model.errors import BankError
+from grader.model.plan import mark
+from grader.model.rubric import Criterion, RubricItem, Score, total
+from grader.storage.yamlio.reader import Key, SourceMap
 
 
 def _name(typed: str, taken: set[str], key: Key, places: SourceMap) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, defstruct, field
 
-from grader.checks.table import CHECKS
-from grader.yamlio.fields import Points, Source, Spec
+from grader.judge.checks.table import CHECKS
+from grader.storage.yamlio.fields import Points, Source, Spec
 
 FORMAT = 1
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, TypeVar
 
-from grader.english import clip, suggestion
-from grader.errors import BankError, InputError, Place
 from grader.execution import staff_hooks, staff_limits
-from grader.plan import Module
+from grader.model.errors import BankError, InputError, Place
+from grader.model.plan import Module
+from grader.values.english import clip, suggestion
 from grader.values.libraries import advice_on_import
 
 T = TypeVar("T")

@@ -13,16 +13,16 @@ from grader.bank import quantities
 from grader.bank import spec as model
 from grader.bank.files import BankFiles
 from grader.bank.reference_run import ReferenceRun
-from grader.english import clip, suggestion
-from grader.errors import BankError, Place, ReferenceViolation
 from grader.execution import end_messages
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.session import WorkerSession
 from grader.execution.suites import list_tests, passed, request_for
 from grader.intake.source_text import read_text
-from grader.plan import Case, Expected, Function, Plan, Suite
-from grader.yamlio.fields import Key, as_list
-from grader.yamlio.reader import SourceMap
+from grader.model.errors import BankError, Place, ReferenceViolation
+from grader.model.plan import Case, Expected, Function, Plan, Suite
+from grader.storage.yamlio.fields import Key, as_list
+from grader.storage.yamlio.reader import SourceMap
+from grader.values.english import clip, suggestion
 
 _CONFTEST = "conftest.py"
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from grader.analysis.trees import DEFINITIONS, parse_if_valid
 from grader.bank import spec as model
 from grader.execution.student_code import StudentCode
-from grader.plan import Function, Limits, Plan
-from grader.submission import Submission
+from grader.model.plan import Function, Limits, Plan
+from grader.model.submission import Submission
+from grader.source.trees import DEFINITIONS, parse_if_valid
 
 # The defaults for a bank with variables, whose work is done while the file loads.
 NOTEBOOK_LIMITS = Limits(load=30, memory=1 << 30, disk=128 << 20)

@@ -12,7 +12,7 @@ import os
 import sys
 
 from grader import __version__
-from grader.errors import GraderError, InputError
+from grader.model.errors import GraderError, InputError
 
 # The commands, by who uses them, in the order of `grader --help`.
 AUDIENCES = {
@@ -70,7 +70,7 @@ def _run(arguments: list[str]) -> None:
             self, ctx: click.Context, args: list[str]
         ) -> tuple[str | None, click.Command | None, list[str]]:
             if args[0] not in COMMANDS:
-                from grader.english import suggestion
+                from grader.values.english import suggestion
 
                 ctx.fail(f'There is no command "{args[0]}". {suggestion(args[0], COMMANDS)}')
             return super().resolve_command(ctx, args)
@@ -139,7 +139,7 @@ def _prepare(arguments: list[str]) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if arguments[0] in ("check", "grade") and sys.platform == "linux":
-        from grader.sandbox.prestart import start_early
+        from grader.execution.sandbox.prestart import start_early
 
         start_early()
 

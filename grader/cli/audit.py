@@ -9,17 +9,17 @@ from textwrap import indent
 import click
 
 from grader.bank.compiler import Compiled
+from grader.bank.verify.audit import Audit, Dispute, FunctionAudit, audit_class
+from grader.bank.verify.candidates import as_bank_yaml
+from grader.bank.verify.findings import safe
+from grader.bank.verify.verification import compile_staff_bank
 from grader.cli import options
 from grader.cli.options import say
 from grader.cli.progress import Progress
-from grader.english import clip, count, listed
-from grader.errors import GraderError
-from grader.result import Isolation
-from grader.sandbox import backends
-from grader.verify.audit import Audit, Dispute, FunctionAudit, audit_class
-from grader.verify.candidates import as_bank_yaml
-from grader.verify.findings import safe
-from grader.verify.verification import compile_staff_bank
+from grader.execution.sandbox import backends
+from grader.model.errors import GraderError
+from grader.model.result import Isolation
+from grader.values.english import clip, count, listed
 
 
 def _print_dispute(compiled: Compiled, audited: FunctionAudit, dispute: Dispute) -> None:

@@ -7,14 +7,14 @@ from typing import get_args
 
 import click
 
+from grader.api.self_check import require_sound_reference
 from grader.bank.compiler import compile_bank
 from grader.bank.kit import is_kit
-from grader.bundle import build, manifest
 from grader.cli import options
 from grader.cli.options import PATH, say
-from grader.errors import InputError
-from grader.files import write_atomically
-from grader.self_check import require_sound_reference
+from grader.model.errors import InputError
+from grader.platforms.bundle import build, manifest
+from grader.storage.files import write_atomically
 
 
 @click.group()

@@ -16,15 +16,15 @@ from grader.bank import load_bank
 from grader.bank.kit import SUFFIX, kits_in
 from grader.cli import options
 from grader.cli.options import PATH
-from grader.errors import InputError
-from grader.files import write_atomically
-from grader.grading import Judge
+from grader.execution.sandbox import backends
 from grader.intake import file_tree, names
-from grader.plan import Plan
+from grader.judge.grading import Judge
+from grader.model.errors import InputError
+from grader.model.plan import Plan
+from grader.model.result import Result, to_json
 from grader.report import status as wording
 from grader.report.terminal import print_result
-from grader.result import Result, to_json
-from grader.sandbox import backends
+from grader.storage.files import write_atomically
 
 _CODE = (".py", ".ipynb")
 

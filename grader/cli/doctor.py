@@ -16,7 +16,7 @@ def doctor() -> None:
 
     The exit status is 0 if all of them hold, and 1 otherwise.
     """
-    from grader.sandbox import backends, self_test
+    from grader.execution.sandbox import backends, self_test
 
     system = f"{platform.system()} {platform.release()}"
     print(f"grader {__version__}, Python {platform.python_version()}, {system}\n")

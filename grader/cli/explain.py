@@ -13,17 +13,17 @@ from grader import intake
 from grader.api import expected_files
 from grader.cli import options
 from grader.cli.options import PATH
-from grader.english import suggestion
-from grader.errors import InputError
-from grader.fixes.jobs import FixSettings
-from grader.fixes.preparation import wrong_functions
-from grader.fixes.whole_class import with_fixes
-from grader.grading import Judge
-from grader.plan import Plan
+from grader.course.fixes.jobs import FixSettings
+from grader.course.fixes.preparation import wrong_functions
+from grader.course.fixes.whole_class import with_fixes
+from grader.judge.grading import Judge
+from grader.model.errors import InputError
+from grader.model.plan import Plan
+from grader.model.result import Isolation
+from grader.model.submission import Submission
 from grader.report.escape import escape_controls
 from grader.report.terminal import print_result
-from grader.result import Isolation
-from grader.submission import Submission
+from grader.values.english import suggestion
 
 _CLASSMATES = 100  # graded so that a fix can draw on their right solutions
 

@@ -9,21 +9,21 @@ import click
 
 from grader.cli import options
 from grader.cli.options import PATH
-from grader.english import count
-from grader.errors import InputError
-from grader.files import seen_from, write_atomically
-from grader.gradebook import feedback_zip as archives
-from grader.gradebook import moss_export as folders
-from grader.gradebook.fill import Remark, fill
-from grader.gradebook.finished_run import FinishedRun
-from grader.gradebook.match_rows import choose_column, place
+from grader.course.gradebook import feedback_zip as archives
+from grader.course.gradebook import moss_export as folders
+from grader.course.gradebook.fill import Remark, fill
+from grader.course.gradebook.finished_run import FinishedRun
+from grader.course.gradebook.match_rows import choose_column, place
 from grader.intake import workbook
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.intake.sheet import Sheet
-from grader.own_files import OwnFiles
+from grader.model.errors import InputError
 from grader.report.escape import one_line
-from grader.run_store import finished_run
+from grader.storage.files import seen_from, write_atomically
+from grader.storage.own_files import OwnFiles
+from grader.storage.run_store import finished_run
+from grader.values.english import count
 
 # These can run to the whole class, and ask nothing of staff.
 _ABRIDGED = (Remark.BY_NAME,)

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import click
 
-from grader import process_pool
+from grader.api.self_check import require_sound_reference
 from grader.cli import NO_ROOM, options
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
-from grader.english import count
-from grader.errors import GraderError
+from grader.course.runs import support_files
+from grader.course.runs.grade_class import RunOptions, Summary, grade_class, render_again
+from grader.course.runs.incremental import SavedResult
+from grader.execution import process_pool
+from grader.execution.sandbox import backends
 from grader.intake import names
+from grader.model.errors import GraderError
+from grader.model.result import Isolation, Mark
 from grader.report.terminal import print_marks
-from grader.result import Isolation, Mark
-from grader.runs import support_files
-from grader.runs.grade_class import RunOptions, Summary, grade_class, render_again
-from grader.runs.incremental import SavedResult
-from grader.sandbox import backends
-from grader.self_check import require_sound_reference
+from grader.values.english import count
 
 _LISTED = 10
 

@@ -8,7 +8,7 @@ import click
 
 import grader
 from grader.cli.options import PATH, say
-from grader.errors import InputError
+from grader.model.errors import InputError
 
 _PARTS = ("handouts", "reference", "submissions", "testcases")
 _TEMPLATES = {

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 import click
 
+from grader.api.self_check import require_sound_reference
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.kit import SUFFIX, read_kit
 from grader.bank.kit_export import kit_files
 from grader.cli import options
 from grader.cli.options import PATH, say
-from grader.errors import InputError
-from grader.files import write_atomically, zipped
-from grader.plan import mark
-from grader.self_check import require_sound_reference
+from grader.model.errors import InputError
+from grader.model.plan import mark
+from grader.storage.files import write_atomically, zipped
 
 if TYPE_CHECKING:
-    from grader.web.page import WebPage
+    from grader.platforms.web.page import WebPage
 
 _PAGE = "check.html"
 
@@ -73,8 +73,8 @@ def _is_page(path: Path) -> bool:
 def _web_page(
     compiled: Compiled, course: dict[str, bytes], starters: dict[str, bytes], runtime: Path | None
 ) -> WebPage:
-    from grader.web.page import KitFiles, build_page
-    from grader.web.runtime import get_runtime
+    from grader.platforms.web.page import KitFiles, build_page
+    from grader.platforms.web.runtime import get_runtime
 
     if _PAGE in course | starters:
         raise InputError(f"{compiled.path}: the kit has a {_PAGE} of its own. Rename that file.")

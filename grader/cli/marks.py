@@ -9,15 +9,15 @@ from pathlib import Path
 import click
 
 from grader.cli.options import PATH, say
-from grader.english import count
-from grader.errors import InputError
-from grader.marking.book import MarkBook
-from grader.marking.edits import marker_name
-from grader.marking.sheet import export_marks, import_marks
+from grader.course.marking.book import MarkBook
+from grader.course.marking.edits import marker_name
+from grader.course.marking.sheet import export_marks, import_marks
+from grader.course.runs.grade_class import Summary, render_again
+from grader.course.runs.output_dir import FolderBusy
+from grader.model.errors import InputError
 from grader.report.rows import class_summary
-from grader.run_store import finished_run, read_result, read_run
-from grader.runs.grade_class import Summary, render_again
-from grader.runs.output_dir import FolderBusy
+from grader.storage.run_store import finished_run, read_result, read_run
+from grader.values.english import count
 
 
 def _login_name() -> str:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from grader.authoring.draft import draft, support_of
-from grader.authoring.suite_draft import draft_from_tests
+from grader.bank.authoring.draft import draft, support_of
+from grader.bank.authoring.suite_draft import draft_from_tests
 from grader.cli.options import PATH, say
 from grader.cli.progress import Progress
-from grader.errors import InputError
+from grader.model.errors import InputError
 
 
 def _usual_place(reference: Path) -> Path:

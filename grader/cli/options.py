@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from grader.bank import load_bank
-from grader.english import suggestion
-from grader.errors import InputError
-from grader.files import is_untouched_zip
-from grader.plan import Plan
+from grader.model.errors import InputError
+from grader.model.plan import Plan
 from grader.report.escape import one_line, without_commands
+from grader.storage.files import is_untouched_zip
+from grader.values.english import suggestion
 
 
 class _Path(click.Path):

@@ -13,11 +13,11 @@ from grader.cli.marks import marker_option
 from grader.cli.options import PATH, say
 
 if TYPE_CHECKING:
-    from grader.review.context import Desk
+    from grader.server.review.context import Desk
 
 
 def _announce(desk: Desk, markers: list[str]) -> None:
-    from grader.review.guards import LOOPBACK
+    from grader.server.review.guards import LOOPBACK
 
     say(f"Open {desk.link(desk.owner)}")
     say(f"That link marks as {desk.owner}, so keep it to yourself. Ctrl-C stops the server.")
@@ -59,8 +59,8 @@ def review(
 
     OUT_DIR is the --out of `grader grade`.
     """
-    from grader.marking.edits import marker_name
-    from grader.review.server import ServerOptions, serve
+    from grader.course.marking.edits import marker_name
+    from grader.server.review.server import ServerOptions, serve
 
     others = [marker_name(name) for name in markers]
     options = ServerOptions(out, marker, others, host, port, url, hide_names, new_links)

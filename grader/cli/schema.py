@@ -6,7 +6,7 @@ import json
 
 import click
 
-from grader.authoring.schema import bank_schema
+from grader.bank.authoring.schema import bank_schema
 
 
 @click.command()

@@ -8,14 +8,14 @@ from pathlib import Path
 import click
 
 from grader.cli.options import PATH, say
-from grader.english import count
-from grader.errors import InputError
-from grader.files import found_from
+from grader.course.marking.book import code_digest
+from grader.course.similarity.saved import NOT_PROOF, TABLE, Likeness, check_target, write_likeness
 from grader.intake import names
 from grader.intake.source_text import read_text
-from grader.marking.book import code_digest
-from grader.run_store import Run, finished_run, read_result
-from grader.similarity.saved import NOT_PROOF, TABLE, Likeness, check_target, write_likeness
+from grader.model.errors import InputError
+from grader.storage.files import found_from
+from grader.storage.run_store import Run, finished_run, read_result
+from grader.values.english import count
 
 _LISTED = 10
 
@@ -68,7 +68,7 @@ def similar(out: Path) -> None:
             'pip install ".[similarity]"'
         )
     check_target(out)
-    from grader.similarity.pairs import StudentProgram, compare
+    from grader.course.similarity.pairs import StudentProgram, compare
 
     results = (read_result(out, student) for student in run.students)
     programs = (

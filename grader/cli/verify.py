@@ -8,11 +8,11 @@ from textwrap import indent
 
 import click
 
+from grader.bank.verify.findings import BankFinding, details, safe
+from grader.bank.verify.verification import verify_bank
 from grader.cli import options
-from grader.english import count, listed
-from grader.errors import InputError
-from grader.verify.findings import BankFinding, details, safe
-from grader.verify.verification import verify_bank
+from grader.model.errors import InputError
+from grader.values.english import count, listed
 
 
 def _label(finding: BankFinding) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from grader.english import clip, seconds, size
 from grader.execution.outcome import Outcome
-from grader.plan import Limits
+from grader.model.plan import Limits
+from grader.values.english import clip, seconds, size
 from grader.values.render import scrub_volatile
 
 _ADVICE = {

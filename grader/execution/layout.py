@@ -11,7 +11,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
-from grader.submission import Submission
+from grader.model.submission import Submission
 
 _TOP = "submission"  # stands for the folder or zip that was handed in
 

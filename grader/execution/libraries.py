@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 
-from grader.analysis.names import imported_modules
 from grader.intake.source_text import read_text
-from grader.plan import Plan
+from grader.model.plan import Plan
+from grader.source.names import imported_modules
 
 # Slow to import, and harmless. The importing is done unconfined, so a student's file can ask for
 # these alone.

@@ -8,12 +8,12 @@ import sys
 
 from msgspec.structs import replace
 
-from grader.english import count
 from grader.execution.end_messages import happened, sentence
 from grader.execution.outcome import Outcome, SyntaxFault
 from grader.execution.student_code import StatementRef, StudentCode
-from grader.plan import Limits
-from grader.result import Line, Note
+from grader.model.plan import Limits
+from grader.model.result import Line, Note
+from grader.values.english import count
 
 _LISTED = 12
 _CALLED = re.compile(r"(?<![.\w])(\w+) ?\(")

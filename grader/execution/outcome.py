@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from grader.plan import Parameter
+from grader.model.plan import Parameter
 from grader.values.render import scrub_volatile
 
 End = Literal[

@@ -5,11 +5,11 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from grader.execution.outcome import Outcome
+from grader.execution.sandbox.launch import Backend
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import ends_normally, expectation
-from grader.plan import Case, Function, Plan
-from grader.sandbox.launch import Backend
+from grader.model.plan import Case, Function, Plan
 
 _WORKERS = 12  # that are kept waiting
 

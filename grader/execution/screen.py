@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from grader.execution.outcome import Screen, Turn
-from grader.sandbox.supervisor import LastOutput
+from grader.execution.sandbox.supervisor import LastOutput
 
 
 class _Read(NamedTuple):

@@ -12,15 +12,15 @@ from msgspec.structs import asdict, replace
 
 from grader.execution.dialogue import CannotGoOn, Dialogue
 from grader.execution.outcome import End, Loaded, Outcome, Parsed, Screen, frames_in
+from grader.execution.sandbox.launch import Backend, Resources
+from grader.execution.sandbox.supervisor import Stopped, Supervisor
 from grader.execution.screen import ScreenRecorder
 from grader.execution.student_code import StatementRef, StudentCode
-from grader.plan import VARIADIC_KINDS, Function, Helper, Job, Limits, Suite
-from grader.request import SuiteTest, TracedCall, parse_any
-from grader.sandbox.launch import Backend, Resources
-from grader.sandbox.supervisor import Stopped, Supervisor
-from grader.worker import protocol
-from grader.worker.orders import Load, SuiteOrder, WatchedHelper
-from grader.worker.scratch import room_for
+from grader.execution.worker import protocol
+from grader.execution.worker.orders import Load, SuiteOrder, WatchedHelper
+from grader.execution.worker.scratch import room_for
+from grader.model.plan import VARIADIC_KINDS, Function, Helper, Job, Limits, Suite
+from grader.values.request import SuiteTest, TracedCall, parse_any
 
 T = TypeVar("T")
 

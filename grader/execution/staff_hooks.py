@@ -10,9 +10,9 @@ from itertools import count
 from types import ModuleType
 from typing import Any
 
-from grader.errors import GraderError
 from grader.execution import staff_limits
-from grader.plan import Module
+from grader.model.errors import GraderError
+from grader.model.plan import Module
 from grader.values.codec import for_staff
 
 _serial = count()

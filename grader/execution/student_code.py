@@ -6,18 +6,18 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from grader.english import clip
 from grader.execution import libraries
 from grader.execution.layout import Layout, composed, named_files
 from grader.execution.outcome import Frame, Outcome, Parsed, SyntaxFault
 from grader.execution.staff_hooks import Hooks
+from grader.execution.worker.orders import Setup
 from grader.intake.source_scan import imported
 from grader.intake.source_text import SourceText, read_text
-from grader.notebook.syntax import modules_run
-from grader.plan import Function, Plan
-from grader.result import Line
-from grader.submission import Submission
-from grader.worker.orders import Setup
+from grader.model.plan import Function, Plan
+from grader.model.result import Line
+from grader.model.submission import Submission
+from grader.source.notebook.syntax import modules_run
+from grader.values.english import clip
 
 StatementRef = tuple[str, int]  # a file, and a top-level statement's index in it
 

@@ -6,8 +6,8 @@ import msgspec
 
 from grader.execution.outcome import Outcome
 from grader.execution.session import WorkerSession
-from grader.request import SuiteTest
 from grader.values.codec import Unusable, decode
+from grader.values.request import SuiteTest
 
 
 def list_tests(session: WorkerSession, suite: str) -> list[str] | Outcome:

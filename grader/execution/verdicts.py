@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 from grader.execution.outcome import Outcome
 from grader.execution.staff_hooks import HookFailed, Hooks
-from grader.hook_api import Observed, Partial
-from grader.plan import Case, Ending, Expected, Function
-from grader.request import (
-    arguments_of,
-    parse_request,
-)
-from grader.result import Verdict
+from grader.model.hook_api import Observed, Partial
+from grader.model.plan import Case, Ending, Expected, Function
+from grader.model.result import Verdict
 from grader.values import figures_drawn
 from grader.values.codec import Unusable, decode, decode_for_staff
 from grader.values.compare import normal, same, same_kind
 from grader.values.comparison import STRICT, Comparison
 from grader.values.render import to_source
+from grader.values.request import (
+    arguments_of,
+    parse_request,
+)
 
 
 class Mismatch(NamedTuple):

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.errors import InputError
 from grader.intake import file_tree, names
 from grader.intake.downloads import (
     MAX_WRAPPERS,
@@ -29,7 +28,8 @@ from grader.intake.main_file import ExpectedFiles, naming
 from grader.intake.reader import MAX_FILE
 from grader.intake.roster import with_roster
 from grader.intake.source_scan import defined, searchable
-from grader.submission import Origin
+from grader.model.errors import InputError
+from grader.model.submission import Origin
 
 _UNLIKE = "is not named like the rest of the download"
 _NO_CODE = "is not a Python file, a notebook, a zip or a folder"

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.errors import InputError
 from grader.intake import file_tree
-from grader.text import DecodedText, decode_text
+from grader.model.errors import InputError
+from grader.storage.text import DecodedText, decode_text
 
 MAX_BYTES = 50 * file_tree.MB
 MAX_COLUMNS = 2_000

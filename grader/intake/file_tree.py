@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from grader.errors import InputError
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS, is_code, is_litter, readable
+from grader.model.errors import InputError
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo

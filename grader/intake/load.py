@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.english import listed
 from grader.intake import file_tree, names
 from grader.intake.file_tree import Node, Unreadable
 from grader.intake.main_file import Choice, ExpectedFiles, choose, naming
 from grader.intake.neighbours import Mentions, is_in_a_project, mentioned
 from grader.intake.reader import Full, Reader
 from grader.intake.source_scan import imported, searchable
-from grader.submission import Origin, Submission
+from grader.model.submission import Origin, Submission
+from grader.values.english import listed
 
 
 class Attempt(Struct, frozen=True):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from grader.intake.row_index import By, Index
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 
 class Match(Struct, frozen=True):

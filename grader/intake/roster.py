@@ -15,7 +15,7 @@ from grader.intake.main_file import ExpectedFiles
 from grader.intake.match import Match, match
 from grader.intake.row_index import By, Index
 from grader.intake.sheet import Person
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 
 def with_roster(

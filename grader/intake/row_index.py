@@ -12,7 +12,7 @@ from msgspec import Struct
 from grader.intake.lms import PLATFORMS, moodle_worksheet
 from grader.intake.names import folded, spellings, squashed
 from grader.intake.sheet import Person
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 _GIVE_STUDENT_NUMBERS = ("gradescope", "blackboard", "brightspace")  # and so never Canvas's ids
 

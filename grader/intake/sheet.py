@@ -8,10 +8,10 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from grader.errors import InputError
 from grader.intake.csv_table import SheetRow, SheetTable
 from grader.intake.names import squashed
-from grader.submission import Origin
+from grader.model.errors import InputError
+from grader.model.submission import Origin
 
 _LAST = r"lastname|surname|familyname|last|nachname|nom|apellidos?"
 _FIRST = r"firstname|givennames?|forename|first|vorname|prenom|nombre"

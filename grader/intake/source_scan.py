@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from grader.analysis.recovery.logical_lines import without_prose
+from grader.source.recovery.logical_lines import without_prose
 
 _DEFINITION = re.compile(
     r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|^(\w+)[ \t]*=(?!=)", re.MULTILINE

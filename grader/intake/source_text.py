@@ -10,8 +10,8 @@ import re
 
 from msgspec import Struct
 
-from grader.notebook import cells, leftovers, translate
-from grader.text import DecodedText, decode_text
+from grader.source.notebook import cells, leftovers, translate
+from grader.storage.text import DecodedText, decode_text
 
 MAX_CODE_MB = 2
 MAX_NOTEBOOK_MB = 20

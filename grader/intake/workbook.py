@@ -16,10 +16,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.errors import InputError
 from grader.intake.csv_table import MAX_BYTES, MAX_COLUMNS, SheetTable, parse_table, too_wide
 from grader.intake.file_tree import MB
-from grader.text import DecodedText
+from grader.model.errors import InputError
+from grader.storage.text import DecodedText
 
 MAX_CELLS = 20_000_000  # blank ones included, up to each row's last formatted cell
 

@@ -13,8 +13,8 @@ from grader.execution.session import WorkerSession
 from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure, is_beyond_kit, judge_case
 from grader.judge.credit import Share, share_earned
-from grader.plan import Case, Function, Group, Job, Limits
-from grader.result import Verdict
+from grader.model.plan import Case, Function, Group, Job, Limits
+from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
 _ROOM = 1_000_000  # characters that a group's further failures may hold together

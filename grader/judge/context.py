@@ -8,19 +8,19 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from grader.checks.signature import fixed_names
 from grader.execution.reference import ReferenceRunner
+from grader.execution.sandbox.launch import Backend
 from grader.execution.session import Substitution, WorkerSession
 from grader.execution.staff_hooks import Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
-from grader.inputs.shrink import Shrinker
+from grader.judge.checks.signature import fixed_names
+from grader.judge.inputs.shrink import Shrinker
 from grader.judge.scored import ScoredFunction
 from grader.judge.substitutes import HelperSubstitutes, in_own_types
-from grader.plan import Case, Function, Helper, Plan
-from grader.result import Line
-from grader.sandbox.launch import Backend
-from grader.submission import Submission
+from grader.model.plan import Case, Function, Helper, Plan
+from grader.model.result import Line
+from grader.model.submission import Submission
 
 
 class BatchCache:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from grader.plan import Case, Expected, Group, to_json
+from grader.model.plan import Case, Expected, Group, to_json
 from grader.values.codec import decode
 from grader.values.compare import same
 from grader.values.comparison import STRICT

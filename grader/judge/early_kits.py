@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from grader.execution.verdicts import Failure
 from grader.judge.scored import ScoredFunction
-from grader.plan import Case, Function
-from grader.result import Note
+from grader.model.plan import Case, Function
+from grader.model.result import Note
 from grader.values.outdated import outdated_in, unrecorded_in
 
 # The verdicts that come from comparing values. An error or a time-out is one in any encoding.

@@ -13,8 +13,8 @@ from grader.execution.session import Substitution, WorkerSession
 from grader.judge.case_runner import FunctionRun, GroupRun, jobs, run_function
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
-from grader.plan import Function
-from grader.result import Note
+from grader.model.plan import Function
+from grader.model.result import Note
 
 
 class _Tripwire:

@@ -10,15 +10,15 @@ import ast
 import textwrap
 from collections.abc import Iterable
 
-from grader.analysis.names import free_names
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import run_function
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
-from grader.plan import Function
-from grader.request import Scenario, parse_request
-from grader.result import Note
+from grader.model.plan import Function
+from grader.model.result import Note
+from grader.source.names import free_names
 from grader.values.codec import can_revive
+from grader.values.request import Scenario, parse_request
 
 _EXPERIMENTS = 4  # for one submission's variables, and for each of its classes
 _CONSTRUCTOR = "__init__"

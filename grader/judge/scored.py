@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from grader.checks.base import CheckResult
 from grader.execution.outcome import Loaded
 from grader.judge.case_runner import FunctionRun, GroupRun
-from grader.plan import Function
-from grader.result import Note
+from grader.judge.checks.base import CheckResult
+from grader.model.plan import Function
+from grader.model.result import Note
 
 
 class Worth(NamedTuple):

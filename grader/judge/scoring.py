@@ -6,22 +6,22 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from grader.checks.base import Check
-from grader.checks.table import CHECKS
-from grader.english import seconds
 from grader.execution import load_notes
 from grader.execution.end_messages import sentence
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.verdicts import changes
 from grader.judge.case_runner import FunctionRun, GroupRun
+from grader.judge.checks.base import Check
+from grader.judge.checks.table import CHECKS
 from grader.judge.context import GradingContext
 from grader.judge.follow_through import run_cases
 from grader.judge.scored import ScoredFunction
-from grader.plan import Function
-from grader.request import parse_request
-from grader.result import Note
+from grader.model.plan import Function
+from grader.model.result import Note
 from grader.values.codec import Unusable
 from grader.values.comparison import STRICT
+from grader.values.english import seconds
+from grader.values.request import parse_request
 
 
 def _checks_of(function: Function) -> list[Check]:

@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 from grader.execution.reference import ReferenceRunner
 from grader.execution.session import Substitution
 from grader.judge.case_runner import jobs
-from grader.plan import Function, Helper, Plan
-from grader.request import Call
+from grader.model.plan import Function, Helper, Plan
 from grader.values.codec import Unusable, can_revive, decode
+from grader.values.request import Call
 
 _MEMORY = 30_000_000  # characters of questions whose answers are kept
 _FORESEEN = 300_000  # characters

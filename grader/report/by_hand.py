@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from grader.english import clip
+from grader.model.result import Result
 from grader.report import source
 from grader.report.escape import escape_controls
 from grader.report.markup import render
-from grader.result import Result
+from grader.values.english import clip
 
 _LEAD_IN = 2  # lines shown above a commented one
 _LINE = 240  # characters

@@ -7,10 +7,10 @@ import re
 
 from msgspec import Struct
 
-from grader.english import clip
+from grader.model.result import CaseResult, FunctionResult, Mark, RuleResult
 from grader.report import status
 from grader.report.escape import escape_controls
-from grader.result import CaseResult, FunctionResult, Mark, RuleResult
+from grader.values.english import clip
 
 _LONGEST = 400  # characters
 _DESIGN = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grader.result import AnswerTally, GroupResult
+from grader.model.result import AnswerTally, GroupResult
 
 _RULES = {
     "all": "every case must pass",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from grader.english import clip
+from grader.values.english import clip
 
 _UNUSUAL = re.compile(r"[^\n\t -~]")
 _COMMAND_START = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from grader.english import clip
+from grader.model.result import Line, Result, for_student
 from grader.report import status
 from grader.report.escape import escape_controls, one_line, without_commands
 from grader.report.size_limit import within_limit
 from grader.report.text import function_text, note_lines, plain
-from grader.result import Line, Result, for_student
+from grader.values.english import clip
 
 _PER_LEVEL = 10  # GitHub drops a step's further annotations
 _STATES = {

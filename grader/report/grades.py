@@ -6,10 +6,10 @@ import csv
 import io
 from collections.abc import Sequence
 
+from grader.model.result import Mark
 from grader.report.cells import safe_cell
 from grader.report.rows import Row, function_names
 from grader.report.status import number
-from grader.result import Mark
 
 COLUMNS = ("student", "status", "score", "max_score", "automatic_score", "adjustment", "name")
 RUBRIC_COLUMNS = ("rubric_score", "rubric_status")  # only where the bank has a rubric

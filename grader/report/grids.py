@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
+from grader.model.result import Grid
 from grader.report.escape import one_line
 from grader.report.markup import text
-from grader.result import Grid
 
 _HEIGHT = 36  # of a cell
 _MARGIN = 20  # for the row and column numbers

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from grader.english import listed
+from grader.model.result import CaseResult, FunctionResult, Mistake
 from grader.report import status
-from grader.result import CaseResult, FunctionResult, Mistake
+from grader.values.english import listed
 
 
 class ToldMistake(NamedTuple):

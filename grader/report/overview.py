@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from grader.model.result import Mark
 from grader.report.causes import Cause
 from grader.report.rows import Row, class_summary, function_names, graded_marks, summarise
 from grader.report.status import number
-from grader.result import Mark
 
 __all__ = ["Row", "index_page", "summarise"]
 

@@ -6,12 +6,7 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from grader.report import by_hand, grids, source, status, transcript
-from grader.report.escape import drawn_spaces
-from grader.report.markup import document, render, text
-from grader.report.mistakes import ToldMistake, how_to_run, story
-from grader.report.size_limit import within_limit
-from grader.result import (
+from grader.model.result import (
     CaseResult,
     Difference,
     FunctionResult,
@@ -21,6 +16,11 @@ from grader.result import (
     RuleResult,
     for_student,
 )
+from grader.report import by_hand, grids, source, status, transcript
+from grader.report.escape import drawn_spaces
+from grader.report.markup import document, render, text
+from grader.report.mistakes import ToldMistake, how_to_run, story
+from grader.report.size_limit import within_limit
 
 _SIGNS = {
     "passed": ("✓", "Passed"),

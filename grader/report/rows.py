@@ -7,12 +7,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.english import clip
+from grader.model.result import FunctionResult, Isolation, Mark, Result
+from grader.model.rubric import total
 from grader.report import status
 from grader.report.causes import Cause, causes_of
 from grader.report.escape import escape_controls, one_line
-from grader.result import FunctionResult, Isolation, Mark, Result
-from grader.rubric import total
+from grader.values.english import clip
 
 _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.english import clip
-from grader.result import Note, Result
+from grader.model.result import Note, Result
+from grader.values.english import clip
 
 LIMIT = 990_000  # bytes
 SHORTENED = Note("advice", "This report was too long, so some detail is left out. No mark changed.")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from markupsafe import Markup
 
-from grader.english import clip
+from grader.model.result import Definition, FixLine, FunctionResult, Line, Result
 from grader.report.escape import escape_controls
 from grader.report.markup import text
-from grader.result import Definition, FixLine, FunctionResult, Line, Result
+from grader.values.english import clip
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from typing import Literal
 
-from grader.english import listed
+from grader.model.result import (
+    CaseResult,
+    FunctionResult,
+    GroupResult,
+    Mark,
+    Note,
+    Result,
+    RuleResult,
+)
+from grader.model.rubric import CriterionMark
 from grader.report.credit import why_this_mark
-from grader.result import CaseResult, FunctionResult, GroupResult, Mark, Note, Result, RuleResult
-from grader.rubric import CriterionMark
+from grader.values.english import listed
 
 State = Literal["passed", "failed", "blamed", "unchecked"]
 

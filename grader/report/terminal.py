@@ -11,10 +11,10 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from grader.model.result import Result, for_student
 from grader.report import status
 from grader.report.escape import one_line, without_commands
 from grader.report.text import Span, function_lines, note_lines, say
-from grader.result import Result, for_student
 
 if TYPE_CHECKING:
     from grader.report.rows import Row

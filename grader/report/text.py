@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from grader.report import status, transcript
-from grader.report.credit import why_this_mark
-from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
-from grader.report.mistakes import ToldMistake, how_to_run, story
-from grader.report.table_text import table_lines
-from grader.result import (
+from grader.model.result import (
     CaseResult,
     Difference,
     FunctionResult,
@@ -19,6 +14,11 @@ from grader.result import (
     Note,
     RuleResult,
 )
+from grader.report import status, transcript
+from grader.report.credit import why_this_mark
+from grader.report.escape import escape_controls, one_line, quoted_spaces, without_commands
+from grader.report.mistakes import ToldMistake, how_to_run, story
+from grader.report.table_text import table_lines
 
 _PRINTED_LINES = 8
 _LABELS = {"passed": "ok", "failed": "FAIL", "not_run": "--", "unchecked": "?"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
-from grader.result import CaseResult
+from grader.model.result import CaseResult
 
 Turns = tuple[tuple[str, str | None], ...]
 TEXT_KEY = "typed lines are in <angle brackets>"

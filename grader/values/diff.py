@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from grader.english import clip, count
 from grader.values.codec import encode
 from grader.values.compare import items_of, normal, same, same_kind
 from grader.values.comparison import Comparison
+from grader.values.english import clip, count
 from grader.values.kinds.base import Differs, DiffersInside
 from grader.values.kinds.table import kind_for
 from grader.values.pairing import without_twin

@@ -10,9 +10,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from grader.english import clip
 from grader.values.compare import same
 from grader.values.comparison import Comparison
+from grader.values.english import clip
 from grader.values.kinds.plots import candidates
 from grader.values.kinds.plots.comparing import difference, nearest
 from grader.values.kinds.plots.positions import date_text

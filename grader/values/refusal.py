@@ -7,10 +7,10 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from grader.english import count
 from grader.values.codec import children, decode, stand_ins_in
 from grader.values.compare import items_of
 from grader.values.comparison import Comparison
+from grader.values.english import count
 from grader.values.figures_drawn import drawn_plots
 from grader.values.kinds.plots.standin import NOT_DRAWN, Plot
 from grader.values.kinds.table import kind_for

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from grader.english import a
 from grader.values.codec import encode
+from grader.values.english import a
 from grader.values.kinds.table import kind_for
 from grader.values.standins import StandIn
 

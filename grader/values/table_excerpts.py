@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from grader.english import clip
 from grader.values.compare import same
 from grader.values.comparison import Comparison
+from grader.values.english import clip
 from grader.values.kinds.tables.comparing import Spot, TableComparer
 from grader.values.kinds.tables.standin import Table
 from grader.values.kinds.tables.writing import cell_text, description

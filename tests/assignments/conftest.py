@@ -1,7 +1,7 @@
 from functools import cache
 
 import pytest
-from course import ROOT
+from helpers import ROOT
 
 from grader.bank.compiler import compile_bank
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from grader.verify.verification import Verification
+from grader.bank.verify.verification import Verification
 
 
 @pytest.mark.parametrize("name", ["sudoku", "sudoku_tools", "basics"])

@@ -5,7 +5,7 @@ from runpy import run_path
 from types import SimpleNamespace
 
 import pytest
-from course import ROOT
+from helpers import ROOT
 
 boards = SimpleNamespace(**run_path(str(ROOT / "testcases" / "sudoku_boards.py")))
 model = SimpleNamespace(**run_path(str(ROOT / "reference" / "sudoku.py")))

@@ -3,11 +3,11 @@
 from contextlib import closing
 
 import pytest
-from course import ISOLATION, ROOT, submission
+from helpers import ISOLATION, ROOT, submission
 
-from grader.grading import Judge
 from grader.judge.case_runner import run_function
 from grader.judge.context import GradingContext
+from grader.judge.grading import Judge
 
 REFERENCE = (ROOT / "reference" / "sudoku.py").read_text(encoding="utf-8")
 

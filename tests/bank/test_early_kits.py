@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from course import ROOT, graded, judge_of, make_bank, submission
+from helpers import ROOT, graded, judge_of, make_bank, submission
 
 from grader.bank.compiler import compile_bank
 from grader.bank.kit import kit_bytes

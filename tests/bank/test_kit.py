@@ -1,7 +1,7 @@
 import ast
 
 import pytest
-from course import graded, make_bank
+from helpers import graded, make_bank
 
 from grader import BankError
 from grader.bank.compiler import compile_bank

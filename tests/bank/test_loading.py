@@ -2,16 +2,16 @@ import codecs
 
 import pytest
 import yaml
-from course import ROOT, graded, make_bank, write
+from helpers import ROOT, graded, make_bank, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import json
 
 from grader import load_bank
 from grader.bank import spec as model
-from grader.request import parse_request
-from grader.yamlio.reader import Python, read_document
-from grader.yamlio.unquoted_calls import masked, unmasked
+from grader.storage.yamlio.reader import Python, read_document
+from grader.storage.yamlio.unquoted_calls import masked, unmasked
+from grader.values.request import parse_request
 
 ECHO = "def echo(*args, **options):\n    return args[0]\n"
 HEAD = "format: 1\nreference: r.py\ntitle: Café\nfunctions:\n  f:\n    groups:\n"

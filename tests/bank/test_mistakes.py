@@ -3,11 +3,11 @@
 from contextlib import closing
 
 import pytest
-from course import ISOLATION, run, write
+from helpers import ISOLATION, run, write
 
 from grader import BankError, load_bank
 from grader.execution import staff_limits
-from grader.sandbox import backends
+from grader.execution.sandbox import backends
 
 BANK = """\
 format: 1

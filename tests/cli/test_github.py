@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from course import make_bank, run, write
+from helpers import make_bank, run, write
 
 SOLUTION = "def half(x):\n    return x / 2\n"
 WRONG = "# Homework\ndef half(x):\n    return x / 0\n"

@@ -4,11 +4,11 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from course import ISOLATION, ROOT, SUDOKU, command, make_bank, run, write
+from helpers import ISOLATION, ROOT, SUDOKU, command, make_bank, run, write
 
 from grader import InputError, intake, load_bank
 from grader.api import expected_files
-from grader.grading import Judge
+from grader.judge.grading import Judge
 
 REFERENCE = """
 def even(n): return n % 2 == 0  # MODEL_ANSWER

@@ -6,7 +6,7 @@ import sys
 import zipfile
 
 import pytest
-from course import ISOLATION, command, make_bank, run, write
+from helpers import ISOLATION, command, make_bank, run, write
 
 pytestmark = pytest.mark.slow
 

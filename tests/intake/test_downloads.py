@@ -5,9 +5,9 @@ import sys
 import pytest
 from intake.built import DOWNLOADS, WANTED, answer, loaded, marks, receipt, save, zipped
 
-from grader.errors import InputError
 from grader.intake import ExpectedFiles, discover, file_tree
 from grader.intake.lms.dates import shown_time
+from grader.model.errors import InputError
 
 IDS = {
     "canvas": ("okaforada_4021", "okaforada_4022", "李zoë_4023"),

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from intake.built import WANTED, answer, graded_code, loaded, marks, save, written, zipped
 
-from grader.errors import InputError
 from grader.intake import ExpectedFiles, discover, file_tree, reader, single
+from grader.model.errors import InputError
 
 HALF = b"def area(r): ...\n"
 

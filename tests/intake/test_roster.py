@@ -4,10 +4,10 @@ import openpyxl
 import pytest
 from intake.built import DOWNLOADS, WANTED, answer, gradebook, loaded, save, written
 
-from grader.errors import InputError
 from grader.intake import discover
 from grader.intake.csv_table import number
 from grader.intake.lms import read_sheet
+from grader.model.errors import InputError
 
 ROSTER = 'id,name\n00421,"Okafor, Ada"\n00422,Zoë Li\n'
 SAVED = {

@@ -4,7 +4,7 @@ import random
 import zipfile
 
 import pytest
-from course import graded, make_bank
+from helpers import graded, make_bank
 
 from grader.intake.source_text import SourceText, read_text
 

@@ -1,7 +1,7 @@
 """Balanced credit pays for partial work, and nothing for a constant."""
 
 import pytest
-from course import make_bank
+from helpers import make_bank
 from lesson import lesson_in
 
 from grader import BankError, load_bank

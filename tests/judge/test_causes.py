@@ -1,5 +1,5 @@
 import pytest
-from course import ISOLATION, graded, judge_of, make_bank, submission
+from helpers import ISOLATION, graded, judge_of, make_bank, submission
 from lesson import lesson_in
 
 from grader import Submission, grade, load_bank

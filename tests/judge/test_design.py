@@ -1,5 +1,5 @@
 import pytest
-from course import ROOT, SUDOKU, graded, judge_of, make_bank, submission
+from helpers import ROOT, SUDOKU, graded, judge_of, make_bank, submission
 
 MODEL = (ROOT / "reference" / "sudoku.py").read_text(encoding="utf-8")
 OWN_CHECK = """

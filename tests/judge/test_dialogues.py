@@ -2,13 +2,13 @@
 """Playing against a program, and the ways in which a console case may end."""
 
 import pytest
-from course import ISOLATION, graded, make_bank, run, submission
+from helpers import ISOLATION, graded, make_bank, run, submission
 from lesson import lesson_in
 
 from grader import BankError, load_bank
 from grader.bank.compiler import compile_bank
 from grader.bank.kit_export import student_plan
-from grader.grading import Judge
+from grader.judge.grading import Judge
 from grader.report.pages import student_page
 from grader.report.text import function_text
 

@@ -16,11 +16,11 @@ from pathlib import Path
 import pytest
 
 from grader import intake
+from grader.execution.sandbox import backends
 from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
-from grader.plan import Function, Limits, Plan
-from grader.request import Program
-from grader.sandbox import backends
+from grader.model.plan import Function, Limits, Plan
+from grader.values.request import Program
 
 CORPUS = Path(__file__).parents[1] / "fixtures/differential"
 NAMES = sorted(path.name for path in CORPUS.iterdir() if path.suffix != ".in")

@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from course import ROOT, SAMPLES, SUDOKU, graded, judge_of, make_bank, submission
+from helpers import ROOT, SAMPLES, SUDOKU, graded, judge_of, make_bank, submission
 
+from grader.model.result import for_student, to_json
 from grader.report.pages import student_page
-from grader.result import for_student, to_json
 
 MODEL = (ROOT / "reference" / "sudoku.py").read_text(encoding="utf-8")
 

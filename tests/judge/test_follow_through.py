@@ -1,7 +1,7 @@
 import pytest
-from course import graded, judge_of, make_bank, submission
+from helpers import graded, judge_of, make_bank, submission
 
-from grader.result import for_student, to_json
+from grader.model.result import for_student, to_json
 
 REFERENCE = """
 def even(n): return n % 2 == 0

@@ -3,11 +3,11 @@
 from contextlib import closing
 
 import pytest
-from course import graded, make_bank, run
+from helpers import graded, make_bank, run
 
 from grader import BankError, load_bank
 from grader.bank.compiler import compile_bank
-from grader.verify.verification import Verification
+from grader.bank.verify.verification import Verification
 
 BUSY = """
 import time

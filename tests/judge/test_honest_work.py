@@ -1,7 +1,7 @@
 """Structure and design checks accept every honest way of doing the work."""
 
 import pytest
-from course import graded, judge_of, make_bank, submission
+from helpers import graded, judge_of, make_bank, submission
 
 FIB = "def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
 MEMO = "@functools.cache\n" + FIB

@@ -1,13 +1,13 @@
 """A function's failures are sorted by cause, and each cause is shown with its cost."""
 
 import pytest
-from course import SUDOKU, judge_of, submission
+from helpers import SUDOKU, judge_of, submission
 from lesson import lesson_in
 
+from grader.model.result import for_student, to_json
 from grader.report.causes import causes_of
 from grader.report.pages import student_page
 from grader.report.text import function_text
-from grader.result import for_student, to_json
 
 REFERENCE = """
 def total(ns): return sum(ns)

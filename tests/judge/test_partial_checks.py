@@ -1,5 +1,5 @@
 import pytest
-from course import submission
+from helpers import submission
 from lesson import lesson_in
 
 CHECKS = """

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from course import submission, write
+from helpers import submission, write
 from lesson import lesson_in
 
 from grader.report.pages import student_page

@@ -2,10 +2,10 @@ import csv
 from fractions import Fraction
 
 import pytest
-from course import run, submission, write
+from helpers import run, submission, write
 from lesson import lesson_in
 
-from grader.plan import mark
+from grader.model.plan import mark
 from grader.report.text import function_text
 
 BANK = """

@@ -4,11 +4,11 @@
 import unicodedata
 
 import pytest
-from course import graded, judge_of, make_bank, run, submission, write
+from helpers import graded, judge_of, make_bank, run, submission, write
 from lesson import lesson_in
 
 from grader import BankError, Submission, grade, load_bank
-from grader.sandbox.supervisor import Supervisor
+from grader.execution.sandbox.supervisor import Supervisor
 
 PAIR = "def first():\n    return 1\ndef second():\n    print('two')\n    return 2\n"
 PAIR_BANK = """

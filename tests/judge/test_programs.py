@@ -1,6 +1,6 @@
 # ruff: noqa: E501  (a submission reads best on one line)
 import pytest
-from course import submission
+from helpers import submission
 from lesson import lesson_in
 
 GREET = """

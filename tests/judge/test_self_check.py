@@ -1,8 +1,8 @@
 import pytest
-from course import ISOLATION, make_bank, run, submission, write
+from helpers import ISOLATION, make_bank, run, submission, write
 
 import grader
-from grader import self_check
+from grader.api import self_check
 
 BANK = "functions:\n  f:\n    groups: [{name: Calls, points: 1, cases: [f()]}]\n"
 UNREPEATABLE = "import time\n\ndef f():\n    return time.time_ns()\n"

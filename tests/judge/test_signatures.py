@@ -1,5 +1,5 @@
 import pytest
-from course import judge_of, make_bank, submission
+from helpers import judge_of, make_bank, submission
 
 REFERENCE = """
 def area(width, height): return width * height

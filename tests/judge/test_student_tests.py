@@ -1,7 +1,7 @@
 """Marks for the bugs that a student's own tests catch."""
 
 import pytest
-from course import ISOLATION, judge_of, run, submission, write
+from helpers import ISOLATION, judge_of, run, submission, write
 
 from grader import BankError, for_student, grade, load_bank, student_page, to_json
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from course import run, submission, write
+from helpers import run, submission, write
 from lesson import lesson_in
 
 from grader import Submission

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from course import graded, make_bank, run, submission, write
+from helpers import graded, make_bank, run, submission, write
 from lesson import lesson_in
 
 from grader import BankError, for_student, load_bank, student_page, to_json

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lesson import lesson_in
 
-from grader.feedback.figures import difference
+from grader.judge.feedback.figures import difference
 from grader.values.compare import same
 from grader.values.comparison import STRICT, Comparison
 

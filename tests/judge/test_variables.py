@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from course import ISOLATION, graded, make_bank, run, submission, write
+from helpers import ISOLATION, graded, make_bank, run, submission, write
 from lesson import lesson_in
 
 from grader import BankError, grade, load_bank

@@ -17,11 +17,11 @@ import yaml
 
 import grader
 from grader.execution.outcome import End
-from grader.grading import Judge
+from grader.execution.sandbox.backends import strongest
+from grader.execution.sandbox.supervisor import Supervisor
+from grader.judge.grading import Judge
+from grader.model.result import for_student, to_json
 from grader.report.pages import staff_page, student_page
-from grader.result import for_student, to_json
-from grader.sandbox.backends import strongest
-from grader.sandbox.supervisor import Supervisor
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/verdicts"
 SUBMISSIONS = FIXTURES / "submissions"

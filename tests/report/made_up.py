@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from grader.result import (
+from grader.model.result import (
     Adjustment,
     CaseResult,
     Difference,
@@ -14,7 +14,7 @@ from grader.result import (
     Result,
     RuleResult,
 )
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 SOURCE = '''\
 import missing_module

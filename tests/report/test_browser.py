@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from course import write
+from helpers import write
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 from report import made_up

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from report import made_up
 from report.made_up import CASE, MARKUP, SECRET
 
+from grader.model.result import Line
 from grader.report.github import annotations, job_summary
-from grader.result import Line
 
 
 def test_the_summary_leads_with_the_mark_and_the_first_fix():

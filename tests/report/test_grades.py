@@ -4,11 +4,11 @@ import io
 import pytest
 from report import made_up
 
+from grader.model.result import Adjustment
+from grader.model.submission import Origin
 from grader.report.cells import safe_cell
 from grader.report.grades import grades_csv
 from grader.report.overview import summarise
-from grader.result import Adjustment
-from grader.submission import Origin
 
 
 def table(*results):

@@ -5,8 +5,8 @@ import msgspec
 from msgspec.structs import replace
 from report import made_up
 
+from grader.model.result import Mistake, Note
 from grader.report.overview import Row, index_page, summarise
-from grader.result import Mistake, Note
 
 
 def section(name, results, **options):

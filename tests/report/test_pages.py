@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from report import made_up
 from report.made_up import CASE, SECRET
 
+from grader.model.result import Adjustment, Difference, Grid, Line, Note
 from grader.report.grids import figure
 from grader.report.pages import staff_page, student_page
-from grader.result import Adjustment, Difference, Grid, Line, Note
 
 
 def words(page):

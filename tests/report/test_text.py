@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from report import made_up
 from report.made_up import CASE, MARKUP, SECRET
 
+from grader.model.result import Adjustment, CaseResult, Difference, Line, Note
 from grader.report.overview import summarise
 from grader.report.terminal import print_marks, print_result
 from grader.report.text import function_text
-from grader.result import Adjustment, CaseResult, Difference, Line, Note
 
 
 @pytest.fixture

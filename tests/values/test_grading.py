@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from course import ISOLATION, ROOT, graded, judge_of, make_bank, run, submission
+from helpers import ISOLATION, ROOT, graded, judge_of, make_bank, run, submission
 from lesson import lesson_in
 
 from grader import BankError, InputError, Submission, grade, load_bank

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from course import graded, make_bank
+from helpers import graded, make_bank
 
 from grader import BankError, load_bank
 from grader.values.codec import decode, encode

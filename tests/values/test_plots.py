@@ -8,7 +8,7 @@ import pytest
 import seaborn as sns
 from matplotlib import pyplot as plt
 
-from grader.feedback.figures import difference
+from grader.judge.feedback.figures import difference
 from grader.values.codec import Unusable, decode, encode
 from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison

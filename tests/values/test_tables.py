@@ -7,7 +7,7 @@ import pandas
 import pandas as pd
 import pytest
 
-from grader.feedback.figures import difference
+from grader.judge.feedback.figures import difference
 from grader.values.codec import Unusable, can_revive, decode, decode_for_staff, encode, revive
 from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from grader.errors import InputError
 from grader.intake import file_tree
 from grader.intake.csv_table import MAX_BYTES, SheetTable, read_csv
 from grader.intake.lms import (
@@ -17,6 +16,7 @@ from grader.intake.lms import (
     moodle_worksheet,
 )
 from grader.intake.sheet import Sheet, has_known_headings, plain_sheet
+from grader.model.errors import InputError
 
 # Where two claim as much of a download, the earlier wins. Canvas's names say the least.
 PLATFORMS = {

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.intake.main_file import naming
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 _EMAIL = r"(?P<email>[^@\s]+@[^@\s_]+)"
 _OLDER = re.compile(rf"{_EMAIL}_(?P=email)_(?P<version>[0-9]+)_(?P<file>[^_]+)")

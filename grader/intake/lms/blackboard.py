@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from grader.intake import file_tree, names, sheet
 from grader.intake.csv_table import SheetTable
 from grader.intake.lms.platform import Claim, FolderListing, Platform
-from grader.submission import Origin
-from grader.text import decode_text
+from grader.model.submission import Origin
+from grader.storage.text import decode_text
 
 _ITEM = re.compile(r"(.+?_.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 _SENDER = re.compile(r"[^:\n]{1,30}:(.*)\((.+)\)")  # the receipt's first line, in any language

@@ -10,7 +10,7 @@ from grader.intake import sheet
 from grader.intake.csv_table import SheetTable
 from grader.intake.lms.dates import shown_time
 from grader.intake.lms.platform import Claim, FolderListing, Platform
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 _IDS = re.compile(r"(\d+)-(\d+) ?- (.+)")
 _SEPARATOR = re.compile(r"( ?- )")

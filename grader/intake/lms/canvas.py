@@ -11,7 +11,7 @@ from grader.intake import names, sheet
 from grader.intake.csv_table import SheetTable
 from grader.intake.lms.platform import Claim, FolderListing, Platform
 from grader.intake.main_file import ExpectedFiles, naming
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 _TAIL = r"(?:(?P<upload>[1-9][0-9]*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
 _ANONYMOUS = re.compile(rf"(?P<late>LATE_)?(?P<name>anon)_(?P<user>[A-Za-z0-9]{{5}})_{_TAIL}")

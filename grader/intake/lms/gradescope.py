@@ -9,8 +9,8 @@ from typing import Any
 
 from grader.intake import file_tree
 from grader.intake.lms.platform import Claim, FolderListing, Platform, name_and_id
-from grader.submission import Origin
-from grader.text import decode_text
+from grader.model.submission import Origin
+from grader.storage.text import decode_text
 
 _MAX_METADATA = 500 * file_tree.MB
 # Earlier autograder output is nearly all of the file, and slow to parse.

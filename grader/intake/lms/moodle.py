@@ -10,7 +10,7 @@ import re
 from grader.intake import names
 from grader.intake.lms.moodle_worksheet import read_worksheet
 from grader.intake.lms.platform import Claim, FolderListing, Platform
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 _ITEM = re.compile(r"(.*?)(?:_([0-9]+))?_assignsubmission_[a-z0-9]+(?:_(.*))?", re.DOTALL)
 

@@ -17,12 +17,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.errors import InputError
 from grader.intake import names, sheet
 from grader.intake.csv_table import SheetRow, SheetTable
 from grader.intake.lms.dates import shown_time
 from grader.intake.sheet import Ignored, Person
-from grader.submission import Origin
+from grader.model.errors import InputError
+from grader.model.submission import Origin
 
 _PARTICIPANT = (
     r"participante?|teilnehmer(?:[/:*]?in)?|deelnemer|partecipante|delta[kg](?:er|are)|uczestnik"

@@ -11,7 +11,7 @@ from grader.intake.csv_table import SheetTable
 from grader.intake.file_tree import Node
 from grader.intake.main_file import ExpectedFiles
 from grader.intake.sheet import Sheet
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 
 class FolderListing(Struct, frozen=True):

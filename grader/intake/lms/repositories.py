@@ -7,7 +7,7 @@ import os
 from grader.intake.file_tree import Node
 from grader.intake.lms.platform import FolderListing
 from grader.intake.names import shared_prefix
-from grader.submission import Origin
+from grader.model.submission import Origin
 
 
 def _is_clone(node: Node) -> bool:

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from grader.english import count, listed
+from grader.values.english import count, listed
 from grader.values.kinds.base import Differs, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.plots import comparing, figures
 from grader.values.kinds.plots.standin import SHAPES, Axis, Layer, LeftDrawn, Panel, Plot

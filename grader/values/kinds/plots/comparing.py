@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from grader.english import clip, count, listed
 from grader.values import pairing
+from grader.values.english import clip, count, listed
 from grader.values.kinds.base import Same
 from grader.values.kinds.plots.positions import (
     Meaning,

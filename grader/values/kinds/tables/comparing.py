@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from grader.english import a, clip, count, listed
+from grader.values.english import a, clip, count, listed
 from grader.values.kinds.base import Same, ToSource
 from grader.values.kinds.tables.columns import Column
 from grader.values.kinds.tables.standin import Table

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from grader.english import count
+from grader.values.english import count
 from grader.values.kinds.base import ToSource
 from grader.values.kinds.tables.columns import Column
 from grader.values.kinds.tables.pandas_objects import time_zone

@@ -1,1 +1,0 @@
-"""Static analysis of student code. It runs in workers, so it uses the standard library alone."""

@@ -1,0 +1,196 @@
+"""A bank drafted from a solution and the files of tests that a course already has."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grader.bank import spec as model
+from grader.bank.authoring.draft import Draft, path_from
+from grader.bank.authoring.emit import scalar
+from grader.bank.compiler import Compiled, compile_bank
+from grader.bank.suites import packages_of
+from grader.execution.sandbox import backends
+from grader.execution.session import WorkerSession
+from grader.execution.student_code import StudentCode
+from grader.intake.source_text import read_text
+from grader.judge.case_runner import jobs
+from grader.judge.grading import Judge
+from grader.model.errors import BankError, InputError, Place
+from grader.model.plan import Limits
+from grader.source.names import bound_names, imported_modules
+from grader.source.trees import strings_in
+
+_TRIAL_LIMITS = "{cpu: 30s, wall: 30s, memory: 1GB}"  # while it is not known what the tests need
+_ROOM = 6  # times what the reference needs, which is a little more than `verify` asks for
+
+
+class _Layout(NamedTuple):
+    """What the bank says above its groups."""
+
+    reference: Path
+    module: str  # the name by which the tests import the solution
+    provided: list[Path]
+
+
+def _tree(path: Path) -> ast.Module:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    text = read_text(path.name, path.read_bytes())
+    if text.problem:
+        raise InputError(f"{path}: {text.problem}")
+    try:
+        return ast.parse(text.code)
+    except SyntaxError as error:
+        place = Place(str(path), error.lineno or 1, error.offset or 1)
+        raise BankError(place, f"there is a syntax error: {error.msg}.") from None
+
+
+def _beside(name: str, folders: Sequence[Path]) -> Path | None:
+    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in (".py", ""))
+    return next((path for path in paths if path.is_file() or any(path.glob("*.py"))), None)
+
+
+def _course_modules(trees: Sequence[ast.Module], folders: Sequence[Path]) -> list[str]:
+    """List the imported modules that are neither Python's own nor installed."""
+    names = (name.partition(".")[0] for tree in trees for name in imported_modules(tree.body))
+    return [
+        name
+        for name in dict.fromkeys(names)
+        if _beside(name, folders)
+        or (name not in sys.stdlib_module_names and importlib.util.find_spec(name) is None)
+    ]
+
+
+def _names_taken(module: str, trees: Sequence[ast.Module]) -> set[str]:
+    names: set[str] = set()
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        match node:
+            case ast.ImportFrom(module=origin) if origin == module:
+                names.update(alias.name for alias in node.names)
+            case ast.Attribute(ast.Name(origin), name) if origin == module:
+                names.add(name)
+    return names
+
+
+def _solution_module(reference: Path, trees: Sequence[ast.Module], folders: Sequence[Path]) -> str:
+    """Find the name by which the tests import the solution, which may be saved under another."""
+    local = _course_modules(trees, folders)
+    if reference.stem in local or any(packages_of(reference, tree) for tree in trees):
+        return reference.stem
+    defined = {name for statement in _tree(reference).body for name in bound_names(statement)}
+    every = [name for tree in trees for name in imported_modules(tree.body) if name.isidentifier()]
+    # An exercise may be named like an installed or a standard module.
+    candidates = local or [name for name in every if _names_taken(name, trees) & defined]
+
+    def likelihood(name: str) -> tuple[int, bool]:
+        return len(_names_taken(name, trees) & defined), _beside(name, folders) is None
+
+    return max(candidates, key=likelihood, default=reference.stem)
+
+
+def _data_files(trees: Sequence[ast.Module], folders: Sequence[Path]) -> list[Path]:
+    """List the files and folders of data that the code names, and that lie beside it."""
+    found = []
+    for text in strings_in(trees):
+        if len(text) < 200:
+            top = text.removeprefix("./").partition("/")[0]
+            if top and not top.startswith(".") and not top.endswith(".py") and top.isprintable():
+                paths = [folder / top for folder in folders if os.path.exists(folder / top)]
+                found += [path for path in paths[:1] if not any(path.glob("**/*.py"))]
+    return found
+
+
+def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
+    folders = list(dict.fromkeys(path.parent for path in (*tests, reference)))
+    conftests = filter(Path.is_file, (folder / "conftest.py" for folder in folders))
+    trees = [_tree(path) for path in (*tests, *conftests)]
+    module = _solution_module(reference, trees, folders)
+    provided: list[Path] = []
+    for tree in trees:  # which grows, as helpers import other helpers
+        for name in _course_modules([tree], folders):
+            path = _beside(name, folders)
+            if name in (module, "conftest") or path is None or path in (*provided, *tests):
+                continue
+            if not reference.resolve().is_relative_to(path.resolve()):
+                provided.append(path)
+                trees += [_tree(path)] if path.is_file() else []
+    provided += _data_files([*trees, _tree(reference)], folders)
+    return _Layout(reference, module, list(dict.fromkeys(provided)))
+
+
+def _text(layout: _Layout, bank: Path, tests: dict[Path, int], limits: str) -> str:
+    """`tests` has the points of each file."""
+    lines = [
+        "# A draft. Each test that passes on the reference is a case, and is worth one point.",
+        f"format: {model.FORMAT}",
+        f"title: {scalar(layout.module.replace('_', ' ').capitalize())}",
+        f"reference: {scalar(path_from(bank, layout.reference))}",
+        f"file: {scalar(layout.module + '.py')}  # the tests import it by this name",
+    ]
+    if layout.provided:
+        lines.append("provide:  # students get these")
+        lines += [f"  - {scalar(path_from(bank, path))}" for path in layout.provided]
+    if limits:
+        lines.append(f"limits: {limits}")
+    lines += ["functions:", f"  {scalar(layout.module)}:", "    groups:"]
+    is_name_shared = len({path.stem for path in tests}) < len(tests)
+    for path, points in tests.items():
+        lines += [
+            f"      - name: {scalar(path.as_posix() if is_name_shared else path.stem)}",
+            f"        points: {points}",
+            "        credit: proportional",
+            f"        suite: {scalar(path_from(bank, path))}",
+        ]
+    return "\n".join([*lines, ""])
+
+
+def _needed_limits(compiled: Compiled) -> str:
+    """Give limits that leave a right answer room, where the usual ones would not."""
+    (function,), usual = compiled.plan.functions.values(), Limits()
+    code = StudentCode(compiled.plan, compiled.reference.submission)
+    cases = [case for group in function.groups for case in group.cases]
+    tight = replace(function.limits, wall=usual.wall / 2, memory=usual.memory // 2)
+    with (
+        closing(Judge(compiled.plan, backends.strongest())) as judge,
+        closing(WorkerSession(judge.cache.backend, code, tight)) as session,
+    ):
+        session.begin(replace(function, limits=tight))
+        outcomes = [got for (got,) in session.run(jobs(cases))]
+    ends = {got.end for got in outcomes}
+    cpu = math.ceil(_ROOM * max(got.cpu for got in outcomes))
+    needed = [f"cpu: {cpu}s"] if cpu > usual.cpu else []
+    needed += ["wall: 30s"] if "waiting" in ends else []
+    needed += ["memory: 2GB"] if "memory" in ends else []
+    return "{" + ", ".join(needed) + "}" if needed else ""
+
+
+def draft_from_tests(reference: Path, tests: Sequence[Path], bank: Path) -> Draft:
+    """Draft a bank to be saved at `bank`, but write nothing there."""
+    layout = _layout(reference, tests)
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch, bank.name)
+        trial.write_text(_text(layout, trial, dict.fromkeys(tests, 1), _TRIAL_LIMITS), "utf-8")
+        try:
+            compiled = compile_bank(trial)
+        except BankError as error:
+            if error.place.file != str(trial):
+                raise
+            raise InputError(f"{tests[0]}: {error.problem}") from None
+        limits = _needed_limits(compiled)
+    (function,) = compiled.plan.functions.values()
+    points = {path: len(group.cases) for path, group in zip(tests, function.groups, strict=True)}
+    left_out = {
+        one.test: f"with the reference, it {one.why}".rstrip(".") for one in compiled.left_out
+    }
+    return Draft({bank: _text(layout, bank, points, limits)}, [], sum(points.values()), left_out)

@@ -1,0 +1,140 @@
+"""A late policy: how late a submission is, and what that costs."""
+
+from __future__ import annotations
+
+import math
+from datetime import datetime, timedelta, tzinfo
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.course.gradebook import times
+from grader.course.gradebook.members import Member
+from grader.intake import names
+from grader.intake.lms import PLATFORMS
+from grader.model.submission import Origin
+from grader.values.english import count
+
+_NONE = timedelta(0)
+_DAY = timedelta(days=1)
+_HOUR = timedelta(hours=1)
+
+
+class UnknownLateness(Exception):
+    """Lateness cannot be told. The message is worded to be followed by students' ids."""
+
+
+class Amount(Struct, frozen=True):
+    value: Decimal
+    percent: bool = False
+
+    def points(self, whole: Decimal) -> Decimal:
+        return self.value * whole / 100 if self.percent else self.value
+
+    def __str__(self) -> str:
+        unit = "%" if self.percent else " point" if self.value == 1 else " points"
+        return f"{self.value.normalize():f}{unit}"
+
+
+class Lateness(Struct, frozen=True):
+    periods: int  # days or hours begun
+    closed: bool  # past the policy's cutoff
+    words: str  # "2 days late (due ..., handed in ...)"
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    due: datetime | None  # None where the LMS's own marker decides
+    penalty: Amount
+    per: Literal["day", "hour", "submission"]
+    of: Literal["maximum", "earned"] = "maximum"
+    grace: timedelta = _NONE
+    most: Amount | None = None
+    cutoff: timedelta | None = None
+    zone: tzinfo | None = None
+    # By student. An extension of None lifts the policy; a length for `submitted` is time overdue.
+    extensions: dict[str, datetime | timedelta | None] = {}
+    submitted: dict[str, datetime | timedelta] = {}
+
+    def for_member(self, member: Member) -> Policy:
+        """The policy under which a member has the group's extension and time, or else their own."""
+        student, group = names.folded(member.student), names.folded(member.group)
+        extensions, submitted = dict(self.extensions), dict(self.submitted)
+        if group in extensions:
+            extensions.setdefault(student, extensions[group])
+        if group in submitted:
+            submitted.setdefault(student, submitted[group])
+        return replace(self, extensions=extensions, submitted=submitted)
+
+    def lateness(self, student: str, origin: Origin) -> Lateness | None:
+        """Work out how late a student's work is. Gives None for work that is on time."""
+        extension = self.extensions.get(student, _NONE)
+        sent = self.submitted.get(student)
+        if extension is None or sent == _NONE:
+            return None
+        if sent is None and self.due is None:
+            platform = PLATFORMS.get(origin.platform)
+            if not (platform and platform.marks_late):
+                raise UnknownLateness(
+                    '"due: lms" needs a Canvas download, and there is no late marker for'
+                )
+            if not origin.late:
+                return None
+            if self.per == "submission" and not (extension or self.grace or self.cutoff):
+                return Lateness(1, False, "Marked late")
+            raise UnknownLateness("the download marks work as late without saying how late, for")
+        if sent is None:
+            if not origin.submitted:
+                raise UnknownLateness("the late policy has no submission time to go on for")
+            sent = times.moment(origin.submitted, self.zone)
+        if isinstance(sent, timedelta) and isinstance(extension, timedelta):
+            return self._overdue(sent - extension, sent - extension, "")
+        return self._by_the_clock(sent, extension)
+
+    def _by_the_clock(
+        self, sent: datetime | timedelta, extension: datetime | timedelta
+    ) -> Lateness | None:
+        due = self._after_due(extension)
+        sent = self._after_due(sent)
+        if (due.tzinfo is None) != (sent.tzinfo is None):
+            raise UnknownLateness(
+                'only one of two times has an offset, so "timezone" must be set for'
+            )
+        if due.tzinfo:
+            due = due.astimezone(self.zone or due.tzinfo)
+            sent = sent.astimezone(due.tzinfo)
+        extended = "extended to" if extension else "due"
+        detail = f" ({extended} {due:%Y-%m-%d %H:%M}, handed in {sent:%Y-%m-%d %H:%M})"
+        # A day late ends at the deadline's time of day, even where the clocks change meanwhile.
+        return self._overdue(times.between(due, sent), sent - due, detail)
+
+    def _after_due(self, when: datetime | timedelta) -> datetime:
+        if isinstance(when, datetime):
+            return when
+        if self.due is None:
+            raise UnknownLateness('"due: lms" gives no deadline to compare a time with, for')
+        return (self.due.astimezone(self.zone) if self.zone else self.due) + when
+
+    def _overdue(self, elapsed: timedelta, on_clock: timedelta, detail: str) -> Lateness | None:
+        if elapsed <= self.grace:
+            return None
+        closed = self.cutoff is not None and on_clock > self.cutoff
+        if self.per == "submission":
+            return Lateness(1, closed, f"Late{detail}")
+        periods = max(1, math.ceil(on_clock / _DAY if self.per == "day" else elapsed / _HOUR))
+        return Lateness(periods, closed, f"{count(periods, self.per)} late{detail}")
+
+    def cost(self, late: Lateness, mark: Decimal, maximum: Decimal) -> tuple[Decimal, str]:
+        """The points to take from a mark, and the reason in words for the student."""
+        if late.closed:
+            return mark, f"{late.words}: past the last time at which work is accepted."
+        whole = maximum if self.of == "maximum" else mark
+        points = late.periods * self.penalty.points(whole)
+        rule = str(self.penalty)
+        if self.penalty.percent:
+            rule += " of the maximum" if self.of == "maximum" else " of the mark"
+        rule += {"day": " a day", "hour": " an hour", "submission": ""}[self.per]
+        if self.most is not None and points > self.most.points(whole):
+            points, rule = self.most.points(whole), f"{rule}, at most {self.most}"
+        return min(points, mark), f"{late.words}: {rule}."

@@ -1,0 +1,122 @@
+"""Who is in a run: a whole class, or some students of the class that the folder already holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grader import intake
+from grader.course.runs.output_dir import OutputDir
+from grader.course.runs.overrides import as_override, flagged, is_override, with_overrides
+from grader.intake import names
+from grader.intake.lms import PLATFORMS
+from grader.model.errors import InputError
+from grader.model.submission import Submission
+from grader.storage import digests
+from grader.storage.files import found_from, seen_from
+from grader.storage.run_store import GradeCommand, Run, finished_run
+
+
+class Selection(NamedTuple):
+    """The students whom a command names."""
+
+    found: intake.Intake
+    overrides: list[Path]  # files that stand in for a download's, the latest last
+    is_part: bool  # they are only some of the class
+
+
+def _is_one_students(path: Path, wanted: intake.ExpectedFiles) -> bool:
+    if not path.is_dir():
+        return True
+    code = [child.name for child in path.iterdir() if names.is_code(child.name)]
+    return len(code) == 1 or any(names.resembles(name, wanted.file or "") for name in code)
+
+
+def _known(path: Path, out: Path, before: Run, wanted: intake.ExpectedFiles) -> list[intake.Entry]:
+    """The student whose work `path` is part of, if it lies in the class graded here before."""
+    path = path.resolve()
+    for folder in ((out.resolve() / name).resolve() for name in before.folders):
+        if folder in path.parents and path.exists() and _is_one_students(path, wanted):
+            item = path.relative_to(folder).parts[0]
+            return [
+                entry
+                for entry in intake.discover([folder], wanted).entries
+                if any(item in sent.split("/") for a in entry.attempts for sent in a.entries)
+            ]
+    return []
+
+
+def _as_before(folder: OutputDir, entry: intake.Entry) -> intake.Entry:
+    earlier = None if entry.origin.platform else folder.earlier(entry.student)
+    return as_override(entry, entry.student, earlier.origin) if earlier else entry
+
+
+def students_in(
+    paths: Sequence[Path],
+    roster: Path | None,
+    folder: OutputDir,
+    before: Run,
+    wanted: intake.ExpectedFiles,
+) -> Selection:
+    """Find the students in these paths, and tell whether they are the whole class."""
+    overrides = [found_from(folder.path, name) for name in before.extras]
+    known = [_known(path, folder.path, before, wanted) for path in paths]
+    if roster is None and all(len(entries) == 1 for entries in known):
+        entries, skipped = list({entry.student: entry for (entry,) in known}.values()), []
+    elif before.platform in PLATFORMS and all(map(is_override, paths)):
+        # A roster is not read here: it would make everybody else absent.
+        found = intake.discover(paths, wanted)
+        entries, skipped = list(map(flagged, found.entries)), found.skipped
+        overrides += paths
+    elif roster or not all(path.is_file() and not names.is_zip(path.name) for path in paths):
+        return Selection(*with_overrides(paths, wanted, roster, overrides), is_part=False)
+    else:
+        found = intake.discover(paths, wanted)
+        entries, skipped = found.entries, found.skipped
+    entries = [_as_before(folder, entry) for entry in entries]
+    return Selection(intake.Intake(entries, skipped, before.platform), overrides, is_part=True)
+
+
+def recorded(
+    selection: Selection, paths: Sequence[Path], roster: Path | None, out: Path, before: Run
+) -> Run:
+    """The record of a run, with these students and the places where they were found added."""
+
+    def place(path: Path) -> str:
+        path = Path(os.path.abspath(path))  # a link keeps its name, which may be a student's id
+        return f"{seen_from(out, path.parent)}/{path.name}"
+
+    found = selection.found
+    command = GradeCommand(tuple(map(place, paths)), place(roster) if roster else None)
+    folders = [seen_from(out, path) for path in paths if path.is_dir() and not selection.is_part]
+    return replace(
+        before,
+        students=tuple(sorted({*before.students, *(entry.student for entry in found.entries)})),
+        skipped=tuple(dict.fromkeys((*before.skipped, *found.skipped))),
+        folders=(*before.folders, *folders),
+        platform=found.platform,
+        extras=tuple(map(place, selection.overrides)),
+        commands=(*(earlier for earlier in before.commands if earlier != command), command),
+    )
+
+
+def submission_of(out: Path, student: str, wanted: intake.ExpectedFiles) -> Submission:
+    """Read again the files from which a saved result was made. Raises InputError if they differ."""
+    folder, run = OutputDir(out), finished_run(out)
+    digest = folder.read(student).inputs.get("submission")
+    for command in reversed(run.commands):
+        paths = [found_from(out, path) for path in command.paths]
+        roster = found_from(out, command.roster) if command.roster else None
+        with suppress(InputError):  # an earlier command may still hold the same files
+            for entry in students_in(paths, roster, folder, run, wanted).found.entries:
+                if entry.student == student and digests.of_submission(entry.load()) == digest:
+                    return entry.load()
+    raise InputError(
+        f"{out}: the files of {student} have moved or changed since they were graded. Run "
+        "`grader grade` again."
+    )

@@ -1,0 +1,240 @@
+"""The clean interpreter that workers are forked from, on Linux.
+
+It never sees a bank, a submission or an answer: those go over each worker's own pipes. When its
+socket closes, for whatever reason the grader ended, it ends the workers and removes their folders.
+"""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import faulthandler
+import gc
+import json
+import os
+import resource
+import signal
+import socket
+import sys
+from typing import Any, NamedTuple, NoReturn
+
+from grader.execution.sandbox import landlock, users
+from grader.execution.sandbox.forkserver_protocol import (
+    DESCRIPTORS,
+    ORDER,
+    REPLY,
+    SPAWN,
+    STOP,
+    WHERE,
+)
+from grader.execution.worker import protocol, reserve
+from grader.execution.worker.console import Streams
+from grader.execution.worker.scratch import DiskRoom, empty, tolerate_metadata_calls
+from grader.execution.worker.serve import import_libraries, prepare, serve, warm_up
+
+_OWN_MEMORY = 16 << 20  # the interpreter's, on top of the bank's limit
+_MAPPED_FILES = 2 << 30  # address space for shared libraries
+_THREAD_STACK = 2 << 20  # a stack counts against the memory limit, used or not
+_LARGE_STACKS = 1 << 30  # the most by which `threading.stack_size` raises that limit
+_OPEN_FILES = 64 + DESCRIPTORS
+_COMMON = ("copy", "math", "string")  # imported once here, not once for each student
+
+
+class _Room(NamedTuple):
+    """One worker's limits, in bytes."""
+
+    data: int
+    address_space: int
+    disk: DiskRoom
+    largest_file: int
+
+
+def _limit(kind: int, size: int, most: int = 0) -> None:
+    ceiling = resource.getrlimit(kind)[1]
+    sizes = size, max(size, most)
+    if ceiling != resource.RLIM_INFINITY:
+        sizes = min(sizes[0], ceiling), min(sizes[1], ceiling)
+    resource.setrlimit(kind, sizes)
+
+
+def _allow_large_stacks() -> None:
+    """Keep the stack that a program asks for, in order to recurse deeply, out of its limit.
+
+    The kernel counts the whole stack. The judge still measures the part that is used.
+    """
+    stack_size = _thread.stack_size
+    stack_size(_THREAD_STACK)
+    usual, most = resource.getrlimit(resource.RLIMIT_DATA)
+
+    def with_room(size: int = 0, /) -> int:
+        previous = stack_size(size or _THREAD_STACK)
+        if usual + size > resource.getrlimit(resource.RLIMIT_DATA)[0]:
+            resource.setrlimit(resource.RLIMIT_DATA, (min(usual + size, most), most))
+        return previous
+
+    _thread.stack_size = with_room
+    if threading := sys.modules.get("threading"):
+        threading.stack_size = with_room  # type: ignore[attr-defined]
+
+
+def _close_all_but(kept: list[int]) -> None:
+    low = 3
+    for descriptor in sorted(kept):
+        os.closerange(low, descriptor)
+        low = descriptor + 1
+    os.closerange(low, 256)
+
+
+def _become_worker(
+    descriptors: list[int], scratch: str, room: _Room, rules: int | None, seccomp: bytes, user: int
+) -> NoReturn:
+    incoming, outgoing, stacks, *streams = descriptors
+    channel = protocol.Channel(incoming, outgoing)
+    try:
+        os.setpgid(0, 0)
+        landlock.die_with_parent()
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        _close_all_but(descriptors if rules is None else [*descriptors, rules])
+        _limit(resource.RLIMIT_DATA, room.data, room.data + _LARGE_STACKS)
+        _limit(resource.RLIMIT_AS, room.address_space)
+        _limit(resource.RLIMIT_FSIZE, room.largest_file)
+        _limit(resource.RLIMIT_CORE, 0)
+        _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
+        _allow_large_stacks()
+        if rules is not None:
+            landlock.confine(rules, seccomp)
+            os.close(rules)
+            tolerate_metadata_calls(scratch)
+        if user:
+            users.become(user, scratch, seccomp)
+        # Written from C, so it works inside a long C call too. Then the signal ends the worker.
+        faulthandler.register(WHERE, stacks, all_threads=True, chain=True)
+        faulthandler.enable(stacks)
+    except BaseException as error:
+        channel.send(protocol.HELLO, str(error).encode() or b"unknown error")
+        os._exit(1)
+    serve(channel, Streams(*streams), scratch, room.disk)
+
+
+def _footprint() -> tuple[int, int]:
+    """Give the bytes of this process's data, and of its whole address space."""
+    with open("/proc/self/statm", "rb") as file:
+        pages = file.read().split()
+    return int(pages[5]) * resource.getpagesize(), int(pages[0]) * resource.getpagesize()
+
+
+class _Server:
+    """Forks and ends workers. Each slot has a folder and a ruleset, which workers use in turn."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings = settings
+        self._seccomp = bytes.fromhex(settings["seccomp"])
+        self._users = users.unused() if settings["apart"] else None
+        self._rulesets: list[landlock.Ruleset | None] = []
+        self._free: list[int] = []
+        self._library_data = self._library_space = 0
+        self.slots: dict[int, int] = {}  # by pid
+
+    def import_libraries(self) -> None:
+        """Import the libraries that every worker is to have, and note the room that they take."""
+        if names := self._settings["libraries"]:
+            home = os.path.join(self._settings["root"], "home")
+            os.mkdir(home)
+            data, space = _footprint()
+            import_libraries(names, home)
+            data_now, space_now = _footprint()
+            # gVisor does not report the data, which is never more than the address space.
+            self._library_space = space_now - space
+            self._library_data = data_now - data if data_now else self._library_space
+
+    def _scratch(self, slot: int) -> str:
+        return os.path.join(self._settings["root"], str(slot))
+
+    def _slot(self) -> int:
+        if self._free:
+            return self._free.pop()
+        slot = len(self._rulesets)
+        os.mkdir(self._scratch(slot), 0o700)
+        allowed = self._settings["readable"], self._settings["listable"], self._scratch(slot)
+        is_confined = self._seccomp and not self._users
+        self._rulesets.append(landlock.Ruleset(*allowed) if is_confined else None)
+        return slot
+
+    def spawn(
+        self, descriptors: list[int], memory: int, size: int, entries: int, largest_file: int
+    ) -> tuple[int, int]:
+        slot = self._slot()
+        user = next(self._users) if self._users else 0
+        ruleset = self._rulesets[slot]
+        rules = ruleset.for_next_process() if ruleset else None
+        room = _Room(
+            memory + _OWN_MEMORY + reserve.SIZE + self._library_data,
+            memory + _MAPPED_FILES + self._library_space,
+            DiskRoom(size, entries),
+            largest_file,
+        )
+        pid = os.fork()
+        if pid == 0:
+            try:
+                _become_worker(descriptors, self._scratch(slot), room, rules, self._seccomp, user)
+            finally:
+                os._exit(1)
+        self.slots[pid] = slot
+        return pid, slot
+
+    def end(self, pid: int) -> int:
+        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)  # an unconfined worker may have children
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        slot = self.slots.pop(pid)
+        with contextlib.suppress(OSError):  # a folder that cannot be emptied is not used again
+            empty(self._scratch(slot))
+            self._free.append(slot)
+        return status
+
+
+def _answer(server: _Server, link: socket.socket) -> None:
+    while True:
+        order, descriptors, _, _ = socket.recv_fds(link, ORDER.size, DESCRIPTORS)
+        if not order:
+            return
+        kind, *numbers = ORDER.unpack(order)
+        if kind == SPAWN:
+            link.sendall(REPLY.pack(*server.spawn(descriptors, *numbers)))
+            for descriptor in descriptors:
+                os.close(descriptor)
+        elif kind == STOP:
+            link.sendall(REPLY.pack(server.end(numbers[0]), 0))
+        else:
+            server.end(numbers[0])
+
+
+def main() -> None:
+    prepare()
+    warm_up()
+    for name in _COMMON:
+        __import__(name)
+    signal.signal(WHERE, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    link = socket.socket(fileno=0)
+    size = link.recv(8, socket.MSG_WAITALL)
+    if not size:
+        return
+    settings = json.loads(link.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL))
+    root = settings["root"]
+    server = _Server(settings)
+    os.mkdir(root, 0o700)
+    try:
+        server.import_libraries()
+        gc.freeze()  # or a worker's first collection would copy every shared page
+        _answer(server, link)
+    except ConnectionError:
+        pass
+    finally:
+        for pid in list(server.slots):
+            server.end(pid)
+        empty(root)
+        os.rmdir(root)
+    os._exit(0)

@@ -1,0 +1,273 @@
+"""Watching calls to required helpers, and answering them in the helpers' place.
+
+A student's plain function has its code swapped for a trampoline, so that a call is seen through
+any alias, default argument, closure or table, whenever that was bound. Any other callable is
+wrapped by name as soon as it is defined.
+"""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import inspect
+import marshal
+from collections.abc import Callable, Container, Generator, Iterator
+from functools import cache, partial
+from json import loads
+from types import CodeType, FunctionType
+from typing import Any
+
+from grader.execution.worker import protocol, substitutes
+from grader.execution.worker.introspect import signature_of
+from grader.execution.worker.observers import MutationObserver, copy_into
+from grader.values.codec import Unusable, can_revive, dumps, encode, revive
+from grader.values.request import HelperAnswer
+
+_MAX_CALLS = 5000
+_MAX_TRACE = 1_000_000
+_MEMORY = 4_000_000  # bytes for remembering calls; they count against the student's limit
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+Quick = tuple[str, bytes]  # a helper, and its arguments marshalled
+Answer = HelperAnswer
+
+
+class Unanswered(BaseException):
+    """The reference would not answer a lent call."""
+
+
+@cache
+def _trampoline(free: int) -> CodeType:
+    # A function's new code must have as many free variables as its old.
+    names = ", ".join(f"v{n}" for n in range(free))
+    source = (
+        f"def outer({names}):\n def spy(*args, **kwargs):\n  if 0: [{names}]\n"
+        "  target = 'target'\n  return target(*args, **kwargs)\n return spy"
+    )
+    scope: dict[str, Any] = {}
+    exec(compile(source, "<spy>", "exec"), scope)
+    return scope["outer"](*range(free)).__code__  # type: ignore[no-any-return]
+
+
+class _Spy:
+    def __init__(self, spies: HelperInterceptor, helper: str, original: Any) -> None:
+        self._spies = spies
+        self._helper = helper
+        self._original = original
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._spies.call(self._helper, self._original, args, kwargs)
+
+
+class HelperInterceptor:
+    """`helpers` maps a name to its "file", "names", "parameters" and "any_order"."""
+
+    def __init__(
+        self, channel: protocol.Channel, helpers: dict[str, Any], files: Container[str], lend: bool
+    ) -> None:
+        self._channel = channel
+        self._helpers = helpers
+        self._files = files
+        self._lend = lend
+        self._watched: dict[str, Any] = {}
+        self._keys: dict[Quick | None, str] = {}
+        self.lent: dict[Quick | None, Answer] = {}
+        self._room = _MEMORY
+        self._depth = 0
+        self._size = 0
+        self._active = False
+        self._entry = ""
+        self._answers: dict[tuple[str, str], Answer] | None = {}
+        self._wants_own_types = False
+        self._namespaces: dict[str, dict[str, Any]] = {}  # where each helper is defined
+        self._calls: dict[tuple[str, str], dict[str, Any]] = {}
+        self._drawing: list[tuple[Answer, substitutes.DrawnItems]] = []
+
+    def watch(self, file: str, namespace: dict[str, Any]) -> None:
+        for helper, spec in self._helpers.items():
+            if spec["file"] != file:
+                continue
+            self._namespaces[helper] = namespace
+            for name in spec["names"]:
+                found = namespace.get(name)
+                if found is None or found is not self._watched.get(name):
+                    namespace[name] = self._watched[name] = self._install(helper, found)
+
+    def _install(self, helper: str, target: Any) -> Any:
+        code = target.__code__ if type(target) is FunctionType else None
+        if code is None or code.co_filename not in self._files or code.co_flags & _SUSPENDS:
+            return _Spy(self, helper, target)
+        original = FunctionType(
+            code, target.__globals__, target.__name__, target.__defaults__, target.__closure__
+        )
+        original.__kwdefaults__ = target.__kwdefaults__
+        original.__dict__.update(vars(target))
+        target.__signature__ = signature_of(original)[0]
+        spy, template = _Spy(self, helper, original), _trampoline(len(code.co_freevars))
+        constants = tuple(spy if c == "target" else c for c in template.co_consts)
+        target.__code__ = template.replace(co_consts=constants)
+        return target
+
+    def begin(self, entry: str, answers: dict[tuple[str, str], Answer] | None) -> None:
+        """Start watching one call of `entry`. Without `answers`, record the helpers' own."""
+        self._active, self._entry, self._answers = True, entry, answers
+        self._depth = self._size = 0
+        self._calls, self._drawing = {}, []
+        # An answer that is forced on a helper takes the same types as its recorded ones.
+        self._wants_own_types = any(a and a.get("like_own") for a in (answers or {}).values())
+
+    def _bind(self, helper: str, original: Any, args: Any, kwargs: Any) -> list[Any] | None:
+        """The arguments in the order of the reference's parameters, whatever the student's are."""
+        names: list[str] | None = self._helpers[helper]["parameters"]
+        if not kwargs and (names is None or len(args) == len(names)):
+            return list(args)
+        if names is None:
+            return None
+        signature = signature_of(original)[0] if callable(original) else None
+        if signature and not any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
+            try:
+                bound = signature.bind(*args, **kwargs)
+            except TypeError:
+                pass
+            else:
+                bound.apply_defaults()
+                return list(bound.arguments.values())[: len(names)]
+        rest = names[len(args) :][: len(kwargs)]
+        if len(args) > len(names) or len(rest) != len(kwargs):
+            return None
+        by_name = set(rest) == set(kwargs)
+        return [*args, *((kwargs[name] for name in rest) if by_name else kwargs.values())]
+
+    def _key(self, helper: str, values: list[Any], quick: Quick | None) -> str:
+        key = encode(values, 0, loose=True)
+        if self._helpers[helper]["any_order"]:
+            key = dumps([sorted(v, key=dumps) if type(v) is list else v for v in loads(key)])
+        self._keep(self._keys, quick, key)
+        return key
+
+    def call(self, helper: str, original: Any, args: Any, kwargs: Any) -> Any:
+        """Stand in for one call of a watched helper, whose own definition is `original`."""
+        own = partial(_own, helper, original, args, kwargs)
+        values = None
+        if helper == self._entry:  # a function that must call itself
+            self._entry = ""
+        elif self._active:
+            values = self._bind(helper, original, args, kwargs)
+        if values is None:
+            return own()
+        try:
+            quick: Quick | None = helper, marshal.dumps(values, 2)
+        except ValueError:
+            quick = None
+        try:
+            if self._lend:
+                answer = self.lent.get(quick) or self._borrow(helper, values, quick)
+                return self._replay(helper, answer, values, own)
+            key = self._keys.get(quick) or self._key(helper, values, quick)
+        except Unusable:
+            return own()
+        record = self._calls.get((helper, key))
+        if record is None and len(self._calls) < _MAX_CALLS and self._size < _MAX_TRACE:
+            record = self._calls[helper, key] = {"helper": helper, "key": key}
+            self._size += len(key)
+        if self._answers is None:
+            return self._record(record or {}, values, own)
+        recorded = self._answers.get((helper, key))
+        return self._replay(helper, recorded, values, own) if recorded else own()
+
+    def _borrow(self, helper: str, values: list[Any], quick: Quick | None) -> Answer:
+        text = encode(values, 0)
+        if quick is None and not can_revive(text):
+            raise Unusable("cannot be copied")
+        answer: Answer | None = self._channel.ask([helper, text])
+        if answer is None:
+            raise Unanswered
+        self._keep(self.lent, quick, answer)
+        return answer
+
+    def _keep(self, memory: dict[Quick | None, Any], quick: Quick | None, found: Any) -> None:
+        if quick and self._room > 0:
+            self._room -= len(quick[1]) + 300
+            memory[quick] = found
+
+    def _record(self, record: dict[str, Any], values: list[Any], own: Callable[[], Any]) -> Any:
+        """Let the reference's helper answer, and note the answer in `record`."""
+        record["direct"] = record.get("direct", False) or self._depth == 0
+        record["arguments"] = encode(values, 0)
+        before = MutationObserver(values)
+        self._depth += 1
+        try:
+            result = own()
+        except Exception as error:
+            if getattr(builtins, type(error).__name__, None) is type(error):
+                record["answer"] = {"raises": type(error).__name__, "message": str(error)}
+            raise
+        finally:
+            self._depth -= 1
+        try:
+            answer: Answer = {"value": encode(result, 0), "changed": before.changes()}
+        except Unusable:
+            return result  # the student's own helper will have to answer
+        if not all(map(can_revive, answer["changed"].values())):
+            return result
+        record["answer"] = answer
+        if isinstance(result, Generator):
+            return self._recording_items(answer, result)
+        if not substitutes.is_plain(result):
+            answer["object"] = substitutes.pickled(result, self._files)
+        return result
+
+    def _recording_items(self, answer: Answer, items: Iterator[Any]) -> Iterator[Any]:
+        """Pass a generator's items on. Those that the caller draws become the recorded answer."""
+        drawn = substitutes.DrawnItems([])
+        self._drawing.append((answer, drawn))
+        while True:
+            self._depth += 1
+            try:
+                drawn.items.append(next(items))
+            except StopIteration:
+                drawn.has_ended = True
+                return
+            finally:
+                self._depth -= 1
+            yield drawn.items[-1]
+
+    @property
+    def calls(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """The calls of helpers since `begin`, by helper and key."""
+        for answer, drawn in self._drawing:
+            answer["object"] = substitutes.pickled(drawn, self._files)
+        return self._calls
+
+    def _replay(
+        self, helper: str, answer: Answer, values: list[Any], own: Callable[[], Any]
+    ) -> Any:
+        """Do what the reference's helper did."""
+        if "raises" in answer:
+            raise getattr(builtins, answer["raises"], Exception)(answer.get("message", ""))
+        try:
+            result = substitutes.rebuilt(answer, self._namespaces.get(helper, {}), own)
+        except Unusable:
+            return own()
+        if answer.get("like_own") or self._wants_own_types:
+            result = substitutes.like(_try_on_copies(own), result)
+        for index, text in answer.get("changed", {}).items():
+            copy_into(values[int(index)], revive(text))
+        return result
+
+
+def _own(helper: str, original: Any, args: Any, kwargs: Any) -> Any:
+    if original is None:
+        raise NameError(f"name {helper!r} is not defined", name=helper)
+    return original(*args, **kwargs)
+
+
+def _try_on_copies(own: Any) -> Any:
+    """What the student's own helper returns, with its caller's arguments left as they are."""
+    helper, original, *arguments = own.args
+    try:
+        return _own(helper, original, *copy.deepcopy(arguments))
+    except Exception:
+        return None

@@ -1,0 +1,141 @@
+"""A submission's code, compiled. The first worker does this, and the later ones are handed it."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import gc
+import marshal
+import sys
+import warnings
+from binascii import a2b_base64, b2a_base64
+from types import CodeType
+from typing import Any, NamedTuple
+
+from grader.execution.worker import traces
+from grader.execution.worker.orders import Setup
+from grader.source import statements
+from grader.source.forbidden import breaches
+from grader.source.names import imported_modules
+from grader.source.statements import Statement
+from grader.source.trees import DEFINITIONS, nested_statements
+
+_LISTED = 200  # syntax errors in a file, or names of files
+_LONGEST_PATH = 500
+_NOTHING = compile("", "", "exec")
+
+
+class CompiledCode(NamedTuple):
+    """All that a worker needs to know of the code in order to run it."""
+
+    statements: dict[str, list[Statement]]  # of each of the student's files
+    provided: dict[str, CodeType]  # the course's modules, which are run whole
+    imports: dict[str, list[str]]  # the modules that each file imports anywhere
+    late_imports: dict[str, list[str]]  # those that its functions import when they are called
+    levels: dict[str, int]  # the most dots in any of each file's relative imports
+    outside_modules: list[str]  # the top-level names of those that are not the submission's own
+    leaves_no_trace: bool
+    stands_alone: bool  # it is the only file of code, and imports only what is installed
+
+    def encode(self) -> str:
+        plain = {file: [*map(tuple, found)] for file, found in self.statements.items()}
+        return b2a_base64(marshal.dumps((plain, *self[1:]))).decode()
+
+    @classmethod
+    def decode(cls, text: str) -> CompiledCode:
+        plain, *rest = marshal.loads(a2b_base64(text))
+        found = {file: [Statement(*fields) for fields in rows] for file, rows in plain.items()}
+        return cls(found, *rest)
+
+
+def _level(trees: list[ast.stmt]) -> int:
+    found = (s.level for s in nested_statements(trees) if isinstance(s, ast.ImportFrom))
+    return max(found, default=0)
+
+
+def _own_modules(setup: Setup) -> set[str]:
+    """The names by which the submission's files and folders might be imported."""
+    paths = (path for found in setup.paths.values() for path in found)
+    names = {part.removesuffix(".py") for path in paths for part in path.split("/")}
+    return names - sys.stdlib_module_names
+
+
+def _file_names(setup: Setup, trees: dict[str, list[ast.stmt]]) -> list[tuple[str, int, str]]:
+    """List the strings in the code that end in a data file's name, with their places."""
+    data = (path for path in setup.files if not path.endswith((".py", ".ipynb")))
+    endings = tuple({path.rpartition("/")[2].casefold() for path in data})
+    if not endings:
+        return []
+    found = []
+    for file, tree in trees.items():
+        for node in ast.walk(ast.Module(tree, [])):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                text = node.value.encode("utf-8", "replace").decode()
+                if len(text) < _LONGEST_PATH and text.casefold().endswith(endings):
+                    found.append((file, node.lineno, text))
+    return sorted(found)[:_LISTED]
+
+
+def _without_docstring(unit: Statement) -> Statement:
+    """CompiledCode alone, any bare string would be taken for the file's docstring."""
+    return unit._replace(code=_NOTHING) if unit.kind == "safe" and not unit.names else unit
+
+
+def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
+    units, broken, trees = {}, {}, {}
+    for file, code in setup.sources.items():
+        cells = setup.cells.get(file, ())
+        found, broken[file], trees[file] = statements.build(code, file, cells)
+        units[file] = found[:1] + [*map(_without_docstring, found[1:])]
+    provided, all_trees = {}, dict(trees)
+    for file, code in setup.provided.items():
+        with contextlib.suppress(SyntaxError, ValueError):  # importing it will raise this again
+            tree = ast.parse(code, file)
+            provided[file] = compile(tree, file, "exec", dont_inherit=True)
+            all_trees[file] = tree.body
+    imports = {file: imported_modules(tree) for file, tree in all_trees.items()}
+    late_imports = {
+        file: imported_modules(top for top in tree if isinstance(top, DEFINITIONS))
+        for file, tree in trees.items()
+    }
+    tops = {name.partition(".")[0] for names in imports.values() for name in names}
+    outside = sorted(tops - _own_modules(setup))
+    codes = [unit.code for found in units.values() for unit in found if unit.code]
+    levels = {file: _level(tree) for file, tree in trees.items()}
+    scripts = {path for path in setup.files if path.endswith(".py")}
+    is_only_file = [scripts] == [set(paths) for paths in setup.paths.values()]
+    compiled = CompiledCode(
+        units,
+        provided,
+        imports,
+        late_imports,
+        levels,
+        outside,
+        not setup.cells and traces.files_leave_none([*codes, *provided.values()], outside),
+        is_only_file and len(outside) == len(tops) and not any(levels.values()),
+    )
+    everything = (statement for tree in all_trees.values() for statement in tree)
+    targets = imported_modules(everything, with_members=True)
+    report = {
+        "units": {file: [unit[:4] for unit in found] for file, found in units.items()},
+        "broken": {file: errors[:_LISTED] for file, errors in broken.items()},
+        "breaches": {name: breaches(trees, **rule) for name, rule in setup.rules.items()},
+        "imports": [name for name in targets if name.partition(".")[0] in outside],
+        "file_names": _file_names(setup, trees),
+        "compiled": compiled.encode(),
+    }
+    return compiled, report
+
+
+def compile_submission(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
+    """Compile every file, and give also the judge's report of what is known without running.
+
+    No student code has run yet, so none can have forged the report.
+    """
+    gc.disable()  # a syntax tree is many objects, and none of them is garbage
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _compile(setup)
+    finally:
+        gc.enable()

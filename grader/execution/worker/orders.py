@@ -1,0 +1,75 @@
+"""What the judge tells a worker before its requests: the submission, and then what to load.
+
+Orders go one way, from the judge to a worker on the same Python, so `marshal` can carry them.
+"""
+
+from __future__ import annotations
+
+import marshal
+from typing import Any, NamedTuple
+
+
+class Setup(NamedTuple):
+    """One submission. A path is relative to the scratch folder, and uses "/"."""
+
+    files: dict[str, bytes]  # by path: all that goes on disk
+    folder: str  # the path of the working folder
+    sources: dict[str, str]  # the student's code, by the name that reports give the file
+    paths: dict[str, tuple[str, ...]]  # where each source and provided module can be imported
+    provided: dict[str, str] = {}  # the course's code, by name
+    cells: dict[str, list[int]] = {}  # for each notebook, the line on which each cell starts
+    rules: dict[str, dict[str, Any]] = {}  # for each function, the arguments of `breaches`
+    compiled: str = ""  # what an earlier worker made of the sources
+
+    def encode(self) -> bytes:
+        return marshal.dumps(tuple(self))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Setup:
+        return cls(*marshal.loads(payload))
+
+
+class WatchedHelper(NamedTuple):
+    """A helper whose calls are recorded or answered."""
+
+    file: str
+    names: tuple[str, ...]  # its own, and the student's name for it if that differs
+    parameters: tuple[str, ...] | None
+    any_order: bool
+
+
+class SuiteOrder(NamedTuple):
+    """A file of tests to collect. The fields are those of `grader.model.plan.Suite`."""
+
+    path: str
+    files: dict[str, str]
+    is_forgiving: bool
+    runs_scripts: bool
+
+
+class Load(NamedTuple):
+    """An order to run a file's top level in a fresh namespace, or to get ready for a program."""
+
+    file: str
+    is_program: bool = False
+    as_main: bool = False  # its `if __name__ == "__main__"` block runs too
+    keeps_namespace: bool = False  # the file is not run again
+    probe: str = ""  # a name to describe afterwards
+    parameters: tuple[str, ...] = ()  # as the reference spells them
+    skip: tuple[tuple[str, int], ...] = ()  # statements, each a file and an index in it
+    sleep_limit: float | None = None  # seconds for one statement
+    observers: tuple[str, ...] = ()  # these watch the load, and every step after it
+    lend: bool = False  # the judge answers for the helpers
+    prefetched: str = ""  # answers that the worker need not ask for
+    suite: SuiteOrder | None = None  # its tests import the file, which is not loaded before
+    helpers: dict[str, WatchedHelper] = {}
+
+    def encode(self) -> bytes:
+        helpers = {name: tuple(helper) for name, helper in self.helpers.items()}
+        return marshal.dumps((*self[:-2], self.suite and tuple(self.suite), helpers))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Load:
+        order = cls(*marshal.loads(payload))
+        helpers = {name: WatchedHelper(*fields) for name, fields in order.helpers.items()}
+        return order._replace(helpers=helpers, suite=order.suite and SuiteOrder(*order.suite))

@@ -1,0 +1,385 @@
+"""Runs requests in the loaded namespace, and reports an outcome for each step."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from binascii import a2b_base64, crc32
+from collections.abc import Callable, Collection
+from functools import partial
+from os import _exit
+from time import process_time
+from types import CodeType
+from typing import Any, NoReturn
+
+from grader.execution.worker import protocol, reserve, shutdown, suite, traces
+from grader.execution.worker.call_recorder import HelperInterceptor
+from grader.execution.worker.compiled import CompiledCode
+from grader.execution.worker.console import Console, Streams
+from grader.execution.worker.imports import Namespace
+from grader.execution.worker.introspect import find, probe, signature_of
+from grader.execution.worker.loader import Loader
+from grader.execution.worker.observer_table import OBSERVERS, Observer
+from grader.execution.worker.observers import MutationObserver
+from grader.execution.worker.orders import Load, Setup, SuiteOrder
+from grader.execution.worker.randomness import reseed
+from grader.execution.worker.scratch import ScratchDir
+from grader.execution.worker.tracebacks import describe, fold
+from grader.values import drawn
+from grader.values.codec import Unusable, encode, revive
+from grader.values.request import (
+    AS_RECORDED,
+    Call,
+    CaseNames,
+    Program,
+    Request,
+    Scenario,
+    SuiteTest,
+    TracedCall,
+    parse_any,
+)
+from grader.values.standins import Code
+
+Fields = dict[str, Any]  # an outcome, as it is sent
+_BRIEF = 0.001  # seconds: too short to reach any limit
+_RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
+_TRACE_SEED = 1
+
+
+class Runner:
+    """Carries out the judge's orders for one submission."""
+
+    def __init__(
+        self,
+        channel: protocol.Channel,
+        streams: Streams,
+        scratch: ScratchDir,
+        setup: Setup,
+        compiled: CompiledCode,
+    ) -> None:
+        self._channel = channel
+        self._scratch = scratch
+        self._files: Collection[str] = setup.sources
+        self._console = Console(channel, streams, self._give_up_on_input, self._stop_asking)
+        self._loader = Loader(channel, self._console, scratch, setup, compiled)
+        self._order = Load("")
+        self._namespace: Namespace = {}
+        self._interceptor: HelperInterceptor | None = None
+        self._arguments: MutationObserver | None = None  # of the call that is running
+        self._is_listing_calls = False
+        self._request: Request = Program()  # that is running
+        self._watching: dict[str, Observer] = {}  # its observers
+        # While this holds, there is nothing to put right between cases, or between functions.
+        self._is_clean = compiled.leaves_no_trace
+        self._is_known_as_clean = True  # to the judge
+        # Such code cannot open a file either, so one that imports no other needs none on disk.
+        if not (self._is_clean and compiled.stands_alone):
+            scratch.make_ready()
+        self._imports_random = "random" in compiled.outside_modules
+
+    def _give_up_on_input(self) -> NoReturn:
+        stack, frame = [], sys._getframe()
+        while frame.f_back:
+            stack.append((frame, frame.f_lineno))
+            frame = frame.f_back
+        self._console.end_step()
+        frames = fold(reversed(stack), self._files)
+        self._channel.post(protocol.GIVE_UP, {"end": "input", "frames": frames})
+        _exit(0)
+
+    def _end_at_once(self, fields: Fields) -> NoReturn:
+        """Send the running step's outcome from where it is, and end the worker."""
+        self._console.relay()
+        self._send(self._request, fields | self._observed(None), 0)
+        _exit(0)
+
+    def _stop_asking(self) -> NoReturn:
+        self._end_at_once({"end": "input"})
+
+    def _exit_program(self, status: int) -> NoReturn:
+        """Stand in for `os._exit`, since only a worker can send the files that were written."""
+        self._end_at_once({"end": "exit", "status": status % 256})
+
+    def _observed(self, value: Any) -> Fields:
+        watching, self._watching = self._watching, {}
+        if not watching:
+            return {}
+        return {"observed": {name: observer.stop(value) for name, observer in watching.items()}}
+
+    def _tidy(self) -> None:
+        """Undo changes to the interpreter that would break the worker."""
+        self._loader.restore_builtins()
+        if sys.getrecursionlimit() < _RECURSION_LIMIT:
+            sys.setrecursionlimit(_RECURSION_LIMIT)
+
+    def _allow_anything(self) -> None:
+        """Get ready for code that may leave a trace, or look at the files."""
+        self._is_clean = False
+        self._scratch.make_ready()
+
+    def _note_traces(self, fields: Fields) -> None:
+        if self._is_known_as_clean and not self._is_clean:
+            fields["has_traces"] = True
+            self._is_known_as_clean = False
+
+    def _observers(self, names: tuple[str, ...]) -> dict[str, Observer]:
+        return {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
+
+    def load(self, order: Load) -> None:
+        """Make a fresh namespace, and report what the probed name is in it."""
+        self._order = order
+        if order.suite:
+            self._load_suite(order, order.suite)
+        observed = {} if order.keeps_namespace else self._make_namespace(order)
+        drawn.add_plots(self._namespace, [order.probe])
+        fields = probe(self._namespace, order.probe) if order.probe else {}
+        fields["observed"] = observed
+        self._note_traces(fields)
+        self._console.end_step()
+        self._channel.post(protocol.LOADED, fields)
+
+    def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
+        """Have pytest collect a suite. This worker then serves its tests and nothing else."""
+        self._allow_anything()
+        self._start_afresh(order)
+        self._files = {*self._files, os.path.join(self._scratch.working, *wanted.path.split("/"))}
+        self._observers(())  # one may set up what the code that it watches needs
+        self._loader.start_suite(order)
+        suite.serve_suite(wanted, self._scratch.working, self._loader.is_own, self._serve_tests)
+
+    def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
+        self._loader.end_collection()
+        self._channel.post(protocol.LOADED, {"has_traces": True})
+        self._is_known_as_clean = False
+        while True:
+            requests = [
+                self._read(text.decode()) for text in self._channel.receive()[1].split(b"\n")
+            ]
+            ids = [(r.test, r.variant) for r in requests if isinstance(r, SuiteTest)]
+            for request, test, following in zip(requests, ids, [*ids[1:], None], strict=True):
+                assert isinstance(request, SuiteTest)
+                self._console.offer(None)
+                reseed(crc32(request.test.encode(errors="replace")) + (request.seed or 0))
+                if self._interceptor:
+                    self._interceptor.begin("", {})
+                self._step(request, partial(tests.answer, following=following), test)
+
+    def _start_afresh(self, order: Load) -> None:
+        self._namespace.clear()
+        self._interceptor = self._loader.watch = None
+        if order.helpers:
+            helpers = {name: helper._asdict() for name, helper in order.helpers.items()}
+            self._interceptor = HelperInterceptor(self._channel, helpers, self._files, order.lend)
+            self._loader.watch = self._interceptor.watch
+            if order.prefetched:
+                self._interceptor.lent = marshal.loads(a2b_base64(order.prefetched))
+        if self._scratch.has_case_files:
+            self._scratch.reset({}, ())
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+        sys.argv = [order.file]
+        self._console.offer(None)
+        reseed(0)
+
+    def _make_namespace(self, order: Load) -> dict[str, Any]:
+        """Load the file, and give what the observers saw of that."""
+        self._start_afresh(order)
+        observers = self._observers(())
+        for observer in observers.values():
+            observer.start()
+        drawn.begin_case()
+        self._namespace = self._loader.load(order)
+        drawn.end_load()
+        self._tidy()
+        return {name: observer.stop(None) for name, observer in observers.items()}
+
+    def _read(self, text: str) -> Request | TracedCall:
+        try:
+            request = parse_any(text, revive)
+        except Exception as error:  # such as an array argument where NumPy cannot be imported
+            self._channel.post(protocol.GIVE_UP, describe(error, ()))
+            _exit(0)
+        if "numpy" in sys.modules:  # an argument's own methods lead into its library
+            self._allow_anything()
+        return request
+
+    def run(self, line: bytes) -> None:
+        """Run the request that this text stands for."""
+        request = self._read(line.decode())
+        if isinstance(request, TracedCall):
+            self._trace(request)
+            return
+        self._prepare(request, crc32(line))
+        if isinstance(request, Call):
+            if self._interceptor:
+                self._interceptor.begin(request.name, {})
+            self._step(request, self._call, request)
+        elif isinstance(request, Scenario):
+            self._scenario(request)
+        else:
+            self._step(request, self._program, request)
+            _exit(0)
+
+    def _prepare(self, request: Request, seed: int) -> None:
+        """Put a case's files, input and random numbers in place."""
+        if request.files or request.writes:
+            self._scratch.reset(request.files, request.writes)
+        if not self._is_clean:
+            self._console.mend()
+            drawn.begin_case()
+        judge_types = bool(request.player) or request.stops_at_last_line
+        self._console.offer(request.input, judge_types=judge_types)
+        is_plain_call = isinstance(request, Call) and request.names is None
+        if self._imports_random or not (self._is_clean and is_plain_call):
+            reseed(seed)
+
+    def _step(self, request: Request, action: Callable[[Any], Any], argument: Any) -> None:
+        """Run one step, and send its outcome."""
+        fields: Fields = {}
+        self._request = request
+        if request.observers or self._order.observers:
+            self._watching = self._observers(request.observers)
+        value = self._arguments = None
+        started = process_time()
+        try:
+            try:
+                try:
+                    for observer in self._watching.values():
+                        observer.start()
+                    value = action(argument)
+                except MemoryError:
+                    reserve.release()
+                    raise
+                finally:
+                    self._tidy()
+                if request.new_object and self._arguments and self._arguments.are_shared_by(value):
+                    fields["shares"] = True
+                fields["value"] = encode(value, request.take)
+            finally:
+                if self._arguments:  # only now, since a generator runs while it is drawn from
+                    self._arguments.report(fields)
+        except Unusable as problem:
+            fields.update(end="unusable_value", detail=str(problem))
+        except BaseException as error:
+            fields.update(describe(error, self._files))
+            if fields["end"] == "breakpoint":
+                sys.settrace(None)
+        if not self._is_clean and (figures := drawn.collect()):  # before an exit closes them
+            fields["drawn"] = figures
+        if isinstance(request, Program):
+            shutdown.shut_down(self._console.flush)
+            self._tidy()
+        if self._watching:
+            fields |= self._observed(value)
+        value = self._arguments = None
+        cpu = process_time() - started
+        self._console.end_step()
+        self._send(request, fields, cpu)
+
+    def _send(self, request: Request, fields: Fields, cpu: float) -> None:
+        if cpu > _BRIEF:
+            fields["cpu"] = cpu
+        # The judge measures the folder only now and then.
+        may_be_full = not self._is_clean and (cpu > _BRIEF or self._scratch.is_in_use())
+        if may_be_full and fields.get("end") != "memory" and not self._scratch.fits():
+            fields["end"] = "disk"
+        if request.writes:
+            fields["files"] = {name: self._scratch.read(name) for name in request.writes}
+        if self._interceptor and self._is_listing_calls:
+            fields["calls"] = list(self._interceptor.calls.values())
+        self._note_traces(fields)
+        if len(fields) == 1 and "value" in fields:
+            self._channel.send(protocol.VALUE, fields["value"].encode())
+        else:
+            self._channel.post(protocol.OUTCOME, fields)
+
+    def _compile(self, source: str, mode: str) -> CodeType:
+        code = compile(source, "<case>", mode, dont_inherit=True)
+        if self._is_clean and not traces.case_leaves_none(code):
+            self._allow_anything()
+        return code
+
+    def _scope(self, names: CaseNames | None) -> Namespace:
+        """Give only the names that a case uses: a student's own `list` must not leak in."""
+        if names is None:
+            return {}
+        drawn.add_plots(self._namespace, names.uses)
+        scope = {name: self._namespace[name] for name in names.uses if name in self._namespace}
+        if names.setup:
+            exec(self._compile(names.setup, "exec"), scope)
+        return scope
+
+    def _call(self, call: Call) -> Any:
+        name, args, kwargs = call.name, call.args, call.kwargs
+        try:
+            target = self._namespace[name] if "." not in name else find(self._namespace, name)
+        except LookupError:
+            raise NameError(f"name {name!r} is not defined", name=name) from None
+        if call.names:
+            scope = self._scope(call.names)
+
+            def worked_out(value: Any) -> Any:
+                if type(value) is Code:
+                    return eval(self._compile(value.source.strip(), "eval"), scope)
+                return value
+
+            args = [worked_out(value) for value in args]
+            kwargs = {key: worked_out(value) for key, value in kwargs.items()}
+        self._arguments = MutationObserver([*args, *kwargs.values()], call.new_object)
+        return target(*args, **self._renamed(target, kwargs)) if kwargs else target(*args)
+
+    def _renamed(self, target: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Spell keywords as the student does, since renaming a parameter is allowed."""
+        signature = signature_of(target)[0]
+        own = signature.parameters if signature else {}
+        plain = [p.name for p in own.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        spelled = dict(zip(self._order.parameters, plain, strict=False))
+        return {k if k in own else spelled.get(k, k): value for k, value in kwargs.items()}
+
+    def _scenario(self, scenario: Scenario) -> None:
+        if self._interceptor:
+            self._interceptor.begin("", {})
+        scope: Namespace = {}
+
+        def perform(source: str) -> Any:
+            if not scope:
+                scope.update(self._scope(scenario.names))
+            try:
+                code = self._compile(source, "eval")
+            except SyntaxError:
+                code = self._compile(source, "exec")
+            return eval(code, scope)
+
+        for source in scenario.steps:
+            self._step(scenario, perform, source)
+
+    def _program(self, program: Program) -> None:
+        os._exit = self._exit_program
+        sys.argv = [self._order.file, *program.argv]
+        if program.input is None:
+            self._console.offer("")
+        try:
+            self._loader.run_program()
+        except BaseException as error:
+            shutdown.report_uncaught(error)
+            raise
+
+    def _trace(self, traced: TracedCall) -> None:
+        """Run a call once for each of `forces`: as recorded, or with that one answer replaced."""
+        assert self._interceptor is not None
+        table: Any = traced.answers
+        recorded = None
+        if table is not None:
+            recorded = {(helper, key): answer for helper, key, answer in table}
+        text = traced.call.text()
+        for force in traced.forces:
+            answers = recorded
+            if recorded is not None and force != AS_RECORDED:
+                answers = recorded | {table[force][:2]: {"value": traced.obeys}}
+            call = self._read(text)  # with arguments that no earlier run has changed
+            assert isinstance(call, Call)
+            self._interceptor.begin(call.name, answers)
+            self._prepare(call, _TRACE_SEED)
+            self._is_listing_calls = force == AS_RECORDED
+            self._step(call, self._call, call)
+        self._is_listing_calls = False

@@ -1,0 +1,119 @@
+"""A worker's life: take one submission, then load and run whatever the judge asks.
+
+A back end calls `prepare`, and later `serve`. Neither needs a fork, a thread or a signal.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import site
+import sys
+from collections.abc import Sequence
+from os import _exit
+from typing import NoReturn
+
+from grader.execution.worker import protocol, randomness, reserve, suite
+from grader.execution.worker.compiled import CompiledCode, compile_submission
+from grader.execution.worker.console import Streams
+from grader.execution.worker.introspect import probe
+from grader.execution.worker.orders import Load, Setup
+from grader.execution.worker.runner import Runner
+from grader.execution.worker.scratch import DiskRoom, ScratchDir
+from grader.values import drawn
+from grader.values.codec import dumps, encode, revive
+from grader.values.request import Call, parse_any
+
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # each thread would reserve memory and spend CPU time
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "LOGNAME": "student",
+    "MPLBACKEND": drawn.BACKEND,
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+}
+
+
+def prepare() -> None:
+    """Set up what every worker shares. A fork server does this once."""
+    sys.dont_write_bytecode = True
+    kept = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    if os.name == "nt":  # extension modules find their DLLs through it
+        kept["PATH"] = os.environ.get("PATH", "")
+    os.environ.clear()
+    os.environ.update(_ENVIRONMENT | kept)
+    site.setquit()
+    site.sethelper()
+    randomness.install()
+
+
+def _set_home(folder: str) -> None:
+    names = ("USERPROFILE", "TEMP") if os.name == "nt" else ("HOME", "TMPDIR")
+    for name in names:
+        os.environ[name] = folder
+    if tempfile := sys.modules.get("tempfile"):
+        tempfile.tempdir = None  # type: ignore[attr-defined]
+
+
+def import_libraries(names: Sequence[str], home: str) -> None:
+    """Import libraries before any limit applies. They keep their settings and caches in `home`."""
+    _set_home(home)
+    randomness.reseed(0)  # some make a generator of their own as they are imported
+    for name in names:
+        with contextlib.suppress(Exception, SystemExit):  # code that needs it will meet this too
+            importlib.import_module(name)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")  # NumPy would put this off until after the seeding
+    if "pytest" in names:
+        with contextlib.suppress(Exception):
+            suite.warm_up(home)
+    randomness.unseed()
+    sys.stdout.flush()  # a greeting from one of them is no part of a student's output
+
+
+def warm_up() -> None:
+    """Do once, before forking, what Python would otherwise set up anew in every worker."""
+    source = "import math\ndef f(a, b=1):\n    return [a]"
+    compiled, _ = compile_submission(Setup({}, "", {"f.py": source}, {}))
+    namespace: dict[str, object] = {}
+    for statement in CompiledCode.decode(compiled.encode()).statements["f.py"]:
+        exec(statement.code or "", namespace)
+    for _ in range(10):  # enough for the interpreter to specialise the code
+        parse_any(Call("f", [[1], ("a", 0.5)]).text(), revive)
+        encode([[1], ("a", 0.5)])
+        dumps(probe(namespace, "f"))
+
+
+def _start(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> Runner:
+    setup = Setup.decode(channel.receive()[1])
+    if setup.compiled:
+        compiled = CompiledCode.decode(setup.compiled)
+    else:
+        compiled, report = compile_submission(setup)
+        channel.post(protocol.PARSED, report)
+    folder = ScratchDir(scratch, room, setup.files, setup.folder)
+    return Runner(channel, streams, folder, setup, compiled)
+
+
+def serve(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> NoReturn:
+    """Answer the judge until it ends this worker. `scratch` is an empty folder to work in."""
+    _set_home(scratch)
+    channel.send(protocol.HELLO)
+    try:
+        runner = _start(channel, streams, scratch, room)
+        while True:
+            kind, payload = channel.receive()
+            if kind == protocol.LOAD:
+                runner.load(Load.decode(payload))
+            else:
+                for line in payload.split(b"\n"):
+                    runner.run(line)
+    except MemoryError:
+        reserve.release()
+        channel.send(protocol.GIVE_UP, b'{"end":"memory"}')
+    except BaseException as error:
+        channel.post(protocol.GIVE_UP, {"end": "crash", "detail": ascii(error)[:200]})
+    _exit(0)

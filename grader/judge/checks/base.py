@@ -1,0 +1,89 @@
+"""What a check is: its key in the bank, what it records from the reference, and how it runs."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from grader.model.plan import Function
+from grader.model.result import Note, Status
+from grader.storage.yamlio.fields import Key
+
+if TYPE_CHECKING:
+    from grader.bank.check_context import BankEntry, RecordingContext
+    from grader.judge.context import GradingContext
+    from grader.judge.scored import ScoredFunction
+
+WATCHED_SLOWDOWN = 10  # times the CPU limit, for a run in which every call is watched
+
+
+class CheckResult(Struct, frozen=True, kw_only=True):
+    """One finding of a check, in the form that every report can show.
+
+    With a `title` it is a line of its own in reports, worth `points`. Without one, students see
+    only its `notes`.
+    """
+
+    status: Status
+    title: str = ""  # "Uses areLegalValues"
+    kind: str = ""  # the word that reports put beside the title: "design"
+    points: Fraction = Fraction()
+    earned: Fraction = Fraction()
+    level: str = ""  # a short word for how it failed, equal for equal mistakes
+    message: str = ""
+    hint: str = ""
+    notes: tuple[Note, ...] = ()
+    # The function's marks hang on it: they are lost if it fails, and open if it is unchecked.
+    forfeits: bool = False
+    # Other than "ok", the function cannot be called as asked, and its first note says why.
+    signature: Literal["ok", "missing", "mismatch"] = "ok"
+
+
+class Check:
+    """A rule that a bank can set. A subclass overrides the steps that it needs.
+
+    The steps up to `for_kit` run while a bank loads, and each gives the function with the check's
+    data added. A new check keeps that data, which must be plain, in `Function.checks`.
+    """
+
+    key: ClassVar[str]  # in the bank
+    spec_type: ClassVar[Any]  # of that key's value; it makes the YAML reader and the JSON Schema
+    # The key is at the top of the bank, and not under a function. Such a check gets a row of its
+    # own in results: a `Function` that has no cases.
+    is_for_whole_submission: ClassVar[bool] = False
+
+    def titles(self, spec: Any) -> list[tuple[str, Key]]:
+        """The title of each line that it adds to reports, and where under `key` that is set."""
+        return []
+
+    def declare(self, function: Function, entry: BankEntry) -> Function:
+        """Note what can be known before the reference has run. Raises `BankError`."""
+        return function
+
+    def record(self, function: Function, entry: BankEntry, context: RecordingContext) -> Function:
+        """Take what is needed from the reference, which has answered the function's cases.
+
+        Raises `ReferenceViolation` if the reference itself breaks the rule.
+        """
+        return function
+
+    def for_kit(self, function: Function) -> Function:
+        """Take out what students may not have. The function's hidden cases are already gone."""
+        return function
+
+    def applies_to(self, function: Function) -> bool:
+        return self.key in function.checks
+
+    def not_run(self, function: Function) -> list[CheckResult]:
+        """The check's lines in a report, for a function that could not be run."""
+        return []
+
+    def before_cases(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
+        """Judge the student's function once it is loaded. A wrong `signature` stops its cases."""
+        return []
+
+    def run(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
+        """Judge the student's work once its cases have run."""
+        return []

@@ -1,0 +1,210 @@
+"""Whether a function really uses its required helpers: made, with the right arguments, obeyed.
+
+These runs are given the helpers' recorded answers, so no message quotes the worker that made them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Sized
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from msgspec import structs
+
+from grader.execution.outcome import Outcome, RecordedCall
+from grader.judge.checks.helper_calls.messages import disobeyed, during, omitted_calls
+from grader.judge.checks.helper_calls.obedience import reaction
+from grader.model.plan import Need, Rule, Trace
+from grader.values.codec import can_revive
+from grader.values.english import listed
+from grader.values.request import TracedCall, parse_traced_call
+
+if TYPE_CHECKING:
+    from grader.judge.context import GradingContext
+    from grader.judge.scored import ScoredFunction
+
+TraceRun = tuple[Trace, list[Outcome]]  # the outcome as recorded, and then each forced one
+
+
+class RuleVerdict(NamedTuple):
+    """Whether one rule was kept and, if not, at which level it was broken."""
+
+    status: Literal["passed", "failed", "not_run"]
+    level: Literal["", "made", "arguments", "obeyed"] = ""
+    message: str = ""
+
+
+def _call_text(trace: Trace) -> str:
+    return parse_traced_call(trace.request).call.text()
+
+
+def _ends_well(trace: Trace, got: Outcome) -> bool:
+    return got.end == ("raised" if trace.expected.raises else "returned")
+
+
+def _missing(trace: Trace, got: Outcome) -> list[Need]:
+    """The reference's calls that the student's function did not make.
+
+    Where the reference passes an object or an iterator, any call will do: their values tell little.
+    """
+    made = {(call.helper, call.key) for call in got.calls}
+    called = {call.helper for call in got.calls}
+    return [
+        need
+        for need in trace.needs
+        if (need.helper, need.key) not in made
+        and (need.helper not in called or can_revive(need.arguments))
+    ]
+
+
+def _is_kept_at_one_size(runs: list[TraceRun]) -> bool:
+    """Whether every needed call is made on all the inputs of some one size.
+
+    A function that then goes wrong at another size has that size written into it. Its cases charge
+    for that, so the rule does not.
+    """
+    kept: dict[tuple[int, ...], bool] = {}
+    for trace, outcomes in runs:
+        values = parse_traced_call(trace.request).call.values
+        size = tuple(len(value) for value in values if isinstance(value, Sized))
+        kept[size] = kept.get(size, True) and not _missing(trace, outcomes[0])
+    return any(kept.values())
+
+
+def _with_own_types(trace: Trace) -> Trace:
+    """The same trace, with each answer put into the types that the student's helper returns."""
+    request = parse_traced_call(trace.request)
+    answers = tuple(
+        (helper, key, answer and answer | {"like_own": True})
+        for helper, key, answer in request.answers or ()
+    )
+    return structs.replace(trace, request=replace(request, answers=answers).text())
+
+
+class RuleJudge:
+    """Judges the design rules of one function.
+
+    `mismatched` names the helpers that have lost their own marks for taking the wrong parameters.
+    """
+
+    def __init__(
+        self, scored: ScoredFunction, context: GradingContext, mismatched: set[str]
+    ) -> None:
+        self._function = scored.function
+        self._fails_cases = scored.function_run.failed(extra=False)
+        self._session = context.hidden
+        self._visible = context.visible
+        self._aliases = context.aliases
+        self._mismatched = mismatched
+        self._watched: object = None
+        self._has_called = False
+        self._fatal: dict[str, list[Outcome]] = {}
+
+    def _run(self, trace: Trace) -> list[Outcome]:
+        """A call that loses its worker is paid for once, however many rules use it."""
+        if self._fatal and (known := self._fatal.get(_call_text(trace))):
+            return known
+        forced = sum(need.forced is not None for need in trace.needs)
+        outcomes = self._session.run_one(trace.request, 1 + forced)
+        if outcomes[0].fatal:
+            self._fatal[_call_text(trace)] = outcomes
+        return outcomes
+
+    def _alone(self, trace: Trace, position: int) -> Outcome:
+        """One run in a fresh namespace, for a function that remembers its answers."""
+        request = parse_traced_call(trace.request)
+        alone = replace(request, forces=(request.forces[position],))
+        self._session.refresh()
+        return self._session.run_one(alone.text())[0]
+
+    def judge(self, rule: Rule) -> RuleVerdict:
+        if rule.watched != self._watched:
+            self._session.begin(self._function, rule.watched, self._aliases)
+            self._watched = rule.watched
+        runs = self._run_traces(rule.traces)
+        verdict = self._verdict(rule, runs)
+        has_raised = any(got.end == "raised" for _, outcomes in runs for got in outcomes)
+        if verdict.status != "passed" and has_raised:
+            # The caller may count on a type that only its own helper returns, such as a Counter.
+            self._session.refresh()
+            second = self._verdict(rule, self._run_traces([*map(_with_own_types, rule.traces)]))
+            if second.status == "passed":
+                return second
+        return verdict
+
+    def _run_traces(self, traces: Sequence[Trace]) -> list[TraceRun]:
+        runs = []
+        for trace in traces:
+            outcomes = self._run(trace)
+            runs.append((trace, outcomes))
+            if outcomes[0].fatal:
+                break
+            # A function that has never called a helper has no answer of it to remember.
+            self._has_called |= bool(outcomes[0].calls)
+            if self._has_called and _missing(trace, outcomes[0]):
+                outcomes[0] = self._alone(trace, 0)
+        return runs
+
+    def _verdict(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
+        function = self._function
+        called = {call.helper for _, outcomes in runs for call in outcomes[0].calls}
+        ended = [(trace, outcomes[0]) for trace, outcomes in runs if _ends_well(trace, outcomes[0])]
+        if ended and (unused := [helper for helper in rule.calls if helper not in called]):
+            message = (
+                f"{function.name} never calls {listed(unused, 'or')}. The assignment asks you to "
+                f"use {'it' if len(unused) == 1 else 'them'} here."
+            )
+            return RuleVerdict("failed", "made", message)
+        has_gaps = any(_missing(trace, got) for trace, got in ended)
+        if has_gaps and not (self._fails_cases and _is_kept_at_one_size(runs)):
+            return self._wrong_arguments(rule, ended)
+        # A call that fails is charged by the cases, so the rule is judged on the other calls.
+        complete = [(trace, got) for trace, got in runs if not _missing(trace, got[0])]
+        if not complete:
+            return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")
+        return self._obedience(rule, complete) if rule.obeys is not None else RuleVerdict("passed")
+
+    def _wrong_arguments(self, rule: Rule, ended: list[tuple[Trace, Outcome]]) -> RuleVerdict:
+        def missing(run: tuple[Trace, Outcome]) -> list[Need]:
+            # A call with other parameters cannot match the reference's, so being made must do.
+            return [need for need in _missing(*run) if need.helper not in self._mismatched]
+
+        worst = max(ended, key=lambda run: len(missing(run)))
+        if not missing(worst):
+            return RuleVerdict("passed")
+        trace, got = worst
+        made = partial(self._calls_to_show, rule, trace)
+        message = omitted_calls(self._function, rule, trace, got, missing(worst), made)
+        return RuleVerdict("failed", "arguments", message)
+
+    def _calls_to_show(self, rule: Rule, trace: Trace) -> tuple[RecordedCall, ...]:
+        """The calls made in a worker that is given no answer, and so may be quoted."""
+        request = TracedCall(parse_traced_call(trace.request).call, answers=())
+        self._visible.begin(self._function, rule.watched, self._aliases)
+        return self._visible.run_one(request.text())[0].calls
+
+    def _obedience(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
+        function, is_shown = self._function, False
+        for trace, outcomes in runs:
+            forced = [(need, need.forced) for need in trace.needs if need.forced]
+            for position, (need, wanted) in enumerate(forced, 1):
+                if wanted == trace.expected or outcomes[0].fatal:
+                    continue
+                react = partial(reaction, function, trace.expected, wanted, outcomes[0])
+                after = outcomes[min(position, len(outcomes) - 1)]
+                if (found := react(after)) == "ignores" and not after.fatal:
+                    found = react(self._alone(trace, position))
+                if found == "ignores":
+                    return RuleVerdict("failed", "obeyed", disobeyed(function, rule, trace, need))
+                is_shown |= found == "follows"
+        if is_shown:
+            return RuleVerdict("passed")
+        for trace, outcomes in runs:
+            if outcomes[0].end == "returned":
+                message = (
+                    f"{function.name} calls {listed(rule.calls)}, but gives the same answer to "
+                    f"{during(trace)} whatever that returns."
+                )
+                return RuleVerdict("failed", "obeyed", message)
+        return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")

@@ -1,0 +1,1 @@
+"""The records that the packages exchange: plans, submissions, results and errors."""

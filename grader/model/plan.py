@@ -1,0 +1,282 @@
+"""A bank made ready for the judge: every call, with what must come of it.
+
+A plan is plain data, so it can be saved as a kit and sent to other machines. Values in it are the
+codec's text, in which equal text means equal values.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from grader.model.errors import Place
+from grader.model.hook_api import Explanation
+from grader.model.result import ShowFixes
+from grader.model.rubric import Criterion
+from grader.model.submission import Submission
+from grader.values.comparison import STRICT, Comparison
+from grader.values.request import Request, arguments_of
+
+T = TypeVar("T")
+Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Limits(Record, frozen=True, kw_only=True):
+    """Seconds and bytes."""
+
+    cpu: float = 1.0
+    wall: float = 3.0
+    load: float = 2.0
+    memory: int = 256 << 20
+    output: int = 4 << 20
+    disk: int = 16 << 20
+
+
+# How a step may end. Usually a function returns, and a program ends with `Expected.status`. With
+# "status", "nonzero" or "any", either may return or exit. With "asking", it waits for input.
+Ending = Literal["usual", "status", "nonzero", "any", "asking"]
+
+
+class Expected(Record, frozen=True, kw_only=True):
+    """What one step must do. A field that is None is not compared."""
+
+    value: str = "null"
+    raises: str = ""
+    message: str | None = None
+    pattern: str | None = None  # for the message, the returned text, or else the printed text
+    printed: str | None = None
+    bare: str | None = None  # `printed` without the unfinished lines that led up to an input()
+    prompts: tuple[str, ...] | None = None
+    shown: str | None = None  # `printed` with the prompts in place, if there are any
+    whole_lines: str | None = None  # `bare` with the whole lines of prompts, if there are any
+    changed: dict[str, str] = {}  # arguments afterwards, by position
+    files: dict[str, str] = {}
+    status: int = 0
+    drawn: str = ""  # the figures that it must leave drawn, as an encoded list
+    ending: Ending = "usual"
+    turns: tuple[tuple[str, str | None], ...] = ()  # the reference's dialogue, for a report
+
+
+class Case(Record, frozen=True, kw_only=True):
+    request: str
+    expected: tuple[Expected, ...]  # one for each step
+    compare: Comparison = STRICT
+    check: str = ""
+    player: str = ""  # the hook that its request names
+    explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
+    stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
+
+    @property
+    def job(self) -> Job:
+        return self.request, len(self.expected), self.stretch
+
+
+class Group(Record, frozen=True, kw_only=True):
+    name: str
+    points: Fraction
+    cases: tuple[Case, ...] = ()  # none for a hidden group in a kit
+    proportional: bool = False
+    balanced: bool = False
+    extra: bool = False
+    hidden: bool = False
+    reveal: bool = False
+    hint: str = ""
+
+
+# The kinds of parameter, numbered as in inspect.Parameter.
+POSITIONAL_ONLY, POSITIONAL, VAR_POSITIONAL, KEYWORD_ONLY, VAR_KEYWORD = range(5)
+POSITIONAL_KINDS = (POSITIONAL_ONLY, POSITIONAL)
+VARIADIC_KINDS = (VAR_POSITIONAL, VAR_KEYWORD)
+
+
+class Parameter(Struct, frozen=True, array_like=True):
+    name: str
+    kind: int
+    default: str  # as source; empty if there is none
+
+
+class Helper(Record, frozen=True, kw_only=True):
+    """A function that another must use."""
+
+    file: str | None = None  # None for the main file
+    parameters: tuple[str, ...] | None = None  # None if it takes any number
+    any_order: bool = False
+
+
+class Need(Record, frozen=True, kw_only=True):
+    """One call that the reference made to a helper."""
+
+    helper: str
+    key: str
+    arguments: str
+    forced: Expected | None = None  # the outcome when this call is given the `obeys` value
+
+
+class Trace(Record, frozen=True, kw_only=True):
+    """A `during` call. Its request runs it as recorded, and then once for each forced need."""
+
+    request: str
+    expected: Expected
+    needs: tuple[Need, ...]
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    calls: tuple[str, ...]
+    points: Fraction
+    watched: dict[str, Helper]
+    traces: tuple[Trace, ...]
+    obeys: str | None = None
+    hint: str = ""
+
+
+class Probe(Record, frozen=True, kw_only=True):
+    """A case on which the reference recurses."""
+
+    request: str
+    steps: int
+    depth: int  # activations of one function at once that count as recursion here
+    stretch: float = 1.0
+
+    @property
+    def job(self) -> Job:
+        return self.request, self.steps, self.stretch
+
+
+class Suite(Record, frozen=True, kw_only=True):
+    """A file of tests, as a worker is given it."""
+
+    path: str  # from the working folder
+    files: dict[str, str]  # it and what it needs, in the place of any files of those names
+    is_forgiving: bool = True
+    # The module under test is a script, so that importing it within a test runs it as Python would.
+    runs_scripts: bool = False
+
+
+class CheckData(Struct, frozen=True):
+    """What a check has recorded for one function: the points at stake, and its own plain data."""
+
+    points: Fraction
+    data: Any
+
+    def read(self, record: type[T]) -> T:
+        return msgspec.convert(self.data, record)
+
+
+class Function(Record, frozen=True, kw_only=True):
+    """One row of a result: a function, class, program or variable, or a check of all files."""
+
+    name: str
+    header: str = ""
+    file: str | None = None  # None for the main file
+    kind: Literal["function", "class", "program", "variable", "suite", "submission"] = "function"
+    parameters: tuple[Parameter, ...] | None = None
+    # It looks at the one run of a file that holds graded variables, and needs no load of its own.
+    shares_load: bool = False
+    exact_names: bool = False
+    methods: dict[str, tuple[Parameter, ...] | None] = {}  # those that its cases use
+    groups: tuple[Group, ...] = ()
+    suites: dict[str, Suite] = {}  # those that its cases are tests of
+    rules: tuple[Rule, ...] = ()
+    helpers: dict[str, Helper] = {}  # required by its rules, or by theirs in turn
+    forbid: dict[str, tuple[str, ...]] = {}
+    recursion: tuple[Probe, ...] | None = None  # empty in a kit that cannot tell
+    checks: dict[str, CheckData] = {}  # by key, for checks without a field of their own above
+    arguments: Literal["unchanged", "changed", "free", "noted"] = "noted"
+    new_object: bool | Literal["shallow"] = False
+    output: bool = False
+    compare: Comparison = STRICT
+    check: str = ""
+    raises: tuple[str, ...] = ()
+    valid: str = ""
+    shrink: str = ""
+    explain: str = ""
+    limits: Limits = Limits()
+    budget: float = 0  # seconds for one run through all its cases
+
+    def argument_names(self, request: Request) -> list[str]:
+        """What to call each argument of a request in a message."""
+        args, kwargs = arguments_of(request)
+        names = [p.name for p in self.parameters or () if p.kind in POSITIONAL_KINDS]
+        names += [f"argument {n + 1}" for n in range(len(names), len(args))]
+        return [*names[: len(args)], *kwargs]
+
+    @property
+    def points(self) -> Fraction:
+        """The most that it can earn, without extra credit."""
+        parts = [group.points for group in self.groups if not group.extra]
+        parts += [rule.points for rule in self.rules]
+        parts += [check.points for check in self.checks.values()]
+        return sum(parts, Fraction())
+
+
+class Module(Struct, frozen=True):
+    """A file of staff code."""
+
+    name: str
+    path: str
+    code: str
+    is_entry: bool  # named by the bank, and not merely imported
+
+
+class Staff(Record, frozen=True, kw_only=True):
+    """What a kit lacks."""
+
+    reference: Submission
+    secret: tuple[str, ...]  # paths that no worker may read
+    bank: bytes  # all that it says but the rubric, by which a regrade tells what has changed
+    places: dict[str, Place] = {}  # where the bank sets each row
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    """What `load_bank` gives. Only `assignment`, `title` and `max_score` are public."""
+
+    assignment: str
+    title: str = ""
+    file: str | None = None
+    functions: dict[str, Function]
+    submission_checks: dict[str, Function] = {}  # rows without cases, such as style
+    provided: dict[str, bytes] = {}
+    limits: Limits = Limits()
+    uses_pytest: bool = False
+    strict: bool = False
+    follow_through: bool = True
+    show_fixes: ShowFixes = "place"
+    modules: tuple[Module, ...] = ()
+    rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
+    libraries: tuple[str, ...] = ()  # in a kit: the data-science ones that the reference needs
+    encoding: int = 1  # in a kit: the version of the encoding that its answers are written in
+    staff: Staff | None = None
+
+    @property
+    def rows(self) -> dict[str, Function]:
+        """All that has a row in a result."""
+        return self.functions | self.submission_checks
+
+    @property
+    def max_score(self) -> int | float:
+        return mark(sum((row.points for row in self.rows.values()), Fraction()))
+
+    @property
+    def other_files(self) -> tuple[str, ...]:
+        """Those that hold graded code, besides the main file."""
+        return tuple(dict.fromkeys(f.file for f in self.rows.values() if f.file))
+
+
+def mark(points: Fraction) -> int | float:
+    """The one rounding rule: sums are exact, and each is shown to two decimals, halves up."""
+    hundredths = (points.numerator * 200 + points.denominator) // (2 * points.denominator)
+    return hundredths // 100 if hundredths % 100 == 0 else hundredths / 100
+
+
+to_json = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def from_json(data: bytes | msgspec.Raw) -> Plan:
+    return msgspec.json.decode(data, type=Plan, dec_hook=lambda kind, text: kind(text))

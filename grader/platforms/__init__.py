@@ -1,0 +1,1 @@
+"""The grader run elsewhere: inside Gradescope, in a browser, or on a cluster."""

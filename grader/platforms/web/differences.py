@@ -1,0 +1,241 @@
+"""Telling when a failure may be the browser's doing, and not the student's.
+
+A reason is a whole sentence for the student. Code that passes needs none, so these are asked only
+of a failure, and in doubt they give one.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+import sys
+from collections.abc import Callable, Container, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from grader.execution.libraries import large_among
+from grader.execution.outcome import Outcome
+from grader.execution.student_code import StatementRef, StudentCode
+from grader.execution.verdicts import Failure
+from grader.intake.source_scan import imported
+from grader.model.plan import Function, Plan
+from grader.platforms.web.error_wording import reworded_errors
+from grader.platforms.web.set_order import may_show_order, walks_a_set
+from grader.source.recovery.logical_lines import without_prose
+from grader.values.english import clip, listed
+from grader.values.render import to_source
+from grader.values.request import parse_request
+
+_THREADS = "A browser cannot run threads, and this code uses {}."
+_PROCESSES = "A browser cannot start other programs or processes, and this code uses {}."
+_SYSTEM = "This code uses {}, which works differently in a browser."
+_LIMITED_MODULES = {
+    **dict.fromkeys(("threading", "_thread", "concurrent"), _THREADS),
+    **dict.fromkeys(("multiprocessing", "subprocess", "pty"), _PROCESSES),
+    **dict.fromkeys(("asyncio", "ctypes", "locale", "mmap", "platform", "select"), _SYSTEM),
+    **dict.fromkeys(("selectors", "signal", "socket", "ssl", "tracemalloc", "zoneinfo"), _SYSTEM),
+}
+_LIMITED_NAMES = re.compile(
+    r"\b(?:os\.(?:fork|system|popen|kill|getlogin)|sys\.(?:maxsize|platform|getsizeof))\b"
+    r"|\bmaxsize\b(?!\s*=)|(?<![.\w])getsizeof\b"
+)
+_SETS = re.compile(r"\b(?:frozen)?set\b|\{[^:{}]+\}")
+_DEFINITION = re.compile(r"\s*(?:def|class|async\s+def)\b|\s*@")
+_WORD = re.compile(r"\w+")
+_NOT_SUPPORTED = ("[Errno 52]", "[Errno 138]")  # ENOSYS and ENOTSUP, as a browser numbers them
+_EVERY_NAME = "*"  # as a star import binds it
+
+_SET_ORDER = "The answer differs only in its order, and a set has another order in a browser."
+_SET_WALK = (
+    "This code takes the items of a set in the set's own order, which is another in a browser. "
+    "Use sorted() on the set, so that the answer is the same everywhere."
+)
+_WORDING = 'The answer quotes the error "{}", which other versions of Python word differently.'
+_CRASH = (
+    "Python stopped while it ran this. In a browser, that can come of deep recursion even in "
+    "right code, so check that yours has a base case."
+)
+
+
+class Unsettled(Struct, frozen=True):
+    """A group, or a line of a check, that the page has left unchecked."""
+
+    function: str
+    part: str
+    reason: str
+
+
+def _lacking(modules: list[str]) -> str:
+    reason = f"This page does not have the module {clip(listed(modules, 'or'), 100)}."
+    if large_among(modules) or not sys.stdlib_module_names.isdisjoint(modules):
+        return reason
+    return f"{reason} If that is a file of your own, choose it together with the others."
+
+
+class _Statement(NamedTuple):
+    """A top-level statement, or the whole of a provided module."""
+
+    place: StatementRef
+    text: str
+    code: str  # without comments and the text of strings
+    binds: frozenset[str]
+    mentions: frozenset[str]  # in its strings too, which may be f-strings
+    is_action: bool  # it is no definition or import, so it may change whatever it mentions
+
+
+def _words(code: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(code))
+
+
+def _statements(sources: StudentCode) -> list[_Statement]:
+    found = []
+    for file, units in (sources.parsed.units if sources.parsed else {}).items():
+        lines = sources.texts[file].code.split("\n")
+        for index, unit in enumerate(units):
+            text = "\n".join(lines[unit.first - 1 : unit.last])
+            code = without_prose(text)
+            is_action = unit.kind != "import" and not _DEFINITION.match(code)
+            binds = frozenset(unit.names)
+            found.append(_Statement((file, index), text, code, binds, _words(text), is_action))
+    for file, text in sources.setup().provided.items():
+        code, names = without_prose(text), frozenset(file.removesuffix(".py").split("/"))
+        found.append(_Statement((file, -1), text, code, names, _words(text), False))
+    return found
+
+
+def _walk_in(statement: _Statement) -> str:
+    return _SET_WALK if _SETS.search(statement.text) and walks_a_set(statement.text) else ""
+
+
+class _Spread:
+    """Follows a reason from the statements that have it to all that depend on those, by name."""
+
+    def __init__(self, statements: list[_Statement], reason_in: Callable[[_Statement], str]):
+        self.by_place: dict[StatementRef, str] = {}
+        self._by_name: dict[str, str] = {}
+        variables = {name for found in statements if found.is_action for name in found.binds}
+        waiting = [(found, reason) for found in statements if (reason := reason_in(found))]
+        while waiting:
+            for found, reason in waiting:
+                self.by_place[found.place] = reason
+                changed = found.mentions & variables if found.is_action else ()
+                for name in (*found.binds, *changed):
+                    self._by_name.setdefault(name, reason)
+            rest = (found for found in statements if found.place not in self.by_place)
+            waiting = [(found, reason) for found in rest if (reason := self.of(found.mentions))]
+
+    def within(self, files: Container[str]) -> str:
+        """Give the reason of any statement in these files."""
+        return next((why for (file, _), why in self.by_place.items() if file in files), "")
+
+    def of(self, names: Iterable[str]) -> str:
+        """Give the reason of any of these names."""
+        found = self._by_name.keys() & {*names, _EVERY_NAME}
+        return self._by_name[min(found)] if found else ""
+
+
+class Differences:
+    """What is known so far of how a browser bears on one submission."""
+
+    def __init__(self, plan: Plan, sources: StudentCode, *, has_loose_files: bool) -> None:
+        """With `has_loose_files`, the page was not shown the folder that the files came from."""
+        self._sources = sources
+        self._has_loose_files = has_loose_files
+        paths = sources.setup().files
+        self._own_modules = {part.removesuffix(".py") for p in paths for part in p.split("/")}
+        self._own_modules.add((plan.file or "").removesuffix(".py"))
+        self._statements = statements = _statements(sources)
+        self._limits = _Spread(statements, self._limit_in)
+        self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
+
+    @cached_property
+    def _walks(self) -> _Spread:
+        return _Spread(self._statements, _walk_in)
+
+    def _limit_in(self, statement: _Statement) -> str:
+        modules = sorted(imported(statement.code) - self._own_modules - {"__main__"})
+        if absent := [module for module in modules if not importlib.util.find_spec(module)]:
+            return _lacking(absent)
+        if limited := [module for module in modules if module in _LIMITED_MODULES]:
+            return _LIMITED_MODULES[limited[0]].format(limited[0])
+        if name := _LIMITED_NAMES.search(statement.code):
+            return _SYSTEM.format(name[0])
+        failure = self._sources.failed.get(statement.place)
+        return self._in_outcome(failure) if failure else ""
+
+    def _in_outcome(self, outcome: Outcome) -> str:
+        if outcome.end == "crash":
+            return _CRASH
+        error = outcome.error
+        if error is None:
+            return ""
+        if "ModuleNotFoundError" in error.types:
+            named = re.search(r"'([\w.]+)'", error.message)
+            module = named[1] if named else "that it needs"
+            return "" if module.split(".")[0] in self._own_modules else _lacking([module])
+        if error.kind == "RecursionError" and error.message.startswith("Stack overflow"):
+            return _CRASH
+        if error.kind == "OverflowError" and "float" not in error.message:
+            return "A number was too large for Python in a browser, where sizes have 32 bits."
+        if error.kind == "RuntimeError" and error.message == "can't start new thread":
+            return _THREADS.format("one")
+        if "OSError" in error.types and error.message.startswith(_NOT_SUPPORTED):
+            return _SYSTEM.format("a service of the operating system")
+        name = error.path.replace("\\", "/").rpartition("/")[2]
+        is_named = name and any(name in text.code for text in self._sources.texts.values())
+        if self._has_loose_files and is_named and not error.advice:
+            return (
+                f"This code opens {clip(name, 60)}, and a page sees only the files that it is "
+                "given. Choose that file together with the others."
+            )
+        return ""
+
+    def _files_run(self, function: Function) -> list[str]:
+        """List a program's file, and those that it may lead to by naming them."""
+        files = [self._sources.file_of(function.file)]
+        others = list(dict.fromkeys(found.place[0] for found in self._statements))
+        for file in files:
+            own = (found.mentions for found in self._statements if found.place[0] == file)
+            words = frozenset().union(*own)
+            named = (other for other in others if words & _words(other.removesuffix(".py")))
+            files += [other for other in named if other not in files]
+        return files
+
+    def _reaching(self, spread: _Spread, function: Function, requests: Iterable[str]) -> str:
+        """Give the reason of any code that a row, with these requests, depends on."""
+        if function.kind == "program":
+            return spread.within(self._files_run(function))
+        names = set(function.name.split("."))
+        for suite in function.suites.values():
+            names.update(*map(_words, suite.files.values()))
+        for request in requests:
+            if case_names := getattr(parse_request(request), "names", None):
+                names.update(case_names.uses)
+        return spread.of(names)
+
+    def in_function(self, function: Function) -> str:
+        """Give a reason that holds for all that a function does."""
+        return self._reaching(self._limits, function, ())
+
+    def in_failure(self, function: Function, request: str, failure: Failure) -> str:
+        reason = self._reaching(self._limits, function, [request])
+        if reason := reason or self._in_outcome(failure.outcome):
+            return reason
+        mismatch = failure.mismatch
+        for message in reworded_errors(mismatch.expected, mismatch.actual):
+            if not any(message in found.text for found in self._statements):  # not their own words
+                return _WORDING.format(message)
+        expected, actual = to_source(mismatch.expected), to_source(mismatch.actual)
+        if expected != actual and sorted(expected) == sorted(actual):
+            return self._reaching(self._sets, function, [request])
+        is_alike = type(mismatch.expected) is type(mismatch.actual)
+        if is_alike and may_show_order(mismatch.expected):
+            return self._reaching(self._walks, function, [request])
+        return ""
+
+    def skipped(self) -> dict[StatementRef, str]:
+        """Give the reason for each top-level statement that may have failed only in a browser."""
+        reasons = self._limits.by_place
+        return {place: reasons[place] for place in self._sources.failed if place in reasons}

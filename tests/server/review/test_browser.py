@@ -1,0 +1,205 @@
+"""Marking in real Chromium."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from course.similarity.programs import disguised, program
+from helpers import run, write
+from playwright.sync_api import expect
+from report.test_browser import browser  # noqa: F401
+from server.review.marked_class import MARKUP, book_of, grade, grades, marking, page_of, scores
+
+NAMED_KEYS = re.compile(r"Enter|Escape|Tab|Shift\+Enter|Arrow\w+")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def visit(browser):  # noqa: F811
+    """Opens a link, then holds the page to no script error, dialog or breach of its policy."""
+    pages, events = [], []
+
+    def note_message(message):
+        if "Failed to load resource" not in message.text:  # a refusal, which the page shows
+            events.append(message.text)
+
+    def open_link(link):
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.on("console", note_message)
+        page.on("pageerror", events.append)
+        page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
+        page.goto(link)
+        pages.append(page)
+        return page
+
+    yield open_link
+    for page in pages:
+        page.close()
+    assert events == []
+
+
+def settle(page):
+    page.wait_for_selector("body:not([aria-busy])")
+
+
+def press(page, *keys):
+    """Type without waiting for the page in between, as a practised marker does."""
+    for key in keys:
+        (page.keyboard.press if NAMED_KEYS.fullmatch(key) else page.keyboard.type)(key)
+    settle(page)
+
+
+def click(page, text):
+    page.get_by_text(text, exact=True).locator("visible=true").first.click()
+    settle(page)
+
+
+def comments(course, student):
+    return [(comment.line, comment.text) for comment in marking(course, student).comments]
+
+
+@pytest.mark.slow
+def test_a_whole_round_is_marked_by_keyboard_alone(serve, visit, course):
+    server = serve()
+    page = visit(server.link)
+    press(page, "n01", "gGood work.", "Shift+Enter", "No notes: 100%", "Enter", "n")
+    expect(page.locator("h1")).to_have_text("bob")
+    press(page, "12u", "aLong lines", "Enter", "-0.5", "Enter", "ArrowDown", "s1,5", "Enter")
+    press(page, "mNo test of zero", "Enter", "jjcThis squares n.", "Enter")
+    expect(page.locator("#total")).to_have_text("8 of 18")
+    press(page, "n40", "ArrowUp", "4", "Jjcsqu")
+    expect(page.locator(".earlier li")).to_have_text(["This squares n."])
+    press(page, "ArrowDown", "Enter", "e Double it.", "Enter", "ArrowDown", "0n")
+    expect(page.locator("#done")).to_be_visible()
+    expect(page.locator("#progress")).to_have_text("3 of 3 marked")
+    server.stop()
+    assert grades(course) == {"ada": "17", "bob": "8", "cyd": "8.5"}
+    assert comments(course, "ada") == [(0, "Good work.\nNo notes: 100%")]
+    assert comments(course, "cyd") == [(3, "This squares n. Double it.")]
+    for words in ("Unclear names", "Long lines", "No test of zero", "This squares n."):
+        assert words in page_of(course, "bob")
+
+
+@pytest.mark.slow
+def test_two_markers_see_each_other_and_a_clash_loses_neithers_words(serve, visit, course):
+    server = serve()
+    first, second = visit(server.link), visit(server.second_link)
+    press(first, "n")
+    press(second, "n")
+    expect(second.locator("h1")).to_have_text("bob")
+    press(second, "ArrowLeft", "gFrom the second")
+    press(first, "1gFrom the first", "Enter")
+    expect(first.locator("#others")).to_have_text("ta2 is here too")
+    expect(second.locator("#total")).to_have_text("13 of 18 so far")
+    press(second, " marker", "Enter", "n")
+    expect(second.get_by_role("alert")).to_contain_text(re.compile("ta1 changed.*From the first"))
+    expect(second.get_by_label("General comment")).to_have_value("From the second marker")
+    assert comments(course, "ada") == [(0, "From the first")]
+    click(second, "Save mine instead")
+    assert comments(course, "ada") == [(0, "From the second marker")]
+
+    press(second, "s4")
+    press(first, "s2", "Enter")
+    press(second, "Enter")
+    press(second, "Escape")
+    expect(second.get_by_label("Score for Readability")).to_have_value("2")
+    who = [action.marker for action in book_of(course).store.actions()]
+    assert who == ["ta1", "ta1", "ta2", "ta1"]
+
+
+@pytest.mark.slow
+def test_back_reload_and_a_restart_lose_nothing(serve, visit, course):
+    server = serve()
+    page = visit(server.link)
+    press(page, "n1n2gLeft by Back")
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("ada")
+    expect(page.locator("[aria-pressed=true]")).to_contain_text("Unclear names")
+    page.go_forward()
+    expect(page.locator("h1")).to_have_text("bob")
+    page.reload()
+    expect(page.get_by_label("General comment")).to_have_value("Left by Back")
+    server.kill()
+    press(page, "mTyped while it was down", "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    serve()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    press(page, "n")
+    expect(page.locator("h1")).to_have_text("cyd")
+    assert scores(course, "bob") == [4, None]
+    assert "Typed while it was down" in [each.comment for each in marking(course, "bob").criteria]
+
+
+@pytest.mark.slow
+def test_the_mouse_reaches_one_criterion_a_shared_mistake_and_an_appeal(serve, visit, course):
+    page = visit(serve().link)
+    click(page, "Readability")
+    expect(page.locator(".criterion")).to_have_count(1)
+    press(page, "1n1n")
+    click(page, "Full marks")
+    expect(page.locator("#progress")).to_have_text("3 of 3 marked for Readability")
+    page.get_by_label("Edit the item Unclear names").click()
+    page.locator("[open] [name=points]").fill("-3")
+    click(page, "Save for everyone")
+    assert [scores(course, student)[0] for student in ("ada", "bob", "cyd")] == [2, 2, 5]
+
+    page.locator("#line-0-1 .gutter").click()
+    press(page, MARKUP)
+    click(page, "1 other did this")  # leaving a comment saves it
+    expect(page.locator("tbody th")).to_have_text(["bob", "cyd"])
+    page.get_by_label("One comment").fill("Squared, not doubled")
+    click(page, "Comment for all 2")
+    page.get_by_label("Points to add").fill("+2")
+    page.get_by_label("Reason for the adjustment").fill("The handout misled")
+    click(page, "Adjust all 2")
+    assert comments(course, "bob") == [(1, "Squared, not doubled")]
+    assert comments(course, "cyd") == [(1, MARKUP), (2, "Squared, not doubled")]
+    assert [marking(course, each).adjustment for each in ("ada", "bob", "cyd")] == [0, 2, 2]
+    click(page, "Undo")
+
+    click(page, "cyd")
+    expect(page.locator(".remark .text").first).to_have_text(MARKUP)
+    assert page.locator("body img, body script").count() == 0
+    press(page, "v")
+    click(page, "Adjust this mark")
+    page.get_by_label("Mark for double").fill("7")
+    press(page, "Enter", "Upheld on appeal", "Enter")
+    assert [marking(course, each).adjustment for each in ("ada", "bob", "cyd")] == [0, 0, 3]
+    press(page, "h")
+    assert "cyd" not in page.content()
+
+
+@pytest.mark.slow
+def test_every_page_is_accessible_in_light_and_dark(serve, visit, course):
+    write(course, {"class/dee.py": program(1), "class/eve.py": disguised(program(1), 1)})
+    grade(course)
+    assert run("similar", "out", cwd=course).returncode == 0
+    page = visit(serve().link)
+
+    def check():
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            found = Axe().run(page).response["violations"]
+            serious = [v for v in found if v["impact"] in ("serious", "critical")]
+            assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], page.title()
+        page.set_viewport_size({"width": 600, "height": 768})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 600, page.title()
+        page.set_viewport_size({"width": 1366, "height": 768})
+
+    press(page, "nn1cA comment", "Enter", "ArrowDown", "1s9", "Enter")
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    check()
+    press(page, "Escape", "v")
+    check()
+    press(page, "l")
+    click(page, "double")
+    check()
+    press(page, "?")
+    check()
+    press(page, "Escape")
+    for link in ("Markers", "Similar"):
+        click(page, link)
+        check()
+    page.get_by_role("link", name="dee and eve").click()
+    expect(page.locator(".pane:has(.alike)")).to_have_count(2)
+    check()
