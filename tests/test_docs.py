@@ -138,8 +138,8 @@ def test_every_key_and_every_choice_is_in_the_bank_reference(record):
 def test_the_architecture_pages_check_needs_one_file_and_one_line(tmp_path):
     (code,) = (code for kind, code in blocks(text_of(ARCHITECTURE)) if kind == "python")
     package = shutil.copytree(ROOT / "grader", tmp_path / "grader")
-    (package / "checks" / file_name(code)).write_text(code)
-    with open(package / "checks" / "table.py", "a") as table:
+    (package / "judge/checks" / file_name(code)).write_text(code)
+    with open(package / "judge/checks" / "table.py", "a") as table:
         table.write("from . import docstring\nCHECKS += (docstring.DocstringCheck(),)\n")
     body = "functions: {f: {docstring: 2, groups: [{name: a, points: 1, cases: [f()]}]}}"
     make_bank(tmp_path, 'def f():\n    """One."""\n    return 1\n', body)
