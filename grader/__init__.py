@@ -4,7 +4,7 @@ The names in `__all__` are the public API; every submodule is internal. They are
 use, because workers and the pytest plugin import this package and must stay light.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Adjustment": "model.result",

@@ -148,3 +148,26 @@ def test_the_architecture_pages_check_needs_one_file_and_one_line(tmp_path):
     said = run("check", "kit", "hw.py", cwd=tmp_path).stdout
     assert "Has a docstring: 0 of 2 (docs)" in said
     assert "Mark: 1 of 3" in said
+
+
+def anchors_of(page):
+    prose = re.sub(r"(?s)```.*?```", "", text_of(page))
+    titles = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), ROOT / "benchmarks" / "README.md"],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
+)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text_of(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", text_of(ROOT / "README.md")))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
