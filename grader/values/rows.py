@@ -6,16 +6,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from grader.values import pairing
+from grader.values.comparison import Comparison
 from grader.values.scalars import close, has_tolerance, margins, normal
 from grader.values.standins import Instance
 
-if TYPE_CHECKING:
-    from grader.values.comparison import Comparison
-
-Same = Callable[[Any, Any, "Comparison"], bool]
+Same = Callable[[Any, Any, Comparison], bool]
 
 _REAL = (int, float)
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import cmath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from grader.values.comparison import Comparison
+from grader.values.comparison import Comparison
 
 RELATIVE = 1e-9
 NEAR_ZERO = 1e-12

@@ -9,14 +9,38 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
-    from grader.values.comparison import Comparison
+from grader.values.comparison import Comparison
 
-Same = Callable[[Any, Any, "Comparison"], bool]
+Same = Callable[[Any, Any, Comparison], bool]
 ToSource = Callable[[Any], str]
+
+
+class Encoder(Protocol):
+    """What a kind may use of the codec's walk through one value."""
+
+    take: int  # items to draw from an iterator
+    loose: bool  # every sequence is written as a list
+    room: int  # characters that are left
+    path: list[int]  # the ids of the values that the walk is inside
+    finds_hidden: bool
+    instances: int
+    made: int
+    stored: dict[int, Any]
+    far_room: int
+
+    def tree(self, value: Any) -> Any:
+        """Encode one part."""
+
+    def each(self, items: Iterable[Any]) -> list[Any]:
+        """Encode some parts, as a list."""
+
+    def packed(self, data: bytes) -> Any:
+        """Encode bulk data."""
+
+    def spend(self, size: int) -> None:
+        """Use up some of the room, or raise `Unusable`."""
 
 
 class Differs(NamedTuple):

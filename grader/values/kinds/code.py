@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import Differs, Same, ToSource, ValueKind
+from grader.values.comparison import Comparison
+from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind
 from grader.values.standins import Code
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
-    from grader.values.comparison import Comparison
 
 
 class CodeKind(ValueKind):

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import ToSource, ValueKind, is_a
+from grader.values.kinds.base import Encoder, ToSource, ValueKind, is_a
 from grader.values.limits import TOO_LARGE, Unusable, typed
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
 
 _MAX_BITS = 20_000  # reducing a fraction takes quadratic time
 

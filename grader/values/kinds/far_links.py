@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from grader.values.kinds.base import Encoder
 from grader.values.kinds.objects import ObjectKind, read_instance
 from grader.values.kinds.table import kind_for
 from grader.values.limits import MAX_DEPTH
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
 
 _SCALARS = (type(None), bool, int, float, str)
 _Route = tuple[tuple[str, int], ...]  # each step, and how many times in a row it is taken

@@ -6,15 +6,12 @@ import io
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import Differs, Same, ToSource, ValueKind, is_a
+from grader.values.comparison import Comparison
+from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.limits import Unusable, typed
 from grader.values.standins import Items
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
-    from grader.values.comparison import Comparison
 
 FILE = "in-memory file"
 _ITERATORS = ("iterator", FILE)

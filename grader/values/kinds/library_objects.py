@@ -6,15 +6,12 @@ Each is turned into an `Instance` whose attributes are, and is then compared as 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import ValueKind, is_a
+from grader.values.kinds.base import Encoder, ValueKind, is_a
 from grader.values.kinds.objects import public_attributes
 from grader.values.kinds.tables.columns import interval
 from grader.values.standins import Instance, Missing
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
 
 
 def _module(cls: type) -> str:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import ToSource, ValueKind, is_a
+from grader.values.kinds.base import Encoder, ToSource, ValueKind, is_a
 from grader.values.limits import require
 from grader.values.standins import Missing
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
 
 _SOURCES = {
     "NAType": "pandas.NA",

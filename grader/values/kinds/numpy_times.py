@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.values.kinds.base import Differs, Same, ToSource, ValueKind, is_a
+from grader.values.comparison import Comparison
+from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.tables.columns import duration, moment
 from grader.values.limits import require, typed
 from grader.values.standins import Instance, Missing, NumpyTime
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
-    from grader.values.comparison import Comparison
 
 _STANDARD = ("date", "datetime", "timedelta")
 _MIDNIGHT = " 00:00:00"

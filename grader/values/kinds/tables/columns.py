@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from grader.values.kinds.base import Encoder
 from grader.values.limits import require, typed
 from grader.values.standins import Instance, Missing, NumpyTime
-
-if TYPE_CHECKING:
-    from grader.values.codec import Encoder
 
 _NOT_A_TIME = -(2**63)
 _WIDTHS = {"?": 1, "b": 1, "h": 2, "i": 4, "q": 8, "Q": 8, "d": 8}  # by `struct` format
