@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain, islice, pairwise, zip_longest
 
-from grader.course.fixes import mutations
+from grader.course.fixes import repairs
 from grader.course.fixes.definitions import FunctionRows, functions_in
 from grader.course.fixes.nearest import SolutionComparison, nearest, with_like_expressions
+from grader.course.fixes.row_repairs import Vocabulary
 from grader.course.fixes.rows import Draft, tokens_of
-from grader.course.fixes.slips import Vocabulary
 from grader.course.fixes.snippets import Snippet, SnippetPlacer, commonest
 from grader.course.fixes.solutions import RightCode, Solution, as_solution
 
@@ -100,29 +100,29 @@ class Proposals:
             sources.append(iter(placer.drafts(self._index.snippets(function), length)))
         yield from islice(_in_turn(sources), how_many)
 
-    def slips(self, *, rare: bool = False) -> Iterator[Draft]:
+    def row_repairs(self, *, rare: bool = False) -> Iterator[Draft]:
         for function in self._functions:
             vocabulary = self._vocabulary(function.variables)
-            yield from mutations.slips(self._draft, function.body, vocabulary, rare=rare)
+            yield from repairs.row_repairs(self._draft, function.body, vocabulary, rare=rare)
             if not rare:
-                yield from mutations.repeated_slips(self._draft, function, vocabulary)
+                yield from repairs.repeated_repairs(self._draft, function, vocabulary)
 
-    def twin_slips(self) -> Iterator[Draft]:
+    def twin_repairs(self) -> Iterator[Draft]:
         for function in self._functions:
             vocabulary = self._vocabulary(function.variables)
-            yield from mutations.twin_slips(self._draft, function, vocabulary)
+            yield from repairs.twin_repairs(self._draft, function, vocabulary)
 
-    def slips_in_constants(self, indexes: Collection[int]) -> Iterator[Draft]:
+    def repairs_in_constants(self, indexes: Collection[int]) -> Iterator[Draft]:
         """Undo a slip in a top-level assignment. `indexes` are those of the student's rows."""
         vocabulary = self._vocabulary(())
         for index, row in enumerate(self._draft):
             if row.origin in indexes:
                 place = range(index, index + 1)
-                yield from mutations.slips(self._draft, place, vocabulary, rare=False)
+                yield from repairs.row_repairs(self._draft, place, vocabulary, rare=False)
 
     def reshapings(self) -> Iterator[Draft]:
         """Move, drop or add whole statements."""
         for function in self._functions:
-            yield from mutations.rearrangements(self._draft, function)
-            yield from mutations.additions(self._draft, function, self._known)
-            yield from mutations.branches(self._draft, function)
+            yield from repairs.rearrangements(self._draft, function)
+            yield from repairs.additions(self._draft, function, self._known)
+            yield from repairs.branches(self._draft, function)

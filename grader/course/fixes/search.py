@@ -125,15 +125,15 @@ class FixSearch:
 
     def _stages(self, start: _Attempt) -> Iterator[Draft | None]:
         own = self._proposals(start.draft)
-        likeliest = chain(own.slips(), own.from_nearest(1), own.parts_from_nearest())
+        likeliest = chain(own.row_repairs(), own.from_nearest(1), own.parts_from_nearest())
         yield self._try(start, likeliest, 1)
-        yield self._try(start, own.slips_in_constants(self._task.constants), 1)
+        yield self._try(start, own.repairs_in_constants(self._task.constants), 1)
         yield self._try(start, own.reshapings(), 1)
         yield self._try(start, own.from_snippets(1, 600), 1)
-        yield self._try(start, own.slips(rare=True), 1)
+        yield self._try(start, own.row_repairs(rare=True), 1)
         yield self._try(start, self._waiting.pop(2), 2)
         yield self._try(start, islice(own.from_nearest(2), 2000), 2)
-        yield self._try(start, islice(own.twin_slips(), 400), 2)
+        yield self._try(start, islice(own.twin_repairs(), 400), 2)
         bulky, self._put_off = self._put_off or [], None
         yield self._smallest_confirmed(bulky)
         yield self._try(start, islice(self._pairs(), _PAIRS), MAX_LINES)
@@ -170,11 +170,13 @@ class FixSearch:
         self._promising.remove(best)
         self._expanded[tuple(best.nearness[case] for case in self._sample)] += 1
         more = self._proposals(self._tidied(best.draft))
-        yield self._try(best, chain(more.from_nearest(1), more.slips(), more.reshapings()), lines)
+        yield self._try(
+            best, chain(more.from_nearest(1), more.row_repairs(), more.reshapings()), lines
+        )
         yield self._try(best, chain(more.parts_from_nearest(), more.from_snippets(1, 120)), lines)
         if self._size(best.draft)[0] + 2 <= lines:
             yield self._try(best, chain(more.from_nearest(2), more.from_snippets(2, 150)), lines)
-            yield self._try(best, islice(more.twin_slips(), 300), lines)
+            yield self._try(best, islice(more.twin_repairs(), 300), lines)
 
     def _proposals(self, draft: Draft) -> Proposals:
         task = self._task

@@ -9,8 +9,8 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from grader.course.fixes.definitions import INNER, OTHER, PARAMETER, FunctionRows
-from grader.course.fixes.mutations import gaps
 from grader.course.fixes.nearest import likeness, new_name
+from grader.course.fixes.repairs import gaps
 from grader.course.fixes.rows import (
     CLAUSES,
     EXITS,

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from grader.course.fixes.definitions import OTHER, PARAMETER, FunctionRows
+from grader.course.fixes.row_repairs import Vocabulary, mended
 from grader.course.fixes.rows import (
     CLAUSES,
     LOOPS,
@@ -24,7 +25,6 @@ from grader.course.fixes.rows import (
     tokens_of,
 )
 from grader.course.fixes.size import MAX_LINES
-from grader.course.fixes.slips import Vocabulary, mended
 
 _RESULTS = ("True", "False", "0", "-1", "[]", "''")
 _SHORTEST_TWIN = 5  # tokens
@@ -32,7 +32,9 @@ _MODULES = ("math", "string", "random", "copy", "itertools", "functools", "colle
 _FROM_MATH = ("sqrt", "floor", "ceil", "pi", "gcd", "factorial", "log", "inf")
 
 
-def slips(draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool) -> Iterator[Draft]:
+def row_repairs(
+    draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool
+) -> Iterator[Draft]:
     """Give the draft with one slip undone in one of these rows."""
     for index in indexes:
         common, uncommon = mended(draft[index].text, vocabulary)
@@ -41,7 +43,7 @@ def slips(draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool) -
             yield spliced(draft, index, index + 1, [draft[index].with_text(text)])
 
 
-def twin_slips(draft: Draft, function: FunctionRows, vocabulary: Vocabulary) -> Iterator[Draft]:
+def twin_repairs(draft: Draft, function: FunctionRows, vocabulary: Vocabulary) -> Iterator[Draft]:
     """Give the draft with the same slip undone in two rows of one form, such as two branches."""
 
     def form(index: int) -> list[str]:
@@ -59,7 +61,7 @@ def twin_slips(draft: Draft, function: FunctionRows, vocabulary: Vocabulary) -> 
             yield spliced(half, second, second + 1, [draft[second].with_text(other)])
 
 
-def repeated_slips(draft: Draft, function: FunctionRows, words: Vocabulary) -> Iterator[Draft]:
+def repeated_repairs(draft: Draft, function: FunctionRows, words: Vocabulary) -> Iterator[Draft]:
     """Give the draft with the same slip undone wherever it occurs, as when a name is misspelt."""
     tokens = [token[0] for index in function.body for token in token_matches(draft[index].text)]
     known = {*function.roles, *words.outer, *dir(builtins)}
