@@ -9,23 +9,19 @@ from __future__ import annotations
 import importlib.util
 import re
 import sys
-from collections.abc import Callable, Container, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from grader.execution.libraries import large_among
-from grader.execution.outcome import Outcome
+from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.execution.verdicts import Failure
 from grader.intake.source_scan import imported
 from grader.model.plan import Function, Plan
-from grader.platforms.web.error_wording import reworded_errors
-from grader.platforms.web.set_order import may_show_order, walks_a_set
 from grader.source.recovery.logical_lines import without_prose
 from grader.values.english import clip, listed
-from grader.values.render import to_source
 from grader.values.request import parse_request
 
 _THREADS = "A browser cannot run threads, and this code uses {}."
@@ -42,17 +38,14 @@ _LIMITED_NAMES = re.compile(
     r"|\bmaxsize\b(?!\s*=)|(?<![.\w])getsizeof\b"
 )
 _SETS = re.compile(r"\b(?:frozen)?set\b|\{[^:{}]+\}")
+_NAMED_ERROR = re.compile(r"\bexcept\b[^:]*\bas\b")
 _DEFINITION = re.compile(r"\s*(?:def|class|async\s+def)\b|\s*@")
 _WORD = re.compile(r"\w+")
 _NOT_SUPPORTED = ("[Errno 52]", "[Errno 138]")  # ENOSYS and ENOTSUP, as a browser numbers them
 _EVERY_NAME = "*"  # as a star import binds it
 
-_SET_ORDER = "The answer differs only in its order, and a set has another order in a browser."
-_SET_WALK = (
-    "This code takes the items of a set in the set's own order, which is another in a browser. "
-    "Use sorted() on the set, so that the answer is the same everywhere."
-)
-_WORDING = 'The answer quotes the error "{}", which other versions of Python word differently.'
+_SET_ORDER = "This code uses a set, and a set has another order in a browser."
+_WORDING = "This code looks at an error, which the browser's Python may word differently."
 _CRASH = (
     "Python stopped while it ran this. In a browser, that can come of deep recursion even in "
     "right code, so check that yours has a base case."
@@ -78,7 +71,6 @@ class _Statement(NamedTuple):
     """A top-level statement, or the whole of a provided module."""
 
     place: StatementRef
-    text: str
     code: str  # without comments and the text of strings
     binds: frozenset[str]
     mentions: frozenset[str]  # in its strings too, which may be f-strings
@@ -98,15 +90,18 @@ def _statements(sources: StudentCode) -> list[_Statement]:
             code = without_prose(text)
             is_action = unit.kind != "import" and not _DEFINITION.match(code)
             binds = frozenset(unit.names)
-            found.append(_Statement((file, index), text, code, binds, _words(text), is_action))
+            found.append(_Statement((file, index), code, binds, _words(text), is_action))
     for file, text in sources.setup().provided.items():
         code, names = without_prose(text), frozenset(file.removesuffix(".py").split("/"))
-        found.append(_Statement((file, -1), text, code, names, _words(text), False))
+        found.append(_Statement((file, -1), code, names, _words(text), False))
     return found
 
 
-def _walk_in(statement: _Statement) -> str:
-    return _SET_WALK if _SETS.search(statement.text) and walks_a_set(statement.text) else ""
+def _variation_in(statement: _Statement) -> str:
+    """Give a reason why a statement that runs in a browser may yet give another answer there."""
+    if _SETS.search(statement.code):
+        return _SET_ORDER
+    return _WORDING if _NAMED_ERROR.search(statement.code) else ""
 
 
 class _Spread:
@@ -126,10 +121,6 @@ class _Spread:
             rest = (found for found in statements if found.place not in self.by_place)
             waiting = [(found, reason) for found in rest if (reason := self.of(found.mentions))]
 
-    def within(self, files: Container[str]) -> str:
-        """Give the reason of any statement in these files."""
-        return next((why for (file, _), why in self.by_place.items() if file in files), "")
-
     def of(self, names: Iterable[str]) -> str:
         """Give the reason of any of these names."""
         found = self._by_name.keys() & {*names, _EVERY_NAME}
@@ -146,13 +137,9 @@ class Differences:
         paths = sources.setup().files
         self._own_modules = {part.removesuffix(".py") for p in paths for part in p.split("/")}
         self._own_modules.add((plan.file or "").removesuffix(".py"))
-        self._statements = statements = _statements(sources)
+        statements = _statements(sources)
         self._limits = _Spread(statements, self._limit_in)
-        self._sets = _Spread(statements, lambda s: _SET_ORDER if _SETS.search(s.code) else "")
-
-    @cached_property
-    def _walks(self) -> _Spread:
-        return _Spread(self._statements, _walk_in)
+        self._variations = _Spread(statements, _variation_in)
 
     def _limit_in(self, statement: _Statement) -> str:
         modules = sorted(imported(statement.code) - self._own_modules - {"__main__"})
@@ -192,21 +179,10 @@ class Differences:
             )
         return ""
 
-    def _files_run(self, function: Function) -> list[str]:
-        """List a program's file, and those that it may lead to by naming them."""
-        files = [self._sources.file_of(function.file)]
-        others = list(dict.fromkeys(found.place[0] for found in self._statements))
-        for file in files:
-            own = (found.mentions for found in self._statements if found.place[0] == file)
-            words = frozenset().union(*own)
-            named = (other for other in others if words & _words(other.removesuffix(".py")))
-            files += [other for other in named if other not in files]
-        return files
-
     def _reaching(self, spread: _Spread, function: Function, requests: Iterable[str]) -> str:
         """Give the reason of any code that a row, with these requests, depends on."""
         if function.kind == "program":
-            return spread.within(self._files_run(function))
+            return next(iter(spread.by_place.values()), "")
         names = set(function.name.split("."))
         for suite in function.suites.values():
             names.update(*map(_words, suite.files.values()))
@@ -223,17 +199,9 @@ class Differences:
         reason = self._reaching(self._limits, function, [request])
         if reason := reason or self._in_outcome(failure.outcome):
             return reason
-        mismatch = failure.mismatch
-        for message in reworded_errors(mismatch.expected, mismatch.actual):
-            if not any(message in found.text for found in self._statements):  # not their own words
-                return _WORDING.format(message)
-        expected, actual = to_source(mismatch.expected), to_source(mismatch.actual)
-        if expected != actual and sorted(expected) == sorted(actual):
-            return self._reaching(self._sets, function, [request])
-        is_alike = type(mismatch.expected) is type(mismatch.actual)
-        if is_alike and may_show_order(mismatch.expected):
-            return self._reaching(self._walks, function, [request])
-        return ""
+        if failure.verdict in LIMIT_VERDICTS:
+            return ""
+        return self._reaching(self._variations, function, [request])
 
     def skipped(self) -> dict[StatementRef, str]:
         """Give the reason for each top-level statement that may have failed only in a browser."""

@@ -176,13 +176,13 @@ def test_what_only_a_browser_breaks_costs_nothing(student, tmp_path, old, new, r
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("return list(set(words))[:2]", "set's own order"),
+        ("return list(set(words))[:2]", "another order"),
         ("try: 1 // 0\n    except Exception as error: return [str(error)]", "word differently"),
-        ("return sorted(set(words))[:2]", ""),
+        ("return sorted(words)[:2]", ""),
         ("return ['division by zero']", ""),
     ],
 )
-def test_a_sets_order_and_pythons_wording_excuse_only_what_rests_on_them(
+def test_a_sets_order_and_pythons_wording_excuse_only_code_that_may_show_them(
     student, tmp_path, body, reason
 ):
     said = student.check(saved(tmp_path, REFERENCE.replace("return sorted(set(words))", body)))
