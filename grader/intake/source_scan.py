@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from grader.source.recovery.logical_lines import without_prose
+from grader.storage.text import decode_text
 
 _DEFINITION = re.compile(
     r"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|^(\w+)[ \t]*=(?!=)", re.MULTILINE
@@ -16,8 +17,7 @@ _IMPORT = re.compile(
 
 def searchable(data: bytes) -> str:
     """Enough of the text for finding names, whatever its encoding, and in a notebook too."""
-    # Without its zero bytes, UTF-16 code reads as ASCII.
-    text = data.replace(b"\0", b"").decode("utf-8", "ignore").lstrip("\ufeff")
+    text = decode_text(data).text
     if text.lstrip().startswith("{"):
         text = text.replace("\\n", "\n").replace('"', "\n")
     return text.replace("\r", "\n").replace("\\\n", " ")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import tokenize
 
 from msgspec import Struct
 
@@ -47,8 +48,9 @@ _ZIP_MEMBERS = (
     (b"Index/Document.iwa", "a Pages document"),
 )
 # Only what editors save in. Other codecs can hide code (UTF-7) or take quadratic time (punycode).
+# A file that says Latin-1 is read as Windows-1252, which adds the curly quotes that it often has.
 _EDITOR_CODECS = (
-    r"iso8859-\d+|cp(?:125\d|437|7\d\d|8[56]\d|874|9\d\d)|mac-\w+|koi8-\w|tis-620"
+    r"iso8859-(?!1$)\d+|cp(?:125\d|437|7\d\d|8[56]\d|874|9\d\d)|mac-\w+|koi8-\w|tis-620"
     r"|gb\w+|big5\w*|euc_\w+|shift_jis\w*"
 )
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
@@ -136,13 +138,10 @@ def _is_binary(start: str) -> bool:
 
 
 def _declared_encoding(data: bytes) -> str:
-    """The encoding that a Python file's coding line names, if it has one."""
-    for line in data[:1024].splitlines()[:2]:
-        if found := re.match(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]{1,30})", line):
-            try:
-                name = codecs.lookup(found[1].decode("ascii")).name
-            except LookupError:
-                return ""
-            # A file that says Latin-1 and has curly quotes is in Windows-1252, its superset.
-            return name if name != "iso8859-1" and re.fullmatch(_EDITOR_CODECS, name) else ""
-    return ""
+    """The encoding that Python would read a file in, if that is one which editors save in."""
+    try:
+        declared, _ = tokenize.detect_encoding(iter(data[:1024].splitlines()).__next__)
+    except SyntaxError:
+        return "utf-8"
+    name = codecs.lookup(declared).name
+    return name if re.fullmatch(_EDITOR_CODECS, name) else "utf-8"

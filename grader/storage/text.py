@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from typing import NamedTuple
 
@@ -18,15 +17,14 @@ class DecodedText(NamedTuple):
     bom: bytes
 
 
-def decode_text(data: bytes, declared: str = "") -> DecodedText:
+def decode_text(data: bytes, declared: str = "utf-8") -> DecodedText:
     """Read text as editors and spreadsheets save it. Any bytes give some text.
 
-    The first encoding that fits is taken: a byte order mark's, Unicode, the one that the file
-    has `declared`, and then the Western ones. Nothing is guessed from the look of the text.
+    A byte order mark settles the encoding. Without one it is UTF-8, or else the one that the file
+    has `declared`, or else Western. Nothing is guessed from the look of the text.
     """
     from bs4.dammit import UnicodeDammit
 
-    encodings = [json.detect_encoding(data), declared or "windows-1252", "windows-1252", "latin-1"]
-    read = UnicodeDammit(data, user_encodings=encodings)
+    read = UnicodeDammit(data, user_encodings=["utf-8", declared, "windows-1252", "latin-1"])
     bom = data[: len(data) - len(read.markup)]
     return DecodedText(read.unicode_markup or "", read.original_encoding or "utf-8", bom)

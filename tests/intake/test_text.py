@@ -19,10 +19,7 @@ def zipped(member, content=""):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding",
-    "utf-8 utf-8-sig cp1252 utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be".split(),  # noqa: SIM905
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_files_load_as_editors_save_them(encoding, newline):
     data = (CODE.replace("\n", newline) + "\x1a").encode(encoding)
     assert read_text("hw.py", data) == SourceText(CODE, CODE)
