@@ -6,10 +6,9 @@ Each is built as the text that an instructor would paste, and is loaded as the b
 from __future__ import annotations
 
 import cmath
-import dataclasses
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import chain, islice
+from itertools import chain
 from random import Random
 from typing import Any, NamedTuple
 
@@ -27,27 +26,24 @@ from grader.bank.verify.reference_code import ReferenceCode
 from grader.execution.outcome import Outcome
 from grader.execution.sandbox.launch import Backend
 from grader.execution.staff_hooks import Hooks
-from grader.judge.inputs.constraints import InputConstraints, Validity
-from grader.judge.inputs.perturb import Perturber, boundary_constants
-from grader.judge.inputs.shrink import size, smaller
+from grader.judge.inputs.nearby import NearbySearch, Seed
+from grader.judge.inputs.perturb import boundary_constants
+from grader.judge.inputs.shrink import size
 from grader.model.errors import BankError
-from grader.model.plan import Case
+from grader.model.plan import Case, Function
 from grader.storage.yamlio.fields import Spec, as_list
-from grader.values import render
 from grader.values.codec import children, decode
 from grader.values.request import (
     Call,
     Request,
+    Scenario,
     parse_request,
 )
 
 _DRAWN = 400  # for one function, shared among its generators
 _NEARBY = 600
 _OUT_OF_DOMAIN = 200  # inputs that lack something which all of the bank's own have
-_TRIES = 4  # edits made for each one wanted, since many are invalid or already known
-_IDLE = 300  # edits in a row that bring nothing new
 _ROUNDS = 4  # of a generator that ends by itself
-_SHRUNK = 20  # simpler forms of each group's smallest case
 _STALLS = 3  # inputs on which the reference runs out of room
 _SECONDS = 5.0  # of the reference's time, for one function
 
@@ -60,10 +56,6 @@ class CandidateCase(NamedTuple):
     written: model.CaseSpec
     case: Case
     is_out_of_domain: bool = False  # unlike the bank's inputs, so the assignment may exclude it
-
-
-def _values(request: Request) -> list[Any]:
-    return request.values if isinstance(request, Call) else []
 
 
 def _is_exact(draft: UnansweredCase) -> bool:
@@ -82,6 +74,33 @@ def _as_case(draft: UnansweredCase) -> model.CaseSpec:
     return replace(case, returns=UNSET, steps=steps, writes=list(case.writes))
 
 
+def _with_input_of(seed: UnansweredCase, request: Request) -> model.CaseSpec:
+    """Write a case like `seed` that has another input, and states no answer."""
+    case, old = seed.case or model.CaseSpec(), parse_request(seed.request)
+    if request.input != old.input:
+        case = replace(case, input=(request.input or "").split("\n")[:-1])
+    if isinstance(request, Call):
+        case = replace(case, call=request.source())
+    elif isinstance(request, Scenario) and case.call:
+        case = replace(case, call=request.steps[0])
+    elif isinstance(request, Scenario):
+        steps: list[str | model.Step] = [
+            model.Step(run=line, raises=step.raises)
+            if isinstance(step, model.Step) and step.raises
+            else line
+            for step, line in zip(case.steps, request.steps, strict=True)
+        ]
+        case = replace(case, steps=steps)
+    return replace(
+        case,
+        returns=UNSET,
+        raises=case.raises if case.steps else None,
+        prints=None,
+        exits=None,
+        writes=list(case.writes),
+    )
+
+
 class _CandidateFinder:
     """Collects new inputs for one function, before the reference has answered them."""
 
@@ -94,10 +113,8 @@ class _CandidateFinder:
         self._rng = Random(name)
         # A case that earns nothing may yet be the one that a paying group lacks.
         self._known = {c.request for g in function.groups if g.points for c in g.cases}
-        self._tried: set[str] = set()
         self._drawn = list(self._draws())
-        self._constraints, self._required_constraints = self._constraints_with_draws(hooks)
-        self._perturber = Perturber(self._rng, constants, self._constraints)
+        self._search = NearbySearch(self._with_draws(), hooks, constants, self._rng)
         self.found: list[tuple[int, UnansweredCase]] = []
         self.out_of_domain: list[tuple[int, UnansweredCase]] = []
 
@@ -119,130 +136,41 @@ class _CandidateFinder:
             for draft in self._rng.sample([*drafts.values()], min(share, len(drafts))):
                 yield index, draft
 
-    def _constraints_with_draws(
-        self, hooks: Hooks
-    ) -> tuple[InputConstraints, InputConstraints | None]:
-        """Infer the constraints of all groups, and of the required ones if some are extra credit.
-
-        Whatever a generator yields could be in the bank, so it shows what the inputs are like too.
-        """
+    def _with_draws(self) -> Function:
+        """Whatever a generator yields could be in the bank, so it shows what inputs are like."""
         groups = []
         for index, group in enumerate(self._function.groups):
             drawn = [Case(request=d.request, expected=()) for n, d in self._drawn if n == index]
             groups.append(replace(group, cases=(*group.cases, *drawn)))
-        function = replace(self._function, groups=tuple(groups))
-        required = tuple(group for group in groups if not group.extra)
-        if len(required) == len(groups):
-            return InputConstraints(function, hooks), None
-        # `valid` allows what extra credit asks for, and required work must not be held to that.
-        narrower = replace(function, groups=required, valid="")
-        return InputConstraints(function, hooks), InputConstraints(narrower, hooks)
+        return replace(self._function, groups=tuple(groups))
 
-    def _validity(self, index: int, call: Call) -> Validity:
-        """Judge a call for one group. The bank's hook may change its arguments, so it runs last."""
-        if self._required_constraints and not self._groups[index].extra:
-            validity = self._required_constraints.validity(call.args, call.kwargs)
-            if validity != "valid":
-                return "invalid" if self._function.valid else validity
-        return self._constraints.validity(call.args, call.kwargs)
-
-    def _offer(self, index: int, case: model.CaseSpec, request: Request | None = None) -> None:
-        """Keep a case if it is new and not invalid. `request` is a copy that `valid` may spoil."""
-        if repr(case) in self._tried:
-            return
-        self._tried.add(repr(case))
-        validity = self._validity(index, request) if isinstance(request, Call) else "valid"
-        if validity == "invalid":
-            return
-        into = self.found if validity == "valid" else self.out_of_domain
+    def _keep(self, index: int, case: model.CaseSpec, is_doubtful: bool) -> None:
         with suppress(BankError):
             draft = self._builder.written(case, self._groups[index], self._key(index))
             if draft.request not in self._known:
                 self._known.add(draft.request)
-                into.append((index, draft))
+                (self.out_of_domain if is_doubtful else self.found).append((index, draft))
 
-    def _offer_call(self, index: int, seed: UnansweredCase, values: list[Any]) -> None:
-        if (mark := f"{index}{render.to_source(values)}") in self._tried:
-            return
-        self._tried.add(mark)
-        request = parse_request(seed.request)
-        assert isinstance(request, Call)
-        args, named = values[: len(request.args)], values[len(request.args) :]
-        kwargs = dict(zip(request.kwargs, named, strict=True))
-        case = replace(self._unstated(seed), call=render.invocation(request.name, args, kwargs))
-        copy = parse_request(dataclasses.replace(request, args=args, kwargs=kwargs).text())
-        self._offer(index, case, copy)
-
-    def _unstated(self, seed: UnansweredCase) -> model.CaseSpec:
-        case = seed.case or model.CaseSpec()
-        steps = [
-            step if isinstance(step, str) else model.Step(run=step.run, raises=step.raises)
-            for step in case.steps
-        ]
-        return replace(
-            case,
-            steps=[s.run if isinstance(s, model.Step) and not s.raises else s for s in steps],
-            returns=UNSET,
-            raises=case.raises if steps else None,
-            prints=None,
-            exits=None,
-            writes=list(case.writes),
-        )
-
-    def _vary(self, index: int, seed: UnansweredCase) -> None:
-        request, perturber = parse_request(seed.request), self._perturber
-        if isinstance(request, Call) and not (request.files or request.writes):
-            values = perturber.arguments(_values(request))
-            self._offer_call(index, seed, values)
-        # `valid` judges arguments, so it cannot vouch for other steps or other typed input.
-        if seed.case is None or self._function.valid:
-            return
-        case = self._unstated(seed)
-        if typed := request.input:
-            case = replace(case, input=perturber.lines(typed.split("\n")[:-1]))
-            self._offer(index, case, parse_request(seed.request))
-        elif case.call and not isinstance(request, Call):
-            self._offer(index, replace(case, call=perturber.lines([case.call])[0]))
-        elif case.steps:
-            lines = perturber.lines([s if isinstance(s, str) else s.run for s in case.steps])
-            pairs = zip(case.steps, lines, strict=True)
-            steps = [line if isinstance(s, str) else replace(s, run=line) for s, line in pairs]
-            self._offer(index, replace(case, steps=steps))
-
-    def _shrink(self, index: int, seed: UnansweredCase) -> None:
-        request = parse_request(seed.request)
-        if request.files or request.writes:
-            return
-        values = _values(request)
-        for place, value in enumerate(values):
-            for simpler in islice(smaller(value), _SHRUNK):
-                self._offer_call(index, seed, [*values[:place], simpler, *values[place + 1 :]])
+    def _offer(self, index: int, draft: UnansweredCase) -> None:
+        validity = self._search.validity(index, draft.request)
+        if validity != "invalid":
+            self._keep(index, _as_case(draft), validity == "doubtful")
 
     def propose(self) -> None:
         builder, seed = self._compiled.builder(self._function.name), self._compiled.bank.seed
-        paying = self._paying
-        seeds: dict[int, list[UnansweredCase]] = {}
+        seeds = {}
         for index, group in enumerate(self._groups):
             drafts = builder.group(group, self._key(index), seed)
-            if paying and index not in paying:
+            if index in self._paying:
+                seeds[index] = [Seed(draft.request, draft) for draft in drafts if _is_exact(draft)]
+            elif self._paying:
                 for draft in drafts:
-                    self._offer(paying[0], _as_case(draft), parse_request(draft.request))
-            if index in paying and (exact := [*filter(_is_exact, drafts)]):
-                seeds[index] = sorted(exact, key=lambda draft: len(draft.request))
-                self._shrink(index, seeds[index][0])
+                    self._offer(self._paying[0], draft)
         for index, draft in self._drawn:
-            self._offer(index, _as_case(draft), parse_request(draft.request))
-        wanted, rng, idle = len(self.found) + _NEARBY, self._rng, 0
-        for _ in range(_NEARBY * _TRIES if seeds else 0):
-            if len(self.found) >= wanted or idle > _IDLE:
-                break
-            index = rng.choice(list(seeds))
-            before, unlike = len(self.found), len(self.out_of_domain)
-            # Mostly the small ones, which make cases that a person can read.
-            self._vary(index, seeds[index][int(rng.random() ** 2 * len(seeds[index]))])
-            new = self.found[before:] + self.out_of_domain[unlike:_OUT_OF_DOMAIN]
-            idle = 0 if new else idle + 1
-            seeds[index] += [draft for _, draft in new if rng.random() < 0.2]
+            self._offer(index, draft)
+        for found in self._search.near(seeds, _NEARBY):
+            case = _with_input_of(found.origin, parse_request(found.request))
+            self._keep(found.group, case, found.is_doubtful)
 
 
 def _with_stated_exception(

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from grader.execution.reference import ReferenceRunner
 from grader.judge.inputs.constraints import Slot, parts_of_arguments
+from grader.judge.inputs.traits import OFTEN_EXCLUDED, TRAITS
 from grader.model.plan import Case, Function
-from grader.values.render import to_source
 from grader.values.request import Call, parse_call
 
 _FEWEST_STUDENTS = 3
@@ -44,17 +44,12 @@ def _value_traits(call: Call) -> set[_Trait]:
     by_slot = defaultdict(list)
     for slot, part in parts_of_arguments(call.values):
         by_slot[slot].append(part)
-    found = set()
-    for slot, parts in by_slot.items():
-        if len(set(map(to_source, parts))) < len(parts):
-            found.add(_Trait(slot, "a repeated value"))
-        if any(type(part) in (int, float) and part == 0 for part in parts):
-            found.add(_Trait(slot, "a zero"))
-        if any(type(part) in (int, float) and part < 0 for part in parts):
-            found.add(_Trait(slot, "a negative number"))
-        if any(type(part) in (list, tuple, str, dict, set) and not part for part in parts):
-            found.add(_Trait(slot, "an empty value"))
-    return found
+    return {
+        _Trait(slot, trait)
+        for slot, parts in by_slot.items()
+        for trait in OFTEN_EXCLUDED
+        if TRAITS[trait](parts)
+    }
 
 
 def _reordered(call: Call, position: int) -> Iterator[Call]:

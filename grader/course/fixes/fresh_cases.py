@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -10,45 +9,18 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from msgspec.structs import replace
-
 from grader.execution.outcome import LIMIT_VERDICTS
 from grader.execution.verdicts import expectation, judge_case
 from grader.judge.context import BatchCache, GradingContext
-from grader.judge.inputs.constraints import InputConstraints
-from grader.judge.inputs.perturb import Perturber
-from grader.model.plan import Case, Function
+from grader.judge.inputs.nearby import NearbySearch, Seed
+from grader.model.plan import Case, Function, Group
 from grader.model.submission import Submission
-from grader.values.codec import Unusable
-from grader.values.request import Call, Scenario, parse_call, parse_request
 
 _WANTED = 300
-_TRIES = 3000
+_TRIED = 750  # valid inputs, of which the reference may refuse many
 _STALLS = 2  # inputs on which some code reaches a limit, after which it is given no more
 _LONGEST = 4000  # characters of a request that is varied, unless all are longer
 _DISSENT = 0.25  # of right classmates, past which an input is taken to be outside the task
-
-
-def _varied(
-    request: str, rounds: int, perturber: Perturber, domains: list[InputConstraints]
-) -> str | None:
-    match parse_request(request):
-        case Call(args=[], input=str(typed)) as call:
-            lines = perturber.lines(typed.split("\n"))
-            return dataclasses.replace(call, input="\n".join(lines)).text()
-        case Call() as call if not (call.files or call.writes):
-            values = call.values
-            for _ in range(rounds):
-                values = perturber.arguments(values)
-            kwargs = dict(zip(call.kwargs, values[len(call.args) :], strict=True))
-            text = dataclasses.replace(call, args=values[: len(call.args)], kwargs=kwargs).text()
-            copy = parse_call(text)  # the bank's hook may change what it is given
-            if copy and all(domain.allows(copy.args, copy.kwargs) for domain in domains):
-                return text
-        case Scenario() as scenario:
-            steps = tuple(perturber.lines(list(scenario.steps)))
-            return dataclasses.replace(scenario, steps=steps).text()
-    return None
 
 
 def _answered(cache: BatchCache, function: Function, request: str, like: Case) -> Case | None:
@@ -65,40 +37,25 @@ def _answered(cache: BatchCache, function: Function, request: str, like: Case) -
     return Case(request=request, expected=tuple(expected), compare=like.compare, check=like.check)
 
 
-def _drawn(cache: BatchCache, function: Function, constants: list[Any]) -> Iterator[Case]:
-    required = tuple(group for group in function.groups if not group.extra)
-    known = {case.request for group in function.groups for case in group.cases}
+def _seeds(group: Group) -> list[Seed[Case]]:
     # A pattern allows many answers, and says nothing of what another input's may be.
-    seeds = [
-        case
-        for group in required
-        for case in group.cases
-        if all(step.pattern is None for step in case.expected)
-    ]
-    seeds = [case for case in seeds if len(case.request) <= _LONGEST] or seeds[:3]
-    domains = [InputConstraints(function, cache.hooks)]
-    if len(required) < len(function.groups):  # `valid` allows what only extra credit asks for
-        domains.insert(
-            0, InputConstraints(replace(function, groups=required, valid=""), cache.hooks)
-        )
-    rng, stalls = Random(function.name), 0
-    perturber = Perturber(rng, constants, domains[0])
-    for _ in range(_TRIES):
-        if not seeds or stalls == _STALLS:
-            return
-        seed = rng.choice(seeds)
-        try:
-            request = _varied(seed.request, rng.choice((1, 1, 2, 4)), perturber, domains)
-        except Unusable:
+    exact = [case for case in group.cases if all(step.pattern is None for step in case.expected)]
+    short = [case for case in exact if len(case.request) <= _LONGEST]
+    return [Seed(case.request, case) for case in short or exact[:1]]
+
+
+def _drawn(cache: BatchCache, function: Function, constants: list[Any]) -> Iterator[Case]:
+    search = NearbySearch(function, cache.hooks, constants, Random(function.name))
+    seeds = {n: _seeds(group) for n, group in enumerate(function.groups) if not group.extra}
+    stalls = 0
+    for found in search.near(seeds, _TRIED):
+        if found.is_doubtful:
             continue
-        if request is None or request in known:
-            continue
-        known.add(request)
-        if case := _answered(cache, function, request, seed):
-            if rng.random() < 0.5:
-                seeds.append(case)
+        if case := _answered(cache, function, found.request, found.origin):
             yield case
         stalls += cache.reference_runner.stalled
+        if stalls == _STALLS:
+            return
 
 
 def _failed_by(

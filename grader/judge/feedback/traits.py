@@ -1,15 +1,13 @@
-"""Plain properties of a case's input, such as being empty, by which failures can be told apart."""
+"""Find the traits of their inputs by which a function's failures can be told apart."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from grader.judge.inputs.traits import CONTAINERS, TRAITS
 from grader.values.request import parse_call
 
-_CONTAINERS = (list, tuple, set, frozenset, dict, str, bytes)
-_NUMBERS = (int, float)
 BY_CHANCE = 0.02  # a trait tells nothing if all its cases would fail by chance more often
 _LOOKED_AT = 200  # items of one argument
 
@@ -23,7 +21,7 @@ class Traits(NamedTuple):
 
 
 def _edge(values: list[Any]) -> Literal["empty", "single", ""]:
-    containers = [value for value in values if type(value) in _CONTAINERS]
+    containers = [value for value in values if type(value) in CONTAINERS]
     if not containers:
         return "empty" if len(values) == 1 and values[0] == 0 and values[0] is not False else ""
     if not all(containers):
@@ -46,26 +44,6 @@ def _items(value: Any) -> list[Any]:
     return found
 
 
-def _traits(value: Any) -> Iterator[str]:
-    items = _items(value)
-    numbers = [item for item in items if type(item) in _NUMBERS]
-    texts = [item for item in items if type(item) is str]
-    characters = set("".join(texts))
-    holds = {
-        "a negative number": any(number < 0 for number in numbers),
-        "only negative numbers": bool(numbers) and all(number < 0 for number in numbers),
-        "a zero": 0 in numbers,
-        "a float": any(type(number) is float for number in numbers),
-        "None": any(item is None for item in items),
-        "a repeat": len({*numbers, *texts}) < len(numbers) + len(texts),
-        "a capital": any(character.isupper() for character in characters),
-        "a space": any(character.isspace() for character in characters),
-        "a digit": any(character.isdigit() for character in characters),
-        "punctuation": any(not (c.isalnum() or c.isspace()) for c in characters),
-    }
-    return (trait for trait, is_true in holds.items() if is_true)
-
-
 @lru_cache(maxsize=8192)  # a whole class is asked the same cases
 def traits_of(request: str) -> Traits:
     """Find the traits of a call's arguments. A scenario or a program has none."""
@@ -74,8 +52,9 @@ def traits_of(request: str) -> Traits:
         return Traits()
     others = {
         f"argument {position} has {trait}"
-        for position, value in enumerate(call.values)
-        for trait in _traits(value)
+        for position, items in enumerate(map(_items, call.values))
+        for trait, holds in TRAITS.items()
+        if holds(items)
     }
     return Traits(_edge(call.values), frozenset(others))
 

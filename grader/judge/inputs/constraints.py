@@ -16,6 +16,7 @@ from math import isqrt
 from typing import Any, Literal, NamedTuple
 
 from grader.execution.staff_hooks import HookFailed, Hooks
+from grader.judge.inputs.traits import CONTAINERS, EMPTY, NUMBERS, REPEAT, TRAITS, ZERO
 from grader.model.plan import Function
 from grader.values.request import Call, parse_call
 
@@ -23,8 +24,6 @@ Slot = tuple[object, ...]  # an argument's position, and then a step for each le
 # A doubtful input lacks only what the bank's inputs may well share by chance.
 Validity = Literal["valid", "doubtful", "invalid"]
 
-_SIZED = (list, tuple, str, dict, set, bytes)
-_NUMBERS = (int, float)
 _FEWEST_FOR_FIXED_LENGTH = 3  # inputs; fewer may have one length by chance
 _COMPARED = 6  # arguments whose sizes are compared in pairs
 
@@ -71,7 +70,7 @@ class _Allowed:
 
     def __init__(self, seen: list[Any], is_record: bool) -> None:
         self.types = set(map(type, seen))
-        self._signed = {type(part) for part in seen if type(part) in _NUMBERS and part < 0}
+        self._signed = {type(part) for part in seen if type(part) in NUMBERS and part < 0}
         self._is_record = is_record
         self._record_lengths = {len(part) for part in seen if type(part) is tuple}
         # A few texts that keep coming back, such as "F" and "M", are the only ones there are.
@@ -82,7 +81,7 @@ class _Allowed:
         kind = type(part)
         if kind not in self.types:
             return False
-        if kind in _NUMBERS and part < 0:
+        if kind in NUMBERS and part < 0:
             return kind in self._signed
         if kind is str and self._labels is not None:
             return part in self._labels
@@ -95,18 +94,18 @@ def _number_properties(numbers: list[Any], where: Slot) -> Iterator[_Property]:
     for low in (1, 2):
         if all(number >= low for number in numbers):
             yield _Property(where, "at least", low, is_incidental=True)
-    if 0 not in numbers:
+    if not TRAITS[ZERO](numbers):
         yield _Property(where, "not zero", is_incidental=True)
 
 
 def _item_properties(items: list[Any], where: Slot) -> Iterator[_Property]:
-    are_numbers = all(type(item) in _NUMBERS for item in items)
+    are_numbers = all(type(item) in NUMBERS for item in items)
     if are_numbers:
         yield from _number_properties(items, where)
     if are_numbers or all(type(item) is str for item in items):
         if items == sorted(items):
             yield _Property(where, "sorted")
-        if len(set(items)) == len(items):
+        if not TRAITS[REPEAT](items):
             yield _Property(where, "distinct", is_incidental=True)
 
 
@@ -118,15 +117,15 @@ def _grid_properties(rows: list[Any], where: Slot) -> Iterator[_Property]:
         yield _Property(where, "width", len(rows[0]))
     if widths <= {len(rows)}:
         yield _Property(where, "square")
-    if 0 not in widths:
+    if not TRAITS[EMPTY](rows):
         yield _Property(where, "no empty row")
     yield from _item_properties([cell for row in rows for cell in row], (*where, "cell"))
 
 
 def _argument_properties(value: Any, where: Slot) -> Iterator[_Property]:
-    if type(value) in _NUMBERS:
+    if type(value) in NUMBERS:
         yield from _number_properties([value], where)
-    if type(value) in _SIZED:
+    if type(value) in CONTAINERS:
         length = len(value)
         yield from _number_properties([length], (*where, "length"))
         yield _Property(where, "length", length, is_incidental=True)
@@ -140,8 +139,8 @@ def _argument_properties(value: Any, where: Slot) -> Iterator[_Property]:
 
 def _properties(args: list[Any]) -> set[_Property]:
     found = {one for n, value in enumerate(args) for one in _argument_properties(value, (n,))}
-    sizes = [len(value) if type(value) in _SIZED else value for value in args[:_COMPARED]]
-    numbers = [(n, size) for n, size in enumerate(sizes) if type(size) in _NUMBERS]
+    sizes = [len(value) if type(value) in CONTAINERS else value for value in args[:_COMPARED]]
+    numbers = [(n, size) for n, size in enumerate(sizes) if type(size) in NUMBERS]
     for (m, one), (n, other) in permutations(numbers, 2):
         if one < other:
             found.add(_Property((m,), "less than argument", n, is_incidental=True))
