@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
+from grader.bank.early_kits import from_first_encoding
 from grader.model.errors import InputError, require_format
-from grader.model.plan import Function, Group, Plan, from_json, to_json
+from grader.model.plan import Plan, from_json, to_json
 from grader.storage.text import decode_text
-from grader.values.outdated import ENCODING
 
 FORMAT = 1
+ENCODING = 2  # the version of the encoding that a kit's answers are written in
 SUFFIX = ".kit.json"
 MAX_MB = 200
 
@@ -61,16 +61,6 @@ def _from_zip(path: Path) -> bytes:
         raise InputError(f"{path}: this zip cannot be read ({error}). Download it again.") from None
 
 
-def _as_early(function: Function) -> Function:
-    """Mark each comparison as one with an answer that is in the first encoding."""
-
-    def marked(group: Group) -> Group:
-        cases = (replace(c, compare=replace(c.compare, is_early=True)) for c in group.cases)
-        return replace(group, cases=tuple(cases))
-
-    return replace(function, groups=tuple(map(marked, function.groups)))
-
-
 def read_kit(path: Path) -> Plan:
     if path.is_dir():
         path /= _only([kit.name for kit in kits_in(path)], path)
@@ -84,6 +74,4 @@ def read_kit(path: Path) -> Plan:
         plan = from_json(kit.kit)
     except (msgspec.DecodeError, UnicodeError, ZeroDivisionError) as error:
         raise InputError(f"{path}: this is not a whole kit ({error}). Get a new copy.") from None
-    if plan.encoding >= ENCODING:
-        return plan
-    return replace(plan, functions={name: _as_early(f) for name, f in plan.functions.items()})
+    return plan if plan.encoding >= ENCODING else from_first_encoding(plan)

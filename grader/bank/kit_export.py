@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from grader.bank.compiler import Compiled
 from grader.bank.files import BankFiles
-from grader.bank.kit import SUFFIX, kit_bytes
+from grader.bank.kit import ENCODING, SUFFIX, kit_bytes
 from grader.execution.libraries import needed_by
 from grader.execution.staff_hooks import Hooks
 from grader.judge.checks import signature
@@ -20,7 +20,6 @@ from grader.judge.feedback.messages import explanation
 from grader.model.errors import BankError
 from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
 from grader.values.libraries import installed_among
-from grader.values.outdated import ENCODING
 from grader.values.request import SuiteTest, parse_request
 
 

@@ -17,6 +17,7 @@ from grader.values import figures_drawn
 from grader.values.codec import Unusable, decode, decode_for_staff
 from grader.values.compare import normal, same, same_kind
 from grader.values.comparison import STRICT, Comparison
+from grader.values.outline import outline_of
 from grader.values.render import to_source
 from grader.values.request import (
     arguments_of,
@@ -99,7 +100,9 @@ def wrong_status(function: Function, wanted: Expected, got: Outcome) -> Mismatch
 
 
 def is_beyond_kit(function: Function, case: Case, got: Outcome, hooks: Hooks) -> bool:
-    """Say whether a case's verdict needs a hook that a kit does not hold."""
+    """Say whether a case's verdict needs a hook or an answer that a kit does not hold."""
+    if case.withheld:
+        return _without_answer(function, case, got) is None
     if case.player and not hooks.has(case.player):
         return True
     has_ended = ends_normally(function, case.expected[-1].ending, got)
@@ -120,6 +123,21 @@ def _ending(function: Function, wanted: Expected, got: Outcome) -> Mismatch | No
     if "EOFError" in raised and got.prompts:
         return Mismatch("input")
     return Mismatch("wrong_exception" if wanted.raises else "exception")
+
+
+def _without_answer(function: Function, case: Case, got: Outcome) -> Mismatch | None:
+    """Find what is surely wrong with the last step of a case whose answer a kit withholds."""
+    wanted = case.expected[-1]
+    if ending := _ending(function, wanted, got):
+        return ending
+    if got.value == "null" != wanted.value and not (got.drawn or wanted.raises):
+        return Mismatch("no_return", "check")
+    try:
+        actual = outline_of(decode(got.value or "null"), case.compare) if case.outline else ""
+    except Unusable as problem:
+        return Mismatch("unusable_value", detail=str(problem))
+    is_wrong = actual and actual != case.outline
+    return Mismatch("wrong_type", "outline", case.outline, actual) if is_wrong else None
 
 
 def _message(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
@@ -290,6 +308,9 @@ def judge_case(
     function: Function, case: Case, outcomes: list[Outcome], hooks: Hooks
 ) -> Failure | None:
     """None only if every step gave a positive answer."""
+    if case.withheld:  # its caller has asked `is_beyond_kit`, and nothing else may let it pass
+        found = _without_answer(function, case, outcomes[-1]) or Mismatch("wrong_value", "check")
+        return Failure(found, len(outcomes) - 1, outcomes[-1])
     for step, wanted in enumerate(case.expected):
         got = outcomes[min(step, len(outcomes) - 1)]
         if step >= len(outcomes):

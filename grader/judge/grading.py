@@ -13,7 +13,6 @@ from grader.execution import load_notes
 from grader.execution.sandbox import backends
 from grader.execution.sandbox.launch import Backend
 from grader.judge.context import BatchCache, GradingContext
-from grader.judge.early_kits import leave_outdated_cases
 from grader.judge.feedback.function_result import Detail, function_result
 from grader.judge.knock_on import blame_knock_on_failures
 from grader.judge.scored import ScoredFunction
@@ -119,9 +118,7 @@ class Judge:
         self, context: GradingContext, function: Function, *, keep_all: bool
     ) -> ScoredFunction:
         """Score one row. The page's judge adds to this what a browser cannot settle."""
-        scored = score_function(context, function, keep_all=keep_all)
-        leave_outdated_cases(scored)
-        return scored
+        return score_function(context, function, keep_all=keep_all)
 
     def failed(self, submission: Submission, error: str) -> Result:
         names = list(self.plan.rows)

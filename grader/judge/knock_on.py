@@ -54,7 +54,7 @@ def _right_assignment(context: GradingContext, variable: Function) -> Insertion 
     for case in (case for group in variable.groups for case in group.cases):
         request, value = parse_request(case.request), case.expected[0].value
         is_whole = isinstance(request, Scenario) and request.steps == (variable.name,)
-        if at and is_whole and can_revive(value):
+        if at and is_whole and not case.withheld and can_revive(value):
             revive = "__import__('grader.values.codec', fromlist=['revive']).revive"
             return last, f"{variable.name} = {revive}({value!r})"
     return None

@@ -72,6 +72,10 @@ class Case(Record, frozen=True, kw_only=True):
     player: str = ""  # the hook that its request names
     explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
     stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
+    # Why a kit lacks the answer, in words for the student. The case is then never passed, and fails
+    # only if the code ends wrongly or its value does not fit the `outline`.
+    withheld: str = ""
+    outline: str = ""  # the answer's type and shape, such as "a list of 3 items"
 
     @property
     def job(self) -> Job:

@@ -27,7 +27,6 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     names: str = "ignore"
     plots: str = "compare"
     styles: str = "ignore"
-    is_early: bool = False  # no key of a bank: the expected value is from a kit of encoding 1
 
     def for_items(self) -> Comparison:
         """Give the comparison for a collection's items: `order: any` is for the outermost alone."""

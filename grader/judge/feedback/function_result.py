@@ -212,6 +212,17 @@ def _summary(scored: ScoredFunction, example: CaseResult | None, blame: str) -> 
     return next((rule.message for rule in scored.rule_results if rule.message), "")
 
 
+def _withheld(scored: ScoredFunction) -> list[Note]:
+    """Say why a kit has left unchecked the cases whose answers it lacks."""
+    reasons = (
+        case.withheld
+        for run in scored.function_run.group_runs
+        for case, verdict in zip(run.group.cases, run.verdicts, strict=False)
+        if case.withheld and verdict == "unchecked"
+    )
+    return [Note("advice", reason) for reason in dict.fromkeys(reasons)]
+
+
 def _marks(scored: ScoredFunction) -> FunctionResult:
     """Give the part of a result that needs none of the student's code."""
     function = scored.function
@@ -225,7 +236,7 @@ def _marks(scored: ScoredFunction) -> FunctionResult:
         blamed_on=scored.blamed_on,
         unchecked=mark(unchecked),
         header="" if function.kind == "variable" else function.header,
-        notes=tuple(scored.notes),
+        notes=(*scored.notes, *_withheld(scored)),
         groups=tuple(_group(scored, run) for run in scored.function_run.group_runs),
         rules=_rules(scored),
         substituted=tuple(scored.lent),

@@ -87,7 +87,8 @@ def should(function: Function, case: Case, wanted: Expected) -> str:
     """Completes "it should ...", in the judge's own words."""
     if wanted.raises:
         return f"raise {wanted.raises}"
-    if case.check or wanted.pattern or wanted.drawn or function.kind == "program":
+    is_open = case.check or case.withheld or wanted.pattern or wanted.drawn
+    if is_open or function.kind == "program":
         return "do what the assignment asks"
     return f"return {_short(decode(wanted.value))}"
 
@@ -126,6 +127,8 @@ def _leeway(expected: Any, how: Comparison) -> str:
 def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str:
     expected, actual = found.expected, found.actual
     question = " Does every path end with a return?" if verb == "returned" else ""
+    if found.subject == "outline":
+        return f"{verb} {actual}, but should {ought} {expected}."
     if found.subject == "check":
         if found.credit:
             earns = f"earns {float(found.credit):.0%} of this case's marks."
@@ -272,7 +275,7 @@ def _compared(found: Mismatch, names: list[str]) -> str:
         return "" if found.actual is None else f"file {found.subject}"
     if found.verdict in ("changed_argument", "wrong_change"):
         return f"the argument {names[int(found.subject)]} after the call"
-    if found.subject in ("pattern", "check"):
+    if found.subject in ("pattern", "check", "outline"):
         return ""
     if found.verdict in ("wrong_value", "wrong_type"):
         return "returned value"

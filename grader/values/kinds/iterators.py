@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from grader.values.comparison import Comparison
-from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
+from grader.values.kinds.base import Encoder, ToSource, ValueKind, is_a
 from grader.values.limits import Unusable, typed
 from grader.values.standins import Items
 
@@ -87,12 +86,6 @@ class IteratorKind(ValueKind):
 
     def same_type(self, expected: Items, actual: Items) -> bool:
         return expected.kind == actual.kind or {expected.kind, actual.kind} == set(_ITERATORS)
-
-    def first_difference(
-        self, expected: Items, actual: Items, how: Comparison, same: Same, to_source: ToSource
-    ) -> Differs | None:
-        # An early kit has only what was left to read of a file, so even a match shows nothing.
-        return Differs("") if how.is_early and actual.kind == FILE else None
 
     def source(self, value: Items, to_source: ToSource) -> str:
         if value.kind == "range" and all(type(item) is int for item in value.items):
