@@ -331,4 +331,5 @@ def function_result(
     summary = _summary(scored, result.example, blame)
     if blame and blame != summary and not scored.is_forfeit:
         scored.notes.append(Note("advice", blame))
-    return replace(result, summary=summary, at=at, last_line=last_line, notes=tuple(scored.notes))
+    notes = (*scored.notes, *_withheld(scored))
+    return replace(result, summary=summary, at=at, last_line=last_line, notes=notes)
