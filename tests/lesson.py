@@ -33,7 +33,11 @@ class Lesson:
         from_kit = self._kit_judge.grade(work, only=only)
         page = html.unescape(re.sub(r"<[^>]+>", "", student_page(result)))
         for name, function in for_student(result).functions.items():
-            assert _visible(function) == _visible(from_kit.functions[name])
+            own = from_kit.functions[name]
+            if self._kit_judge.plan.rows[name].kind == "variable":  # a kit lacks its value
+                assert own.score <= function.score
+            else:
+                assert _visible(function) == _visible(own)
             assert function.summary in page
             assert function.summary.partition("\n")[0] in function_text(name, function)
         return result

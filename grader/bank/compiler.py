@@ -16,7 +16,8 @@ from grader.bank.cases import CaseBuilder, UnansweredCase
 from grader.bank.check_context import RecordingContext, function_entries, submission_entries
 from grader.bank.expectations import Answers, changed_arguments
 from grader.bank.expressions import ExpressionCompiler
-from grader.bank.files import BankFiles, Reference
+from grader.bank.files import BankFiles, Reference, files_in
+from grader.bank.leaks import Secrets
 from grader.bank.outline import outline_of
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.rehearsal import Rehearsal
@@ -58,6 +59,7 @@ class Compiled(NamedTuple):
     published: tuple[Module, ...]
     left_out: tuple[LeftOutTest, ...]
     used: tuple[Path, ...]  # every file and folder that it names
+    secrets: Secrets
 
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
@@ -256,6 +258,16 @@ def _row_places(bank: model.Bank, places: SourceMap) -> dict[str, Place]:
     }
 
 
+def _refuse_provided_secrets(
+    secrets: Secrets, inputs: BankFiles, bank: model.Bank, places: SourceMap
+) -> None:
+    for index, name in enumerate(bank.provide):
+        path, place = inputs.find(name, "provide", index), places.at("provide", index)
+        for file in files_in(path):
+            secrets.refuse(str(file), file.read_bytes(), place)
+        secrets.refuse_samples(path, place)
+
+
 def compile_bank(path: Path) -> Compiled:
     if path.suffix.lower() in (".py", ".ipynb"):
         raise InputError(f"{path}: this is code, not a bank. The bank or kit comes first.")
@@ -312,6 +324,8 @@ def compile_bank(path: Path) -> Compiled:
             places=_row_places(bank, places),
         ),
     )
+    secrets = Secrets(path, bank, outline, reference)
+    _refuse_provided_secrets(secrets, inputs, bank, places)
     starter = read_text(bank.starter, given["starter"]).code if bank.starter else ""
     # The reference runs as students' code will, so that it cannot lean on what they are denied.
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
@@ -333,4 +347,5 @@ def compile_bank(path: Path) -> Compiled:
         published,
         tuple(compiler.suites.left_out),
         tuple(inputs.used),
+        secrets,
     )

@@ -12,13 +12,17 @@ from msgspec.structs import replace
 from grader.bank.compiler import Compiled
 from grader.bank.files import BankFiles
 from grader.bank.kit import ENCODING, SUFFIX, kit_bytes
+from grader.bank.kit_answers import without_answers
+from grader.bank.leaks import has_private_support
 from grader.execution.libraries import needed_by
 from grader.execution.staff_hooks import Hooks
+from grader.intake.source_scan import defined
 from grader.judge.checks import signature
 from grader.judge.checks.table import CHECKS
 from grader.judge.feedback.messages import explanation
 from grader.model.errors import BankError
 from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
+from grader.storage.yamlio.fields import as_list
 from grader.values.libraries import installed_among
 from grader.values.request import SuiteTest, parse_request
 
@@ -40,20 +44,33 @@ def _visible(function: Function, hooks: Hooks) -> Function:
     return function
 
 
-def student_plan(compiled: Compiled) -> Plan:
-    plan, hooks = compiled.plan, Hooks(compiled.plan.modules)
+def _refuse_secrets_in_published(compiled: Compiled) -> None:
+    place, bank = compiled.places.at("publish"), compiled.bank
     private = {Path(path).resolve() for path in compiled.reference.paths.values()}
-    if (support := compiled.bank.support) and support not in compiled.bank.publish:
-        private.add((compiled.path.parent / support).resolve())
+    if bank.support and has_private_support(bank):
+        private.add((compiled.path.parent / bank.support).resolve())
+    groups = (group for spec in bank.functions.values() for group in spec.groups if group.hidden)
+    generators = {spec.with_ for group in groups for spec in as_list(group.generate)}
     for module in compiled.published:
         if Path(module.path).resolve() in private:
-            raise BankError(
-                compiled.places.at("publish"),
-                f"publishing this would give students {module.path}. Make it stand alone.",
-            )
+            problem = f"publishing this would give students {module.path}. Make it stand alone."
+            raise BankError(place, problem)
+        if hidden := sorted(generators & defined(module.code)):
+            problem = f"{module.path} holds {hidden[0]}, which makes hidden cases."
+            raise BankError(place, f"{problem} Move that to the support file.")
+        compiled.secrets.refuse(module.path, module.code.encode(), place)
+
+
+def student_plan(compiled: Compiled) -> Plan:
+    plan, hooks = compiled.plan, Hooks(compiled.plan.modules)
+    _refuse_secrets_in_published(compiled)
+    functions = {
+        name: _visible(without_answers(compiled, function), hooks)
+        for name, function in plan.functions.items()
+    }
     return replace(
         plan,
-        functions={name: _visible(function, hooks) for name, function in plan.functions.items()},
+        functions=functions,
         submission_checks={n: _visible(row, hooks) for n, row in plan.submission_checks.items()},
         modules=tuple(
             Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
@@ -143,12 +160,19 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
 def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The files that are the course's, and those that students write in."""
     plan, bank = student_plan(compiled), compiled.bank
+    secrets, at = compiled.secrets, compiled.places.at
     files = {plan.assignment + SUFFIX: kit_bytes(plan), **plan.provided}
     for function in plan.functions.values():  # so that students can read them, and run pytest
         for suite in function.suites.values():
-            files |= {name: code.encode() for name, code in suite.files.items()}
+            for name, code in suite.files.items():
+                files[name] = code.encode()
+                secrets.refuse(name, files[name], at("functions", function.name))
     if bank.handout:
         inputs = BankFiles(compiled.path, bank, compiled.places)
         path = inputs.find(bank.handout, "handout")
         files[path.name] = inputs.read(path, ("handout",))
-    return files, starter_files(compiled)
+        secrets.refuse(bank.handout, files[path.name], at("handout"))
+    starters = starter_files(compiled)
+    if bank.starter:
+        secrets.refuse(bank.starter, next(iter(starters.values())), at("starter"))
+    return files, starters

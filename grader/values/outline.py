@@ -23,7 +23,7 @@ def outline_of(value: Any, how: Comparison) -> str:
     if isinstance(value, Number):
         return "True or False" if type(value) is bool and how.numbers != "any" else "a number"
     if type(value) is Plot:
-        return "a plot"
+        return "a plot" if value.panels or value.others else "not drawn"
     if how.sequences == "any":
         return ""
     if type(value) in (list, tuple, set, dict):

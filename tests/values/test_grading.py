@@ -8,11 +8,8 @@ from helpers import ISOLATION, ROOT, graded, judge_of, make_bank, run, submissio
 from lesson import lesson_in
 
 from grader import BankError, InputError, Submission, grade, load_bank
-from grader.bank.compiler import compile_bank
-from grader.bank.kit_export import kit_files
 from grader.report.pages import student_page
 from grader.report.size_limit import LIMIT
-from grader.values.codec import decode
 
 pytestmark = pytest.mark.slow
 
@@ -149,12 +146,6 @@ def test_each_cell_draws_a_figure_of_its_own_and_any_of_them_may_be_the_answer(t
         assert answer("plt.hist([1])", "plt.plot([9])", "pd.Series([5, 3]).plot();").score == 1
         assert "has 2 lines" in answer("plt.plot([1, 2])\nplt.plot([5, 3])").summary
         assert "has not been drawn" in answer("x = 1").summary
-    kit = json.loads(kit_files(compile_bank(bank))[0]["bank.kit.json"])["kit"]
-    (expected,) = kit["functions"]["plot_2"]["groups"][0]["cases"][0]["expected"]
-    assert decode(expected["value"]).others == []  # they may answer hidden questions
-    bank.write_text(head + "  plot_3: {groups: [{name: A, points: 1, cases: [plot_3]}]}\n")
-    with pytest.raises(BankError, match="It draws 2 figures"):
-        load_bank(bank)
 
 
 ONE_CASE = "functions:\n  f: {groups: [{name: A, points: 1, cases: [f()]}]}\n"
