@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import homework
 import yaml
 
 from grader import load_bank
@@ -19,19 +20,6 @@ WRONG = [
     "trusts_types",
 ]
 HANGING = ["endless_search"]
-
-_FILLER = '''
-
-def exercise_{n}(text, limit={a}):
-    """Another part of the homework, which this bank does not grade."""
-    total = 0
-    for index, letter in enumerate(text):
-        if letter.isdigit() and index < limit:
-            total += int(letter) * {b}
-        elif letter == "{c}":
-            total -= 1
-    return total
-'''
 
 
 def hundred_cases():
@@ -58,17 +46,14 @@ def write_bank(folder, cases):
     return path
 
 
-def write_class(folder, kinds, lines=0):
-    """A file for each sample named in `kinds`, padded to at least `lines` lines."""
+def write_class(folder, kinds, *, with_homework=False):
+    """A file for each sample named in `kinds`, alone or among the rest of a week's homework."""
     folder.mkdir(parents=True)
     rng = random.Random(0)
     texts = {kind: (SAMPLES / f"{kind}.py").read_text(encoding="utf-8") for kind in set(kinds)}
     for number, kind in enumerate(kinds):
-        code = f"STUDENT = {number}\n{texts[kind]}"
-        while code.count("\n") < lines:
-            a, b, n = (rng.randrange(10**6) for _ in range(3))
-            code += _FILLER.format(n=n, a=a, b=b, c=rng.choice("abcdef"))
-        (folder / f"s{number:05}.py").write_text(code, encoding="utf-8")
+        code = homework.around(texts[kind], rng) if with_homework else texts[kind]
+        (folder / f"s{number:05}.py").write_text(f"STUDENT = {number}\n{code}", encoding="utf-8")
     return folder
 
 
