@@ -5,8 +5,9 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from grader.course.runs.output_dir import OutputDir
 from grader.execution.session import WorkerSession
+
+from grader.course.runs.output_dir import OutputDir
 from grader.judge import follow_through, grading
 from grader.judge.checks.helper_calls import HelperCallsCheck
 

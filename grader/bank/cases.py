@@ -19,7 +19,7 @@ from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import plain_name
 from grader.bank.staff_code import StaffCode
 from grader.model.errors import BankError, Place
-from grader.model.plan import Function, Job
+from grader.model.plan import Function
 from grader.storage.yamlio.fields import as_list
 from grader.storage.yamlio.reader import Key, Python, SourceMap
 from grader.values.codec import Unusable, can_revive, stand_ins_in
@@ -50,8 +50,8 @@ class UnansweredCase(NamedTuple):
     stretch: float
 
     @property
-    def job(self) -> Job:
-        return self.request, len(self.stated), self.stretch
+    def steps(self) -> int:
+        return len(self.stated)
 
 
 def _as_case(fields: dict[str, Any]) -> model.CaseSpec:

@@ -120,10 +120,10 @@ class _Compiler:
         self.calls = ExpressionCompiler(staff, run.names(), bank.functions, course, private)
 
     def _outcomes(
-        self, spec: model.FunctionSpec, drafts: list[list[UnansweredCase]]
+        self, function: Function, drafts: list[list[UnansweredCase]]
     ) -> list[list[list[Outcome]]]:
         """By group and case. Like a student's, visible and hidden cases share no namespace."""
-        answers = {}
+        spec, answers = self._bank.functions[function.name], {}
         for hidden in (False, True):
             mine = [
                 d
@@ -131,7 +131,7 @@ class _Compiler:
                 if g.hidden == hidden
                 for d in ds
             ]
-            answers[hidden] = iter(list(self._run.run([draft.job for draft in mine])))
+            answers[hidden] = iter(list(self._run.run(function, mine)))
         return [
             [outcomes for _, outcomes in zip(own, answers[group.hidden], strict=False)]
             for group, own in zip(spec.groups, drafts, strict=True)
@@ -179,7 +179,7 @@ class _Compiler:
             for index, group in enumerate(spec.groups)
         ]
         self._check_hooks(function, [parse_request(own[0].request) for own in drafts if own], key)
-        outcomes = self._outcomes(spec, drafts)
+        outcomes = self._outcomes(function, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
         function = self._with_effects(function, [pair for own in answered for pair in own], key)
         answers = Answers(function, self._run, self.calls, self._hooks, self._places)
@@ -331,7 +331,7 @@ def compile_bank(path: Path) -> Compiled:
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
-        with closing(run.session), closing(Rehearsal(backend)) as rehearsal:
+        with closing(run), closing(Rehearsal(backend)) as rehearsal:
             compiler = _Compiler(outline, bank, places, run, staff, starter, inputs)
             compiler.calls.rehearsal = rehearsal
             plan = compiler.plan()

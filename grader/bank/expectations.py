@@ -273,7 +273,7 @@ class Answers:
         call = parse_call(draft.request) if is_silent and self._trials < _TRIALS else None
         if call and call.names:
             self._trials += 1
-            if did := hidden_change(call, self._run, draft.compare):
+            if did := hidden_change(self._function, call, self._run, draft.compare):
                 raise ReferenceViolation(
                     draft.place, f"for {self._call(draft, 0)}, the reference {did}"
                 )

@@ -6,6 +6,7 @@ import json
 from dataclasses import replace
 
 from grader.bank.reference_run import ReferenceRun
+from grader.model.plan import Function, Job
 from grader.values.codec import decode
 from grader.values.comparison import Comparison
 from grader.values.refusal import refusal
@@ -17,7 +18,7 @@ _NAME = "argument"
 _STATE = f"{_NAME}.__getstate__() if hasattr({_NAME}, '__slots__') else vars({_NAME})"
 
 
-def hidden_change(call: Call, run: ReferenceRun, how: Comparison) -> str:
+def hidden_change(function: Function, call: Call, run: ReferenceRun, how: Comparison) -> str:
     """Complete "the reference ..." if the call changes an object's hidden content."""
     for index, value in enumerate(call.args):
         if type(value) is not Code:
@@ -26,7 +27,7 @@ def hidden_change(call: Call, run: ReferenceRun, how: Comparison) -> str:
         steps = [f"{_NAME} = {to_source(value)}", replace(call, args=args).source()]
         names = call.names and replace(call.names, uses=(*call.names.uses, call.name))
         trial = Scenario((steps[0], _STATE, steps[1], _STATE, _NAME), names, input=call.input)
-        (outcomes,) = run.run([(trial.text(), len(trial.steps), 1)])
+        (outcomes,) = run.run(function, [Job(trial.text(), len(trial.steps))])
         if len(outcomes) < len(trial.steps) or any(got.end != "returned" for got in outcomes):
             continue
         _, before, _, after, last = outcomes

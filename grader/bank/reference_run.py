@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 
 from grader.bank.files import Reference
 from grader.execution import end_messages, load_notes
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox.launch import Backend
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
+from grader.execution.workers import Workers
 from grader.model.errors import BankError, Place
-from grader.model.plan import Function, Job, Limits, Plan
+from grader.model.plan import Function, Limits, Plan, Runnable
 from grader.values.english import suggestion
 from grader.values.libraries import advice_on_import
 
@@ -23,14 +23,11 @@ class ReferenceRun:
 
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths
-        self._backend = backend
-        self._limits = plan.limits
-        self._shares_load = False
         self.sources = StudentCode(plan, reference.submission)
-        self.session = self.new_session()
+        self.workers = Workers(backend, self.sources, plan.limits)
         if problem := next(iter(self.sources.unreadable.values()), None):
             raise BankError(place, f"the reference cannot be read: {problem}")
-        if failure := self.session.parse():
+        if failure := self.workers.compile():
             raise BankError(
                 place, f"reading the reference {load_notes.why_stopped(failure, plan.limits)}."
             )
@@ -62,8 +59,8 @@ class ReferenceRun:
         assert self.sources.parsed is not None
         return any(unit.kind == "call" for unit in self.sources.parsed.units[self.sources.main])
 
-    def new_session(self) -> WorkerSession:
-        return WorkerSession(self._backend, self.sources, self._limits, records_load_failures=True)
+    def close(self) -> None:
+        self.workers.close()
 
     def require_loaded(self, function: Function) -> None:
         """Refuse a reference of which a top-level statement has failed."""
@@ -80,10 +77,9 @@ class ReferenceRun:
             )
 
     def load(self, function: Function, place: Place) -> Loaded:
-        """Begin the function, and say what it is."""
-        self.session.begin(function)
-        self._shares_load = function.shares_load
-        loaded = self.session.load("" if function.kind == "program" else function.name)
+        """Say what the reference defines under the function's name."""
+        with self.workers.open(RunSpec(function, "visible")) as run:
+            loaded = run.load("" if function.kind == "program" else function.name)
         self.require_loaded(function)
         if isinstance(loaded, Outcome):
             why = load_notes.why_stopped(loaded, function.limits)
@@ -107,12 +103,16 @@ class ReferenceRun:
             return f'the reference\'s {name} is no function. To grade it, write "cases: [{name}]".'
         return ""
 
-    def run(self, jobs: Sequence[Job], limits: Limits | None = None) -> Iterator[list[Outcome]]:
-        """In a fresh namespace, up to the first job that loses the worker."""
-        if not self._shares_load:
-            self.session.refresh()
-        with closing(self.session.run(jobs, limits)) as answers:
-            for outcomes in answers:
+    def run(
+        self, function: Function, cases: Sequence[Runnable], limits: Limits | None = None
+    ) -> Iterator[list[Outcome]]:
+        """Give the outcomes of each case, up to the first that loses the worker.
+
+        These become the specification, so no other function has run in their process.
+        """
+        spec = RunSpec(function, "visible", alone=not function.shares_load)
+        with self.workers.open(spec) as run:
+            for _, outcomes in run.cases(cases, limits):
                 yield outcomes
                 if outcomes[-1].fatal:
                     return

@@ -10,11 +10,12 @@ import ast
 import builtins
 from collections.abc import Container, Iterator
 
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox.launch import Backend
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
+from grader.execution.workers import Workers
 from grader.model.errors import BankError, Place
-from grader.model.plan import Function, Limits, Plan
+from grader.model.plan import Function, Job, Limits, Plan
 from grader.model.submission import Submission
 from grader.source.names import free_names
 from grader.values.english import clip, seconds, size
@@ -43,14 +44,14 @@ class Rehearsal:
     def __init__(self, backend: Backend) -> None:
         nothing = Submission(student="bank", files={"bank.py": b"import math"}, main="bank.py")
         code = StudentCode(Plan(assignment="", functions={}), nothing)
-        self._session = WorkerSession(backend, code, _LIMITS)
-        self._session.begin(Function(name="", limits=_LIMITS))
+        self._workers = Workers(backend, code, _LIMITS)
 
     def require_end(self, tree: ast.expr, staff_names: Container[str], place: Place) -> None:
         for part in _plain_work(tree, staff_names):
             source = ast.unparse(part)
             request = Scenario((f"_ = ({source})",), CaseNames(("math",)))
-            (got,) = self._session.run_one(request.text())
+            with self._workers.open(RunSpec(Function(name="", limits=_LIMITS), "secret")) as run:
+                (got,) = run.one(Job(request.text()))
             if got.end in ("timeout", "waiting"):
                 problem = f"did not end within {seconds(_LIMITS.cpu)}"
             elif got.end == "memory":
@@ -60,4 +61,4 @@ class Rehearsal:
             raise BankError(place, f"{clip(source, 80)} {problem}. Give the case a smaller value.")
 
     def close(self) -> None:
-        self._session.close()
+        self._workers.close()

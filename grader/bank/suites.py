@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from contextlib import closing
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -15,11 +15,12 @@ from grader.bank.files import BankFiles
 from grader.bank.reference_run import ReferenceRun
 from grader.execution import end_messages
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.execution.suites import list_tests, passed, request_for
 from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place, ReferenceViolation
-from grader.model.plan import Case, Expected, Function, Plan, Suite
+from grader.model.plan import Case, Expected, Function, Job, Plan, Suite
 from grader.storage.yamlio.fields import Key, as_list
 from grader.storage.yamlio.reader import SourceMap
 from grader.values.english import clip, suggestion
@@ -154,11 +155,9 @@ class SuiteCompiler:
             )
         return self._suites[choice.file, True]
 
-    def _session(self, function: Function, suite: Suite) -> closing[WorkerSession]:
-        session = self._run.new_session()
-        strict = replace(suite, is_forgiving=False)
-        session.begin(replace(function, suites={"": strict}))
-        return closing(session)
+    def _open(self, function: Function, suite: Suite) -> AbstractContextManager[Run]:
+        strict = replace(function, suites={"": replace(suite, is_forgiving=False)})
+        return self._run.workers.open(RunSpec(strict, "visible", alone=True))
 
     def _refuse_collection(self, choice: _Choice, function: Function, got: Outcome) -> NoReturn:
         did = end_messages.happened(got.end, got, function.limits).rstrip(".")
@@ -173,8 +172,8 @@ class SuiteCompiler:
 
     def _all_tests(self, choice: _Choice, function: Function) -> list[str]:
         if choice.file not in self._tests:
-            with self._session(function, self._whole_suite(choice)) as session:
-                found = list_tests(session, "")
+            with self._open(function, self._whole_suite(choice)) as run:
+                found = list_tests(run, "")
             self._run.require_loaded(function)
             if isinstance(found, Outcome):
                 self._refuse_collection(choice, function, found)
@@ -213,9 +212,9 @@ class SuiteCompiler:
             raise BankError(
                 choice.place, f"pytest finds {what} in {choice.file.name}. {advice}".strip()
             )
-        jobs = [(request_for("", test, every).text(), 1, stretch) for test in chosen]
-        with self._session(function, self._suite(choice, function)) as session:
-            outcomes = [got for (got,) in session.run(jobs)]
+        jobs = [Job(request_for("", test, every).text(), 1, stretch) for test in chosen]
+        with self._open(function, self._suite(choice, function)) as run:
+            outcomes = [got for _, (got,) in run.cases(jobs)]
         for test, got in zip(chosen, outcomes, strict=True):
             did = clip(end_messages.happened(got.end, got, function.limits).partition("\n")[0], 200)
             if got.end in LIMIT_VERDICTS:

@@ -18,7 +18,9 @@ class CannotGoOn(Exception):
 class Dialogue:
     """One case's conversation between the code and the bank's `player` hook, if it has one."""
 
-    def __init__(self, player: str, hooks: Hooks) -> None:
+    def __init__(self, player: str, hooks: Hooks, stops_at_last_line: bool) -> None:
+        self._stops_at_last_line = stops_at_last_line
+        self.has_stopped_case = False  # the code asked for a line after the last
         self._player = player
         self._hooks = hooks
         self._screen = ""
@@ -63,7 +65,7 @@ class Dialogue:
                 raise CannotGoOn(f"was still asking for input after {MAX_LINES:,} lines")
             self._waiting += self._answer()
         if not self._waiting:
-            self._has_ended = True
+            self._has_ended, self.has_stopped_case = True, self._stops_at_last_line
             return None
         line = self._waiting.popleft()
         self._screen += f"{line}\n"

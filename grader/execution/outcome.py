@@ -49,7 +49,7 @@ class Error(Struct, frozen=True):
     message: str = ""
     name: str = ""  # that a NameError is about
     path: str = ""  # that a FileNotFoundError is about
-    advice: str = ""  # the session fills this in
+    advice: str = ""  # the judge fills this in
 
     @property
     def kind(self) -> str:
@@ -111,8 +111,7 @@ class Outcome(Struct, gc=False):
     files: dict[str, str] = {}
     observed: dict[str, Any] = {}  # by observer; as the worker sent it, so of any shape
     calls: tuple[RecordedCall, ...] = ()
-    has_traces: bool = False  # from now on, the worker may not serve another function
-    # The session fills in the rest, whatever the worker said of them.
+    # The judge fills in the rest, whatever the worker said of them.
     screen: Screen = Screen()
     fatal: bool = False  # the worker is gone
     stretch: float = 1  # of the case that lost it
@@ -130,11 +129,18 @@ class Outcome(Struct, gc=False):
         return self.screen.prompts
 
 
+class SecretOutcome(Outcome, gc=False):
+    """From a process that may know a hidden input or an answer. No student may read its words."""
+
+
 class StatementInfo(Struct, frozen=True, array_like=True):
     kind: str
     first: int
     last: int
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # that it binds
+    reads: tuple[str, ...]  # globals and attributes, at any depth
+    changes: tuple[str, ...]  # names whose values it changes in place
+    methods: dict[str, tuple[str, ...]]  # of a class: what each one reads
 
 
 class SyntaxFault(Struct, frozen=True, array_like=True):
@@ -159,7 +165,7 @@ class Parsed(Struct, frozen=True):
     breaches: dict[str, list[Violation]] = {}
     imports: tuple[str, ...] = ()  # modules, and names in them, that are not the submission's
     file_names: tuple[tuple[str, int, str], ...] = ()  # a file, a line, and a string on it
-    compiled: str = ""
+    compiled: bytes = b""
 
 
 class Loaded(Struct, frozen=True):
@@ -171,7 +177,6 @@ class Loaded(Struct, frozen=True):
     methods: dict[str, tuple[Parameter, ...] | None] = {}
     others: tuple[str, ...] = ()
     observed: dict[str, Any] = {}
-    has_traces: bool = False
 
 
 def frames_in(stack: str, files: dict[str, str]) -> tuple[tuple[Frame, ...], bool]:

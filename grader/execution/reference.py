@@ -1,17 +1,21 @@
-"""The reference, on call in a confined worker of its own."""
+"""The reference, on call in confined workers of its own."""
 
 from __future__ import annotations
+
+from contextlib import ExitStack
 
 from msgspec.structs import replace
 
 from grader.execution.outcome import Outcome
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.execution.sandbox.launch import Backend
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import ends_normally, expectation
-from grader.model.plan import Case, Function, Plan
+from grader.execution.workers import Workers
+from grader.model.plan import Case, Function, Job, Plan
 
-_WORKERS = 12  # that are kept waiting
+_OPEN_RUNS = 12  # that are kept waiting
 
 
 class ReferenceRunner:
@@ -22,31 +26,29 @@ class ReferenceRunner:
 
     def __init__(self, plan: Plan, backend: Backend) -> None:
         assert plan.staff is not None
-        self._sources = StudentCode(plan, plan.staff.reference)
-        self._limits = plan.limits
-        self._backend = backend
-        self._sessions: dict[str, WorkerSession] = {}  # by function; the last used is last
+        self.workers = Workers(backend, StudentCode(plan, plan.staff.reference), plan.limits)
+        self._runs: dict[str, tuple[Run, ExitStack]] = {}  # by function; the last used is last
         self.stalled = False  # the last request cost it a worker
 
-    def session(self) -> WorkerSession:
-        return WorkerSession(self._backend, self._sources, self._limits, records_load_failures=True)
-
     def close(self) -> None:
-        while self._sessions:
-            self._sessions.popitem()[1].close()
+        for _, stack in self._runs.values():
+            stack.close()
+        self._runs.clear()
+        self.workers.close()
 
-    def _session_for(self, function: Function) -> WorkerSession:
-        session = self._sessions.pop(function.name, None)
-        if session is None:
-            if len(self._sessions) == _WORKERS:
-                self._sessions.pop(next(iter(self._sessions))).close()
-            session = self.session()
-            session.begin(replace(function, parameters=None))
-        self._sessions[function.name] = session
-        return session
+    def _run_for(self, function: Function) -> Run:
+        kept = self._runs.pop(function.name, None)
+        if kept is None:
+            if len(self._runs) == _OPEN_RUNS:
+                self._runs.pop(next(iter(self._runs)))[1].close()
+            spec = RunSpec(replace(function, parameters=None), "secret", alone=True)
+            stack = ExitStack()
+            kept = stack.enter_context(self.workers.open(spec)), stack
+        self._runs[function.name] = kept
+        return kept[0]
 
     def run(self, function: Function, request: str, steps: int = 1) -> list[Outcome]:
-        (outcomes,) = self._session_for(function).run([(request, steps, 1)], function.limits)
+        outcomes = self._run_for(function).one(Job(request, steps), function.limits)
         self.stalled = outcomes[-1].fatal
         return outcomes
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from grader.execution import libraries
 from grader.execution.layout import Layout, composed, named_files
 from grader.execution.outcome import Frame, Outcome, Parsed, SyntaxFault
+from grader.execution.outline import Outline
 from grader.execution.staff_hooks import Hooks
 from grader.execution.worker.orders import Setup
 from grader.intake.source_scan import imported
@@ -100,6 +101,11 @@ class StudentCode:
         hooks.staff_warnings = self.staff_notes
         return hooks
 
+    @cached_property
+    def outline(self) -> Outline:
+        assert self.parsed is not None
+        return Outline(self.parsed, self._provided.values())
+
     def file_of(self, named: str | None) -> str:
         return named or self.main
 
@@ -178,7 +184,7 @@ class StudentCode:
 
     def setup(self) -> Setup:
         """Give a new worker's first order."""
-        return self._setup._replace(compiled=self.parsed.compiled if self.parsed else "")
+        return self._setup._replace(compiled=self.parsed.compiled if self.parsed else b"")
 
     @cached_property
     def escaped_names(self) -> dict[str, str]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import msgspec
 
 from grader.execution.outcome import Outcome
-from grader.execution.session import WorkerSession
+from grader.execution.runs import Run
+from grader.model.plan import Job
 from grader.values.codec import Unusable, decode
 from grader.values.request import SuiteTest
 
 
-def list_tests(session: WorkerSession, suite: str) -> list[str] | Outcome:
+def list_tests(run: Run, suite: str) -> list[str] | Outcome:
     """List the ids of a suite's tests. An outcome says why pytest could not collect them."""
-    (got,) = session.run_one(SuiteTest(suite).text())
+    (got,) = run.one(Job(SuiteTest(suite).text()))
     try:
         return msgspec.convert(decode(got.value), list[str]) if got.end == "returned" else got
     except (Unusable, msgspec.ValidationError):

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
-from grader.execution.session import WorkerSession
+from grader.execution.runs import Run
 from grader.execution.staff_hooks import Hooks
 from grader.execution.verdicts import Failure, is_beyond_kit, judge_case
+from grader.execution.workers import Workers
 from grader.judge.credit import Share, share_earned
-from grader.model.plan import Case, Function, Group, Job, Limits
+from grader.model.plan import Case, Function, Group
 from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
 _ROOM = 1_000_000  # characters that a group's further failures may hold together
-_LIMITS_REACHED = 2  # a group with partial credit stops once so many cases have reached a limit
-
-
-def jobs(cases: Sequence[Case]) -> list[Job]:
-    return [case.job for case in cases]
+_STALLS = 2  # a group with partial credit stops once so many cases have reached a limit
 
 
 def _length(outcome: Outcome) -> int:
@@ -94,6 +90,7 @@ class FunctionRun:
     group_runs: list[GroupRun]
     changed: tuple[Case, Outcome] | None = None  # a visible case that changed an argument
     out_of_time: bool = False
+    seconds: float = 0  # of the function's budget
 
     @property
     def score(self) -> Fraction:
@@ -111,82 +108,107 @@ class FunctionRun:
         return run.group.cases[next(iter(run.failures))]
 
 
-@dataclass
-class _Runner:
-    """Runs the groups of one function, within the function's total of time."""
+class _LaneRunner:
+    """Runs the groups of one function that belong to one lane, within what is left of its time."""
 
-    function: Function
-    hooks: Hooks
-    run: FunctionRun
-    seconds_left: float
-    first_failure: bool
-    keep_all: bool
-    limits: Limits | None
-    limits_reached: int = 0
+    def __init__(self, run: Run, hooks: Hooks, earlier: FunctionRun, *, keep_all: bool) -> None:
+        self._run = run
+        self._function = run.spec.function
+        self._hooks = hooks
+        self._keep_all = keep_all
+        self._deadline = run.used + self._function.budget - earlier.seconds
+        self._started = run.used
+        # Nothing is added to `earlier`, so a lane's runner can be thrown away.
+        group_runs = [old if old.verdicts else GroupRun(old.group) for old in earlier.group_runs]
+        self.result = replace(earlier, group_runs=group_runs)
 
-    def _has_only_reached_limits(self) -> bool:
-        has_passed = any(group_run.passed for group_run in self.run.group_runs)
-        return self.limits_reached >= _LIMITS_REACHED and not has_passed
+    def _stalls_allowed(self, group: Group) -> float:
+        """Give the number of a group's cases that may each use up a whole limit."""
+        if self._function.suites or not (group.proportional or group.balanced):
+            return math.inf  # each test stands alone, and any other group ends at its first
+        verdicts = [verdict for run in self.result.group_runs for verdict in run.verdicts]
+        has_only_stalled = "passed" not in verdicts and not LIMIT_VERDICTS.isdisjoint(verdicts)
+        return 1 if group.balanced and has_only_stalled else _STALLS
 
-    def _should_stop(self, group: Group, got: Outcome, limits_reached: int) -> bool:
-        """Tell whether to leave the rest of a group, after one of its cases has failed."""
-        if got.fatal and (self.first_failure or not (group.proportional or group.balanced)):
-            return True  # a live worker goes on: stopping it would cost more than its cases do
-        if got.end not in LIMIT_VERDICTS or self.function.suites:  # each test stands alone
-            return False
-        if group.balanced and self._has_only_reached_limits():
-            return True
-        return (group.proportional or group.balanced) and limits_reached >= _LIMITS_REACHED
+    def _judge(self, group_run: GroupRun, case: Case, outcomes: list[Outcome]) -> bool:
+        """Record a case's verdict, and say whether it failed."""
+        got, failure = outcomes[-1], None
+        if is_beyond_kit(self._function, case, got, self._hooks):
+            group_run.verdicts.append("unchecked")
+        elif failure := judge_case(self._function, case, outcomes, self._hooks):
+            group_run.fail(failure, self._keep_all)
+        else:
+            group_run.verdicts.append("passed")
+        if got.changed and not group_run.group.hidden and self.result.changed is None:
+            self.result.changed = case, got
+        return failure is not None
 
-    def run_group(self, group_run: GroupRun, session: WorkerSession) -> None:
-        group, earlier = group_run.group, self.limits_reached
-        deadline = session.used + self.seconds_left
-        with closing(session.run(jobs(group.cases), self.limits)) as answers:
-            for case, outcomes in zip(group.cases, answers, strict=False):
-                got = outcomes[-1]
-                if is_beyond_kit(self.function, case, got, self.hooks):
-                    group_run.verdicts.append("unchecked")
-                elif failure := judge_case(self.function, case, outcomes, self.hooks):
-                    group_run.fail(failure, self.keep_all)
-                    if got.end in LIMIT_VERDICTS:
-                        self.limits_reached += 1
-                    if self._should_stop(group, got, self.limits_reached - earlier):
-                        break
-                else:
-                    group_run.verdicts.append("passed")
-                if got.changed and not group.hidden and self.run.changed is None:
-                    self.run.changed = case, got
-                if session.used > deadline:
-                    self.run.out_of_time = True
+    def _run_group(self, group_run: GroupRun, *, first_failure: bool) -> None:
+        group = group_run.group
+        needs_all = not first_failure and (group.proportional or group.balanced)
+        stalls = self._stalls_allowed(group)
+        for case, outcomes in self._run.cases(
+            group.cases, most_stalls=stalls, until=self._deadline
+        ):
+            # A live worker goes on to the group's end: stopping it would cost more than that does.
+            if self._judge(group_run, case, outcomes) and outcomes[-1].fatal and not needs_all:
+                break
+        self.result.out_of_time = self._run.used > self._deadline
+
+    def run_groups(self, *, hidden: bool, first_failure: bool) -> bool:
+        """Run the visible or the hidden groups, and say whether any case of them failed."""
+        has_failed = False
+        for group_run in self.result.group_runs:
+            if group_run.group.hidden == hidden and group_run.group.cases:
+                self._run_group(group_run, first_failure=first_failure)
+                has_failed |= group_run.lost > 0
+                if self.result.out_of_time or (first_failure and has_failed):
                     break
-        self.seconds_left = deadline - session.used
+        self.result.seconds += self._run.used - self._started
+        return has_failed
+
+
+def _run_lane(
+    run: Run,
+    hooks: Hooks,
+    earlier: FunctionRun,
+    *,
+    hidden: bool,
+    first_failure: bool,
+    keep_all: bool,
+) -> FunctionRun:
+    """Add one lane's groups to what is known. A failure that counts is seen in a new process."""
+    if run.may_meet_traces and not first_failure:
+        trial = _LaneRunner(run, hooks, earlier, keep_all=keep_all)
+        if not trial.run_groups(hidden=hidden, first_failure=True):
+            return trial.result
+        run.restart()
+    runner = _LaneRunner(run, hooks, earlier, keep_all=keep_all)
+    runner.run_groups(hidden=hidden, first_failure=first_failure)
+    return runner.result
+
+
+def not_started(function: Function) -> FunctionRun:
+    return FunctionRun([GroupRun(group) for group in function.groups])
 
 
 def run_function(
-    function: Function,
-    visible: WorkerSession,
-    hidden: WorkerSession,
-    hooks: Hooks,
-    *,
-    first_failure: bool = False,
-    keep_all: bool = False,
-    limits: Limits | None = None,
-    is_called_off: Callable[[], bool] = lambda: False,
+    workers: Workers, run: Run, hooks: Hooks, *, first_failure: bool = False, keep_all: bool = False
 ) -> FunctionRun:
-    """Run a function's groups, the visible ones first, and record each case's verdict.
+    """Run a function's visible groups in `run`, and then its hidden ones in the secret lane.
 
-    Both sessions must have begun the function, and they may be the same session. `limits` replaces
-    the sessions' own, and `is_called_off` is asked after each group.
+    With `first_failure` it stops after the first group that fails. That failure may come from
+    another function's side effect, so it must cost no mark.
     """
-    run = FunctionRun([GroupRun(group) for group in function.groups])
-    runner = _Runner(function, hooks, run, function.budget, first_failure, keep_all, limits)
-    for is_hidden, session in ((False, visible), (True, hidden)):
-        if is_hidden and hidden is visible:
-            session.refresh()  # as if it were another
-        for group_run in run.group_runs:
-            if group_run.group.hidden != is_hidden or not group_run.group.cases:
-                continue
-            runner.run_group(group_run, session)
-            if run.out_of_time or (first_failure and group_run.lost) or is_called_off():
-                return run
-    return run
+    function = run.spec.function
+    run_lane = partial(_run_lane, first_failure=first_failure, keep_all=keep_all)
+    visible = run_lane(run, hooks, not_started(function), hidden=False)
+    has_hidden = any(group.hidden and group.cases for group in function.groups)
+    has_failed = any(group_run.failures for group_run in visible.group_runs)
+    if not has_hidden or visible.out_of_time or (first_failure and has_failed):
+        return visible
+    if run.spec.lane == "secret":
+        run.reload()
+        return run_lane(run, hooks, visible, hidden=True)
+    with workers.open(replace(run.spec, lane="secret")) as secret:
+        return run_lane(secret, hooks, visible, hidden=True)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from grader.execution.reference import ReferenceRunner
+from grader.execution.run_spec import Lane, RunSpec
+from grader.execution.runs import Run
 from grader.execution.sandbox.launch import Backend
-from grader.execution.session import Substitution, WorkerSession
 from grader.execution.staff_hooks import Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
-from grader.judge.checks.signature import fixed_names
+from grader.execution.workers import Workers
 from grader.judge.inputs.shrink import Shrinker
 from grader.judge.scored import ScoredFunction
-from grader.judge.substitutes import HelperSubstitutes, in_own_types
-from grader.model.plan import Case, Function, Helper, Plan
+from grader.judge.substitutes import HelperSubstitutes
+from grader.model.plan import Case, Function, Helper, Plan, fixed_names
 from grader.model.result import Line
 from grader.model.submission import Submission
+
+_SUBSTITUTED_SLOWDOWN = 2  # times the CPU limit: taking the reference's answers costs a worker time
 
 
 class BatchCache:
@@ -52,11 +55,7 @@ class BatchCache:
 
 
 class GradingContext:
-    """One submission's code and workers, and what has been found so far.
-
-    The session `visible` sees only visible inputs, so only its words may reach the student.
-    The session `hidden` gets the hidden inputs and the helpers' substituted answers.
-    """
+    """One submission's code and workers, and what has been found so far."""
 
     def __init__(self, cache: BatchCache, submission: Submission) -> None:
         self.cache = cache
@@ -64,10 +63,7 @@ class GradingContext:
         self.plan = cache.plan
         self.hooks = cache.hooks
         self.sources = StudentCode(self.plan, submission)
-        self.visible = WorkerSession(
-            cache.backend, self.sources, self.plan.limits, records_load_failures=True
-        )
-        self.hidden = WorkerSession(cache.backend, self.sources, self.plan.limits)
+        self.workers = Workers(cache.backend, self.sources, self.plan.limits)
         self.scored: dict[str, ScoredFunction] = {}  # the functions that are done
         # Functions that count on a type which only the student's own helper returns.
         self.needs_own_types: set[str] = set()
@@ -78,14 +74,7 @@ class GradingContext:
         return self.sources.definition(self.sources.file_of(function.file), function.name)[0]
 
     def close(self) -> None:
-        self.visible.close()
-        self.hidden.close()
-
-    @contextmanager
-    def fresh(self) -> Iterator[WorkerSession]:
-        """A session in a process that has seen nothing."""
-        with closing(WorkerSession(self.cache.backend, self.sources, self.plan.limits)) as session:
-            yield session
+        self.workers.close()
 
     def with_code(self, changed: dict[str, str]) -> closing[GradingContext]:
         """A context for an experiment: the same submission, with other code in some files."""
@@ -93,23 +82,46 @@ class GradingContext:
         submission = replace(self.submission, files=self.submission.files | files)
         return closing(GradingContext(self.cache, submission))
 
-    def begin(
-        self, session: WorkerSession, function: Function, lent: list[str], *, in_bulk: bool = False
-    ) -> Substitution | None:
-        """Start the function afresh, with these helpers answered by the reference."""
-        watched = {name: function.helpers.get(name) or self._as_helper(name) for name in lent}
-        substitution = None
-        if lent:
-            substitution = self.cache.substitutes.substitution(function, watched, in_bulk=in_bulk)
-            if function.name in self.needs_own_types:
-                substitution = in_own_types(substitution)
-        session.begin(function, watched, self.aliases, substitution)
-        return substitution
+    def spec(
+        self,
+        function: Function,
+        lane: Lane,
+        substituted: Sequence[str] = (),
+        *,
+        alone: bool = False,
+    ) -> RunSpec:
+        """Describe a run of a few cases, in which the reference answers for these helpers."""
+        if not substituted:
+            return RunSpec(function, lane, alone=alone)
+        return self._substituted(function, lane, substituted, alone=alone, prefetches=False)
+
+    def spec_for_all_cases(self, function: Function, substituted: Sequence[str]) -> RunSpec:
+        """Describe such a run of all the function's cases, which is sent the likely answers."""
+        return self._substituted(function, "secret", substituted, alone=False, prefetches=True)
+
+    def _substituted(
+        self, function: Function, lane: Lane, names: Sequence[str], *, alone: bool, prefetches: bool
+    ) -> RunSpec:
+        watched = {name: function.helpers.get(name) or self._as_helper(name) for name in names}
+        substitution = self.cache.substitutes.substitution(
+            function,
+            watched,
+            prefetches=prefetches,
+            in_own_types=function.name in self.needs_own_types,
+        )
+        limits = replace(function.limits, cpu=function.limits.cpu * _SUBSTITUTED_SLOWDOWN)
+        slower = replace(function, limits=limits)
+        return RunSpec(slower, lane, watched, self.aliases, substitution, alone=alone)
 
     def _as_helper(self, name: str) -> Helper:
         function = self.plan.functions[name]
         return Helper(file=function.file, parameters=fixed_names(function.parameters))
 
-    def attempt(self, session: WorkerSession, function: Function, case: Case) -> Failure | None:
-        outcomes = session.run_one(*case.job)
-        return judge_case(function, case, outcomes, self.hooks)
+    def attempt(self, run: Run, case: Case) -> Failure | None:
+        """Run one case, and judge it."""
+        return judge_case(run.spec.function, case, run.one(case), self.hooks)
+
+    def attempt_afresh(self, spec: RunSpec, case: Case) -> Failure | None:
+        """Run one case in a load of its own, and judge it."""
+        with self.workers.open(spec) as run:
+            return self.attempt(run, case)

@@ -6,35 +6,17 @@ reference, so it leaves unchecked the failing cases in which such a helper was c
 
 from __future__ import annotations
 
-from contextlib import closing
+from functools import partial
 
 from grader.execution.outcome import LIMIT_VERDICTS
-from grader.execution.session import Substitution, WorkerSession
-from grader.judge.case_runner import FunctionRun, GroupRun, jobs, run_function
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
+from grader.judge.case_runner import FunctionRun, GroupRun, run_function
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
+from grader.judge.substitutes import Tripwire
 from grader.model.plan import Function
 from grader.model.result import Note
-
-
-class _Tripwire:
-    """Counts a function's calls to some helpers, and ends the case at the first of them.
-
-    It gives no answer, so a worker learns nothing from it.
-    """
-
-    def __init__(self, function: Function, helpers: list[str]) -> None:
-        self._function = function
-        self._watched = {name: function.helpers[name] for name in helpers}
-        self.calls = 0
-
-    def _refuse(self, helper: str, arguments: str) -> bytes:
-        self.calls += 1
-        return b"null"
-
-    def begin(self, context: GradingContext, session: WorkerSession) -> None:
-        refusal = Substitution(self._refuse, is_refused=True)
-        session.begin(self._function, self._watched, context.aliases, refusal)
 
 
 def _wrong_helpers(context: GradingContext, function: Function) -> list[str]:
@@ -57,8 +39,7 @@ def _helper_to_blame(
     if case is None or len(helpers) == 1:
         return helpers[0]
     for name in helpers:
-        context.begin(context.hidden, function, [name])
-        if context.attempt(context.hidden, function, case) is None:
+        if context.attempt_afresh(context.spec(function, "secret", [name]), case) is None:
             return name
     return helpers[0]
 
@@ -71,37 +52,10 @@ def _results(run: FunctionRun) -> list[object]:
     ]
 
 
-def _run_as_written(
-    context: GradingContext, function: Function, keep_all: bool, *, first_failure: bool = False
-) -> FunctionRun:
-    visible, hidden = context.visible, context.hidden
-    hidden.begin(function)
-    return run_function(
-        function, visible, hidden, context.hooks, first_failure=first_failure, keep_all=keep_all
-    )
-
-
-def _run_if_helpers_are_unused(
-    context: GradingContext, function: Function, helpers: list[str], keep_all: bool
-) -> FunctionRun | None:
-    """Run a function that never calls these helpers, or give None once it does call one.
-
-    Right helpers could change nothing for a stub or an endless loop, so one run is enough.
-    """
-    tripwire = _Tripwire(function, helpers)
-    tripwire.begin(context, context.visible)
-    tripwire.begin(context, context.hidden)
-    run = run_function(
-        function,
-        context.visible,
-        context.hidden,
-        context.hooks,
-        keep_all=keep_all,
-        limits=function.limits,
-        is_called_off=lambda: tripwire.calls > 0,
-    )
-    context.visible.begin(function)
-    return None if tripwire.calls else run
+def _may_use(context: GradingContext, function: Function, helpers: list[str]) -> bool:
+    """Say whether right helpers could change anything. For a stub or a bare loop they cannot."""
+    names = [*helpers, *(context.aliases[name] for name in helpers if name in context.aliases)]
+    return any(context.sources.outline.may_use(function.name, name) for name in names)
 
 
 def _failures_without_helpers(
@@ -113,17 +67,16 @@ def _failures_without_helpers(
         for position, failure in group_run.failures.items()
         if failure.outcome.end not in LIMIT_VERDICTS
     ]
-    tripwire, found = _Tripwire(function, helpers), []
-    tripwire.begin(context, context.visible)
+    tripwire, found = Tripwire(), []
+    watched = {name: function.helpers[name] for name in helpers}
     cases = [group_run.group.cases[position] for position in positions]
-    with closing(context.visible.run(jobs(cases))) as answers:
-        for position, outcomes in zip(positions, answers, strict=True):
+    with context.workers.open(
+        RunSpec(function, "visible", watched, context.aliases, tripwire)
+    ) as run:
+        for position, _ in zip(positions, run.cases(cases, most_stalls=1), strict=False):
             if not tripwire.calls:
                 found.append(position)
-            if outcomes[-1].end in LIMIT_VERDICTS:
-                break
             tripwire.calls = 0
-    context.visible.begin(function)
     return found
 
 
@@ -153,12 +106,15 @@ def _run_helped(
     context: GradingContext, function: Function, helpers: list[str], keep_all: bool
 ) -> FunctionRun | None:
     """Run a function with these helpers answered by the reference. None if it would not answer."""
-    hidden, stops_early = context.hidden, not context.plan.follow_through
-    substitution = context.begin(hidden, function, helpers, in_bulk=True)
-    run = run_function(
-        function, hidden, hidden, context.hooks, first_failure=stops_early, keep_all=keep_all
+    spec, stops_early = (
+        context.spec_for_all_cases(function, helpers),
+        not context.plan.follow_through,
     )
-    return None if substitution is not None and substitution.is_refused else run
+    with context.workers.open(spec) as run:
+        helped = run_function(
+            context.workers, run, context.hooks, first_failure=stops_early, keep_all=keep_all
+        )
+    return None if spec.substitution and spec.substitution.is_refused else helped
 
 
 def _trips_on_a_type(run: FunctionRun) -> bool:
@@ -169,44 +125,47 @@ def _trips_on_a_type(run: FunctionRun) -> bool:
     )
 
 
-def _run_with_right_helpers(
-    context: GradingContext, scored: ScoredFunction, helpers: list[str], keep_all: bool
-) -> None:
-    """Run a failing function again with right helpers, and keep the run that earns more."""
-    function, own = scored.function, scored.function_run
-    gives_credit = context.plan.follow_through
+def _best_helped_run(
+    context: GradingContext, function: Function, helpers: list[str], keep_all: bool
+) -> FunctionRun | None:
+    """Run a function with right helpers, whose answers take the student's own types if need be."""
     helped = _run_helped(context, function, helpers, keep_all)
     if helped and _trips_on_a_type(helped):
         context.needs_own_types.add(function.name)
         again = _run_helped(context, function, helpers, keep_all)
         if again and again.score > helped.score:
-            helped = again
-        else:
-            context.needs_own_types.remove(function.name)
-    if gives_credit and (helped is None or helped.failed()):
-        context.visible.begin(function)  # its own run stopped at the first failure
-        scored.function_run = own = _run_as_written(context, function, keep_all)
-    if helped is None:
+            return again
+        context.needs_own_types.remove(function.name)
+    return helped
+
+
+def run_cases(context: GradingContext, scored: ScoredFunction, run: Run, *, keep_all: bool) -> None:
+    """Run the function's cases, and note in `scored` the run that counts and who is to blame.
+
+    `run` is the function as written, in the visible lane.
+    """
+    function, plan = scored.function, context.plan
+    as_written = partial(run_function, context.workers, run, context.hooks, keep_all=keep_all)
+    helpers = _wrong_helpers(context, function)
+    if not (helpers and _may_use(context, function, helpers)):
+        scored.function_run = as_written()
+        return
+    # A helper that hangs would cost a time-out in every group, and those marks may not be needed.
+    stops_early = plan.staff is not None and plan.follow_through
+    scored.function_run = own = as_written(first_failure=stops_early)
+    if not own.failed():
+        return
+    if plan.staff is None:
+        if plan.follow_through:
+            _leave_to_staff(context, scored, helpers)
+        return
+    helped = _best_helped_run(context, function, helpers, keep_all)
+    if stops_early and (helped is None or helped.failed()):
+        run.reload()
+        scored.function_run = own = as_written()
+    if helped is None or not own.failed():
         return
     if not helped.failed() or (own.failed(extra=False) and not helped.failed(extra=False)):
         scored.blamed_on = _helper_to_blame(context, function, own, helpers)
-    if gives_credit and helped.score >= own.score and _results(own) != _results(helped):
-        scored.function_run, scored.lent = helped, helpers
-
-
-def run_cases(context: GradingContext, scored: ScoredFunction, *, keep_all: bool) -> None:
-    """Run the function's cases, and note in `scored` the run that counts and who is to blame."""
-    function, plan = scored.function, context.plan
-    helpers = _wrong_helpers(context, function)
-    if helpers and (run := _run_if_helpers_are_unused(context, function, helpers, keep_all)):
-        scored.function_run = run
-        return
-    # A helper that hangs would cost a time-out in every group, and those marks may not be needed.
-    stops_early = bool(helpers) and plan.staff is not None and plan.follow_through
-    scored.function_run = _run_as_written(context, function, keep_all, first_failure=stops_early)
-    if not (helpers and scored.function_run.failed()):
-        return
-    if plan.staff is not None:
-        _run_with_right_helpers(context, scored, helpers, keep_all)
-    elif plan.follow_through:
-        _leave_to_staff(context, scored, helpers)
+    if plan.follow_through and helped.score >= own.score and _results(own) != _results(helped):
+        scored.function_run, scored.substituted = helped, helpers

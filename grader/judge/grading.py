@@ -159,7 +159,7 @@ class Judge:
         context.hooks.staff_warnings.clear()
         if not sources.texts:
             return self._nothing(submission, names, "graded", sources.unreadable[sources.main])
-        if failure := context.visible.parse():
+        if failure := context.workers.compile():
             why = load_notes.why_stopped(failure, plan.limits).partition(" (")[0]
             problem = f"{sources.main} is too large or too deeply nested: reading it {why}."
             return self._nothing(submission, names, "graded", problem)

@@ -10,13 +10,13 @@ import ast
 import textwrap
 from collections.abc import Iterable
 
+from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
 from grader.judge.case_runner import run_function
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
 from grader.model.plan import Function
 from grader.model.result import Note
-from grader.source.names import free_names
 from grader.values.codec import can_revive
 from grader.values.request import Scenario, parse_request
 
@@ -33,15 +33,14 @@ def _passing_with(
     lines = context.sources.texts[file].code.split("\n")
     for after, code in sorted(added, reverse=True):
         lines.insert(after, code)
-    passing = set()
+    passing: set[str] = set()
     with context.with_code({file: "\n".join(lines)}) as trial:
+        if trial.workers.compile():
+            return passing
         for function in functions:
-            trial.hidden.begin(function)
-            run = run_function(
-                function, trial.hidden, trial.hidden, trial.hooks, first_failure=True
-            )
-            if not run.failed():
-                passing.add(function.name)
+            with trial.workers.open(RunSpec(function, "secret")) as run:
+                if not run_function(trial.workers, run, trial.hooks, first_failure=True).failed():
+                    passing.add(function.name)
     return passing
 
 
@@ -61,12 +60,8 @@ def _right_assignment(context: GradingContext, variable: Function) -> Insertion 
 
 
 def _is_read_later(code: StudentCode, file: str, name: str, line: int) -> bool:
-    """Whether the name is used below that line. In doubt it is, which only costs an experiment."""
-    try:
-        below = ast.parse("\n".join(code.texts[file].code.split("\n")[line:]))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return True
-    return name in free_names([below])
+    assert code.parsed is not None
+    return any(unit.first > line and name in unit.reads for unit in code.parsed.units[file])
 
 
 def _blame_variables(context: GradingContext, file: str, wrong: list[ScoredFunction]) -> None:

@@ -30,7 +30,7 @@ class ScoredFunction:
     loaded: Loaded = field(default_factory=Loaded)  # what the student defines under its name
     notes: list[Note] = field(default_factory=list)
     check_results: list[CheckResult] = field(default_factory=list)
-    lent: list[str] = field(default_factory=list)  # helpers that the reference answered for it
+    substituted: list[str] = field(default_factory=list)  # helpers that the reference answered
     blamed_on: str | None = None
     suspect: str | None = None  # in a kit: a wrong helper, for which staff may give credit
 

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from grader.execution import load_notes
 from grader.execution.end_messages import sentence
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.execution.verdicts import changes
-from grader.judge.case_runner import FunctionRun, GroupRun
+from grader.judge.case_runner import not_started
 from grader.judge.checks.base import Check
 from grader.judge.checks.table import CHECKS
 from grader.judge.context import GradingContext
@@ -28,15 +30,11 @@ def _checks_of(function: Function) -> list[Check]:
     return [check for check in CHECKS if check.applies_to(function)]
 
 
-def _not_started(function: Function) -> ScoredFunction:
-    return ScoredFunction(function, FunctionRun([GroupRun(group) for group in function.groups]))
-
-
 def not_run(
     function: Function, signature: Literal["missing", "mismatch"], *notes: Note
 ) -> ScoredFunction:
     """Score a function that cannot be run, for the reason that `notes` give."""
-    scored = _not_started(function)
+    scored = ScoredFunction(function, not_started(function))
     scored.signature, scored.notes = signature, list(notes)
     for check in _checks_of(function):
         scored.check_results += check.not_run(function)
@@ -53,17 +51,16 @@ def _strict_failure(context: GradingContext, function: Function) -> Note | None:
     return None
 
 
-def _load(context: GradingContext, function: Function) -> Loaded | Note:
+def _load(context: GradingContext, run: Run) -> Loaded | Note:
     """Load the function's file afresh. A note says why nothing in it can be used."""
-    code = context.sources
+    code, function = context.sources, run.spec.function
     file = code.file_of(function.file)
     if file not in code.texts:
         return Note("signature", code.unreadable.get(file, f"The file {file} was not handed in."))
-    context.visible.begin(function)
     if function.kind == "suite":  # its tests import the file as they see fit
         strict_failure = _strict_failure(context, function) if context.plan.strict else None
         return strict_failure or Loaded()
-    loaded = context.visible.load("" if function.kind == "program" else function.name)
+    loaded = run.load("" if function.kind == "program" else function.name)
     if context.plan.strict and (note := _strict_failure(context, function)):
         return note
     if isinstance(loaded, Outcome):
@@ -75,7 +72,7 @@ def _load(context: GradingContext, function: Function) -> Loaded | Note:
 def _changed_argument(scored: ScoredFunction) -> str | None:
     """The name of an argument that the function changed, where the bank leaves that open."""
     function, changed = scored.function, scored.function_run.changed
-    if changed is None or function.arguments != "noted" or scored.lent:
+    if changed is None or function.arguments != "noted" or scored.substituted:
         return None
     case, got = changed
     try:
@@ -103,6 +100,27 @@ def _advice(scored: ScoredFunction) -> list[Note]:
     return notes
 
 
+def _with_cases(context: GradingContext, function: Function, *, keep_all: bool) -> ScoredFunction:
+    """Load a function and run its cases, unless it cannot be called as the assignment asks."""
+    scored = ScoredFunction(function, not_started(function))
+    if not function.groups:
+        return scored
+    with context.workers.open(RunSpec(function, "visible")) as run:
+        loaded = _load(context, run)
+        if isinstance(loaded, Note):
+            return not_run(function, "missing", loaded)
+        scored.loaded = loaded
+        for check in _checks_of(function):
+            for result in check.before_cases(scored, context):
+                if result.signature != "ok":
+                    return not_run(function, result.signature, *result.notes)
+        run_cases(context, scored, run, keep_all=keep_all)
+    if function.shares_load and function.kind != "variable" and scored.function_run.failed():
+        # Another function may have changed the namespace, so only its own load can cost it marks.
+        return _with_cases(context, replace(function, shares_load=False), keep_all=keep_all)
+    return scored
+
+
 def score_function(
     context: GradingContext, function: Function, *, keep_all: bool = False
 ) -> ScoredFunction:
@@ -110,21 +128,10 @@ def score_function(
 
     With `keep_all`, every failure is kept, and not only those that a report shows.
     """
-    scored, checks = _not_started(function), _checks_of(function)
-    if function.groups:
-        loaded = _load(context, function)
-        if isinstance(loaded, Note):
-            return not_run(function, "missing", loaded)
-        scored.loaded = loaded
-        for check in checks:
-            for result in check.before_cases(scored, context):
-                if result.signature != "ok":
-                    return not_run(function, result.signature, *result.notes)
-        run_cases(context, scored, keep_all=keep_all)
-        if function.shares_load and function.kind != "variable" and scored.function_run.failed():
-            # Another function may have left a trace, so only a load of its own can cost it marks.
-            return score_function(context, replace(function, shares_load=False), keep_all=keep_all)
-    for check in checks:
+    scored = _with_cases(context, function, keep_all=keep_all)
+    if scored.signature != "ok":
+        return scored
+    for check in _checks_of(function):
         for result in check.run(scored, context):
             if result.signature != "ok":
                 return not_run(function, result.signature, *result.notes)

@@ -5,22 +5,66 @@ from __future__ import annotations
 import builtins
 import json
 import marshal
-from binascii import b2a_base64
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from grader.execution.reference import ReferenceRunner
-from grader.execution.session import Substitution
-from grader.judge.case_runner import jobs
+from grader.execution.run_spec import RunSpec
 from grader.model.plan import Function, Helper, Plan
 from grader.values.codec import Unusable, can_revive, decode
 from grader.values.request import Call
 
 _MEMORY = 30_000_000  # characters of questions whose answers are kept
-_FORESEEN = 300_000  # characters
+_PREFETCHED = 300_000  # characters
 _REFUSED = b"null"
 # A student's function may ask this many questions, and so many times the reference's on top.
 _QUESTIONS, _TIMES = 20_000, 5
 _OWN_QUESTIONS = 1_000_000
+
+
+class ReferenceAnswers:
+    """The `Substitution` for one run. After one answer that cannot be given, it gives no more."""
+
+    def __init__(
+        self,
+        ask: Callable[[str, str], bytes],
+        most_questions: int,
+        prefetched: bytes = b"",
+        *,
+        in_own_types: bool = False,
+    ) -> None:
+        """With `in_own_types`, answers take the types that the student's own helper returns."""
+        self._ask = ask
+        self._most_questions = most_questions
+        self._in_own_types = in_own_types
+        self.prefetched = b"" if in_own_types else prefetched
+        self.is_refused = False
+        self.asked = 0
+
+    def answer(self, helper: str, arguments: str) -> bytes:
+        self.asked += 1
+        may_answer = self.asked <= self._most_questions and not self.is_refused
+        answer = self._ask(helper, arguments) if may_answer else _REFUSED
+        self.is_refused = answer == _REFUSED
+        if self._in_own_types and not self.is_refused:
+            return json.dumps(json.loads(answer) | {"like_own": True}).encode()
+        return answer
+
+
+class Tripwire:
+    """A `Substitution` that ends the case at its first call of a helper, and counts such cases.
+
+    It gives no answer, so a worker learns nothing from it.
+    """
+
+    prefetched = b""
+    is_refused = True
+    calls = 0
+
+    def answer(self, helper: str, arguments: str) -> bytes:
+        self.calls += 1
+        return _REFUSED
 
 
 class HelperSubstitutes:
@@ -34,7 +78,7 @@ class HelperSubstitutes:
         self._reference_runner = reference_runner
         self._answers: dict[tuple[str, str], bytes] = {}
         self._size = 0
-        self._prefetched: dict[tuple[str, ...], tuple[str, int]] = {}
+        self._prefetched: dict[tuple[str, ...], tuple[bytes, int]] = {}
 
     def _answer(self, name: str, helper: Helper, arguments: str) -> bytes:
         """Ask the reference. The answer is a `HelperAnswer` as JSON, or else `_REFUSED`."""
@@ -54,69 +98,55 @@ class HelperSubstitutes:
             return _REFUSED
         return json.dumps({"value": got.value, "changed": got.changed, "object": copy}).encode()
 
-    def _substitution(
-        self, helpers: dict[str, Helper], room: int, foreseen: str = ""
-    ) -> Substitution:
-        def lend(name: str, arguments: str) -> bytes:
-            substitution.asked += 1
-            answer = _REFUSED
-            if substitution.asked <= room and name in helpers and not substitution.is_refused:
-                if self._size > _MEMORY:
-                    self._answers.clear()
-                    self._size = 0
-                if (name, arguments) not in self._answers:
-                    self._answers[name, arguments] = self._answer(name, helpers[name], arguments)
-                    self._size += len(arguments) + len(self._answers[name, arguments]) + 200
-                answer = self._answers[name, arguments]
-            substitution.is_refused = answer == _REFUSED
-            return answer
+    def _remembered(self, helpers: dict[str, Helper], name: str, arguments: str) -> bytes:
+        if name not in helpers:
+            return _REFUSED
+        if self._size > _MEMORY:
+            self._answers.clear()
+            self._size = 0
+        if (name, arguments) not in self._answers:
+            self._answers[name, arguments] = self._answer(name, helpers[name], arguments)
+            self._size += len(arguments) + len(self._answers[name, arguments]) + 200
+        return self._answers[name, arguments]
 
-        substitution = Substitution(lend, foreseen)
-        return substitution
-
-    def _prefetch(self, function: Function, helpers: dict[str, Helper]) -> tuple[str, int]:
+    def _prefetch(self, function: Function, helpers: dict[str, Helper]) -> tuple[bytes, int]:
         """Answers to what the reference itself asks of these helpers, and how often it asks.
 
         A student's function mostly asks the same, and is then spared a round trip for each.
         """
-        substitution, table, room = self._substitution(helpers, _OWN_QUESTIONS), {}, _FORESEEN
+        table, room = {}, _PREFETCHED
 
         def note(name: str, arguments: str) -> bytes:
             nonlocal room
-            answer = substitution.lend(name, arguments)
+            answer = self._remembered(helpers, name, arguments)
             room -= len(arguments) + len(answer)
             if room > 0 and answer != _REFUSED:
                 with suppress(ValueError):  # an argument that is not of the built-in types
                     table[name, marshal.dumps(decode(arguments), 2)] = json.loads(answer)
             return answer
 
-        with closing(self._reference_runner.session()) as session:
-            session.begin(function, helpers, None, Substitution(note))
-            for outcomes in session.run(jobs([c for g in function.groups for c in g.cases])):
+        answers = ReferenceAnswers(note, _OWN_QUESTIONS)
+        spec = RunSpec(function, "secret", helpers, substitution=answers, alone=True)
+        with self._reference_runner.workers.open(spec) as run:
+            for _, outcomes in run.cases([case for g in function.groups for case in g.cases]):
                 if outcomes[-1].fatal:
                     break
-        return b2a_base64(marshal.dumps(table), newline=False).decode(), substitution.asked
+        return marshal.dumps(table), answers.asked
 
     def substitution(
-        self, function: Function, helpers: dict[str, Helper], *, in_bulk: bool
-    ) -> Substitution:
-        """After one answer that cannot be given, a loan gives no more."""
-        if not in_bulk:
-            return self._substitution(helpers, _QUESTIONS)
-        key = (function.name, *helpers)
-        if key not in self._prefetched:
-            self._prefetched[key] = self._prefetch(function, helpers)
-        foreseen, asked = self._prefetched[key]
-        return self._substitution(helpers, _QUESTIONS + _TIMES * asked, foreseen)
-
-
-def in_own_types(substitution: Substitution) -> Substitution:
-    """Have each answer take the types that the student's own helper returns, such as a Counter."""
-    lend = substitution.lend
-
-    def lend_like_own(name: str, arguments: str) -> bytes:
-        answer = json.loads(lend(name, arguments))
-        return json.dumps(answer and answer | {"like_own": True}).encode()
-
-    substitution.lend, substitution.foreseen = lend_like_own, ""
-    return substitution
+        self,
+        function: Function,
+        helpers: dict[str, Helper],
+        *,
+        prefetches: bool,
+        in_own_types: bool,
+    ) -> ReferenceAnswers:
+        """Make the answers for one run of a student's function."""
+        prefetched, asked = b"", 0
+        if prefetches:
+            key = (function.name, *helpers)
+            if key not in self._prefetched:
+                self._prefetched[key] = self._prefetch(function, helpers)
+            prefetched, asked = self._prefetched[key]
+        ask, most = partial(self._remembered, helpers), _QUESTIONS + _TIMES * asked
+        return ReferenceAnswers(ask, most, prefetched, in_own_types=in_own_types)

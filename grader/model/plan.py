@@ -6,8 +6,9 @@ codec's text, in which equal text means equal values.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +22,29 @@ from grader.values.comparison import STRICT, Comparison
 from grader.values.request import Request, arguments_of
 
 T = TypeVar("T")
-Job = tuple[str, int, float]  # a request, how many outcomes answer it, and its `Case.stretch`
+
+
+class Runnable(Protocol):
+    """Something that a worker can be asked to run, such as a case."""
+
+    @property
+    def request(self) -> str: ...
+
+    @property
+    def steps(self) -> int:
+        """How many outcomes answer it."""
+
+    @property
+    def stretch(self) -> float:
+        """Its CPU limit, as a multiple of its function's."""
+
+
+class Job(NamedTuple):
+    """A request that is run for its outcomes alone, with nothing expected of them."""
+
+    request: str
+    steps: int = 1
+    stretch: float = 1.0
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -78,8 +101,8 @@ class Case(Record, frozen=True, kw_only=True):
     outline: str = ""  # the answer's type and shape, such as "a list of 3 items"
 
     @property
-    def job(self) -> Job:
-        return self.request, len(self.expected), self.stretch
+    def steps(self) -> int:
+        return len(self.expected)
 
 
 class Group(Record, frozen=True, kw_only=True):
@@ -104,6 +127,13 @@ class Parameter(Struct, frozen=True, array_like=True):
     name: str
     kind: int
     default: str  # as source; empty if there is none
+
+
+def fixed_names(parameters: Sequence[Parameter] | None) -> tuple[str, ...] | None:
+    """The parameters' names, or None for a function that takes any number of arguments."""
+    if parameters is None or any(parameter.kind in VARIADIC_KINDS for parameter in parameters):
+        return None
+    return tuple(parameter.name for parameter in parameters)
 
 
 class Helper(Record, frozen=True, kw_only=True):
@@ -147,10 +177,6 @@ class Probe(Record, frozen=True, kw_only=True):
     steps: int
     depth: int  # activations of one function at once that count as recursion here
     stretch: float = 1.0
-
-    @property
-    def job(self) -> Job:
-        return self.request, self.steps, self.stretch
 
 
 class Suite(Record, frozen=True, kw_only=True):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
+from types import CodeType
 
 from grader.source.scopes import COMPREHENSIONS, END, FUNCTIONS, Scope
-from grader.source.trees import nested_statements
+from grader.source.trees import DEFINITIONS, nested_statements
 
 
 def bound_names(statement: ast.stmt) -> list[str]:
@@ -14,8 +15,51 @@ def bound_names(statement: ast.stmt) -> list[str]:
 
     A star import binds "*".
     """
+    if isinstance(statement, DEFINITIONS) and not statement.decorator_list:
+        return [statement.name]
     scope = Scope("", ast.Module([statement], []), None, main=False)
     return [name for name in scope.bindings if scope.live(name)]
+
+
+def changed_names(statement: ast.stmt) -> Iterator[str]:
+    """Give the names whose values a statement changes, as `table[key] = 1` and `seen.add(1)` do."""
+    nodes: list[ast.AST] = [statement]
+    for node in nodes:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Assert():
+                continue
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                yield name
+            case ast.Subscript(ast.Attribute(ast.Name(name)), ctx=ast.Store()):
+                yield name
+            case ast.Attribute(ast.Name(name), ctx=ast.Store()):
+                yield name
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
+                yield name
+        nodes += ast.iter_child_nodes(node)
+
+
+def _inner_code(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if type(constant) is CodeType]
+
+
+def names_read(code: CodeType) -> list[str]:
+    """List the globals and attributes that compiled code names, at any depth.
+
+    That is more than `free_names` gives, and is far quicker to find.
+    """
+    codes = [code]
+    names: list[str] = []
+    for inner in codes:
+        names += inner.co_names
+        codes += _inner_code(inner)
+    return list(dict.fromkeys(names))
+
+
+def names_read_by_methods(definition: CodeType) -> dict[str, list[str]]:
+    """Give what each method reads, from the compiled statement that defines a class."""
+    bodies = [code for code in _inner_code(definition) if "__qualname__" in code.co_names]
+    return {method.co_name: names_read(method) for body in bodies for method in _inner_code(body)}
 
 
 def local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from grader.source.names import bound_names
+from grader.source.names import bound_names, changed_names
 from grader.source.recovery.parse import BrokenCode, broken_from, parse
 from grader.source.trees import DEFINITIONS, first_line
 
@@ -23,6 +23,7 @@ class Statement(NamedTuple):
     last: int
     names: tuple[str, ...]  # what it binds; "*" for a star import
     code: CodeType | None
+    changes: tuple[str, ...] = ()  # names whose values it changes in place
 
 
 def _is_constant(node: ast.AST | None) -> bool:
@@ -104,7 +105,7 @@ def build(
                 continue
             flags |= compiled.co_flags & LAZY_ANNOTATIONS
             span = first_line(statement), statement.end_lineno or statement.lineno
-            names = tuple(bound_names(statement))
-            units.append(Statement(_kind(statement), *span, names, compiled))
+            names, changes = tuple(bound_names(statement)), tuple(changed_names(statement))
+            units.append(Statement(_kind(statement), *span, names, compiled, changes))
             statements.append(statement)
     return units, errors, statements

@@ -273,10 +273,11 @@ def fails_a_case(judge, code, name):
     """Quicker than a mark, as it stops at the first. Every group has points."""
     compile(code, "slip", "exec")
     function = judge.plan.functions[name]
-    with closing(GradingContext(judge.cache, submission(REFERENCE + code))) as context:
-        session = context.visible
-        session.begin(function)
-        return run_function(function, session, session, context.hooks, first_failure=True).failed()
+    with (
+        closing(GradingContext(judge.cache, submission(REFERENCE + code))) as context,
+        context.workers.open(context.spec(function, "secret")) as run,
+    ):
+        return run_function(context.workers, run, context.hooks, first_failure=True).failed()
 
 
 @pytest.mark.parametrize("style", RIGHT)

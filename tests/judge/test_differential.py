@@ -16,10 +16,11 @@ from pathlib import Path
 import pytest
 
 from grader import intake
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox import backends
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
-from grader.model.plan import Function, Limits, Plan
+from grader.execution.workers import Workers
+from grader.model.plan import Function, Job, Limits, Plan
 from grader.values.request import Program
 
 CORPUS = Path(__file__).parents[1] / "fixtures/differential"
@@ -65,9 +66,9 @@ def under_grader(name, folder, backend):
     _, typed = copy_out(name, folder)
     submission = intake.single(folder, intake.ExpectedFiles(file="main.py"))
     code = StudentCode(Plan(assignment="corpus", functions={}), submission)
-    with closing(WorkerSession(backend, code, LIMITS)) as session:
-        session.begin(Function(name="main", kind="program", limits=LIMITS))
-        (got,) = session.run_one(Program(input=typed).text())
+    spec = RunSpec(Function(name="main", kind="program", limits=LIMITS), "visible")
+    with closing(Workers(backend, code, LIMITS)) as workers, workers.open(spec) as run:
+        (got,) = run.one(Job(Program(input=typed).text()))
     assert got.end in ("returned", "exit", "raised"), got
     return got.screen.shown, 1 if got.end == "raised" else got.status
 

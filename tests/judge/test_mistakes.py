@@ -224,9 +224,9 @@ def test_a_caller_that_never_calls_its_wrong_helper_is_run_once(lesson, monkeypa
 
     runs = []
 
-    def counted(function, *args, **kwargs):
-        runs.append(function.name)
-        return run_function(function, *args, **kwargs)
+    def counted(workers, run, *args, **kwargs):
+        runs.append(run.spec.function.name)
+        return run_function(workers, run, *args, **kwargs)
 
     run_function = follow_through.run_function
     monkeypatch.setattr(follow_through, "run_function", counted)
@@ -261,11 +261,10 @@ def test_a_comprehension_is_not_counted_as_a_call(lesson):
     assert "IndexError" in text and "more call" not in text
 
 
-def test_the_judge_does_not_parse_a_huge_definition_to_find_its_helpers(lesson):
+def test_the_helpers_of_a_huge_definition_are_found(lesson):
     code = "def add(ns): return -1\ndef total(ns):\n    data = %s\n    return add(ns)"
-    for items, helpers in ((10, ["add"]), (20_000, [])):
-        total = lesson.answer("total", code % ([1] * items))
-        assert [helper.name for helper in total.own_helpers] == helpers
+    total = lesson.answer("total", code % ([1] * 20_000))
+    assert [helper.name for helper in total.own_helpers] == ["add"]
 
 
 def test_one_mistake_is_not_split_by_the_small_counts_that_were_expected(tmp_path):

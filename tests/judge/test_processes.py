@@ -61,14 +61,6 @@ def test_one_function_leaves_no_trace_for_the_next(pair, imports, change, unchan
     assert pair.result(submission(code)).score == 3
 
 
-@pytest.mark.parametrize(("imports", "count"), [("math, random", 1), ("decimal", 2)])
-def test_a_worker_is_shared_only_by_code_that_can_leave_no_trace(pair, workers, imports, count):
-    with judge_of(pair.bank) as judge:
-        workers.clear()
-        assert judge.grade(submission(f"import {imports}\n{PAIR}")).score == 3
-    assert len(workers) == count
-
-
 def test_streams_that_a_file_keeps_as_it_loads_serve_every_case(tmp_path):
     bank = "functions:\n  echo:\n    groups: [{name: All, points: 1, cases: [{call: echo(), input: [a, b]}, {call: echo(), input: [c]}]}]"
     bank = make_bank(tmp_path, "def echo():\n    print(input())\n", bank)

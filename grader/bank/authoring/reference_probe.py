@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,12 @@ from grader.bank.staff_code import StaffCode
 from grader.bank.variables import NOTEBOOK_LIMITS
 from grader.execution import end_messages
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.execution.sandbox import backends
 from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
-from grader.model.plan import Function, Limits, Plan
+from grader.model.plan import Function, Job, Limits, Plan
 from grader.storage.yamlio.reader import SourceMap
 from grader.values.codec import stand_ins_in
 from grader.values.request import Call, CaseNames, Request, Scenario
@@ -69,6 +71,7 @@ class ReferenceProbe:
         self._place = place
         self._calls = ExpressionCompiler(StaffCode((), place), run.names(), (), {}, run.variables())
         self._deadline = math.inf
+        self._function = Function(name="", limits=_LIMITS)
         self.source = ReferenceSource(run.sources.texts[run.sources.main].code)
         self.imported = imported  # the files and folders beside the reference that it uses
         # A large library does part of its loading during the first call.
@@ -83,7 +86,7 @@ class ReferenceProbe:
             self._run.sources.failed.clear()
         self.stalls, self.problem = 0, "none was tried in the time allowed"
         loaded = self._run.load(function, self._place)
-        self._second.session.begin(function)
+        self._function = function
         self._deadline = time.monotonic() + seconds
         return loaded
 
@@ -92,8 +95,16 @@ class ReferenceProbe:
         variable = Function(name=name, kind="variable", limits=NOTEBOOK_LIMITS, shares_load=True)
         request = Scenario((name,), CaseNames((name,))).text()
         self._run.load(variable, self._place)
-        self._second.session.begin(variable)
-        return [run.session.run_one(request)[0] for run in (self._run, self._second)]
+        self._function = variable
+        return [self._one(Job(request), again=again)[0] for again in (False, True)]
+
+    def _open(self, *, again: bool) -> AbstractContextManager[Run]:
+        reference = self._second if again else self._run
+        return reference.workers.open(RunSpec(self._function, "visible"))
+
+    def _one(self, job: Job, limits: Limits | None = None, *, again: bool = False) -> list[Outcome]:
+        with self._open(again=again) as run:
+            return run.one(job, limits)
 
     @property
     def is_out_of_time(self) -> bool:
@@ -113,15 +124,14 @@ class ReferenceProbe:
             return []
         text = _text(request, again)
         limits = self._guess_limits if is_guess else _LIMITS
-        run = self._second if again else self._run
-        (outcomes,) = run.run([(text, len(sources), 1)], limits)
+        outcomes = self._one(Job(text, len(sources)), limits, again=again)
         self.stalls += outcomes[-1].fatal
         self.allows(outcomes[-1], limits=limits)
         return outcomes
 
     def run(self, request: Request) -> Outcome:
         """Run one request in a fresh namespace."""
-        ((got,),) = self._run.run([(request.text(), 1, 1)])
+        (got,) = self._one(Job(request.text()))
         return got
 
     def allows(self, got: Outcome, raises: Sequence[str] = (), limits: Limits = _LIMITS) -> bool:
@@ -145,14 +155,13 @@ class ReferenceProbe:
     ) -> list[Outcome | None]:
         """Try guessed inputs in turn, until one is too slow. None stands for one with no answer."""
         found: list[Outcome | None] = []
-        session = (self._second if again else self._run).session
-        jobs = [(_text(request, again), 1, 1.0) for request in requests]
-        with closing(session.run(jobs, self._guess_limits)) as outcomes:
+        jobs = [Job(_text(request, again)) for request in requests]
+        with self._open(again=again) as run:
             before = None  # loading the file, which comes first, does not count
-            for (got,) in outcomes:
+            for _, (got,) in run.cases(jobs, self._guess_limits):
                 found.append(got if self.allows(got, raises, self._guess_limits) else None)
-                before = session.used if before is None else before
-                spent = session.used - before
+                before = run.used if before is None else before
+                spent = run.used - before
                 if got.fatal or spent > _BATCH_SECONDS:
                     self.stalls += 1
                     if not got.fatal:
@@ -190,5 +199,5 @@ def probe_for(path: Path) -> Iterator[ReferenceProbe]:
         for hash_seed in (0, _OTHER_SEED):
             backend = stack.enter_context(closing(backends.start(isolation, secret, hash_seed)))
             runs.append(ReferenceRun(plan, reference, backend, place))
-            stack.callback(runs[-1].session.close)
+            stack.callback(runs[-1].close)
         yield ReferenceProbe(runs[0], runs[1], place, imported)

@@ -20,11 +20,11 @@ from grader.bank.authoring.draft import Draft, path_from
 from grader.bank.authoring.emit import scalar
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.suites import packages_of
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox import backends
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
+from grader.execution.workers import Workers
 from grader.intake.source_text import read_text
-from grader.judge.case_runner import jobs
 from grader.judge.grading import Judge
 from grader.model.errors import BankError, InputError, Place
 from grader.model.plan import Limits
@@ -163,10 +163,10 @@ def _needed_limits(compiled: Compiled) -> str:
     tight = replace(function.limits, wall=usual.wall / 2, memory=usual.memory // 2)
     with (
         closing(Judge(compiled.plan, backends.strongest())) as judge,
-        closing(WorkerSession(judge.cache.backend, code, tight)) as session,
+        closing(Workers(judge.cache.backend, code, tight)) as workers,
+        workers.open(RunSpec(replace(function, limits=tight), "secret")) as run,
     ):
-        session.begin(replace(function, limits=tight))
-        outcomes = [got for (got,) in session.run(jobs(cases))]
+        outcomes = [got for _, (got,) in run.cases(cases)]
     ends = {got.end for got in outcomes}
     cpu = math.ceil(_ROOM * max(got.cpu for got in outcomes))
     needed = [f"cpu: {cpu}s"] if cpu > usual.cpu else []

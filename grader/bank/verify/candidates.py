@@ -24,6 +24,7 @@ from grader.bank.verify.findings import as_yaml
 from grader.bank.verify.headroom import ROOM
 from grader.bank.verify.reference_code import ReferenceCode
 from grader.execution.outcome import Outcome
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox.launch import Backend
 from grader.execution.staff_hooks import Hooks
 from grader.judge.inputs.nearby import NearbySearch, Seed
@@ -205,16 +206,12 @@ def _answered(
     function = compiled.plan.functions[name]
     answers = Answers(function, run, compiled.calls, hooks, compiled.places)
     limits = replace(function.limits, cpu=function.limits.cpu / ROOM)
-    jobs = [draft.job for _, draft in drafts]
     # Where no case expects it, NaN is how NumPy says that an input is not allowed.
     allows_nan = any(_has_nan(case) for group in function.groups for case in group.cases)
-    run.session.begin(function)
-    deadline, stalls = run.session.used + _SECONDS, 0
-    with closing(run.session.run(jobs, limits)) as runs:
-        for (index, draft), outcomes in zip(drafts, runs, strict=True):
-            stalls += outcomes[-1].fatal
-            if stalls >= _STALLS or run.session.used > deadline:
-                return
+    with run.workers.open(RunSpec(function, "secret", alone=True)) as trial:
+        cases = [draft for _, draft in drafts]
+        answered = trial.cases(cases, limits, most_stalls=_STALLS, until=_SECONDS)
+        for (index, _), (draft, outcomes) in zip(drafts, answered, strict=False):
             if outcomes[-1].fatal:
                 continue
             with suppress(BankError):
@@ -240,7 +237,7 @@ def candidates_for(compiled: Compiled, name: str, backend: Backend) -> list[Cand
         for drafts in (finder.found, finder.out_of_domain)
     )
     run = ReferenceRun(compiled.plan, compiled.reference, backend, compiled.places.at("reference"))
-    with closing(run.session):
+    with closing(run):
         found = list(_answered(compiled, name, like, run, hooks))
         others = _answered(compiled, name, unlike[:_OUT_OF_DOMAIN], run, hooks) if unlike else ()
         return found + [candidate._replace(is_out_of_domain=True) for candidate in others]

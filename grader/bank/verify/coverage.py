@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from grader.bank.verify.reference_code import ReferenceCode, SourcePosition, position_of, with_code
 from grader.execution.outcome import Loaded, Outcome
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox.launch import Backend
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.execution.worker.reached import STORE
-from grader.judge.case_runner import jobs
+from grader.execution.workers import Workers
 from grader.judge.checks.base import WATCHED_SLOWDOWN
 from grader.model.errors import GraderError
 from grader.model.plan import Function, Plan
@@ -93,28 +93,32 @@ class Coverage:
         self._called: dict[SourcePosition, list[str]] = defaultdict(list)  # not counting the load
         texts = {file: _instrumented(file, text, self._probes) for file, text in code.texts.items()}
         sources = StudentCode(plan, with_code(plan, texts))
-        for function in plan.functions.values():
-            with closing(WorkerSession(backend, sources, plan.limits)) as session:
-                self._measure(session, function)
+        with closing(Workers(backend, sources, plan.limits)) as workers:
+            for function in plan.functions.values():
+                self._measure(workers, function)
 
     def _reached_in(self, step: Loaded | Outcome, function: Function) -> set[Probe]:
         if isinstance(step, Outcome) and step.fatal:
             raise GraderError(f"{function.name}'s coverage could not be measured ({step.end})")
         return {self._probes[number] for number in step.observed.get("reached", ())}
 
-    def _measure(self, session: WorkerSession, function: Function) -> None:
+    def _measure(self, workers: Workers, function: Function) -> None:
         limits = function.limits
         slower = replace(
             limits, cpu=limits.cpu * WATCHED_SLOWDOWN, load=limits.load * WATCHED_SLOWDOWN
         )
-        session.begin(replace(function, limits=slower), observers=("reached",))
-        loaded, called = self._reached_in(session.load(), function), set()
+        spec = RunSpec(
+            replace(function, limits=slower), "secret", observers=("reached",), alone=True
+        )
+        loaded: set[Probe] = set()
+        called: set[Probe] = set()
         for hidden in (False, True):
             cases = [case for g in function.groups if g.hidden == hidden for case in g.cases]
-            for outcomes in list(session.run(jobs(cases))):
-                for outcome in outcomes:
-                    called |= self._reached_in(outcome, function)
-            session.refresh()
+            with workers.open(spec) as run:
+                loaded |= self._reached_in(run.load(), function)
+                for _, outcomes in run.cases(cases):
+                    for outcome in outcomes:
+                        called |= self._reached_in(outcome, function)
         for probe in loaded | called:
             self._reached[probe].append(function.name)
         for place in {place for place, _ in called}:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from grader.bank.compiler import Compiled
 from grader.bank.verify.findings import BankFinding, at
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
-from grader.judge.case_runner import jobs
+from grader.execution.workers import Workers
 from grader.judge.context import BatchCache
 from grader.judge.feedback.messages import FailureMessages
 from grader.model.plan import Function
@@ -37,9 +37,11 @@ def _cost(cache: BatchCache, sources: StudentCode, function: Function) -> Cost:
     # The lesser of two timings, so that one disturbed reading fails no bank.
     for share in (1, 2):
         limits = replace(function.limits, memory=function.limits.memory // share)
-        with closing(WorkerSession(cache.backend, sources, limits)) as session:
-            session.begin(replace(function, limits=limits))
-            runs.append(list(session.run(jobs(cases))))
+        with (
+            closing(Workers(cache.backend, sources, limits)) as workers,
+            workers.open(RunSpec(replace(function, limits=limits), "secret")) as run,
+        ):
+            runs.append([outcomes for _, outcomes in run.cases(cases)])
     times = [
         min(
             limits.cpu if run[-1].fatal else max(got.cpu for got in run) / c.stretch for run in pair

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.verify.findings import BankFinding, at
+from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox import backends
-from grader.execution.session import WorkerSession
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import judge_case
-from grader.judge.case_runner import jobs
+from grader.execution.workers import Workers
 from grader.judge.context import BatchCache
 from grader.judge.feedback.messages import FailureMessages
 from grader.model.errors import BankError, GraderError, InputError
@@ -125,13 +125,14 @@ def _disagreement(
     cache: BatchCache, sources: StudentCode, function: Function, cases: list[Case]
 ) -> str:
     """How the reference, in a new worker, first departs from its own recorded answers."""
-    with closing(WorkerSession(cache.backend, sources, cache.plan.limits)) as session:
-        session.begin(function)
-        with closing(session.run(jobs(cases))) as answers:
-            for case, outcomes in zip(cases, answers, strict=True):
-                if failure := judge_case(function, case, outcomes, cache.hooks):
-                    messages = FailureMessages(function, sources, cache.hooks)
-                    return messages.failure(case, failure, drawn=False).message
+    with (
+        closing(Workers(cache.backend, sources, cache.plan.limits)) as workers,
+        workers.open(RunSpec(function, "secret")) as run,
+    ):
+        for case, outcomes in run.cases(cases):
+            if failure := judge_case(function, case, outcomes, cache.hooks):
+                messages = FailureMessages(function, sources, cache.hooks)
+                return messages.for_staff(case, failure, drawn=False).message
     return ""
 
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 
-from grader.execution.outcome import LIMIT_VERDICTS
 from grader.execution.verdicts import judge_case
-from grader.judge.case_runner import jobs
 from grader.judge.context import GradingContext
 from grader.judge.feedback.messages import FailureMessages
 from grader.model.plan import Case, Function
 
-_COSTLY = 2  # failures that each take a whole limit
+_STALLS = 2  # failures that each take a whole limit
 CONFIRMATIONS = 20
 
 
@@ -23,29 +20,24 @@ def failing(
     substituted: Sequence[str] = (),
 ) -> Iterator[int]:
     """The positions of the cases that fail, within the function's budget."""
-    session, costly = context.hidden, 0
-    context.begin(session, function, list(substituted))
-    deadline = session.used + function.budget
-    with closing(session.run(jobs(cases))) as answers:
-        for index, outcomes in enumerate(answers):
-            if judge_case(function, cases[index], outcomes, context.hooks):
-                costly += outcomes[-1].end in LIMIT_VERDICTS
+    with context.workers.open(context.spec(function, "secret", substituted)) as run:
+        answers = run.cases(cases, most_stalls=_STALLS, until=function.budget)
+        for index, (case, outcomes) in enumerate(answers):
+            if judge_case(function, case, outcomes, context.hooks):
                 yield index
-            if costly >= _COSTLY or session.used > deadline:
-                return
 
 
 def confirmed(
     context: GradingContext, function: Function, case: Case, substituted: Sequence[str] = ()
 ) -> str:
     """How the case fails when it is the only one run. Empty if it then passes."""
-    with context.fresh() as session:
-        context.begin(session, function, list(substituted))
-        failure = context.attempt(session, function, case)
+    failure = context.attempt_afresh(
+        context.spec(function, "secret", substituted, alone=True), case
+    )
     if failure is None:
         return ""
     messages = FailureMessages(function, context.sources, context.hooks)
-    return messages.failure(case, failure, drawn=False).message
+    return messages.for_staff(case, failure, drawn=False).message
 
 
 def first_failure(

@@ -9,7 +9,6 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from grader.execution.outcome import LIMIT_VERDICTS
 from grader.execution.verdicts import expectation, judge_case
 from grader.judge.context import BatchCache, GradingContext
 from grader.judge.inputs.nearby import NearbySearch, Seed
@@ -61,16 +60,13 @@ def _drawn(cache: BatchCache, function: Function, constants: list[Any]) -> Itera
 def _failed_by(
     cache: BatchCache, function: Function, cases: Sequence[Case], submission: Submission
 ) -> Iterator[int]:
-    stalls = 0
-    with closing(GradingContext(cache, submission)) as context:
-        context.hidden.begin(function)
-        with closing(context.hidden.run([case.job for case in cases])) as answers:
-            for index, outcomes in enumerate(answers):
-                if judge_case(function, cases[index], outcomes, cache.hooks):
-                    yield index
-                stalls += outcomes[-1].end in LIMIT_VERDICTS
-                if stalls == _STALLS:
-                    return
+    with (
+        closing(GradingContext(cache, submission)) as context,
+        context.workers.open(context.spec(function, "secret")) as run,
+    ):
+        for index, (case, outcomes) in enumerate(run.cases(cases, most_stalls=_STALLS)):
+            if judge_case(function, case, outcomes, cache.hooks):
+                yield index
 
 
 def fresh_cases(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -15,11 +16,12 @@ from msgspec.structs import replace
 
 from grader.course.fixes.listing import ParsedFile
 from grader.course.fixes.rows import CLAUSES, INDENT, CodeRow, is_header, keyword_of
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, judge_case
+from grader.execution.workers import Workers
 from grader.judge.context import BatchCache
-from grader.model.plan import Case, Function, Job
+from grader.model.plan import Case, Function, Job, Runnable
 from grader.model.submission import Submission
 from grader.values.request import Call
 
@@ -74,7 +76,7 @@ def counting_sources(rows: Iterable[CodeRow]) -> list[str]:
 
 
 def _define(sources: Sequence[str], steps: int) -> Job:
-    return Call("_screen_define", [list(sources), steps]).text(), 1, 1
+    return Job(Call("_screen_define", [list(sources), steps]).text())
 
 
 def may_read_output(function: Function) -> bool:
@@ -101,39 +103,39 @@ class DraftScreen:
         self._function, self._hooks = function, cache.hooks
         self._limits = replace(function.limits, cpu=min(function.limits.cpu, _CPU), wall=_CPU)
         sources = StudentCode(cache.plan, stand_in)
-        self._session = WorkerSession(cache.backend, sources, cache.plan.limits)
-        self._session.begin(function)
+        self._stack = ExitStack()
+        workers = self._stack.enter_context(
+            closing(Workers(cache.backend, sources, cache.plan.limits))
+        )
+        self._run = self._stack.enter_context(workers.open(RunSpec(function, "secret")))
         self.work = 0.0
 
     def close(self) -> None:
-        self._session.close()
+        self._stack.close()
 
     def run(self, trials: Sequence[DraftTrial], most_work: float) -> list[TrialResult]:
         """Run trials in order. There are fewer results if `work` passes `most_work` meanwhile."""
-        jobs = []
+        jobs: list[Runnable] = []
         for trial in trials:
-            jobs += [_define(trial.sources, trial.steps), *(case.job for case in trial.cases)]
+            jobs += [_define(trial.sources, trial.steps), *trial.cases]
         jobs.append(_define((), 0))  # only to learn the last trial's steps
         results = []
-        answers = self._session.run(jobs, self._limits)
-        try:
-            next(answers)
-            for trial in trials:
-                outcomes = [next(answers) for _ in trial.cases]
-                (counted,) = next(answers)
-                steps = min(int(counted.value), trial.steps) if counted.value.isdecimal() else 0
-                lost = sum(each[-1].fatal for each in (*outcomes, [counted]))
-                self.work += _WORK_OF_A_TRIAL + sum(map(len, outcomes))
-                sent = [*trial.sources, *(case.request for case in trial.cases)]
-                self.work += sum(map(len, sent)) / _CHARACTERS_IN_A_UNIT
-                self.work += steps // _STEPS_IN_A_UNIT + lost * _WORK_OF_A_LOST_WORKER
-                failures = [
-                    judge_case(self._function, case, own, self._hooks)
-                    for case, own in zip(trial.cases, outcomes, strict=True)
-                ]
-                results.append(TrialResult(failures, steps))
-                if lost and self.work > most_work:
-                    break
-        finally:
-            answers.close()
+        answers = (outcomes for _, outcomes in self._run.cases(jobs, self._limits))
+        next(answers)
+        for trial in trials:
+            outcomes = [next(answers) for _ in trial.cases]
+            (counted,) = next(answers)
+            steps = min(int(counted.value), trial.steps) if counted.value.isdecimal() else 0
+            lost = sum(each[-1].fatal for each in (*outcomes, [counted]))
+            self.work += _WORK_OF_A_TRIAL + sum(map(len, outcomes))
+            sent = [*trial.sources, *(case.request for case in trial.cases)]
+            self.work += sum(map(len, sent)) / _CHARACTERS_IN_A_UNIT
+            self.work += steps // _STEPS_IN_A_UNIT + lost * _WORK_OF_A_LOST_WORKER
+            failures = [
+                judge_case(self._function, case, own, self._hooks)
+                for case, own in zip(trial.cases, outcomes, strict=True)
+            ]
+            results.append(TrialResult(failures, steps))
+            if lost and self.work > most_work:
+                break
         return results

@@ -8,7 +8,7 @@ from typing import Any
 from grader.execution.sandbox.launch import Backend, Resources
 from grader.execution.sandbox.supervisor import Stopped, Supervisor
 from grader.execution.worker import protocol
-from grader.execution.worker.orders import Load, Setup
+from grader.execution.worker.orders import Load, Setup, encode_cases
 from grader.execution.worker.scratch import room_for
 from grader.values.request import Call
 
@@ -37,7 +37,7 @@ def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -
         exchange(protocol.SETUP, setup.encode(), protocol.PARSED)
         exchange(protocol.LOAD, Load(_FILE).encode(), protocol.LOADED)
         worker.allow(seconds, 3 * seconds, 1 << 16)
-        outcome = exchange(protocol.CASES, Call("attempt").text().encode(), protocol.OUTCOME)
+        outcome = exchange(protocol.CASES, encode_cases([Call("attempt").text()]), protocol.OUTCOME)
         worker.check_disk()
     except Stopped as stopped:
         return stopped.end, ""

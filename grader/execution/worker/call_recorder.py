@@ -32,7 +32,7 @@ Answer = HelperAnswer
 
 
 class Unanswered(BaseException):
-    """The reference would not answer a lent call."""
+    """The reference would not answer a call in a helper's place."""
 
 
 @cache
@@ -65,15 +65,19 @@ class HelperInterceptor:
     """`helpers` maps a name to its "file", "names", "parameters" and "any_order"."""
 
     def __init__(
-        self, channel: protocol.Channel, helpers: dict[str, Any], files: Container[str], lend: bool
+        self,
+        channel: protocol.Channel,
+        helpers: dict[str, Any],
+        files: Container[str],
+        asks_judge: bool,
     ) -> None:
         self._channel = channel
         self._helpers = helpers
         self._files = files
-        self._lend = lend
+        self._asks_judge = asks_judge
         self._watched: dict[str, Any] = {}
         self._keys: dict[Quick | None, str] = {}
-        self.lent: dict[Quick | None, Answer] = {}
+        self.answers_by_call: dict[Quick | None, Answer] = {}
         self._room = _MEMORY
         self._depth = 0
         self._size = 0
@@ -162,8 +166,8 @@ class HelperInterceptor:
         except ValueError:
             quick = None
         try:
-            if self._lend:
-                answer = self.lent.get(quick) or self._borrow(helper, values, quick)
+            if self._asks_judge:
+                answer = self.answers_by_call.get(quick) or self._ask_judge(helper, values, quick)
                 return self._replay(helper, answer, values, own)
             key = self._keys.get(quick) or self._key(helper, values, quick)
         except Unusable:
@@ -177,14 +181,14 @@ class HelperInterceptor:
         recorded = self._answers.get((helper, key))
         return self._replay(helper, recorded, values, own) if recorded else own()
 
-    def _borrow(self, helper: str, values: list[Any], quick: Quick | None) -> Answer:
+    def _ask_judge(self, helper: str, values: list[Any], quick: Quick | None) -> Answer:
         text = encode(values, 0)
         if quick is None and not can_revive(text):
             raise Unusable("cannot be copied")
-        answer: Answer | None = self._channel.ask([helper, text])
+        answer: Answer | None = loads(self._channel.ask(protocol.ASK, [helper, text])[1])
         if answer is None:
             raise Unanswered
-        self._keep(self.lent, quick, answer)
+        self._keep(self.answers_by_call, quick, answer)
         return answer
 
     def _keep(self, memory: dict[Quick | None, Any], quick: Quick | None, found: Any) -> None:

@@ -8,15 +8,15 @@ import gc
 import marshal
 import sys
 import warnings
-from binascii import a2b_base64, b2a_base64
+from binascii import b2a_base64
+from bisect import bisect_left, bisect_right
 from types import CodeType
 from typing import Any, NamedTuple
 
-from grader.execution.worker import traces
 from grader.execution.worker.orders import Setup
 from grader.source import statements
 from grader.source.forbidden import breaches
-from grader.source.names import imported_modules
+from grader.source.names import imported_modules, names_read, names_read_by_methods
 from grader.source.statements import Statement
 from grader.source.trees import DEFINITIONS, nested_statements
 
@@ -34,16 +34,14 @@ class CompiledCode(NamedTuple):
     late_imports: dict[str, list[str]]  # those that its functions import when they are called
     levels: dict[str, int]  # the most dots in any of each file's relative imports
     outside_modules: list[str]  # the top-level names of those that are not the submission's own
-    leaves_no_trace: bool
-    stands_alone: bool  # it is the only file of code, and imports only what is installed
 
-    def encode(self) -> str:
+    def encode(self) -> bytes:
         plain = {file: [*map(tuple, found)] for file, found in self.statements.items()}
-        return b2a_base64(marshal.dumps((plain, *self[1:]))).decode()
+        return marshal.dumps((plain, *self[1:]))
 
     @classmethod
-    def decode(cls, text: str) -> CompiledCode:
-        plain, *rest = marshal.loads(a2b_base64(text))
+    def decode(cls, data: bytes) -> CompiledCode:
+        plain, *rest = marshal.loads(data)
         found = {file: [Statement(*fields) for fields in rows] for file, rows in plain.items()}
         return cls(found, *rest)
 
@@ -77,52 +75,58 @@ def _file_names(setup: Setup, trees: dict[str, list[ast.stmt]]) -> list[tuple[st
 
 
 def _without_docstring(unit: Statement) -> Statement:
-    """CompiledCode alone, any bare string would be taken for the file's docstring."""
+    """Compiled alone, any bare string would be taken for the file's docstring."""
     return unit._replace(code=_NOTHING) if unit.kind == "safe" and not unit.names else unit
 
 
+def _importing(code: str, trees: list[ast.stmt]) -> list[ast.stmt]:
+    """Pick out the statements that hold the word "import", which spares a walk through the rest."""
+    numbers = [number for number, line in enumerate(code.split("\n"), 1) if "import" in line]
+    return [
+        tree
+        for tree in trees
+        if bisect_left(numbers, tree.lineno) < bisect_right(numbers, tree.end_lineno or tree.lineno)
+    ]
+
+
+def _description(unit: Statement) -> list[Any]:
+    """Give the fields of the judge's `StatementInfo`."""
+    reads = names_read(unit.code) if unit.code else []
+    methods = names_read_by_methods(unit.code) if unit.code and unit.kind == "definition" else {}
+    return [unit.kind, unit.first, unit.last, unit.names, reads, unit.changes, methods]
+
+
 def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
-    units, broken, trees = {}, {}, {}
+    units, broken, trees, importing = {}, {}, {}, {}
     for file, code in setup.sources.items():
         cells = setup.cells.get(file, ())
         found, broken[file], trees[file] = statements.build(code, file, cells)
         units[file] = found[:1] + [*map(_without_docstring, found[1:])]
-    provided, all_trees = {}, dict(trees)
+        importing[file] = _importing(code, trees[file])
+    late_imports = {
+        file: imported_modules(top for top in tree if isinstance(top, DEFINITIONS))
+        for file, tree in importing.items()
+    }
+    levels = {file: _level(tree) for file, tree in importing.items()}
+    provided = {}
     for file, code in setup.provided.items():
         with contextlib.suppress(SyntaxError, ValueError):  # importing it will raise this again
             tree = ast.parse(code, file)
             provided[file] = compile(tree, file, "exec", dont_inherit=True)
-            all_trees[file] = tree.body
-    imports = {file: imported_modules(tree) for file, tree in all_trees.items()}
-    late_imports = {
-        file: imported_modules(top for top in tree if isinstance(top, DEFINITIONS))
-        for file, tree in trees.items()
-    }
+            importing[file] = _importing(code, tree.body)
+    imports = {file: imported_modules(tree) for file, tree in importing.items()}
     tops = {name.partition(".")[0] for names in imports.values() for name in names}
     outside = sorted(tops - _own_modules(setup))
-    codes = [unit.code for found in units.values() for unit in found if unit.code]
-    levels = {file: _level(tree) for file, tree in trees.items()}
-    scripts = {path for path in setup.files if path.endswith(".py")}
-    is_only_file = [scripts] == [set(paths) for paths in setup.paths.values()]
-    compiled = CompiledCode(
-        units,
-        provided,
-        imports,
-        late_imports,
-        levels,
-        outside,
-        not setup.cells and traces.files_leave_none([*codes, *provided.values()], outside),
-        is_only_file and len(outside) == len(tops) and not any(levels.values()),
-    )
-    everything = (statement for tree in all_trees.values() for statement in tree)
+    compiled = CompiledCode(units, provided, imports, late_imports, levels, outside)
+    everything = (statement for tree in importing.values() for statement in tree)
     targets = imported_modules(everything, with_members=True)
     report = {
-        "units": {file: [unit[:4] for unit in found] for file, found in units.items()},
+        "units": {file: [*map(_description, found)] for file, found in units.items()},
         "broken": {file: errors[:_LISTED] for file, errors in broken.items()},
         "breaches": {name: breaches(trees, **rule) for name, rule in setup.rules.items()},
         "imports": [name for name in targets if name.partition(".")[0] in outside],
         "file_names": _file_names(setup, trees),
-        "compiled": compiled.encode(),
+        "compiled": b2a_base64(compiled.encode(), newline=False).decode(),
     }
     return compiled, report
 

@@ -12,6 +12,7 @@ import contextlib
 import io
 import sys
 from collections.abc import Callable
+from json import loads
 from os import SEEK_CUR, SEEK_END, SEEK_SET, _exit, dup2, ftruncate, lseek, read, write
 from typing import Any, NamedTuple, NoReturn
 
@@ -183,6 +184,12 @@ class Console:
         if _is_usable(self._own_stdout):
             sys.stdout = self._own_stdout
 
+    def start_load(self) -> None:
+        """Undo all that an earlier load did to the streams."""
+        self._own_stdout = None
+        self.mend()
+        self.offer(None)
+
     def keep_stdout(self) -> None:
         """Start every case with the `sys.stdout` that the file has just left."""
         self._own_stdout = sys.stdout
@@ -258,9 +265,10 @@ class Console:
             return False
         self.flush()
         self.relay()
-        line = self._channel.ask(self._prompt, protocol.WAITING)
-        if line is False:
+        kind, reply = self._channel.ask(protocol.WAITING, self._prompt)
+        if kind == protocol.STOP_CASE:
             self._on_last_question()
+        line = loads(reply)
         self._judge_saw_read = True
         self._judge_types = line is not None
         if line is not None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import importlib
+import io
 import linecache
 import sys
 import time
@@ -83,10 +84,10 @@ class Loader:
         self.watch: Callable[[str, Namespace], None] | None = None
         if not _WINDOWS.isdisjoint(compiled.outside_modules):
             forbid_windows()
-        if not compiled.leaves_no_trace:  # `inspect` and `traceback` look for source here
-            for file, code in (setup.sources | setup.provided).items():
-                lines = [f"{line}\n" for line in code.split("\n")]
-                linecache.cache[file] = len(code), None, lines, file
+        # `inspect` and `traceback` look for source here.
+        for file, code in (setup.sources | setup.provided).items():
+            lines = io.StringIO(f"{code}\n").readlines()
+            linecache.cache[file] = len(code), None, lines, file
 
     def load(self, order: Load) -> Namespace:
         """Make a file's namespace afresh. A program has none until it is run."""

@@ -5,9 +5,10 @@ To add an observer, write a class like `Observer` in a file of its own, and list
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
+from grader.execution.worker.call_sites import CallSitesObserver
 from grader.execution.worker.observers import CallersObserver, RecursionObserver
 from grader.execution.worker.reached import ReachedObserver
 from grader.execution.worker.substitutes import CopyObserver
@@ -22,7 +23,8 @@ class Observer(Protocol):
         """Give what was seen, as plain data. `value` is what the step returned, or else None."""
 
 
-OBSERVERS: dict[str, Callable[[Container[str]], Observer]] = {
+OBSERVERS: dict[str, Callable[[Collection[str]], Observer]] = {
+    "call sites": CallSitesObserver,
     "callers": CallersObserver,
     "copy": CopyObserver,
     "depth": RecursionObserver,

@@ -32,9 +32,9 @@ def _encoded(value: Any) -> str:
 class MutationObserver:
     """A call's arguments, from just before it is made. `new` is the request's option."""
 
-    def __init__(self, values: list[Any], new: object = None) -> None:
+    def __init__(self, values: list[Any], new: object = None, marshalled: bytes = b"") -> None:
         self._values = values
-        self._before = _marshalled(values) or [*map(_encoded, values)]
+        self._before = marshalled or _marshalled(values) or [*map(_encoded, values)]
         self._is_shallow = new == "shallow"
         self._parts = mutable_parts(values) if new else {}
 

@@ -6,7 +6,19 @@ Orders go one way, from the judge to a worker on the same Python, so `marshal` c
 from __future__ import annotations
 
 import marshal
+import re
+from binascii import crc32
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+from grader.values.request import parse_call
+
+_LONGEST_PACKED = 10_000  # characters of a request
+_NO_OPTIONS = ',{"dict":[]},{"dict":[]}]'  # how the text of a call without keywords or options ends
+_OTHER_TAG = re.compile(r'\{"(?!tuple"|dict")')  # marshal might not give such a value back exactly
+
+# A plain call, ready to be made: its seed, the function's name, and its arguments marshalled.
+PackedCall = tuple[int, str, bytes]
 
 
 class Setup(NamedTuple):
@@ -19,7 +31,7 @@ class Setup(NamedTuple):
     provided: dict[str, str] = {}  # the course's code, by name
     cells: dict[str, list[int]] = {}  # for each notebook, the line on which each cell starts
     rules: dict[str, dict[str, Any]] = {}  # for each function, the arguments of `breaches`
-    compiled: str = ""  # what an earlier worker made of the sources
+    compiled: bytes = b""  # what an earlier worker made of the sources
 
     def encode(self) -> bytes:
         return marshal.dumps(tuple(self))
@@ -59,8 +71,8 @@ class Load(NamedTuple):
     skip: tuple[tuple[str, int], ...] = ()  # statements, each a file and an index in it
     sleep_limit: float | None = None  # seconds for one statement
     observers: tuple[str, ...] = ()  # these watch the load, and every step after it
-    lend: bool = False  # the judge answers for the helpers
-    prefetched: str = ""  # answers that the worker need not ask for
+    substitutes: bool = False  # the judge answers for the helpers
+    prefetched: bytes = b""  # answers that the worker need not ask for
     suite: SuiteOrder | None = None  # its tests import the file, which is not loaded before
     helpers: dict[str, WatchedHelper] = {}
 
@@ -73,3 +85,22 @@ class Load(NamedTuple):
         order = cls(*marshal.loads(payload))
         helpers = {name: WatchedHelper(*fields) for name, fields in order.helpers.items()}
         return order._replace(helpers=helpers, suite=order.suite and SuiteOrder(*order.suite))
+
+
+@lru_cache(maxsize=10_000)  # every student gets the same requests
+def _packed(request: str) -> PackedCall | str:
+    is_plain = request.endswith(_NO_OPTIONS) and not _OTHER_TAG.search(request)
+    call = parse_call(request) if is_plain else None
+    if call is None:
+        return request
+    return crc32(request.encode()), call.name, marshal.dumps(call.args, 2)
+
+
+def encode_cases(requests: list[str]) -> bytes:
+    """Write requests for a worker. A plain call goes in a form that is far quicker to read."""
+    return marshal.dumps([_packed(r) if len(r) <= _LONGEST_PACKED else r for r in requests], 2)
+
+
+def decode_cases(payload: bytes) -> list[PackedCall | str]:
+    cases: list[PackedCall | str] = marshal.loads(payload)
+    return cases

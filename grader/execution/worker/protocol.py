@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from _thread import RLock
-from json import loads
 from os import _exit, read, write
 from typing import Any
 
@@ -15,8 +14,9 @@ HEADER = struct.Struct("!cI")
 # To the worker.
 SETUP = b"S"  # the submission's files; answered by PARSED unless they come compiled
 LOAD = b"L"  # make a fresh namespace; answered by LOADED
-CASES = b"C"  # one request a line; each is answered by an OUTCOME for each of its steps
+CASES = b"C"  # requests; each is answered by an OUTCOME for each of its steps
 ANSWER = b"A"
+STOP_CASE = b"Z"  # in place of an answer to WAITING
 
 # To the judge.
 HELLO = b"H"  # empty, or why the worker could not be confined
@@ -29,12 +29,12 @@ VALUE = b"V"  # in place of an outcome that has only a returned value: that valu
 PRINTED = b"O"
 STDERR = b"W"
 READ = b"I"  # a line of input was read: its prompt or null, and the line or null
-# It waits for a line, at this prompt or null. The ANSWER is a line, null for the end of the input,
-# or false to end the case there.
+# It waits for a line, at this prompt or null. The ANSWER is a line, or null at the input's end.
 WAITING = b"T"
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
 
+FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
 MAX_READS = 10_000  # that are reported in one step
 MAX_PROMPT, MAX_TYPED = 100_000, 1000  # characters that are reported of each
 
@@ -85,7 +85,8 @@ class Channel:
         kind, size = HEADER.unpack(self._take(HEADER.size))
         return kind, self._take(size)
 
-    def ask(self, question: Any, kind: bytes = ASK) -> Any:
+    def ask(self, kind: bytes, question: Any) -> tuple[bytes, bytes]:
+        """Send a question, and give the judge's reply."""
         with self.lock:
             self.post(kind, question)
-            return loads(self.receive()[1])
+            return self.receive()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from binascii import a2b_base64, crc32
+from binascii import crc32
 from collections.abc import Callable, Collection
 from functools import partial
 from os import _exit
@@ -13,7 +13,7 @@ from time import process_time
 from types import CodeType
 from typing import Any, NoReturn
 
-from grader.execution.worker import protocol, reserve, shutdown, suite, traces
+from grader.execution.worker import protocol, reserve, shutdown, suite
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.console import Console, Streams
@@ -22,7 +22,7 @@ from grader.execution.worker.introspect import find, probe, signature_of
 from grader.execution.worker.loader import Loader
 from grader.execution.worker.observer_table import OBSERVERS, Observer
 from grader.execution.worker.observers import MutationObserver
-from grader.execution.worker.orders import Load, Setup, SuiteOrder
+from grader.execution.worker.orders import Load, PackedCall, Setup, SuiteOrder, decode_cases
 from grader.execution.worker.randomness import reseed
 from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe, fold
@@ -45,6 +45,12 @@ Fields = dict[str, Any]  # an outcome, as it is sent
 _BRIEF = 0.001  # seconds: too short to reach any limit
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
 _TRACE_SEED = 1
+_PLAIN_CALL = Call("")  # has the options of every packed call
+
+
+def _compile(source: str, mode: str) -> CodeType:
+    code: CodeType = compile(source, "<case>", mode, dont_inherit=True)
+    return code
 
 
 class Runner:
@@ -70,13 +76,6 @@ class Runner:
         self._is_listing_calls = False
         self._request: Request = Program()  # that is running
         self._watching: dict[str, Observer] = {}  # its observers
-        # While this holds, there is nothing to put right between cases, or between functions.
-        self._is_clean = compiled.leaves_no_trace
-        self._is_known_as_clean = True  # to the judge
-        # Such code cannot open a file either, so one that imports no other needs none on disk.
-        if not (self._is_clean and compiled.stands_alone):
-            scratch.make_ready()
-        self._imports_random = "random" in compiled.outside_modules
 
     def _give_up_on_input(self) -> NoReturn:
         stack, frame = [], sys._getframe()
@@ -113,16 +112,6 @@ class Runner:
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
-    def _allow_anything(self) -> None:
-        """Get ready for code that may leave a trace, or look at the files."""
-        self._is_clean = False
-        self._scratch.make_ready()
-
-    def _note_traces(self, fields: Fields) -> None:
-        if self._is_known_as_clean and not self._is_clean:
-            fields["has_traces"] = True
-            self._is_known_as_clean = False
-
     def _observers(self, names: tuple[str, ...]) -> dict[str, Observer]:
         return {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
 
@@ -135,13 +124,11 @@ class Runner:
         drawn.add_plots(self._namespace, [order.probe])
         fields = probe(self._namespace, order.probe) if order.probe else {}
         fields["observed"] = observed
-        self._note_traces(fields)
         self._console.end_step()
         self._channel.post(protocol.LOADED, fields)
 
     def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
         """Have pytest collect a suite. This worker then serves its tests and nothing else."""
-        self._allow_anything()
         self._start_afresh(order)
         self._files = {*self._files, os.path.join(self._scratch.working, *wanted.path.split("/"))}
         self._observers(())  # one may set up what the code that it watches needs
@@ -150,12 +137,10 @@ class Runner:
 
     def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
         self._loader.end_collection()
-        self._channel.post(protocol.LOADED, {"has_traces": True})
-        self._is_known_as_clean = False
+        self._channel.post(protocol.LOADED, {})
         while True:
-            requests = [
-                self._read(text.decode()) for text in self._channel.receive()[1].split(b"\n")
-            ]
+            texts = decode_cases(self._channel.receive()[1])
+            requests = [self._read(text) for text in texts if isinstance(text, str)]
             ids = [(r.test, r.variant) for r in requests if isinstance(r, SuiteTest)]
             for request, test, following in zip(requests, ids, [*ids[1:], None], strict=True):
                 assert isinstance(request, SuiteTest)
@@ -170,15 +155,16 @@ class Runner:
         self._interceptor = self._loader.watch = None
         if order.helpers:
             helpers = {name: helper._asdict() for name, helper in order.helpers.items()}
-            self._interceptor = HelperInterceptor(self._channel, helpers, self._files, order.lend)
+            self._interceptor = HelperInterceptor(
+                self._channel, helpers, self._files, order.substitutes
+            )
             self._loader.watch = self._interceptor.watch
             if order.prefetched:
-                self._interceptor.lent = marshal.loads(a2b_base64(order.prefetched))
-        if self._scratch.has_case_files:
-            self._scratch.reset({}, ())
+                self._interceptor.answers_by_call = marshal.loads(order.prefetched)
+        self._scratch.restore()
         sys.setrecursionlimit(_RECURSION_LIMIT)
         sys.argv = [order.file]
-        self._console.offer(None)
+        self._console.start_load()
         reseed(0)
 
     def _make_namespace(self, order: Load) -> dict[str, Any]:
@@ -195,21 +181,22 @@ class Runner:
 
     def _read(self, text: str) -> Request | TracedCall:
         try:
-            request = parse_any(text, revive)
+            return parse_any(text, revive)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
             self._channel.post(protocol.GIVE_UP, describe(error, ()))
             _exit(0)
-        if "numpy" in sys.modules:  # an argument's own methods lead into its library
-            self._allow_anything()
-        return request
 
-    def run(self, line: bytes) -> None:
-        """Run the request that this text stands for."""
-        request = self._read(line.decode())
+    def run(self, case: PackedCall | str) -> None:
+        """Run a packed call, or the request that some text stands for."""
+        if not isinstance(case, str):
+            self._prepare(_PLAIN_CALL, seed=case[0])
+            self._step(_PLAIN_CALL, self._packed_call, case)
+            return
+        request = self._read(case)
         if isinstance(request, TracedCall):
             self._trace(request)
             return
-        self._prepare(request, crc32(line))
+        self._prepare(request, crc32(case.encode()))
         if isinstance(request, Call):
             if self._interceptor:
                 self._interceptor.begin(request.name, {})
@@ -224,14 +211,11 @@ class Runner:
         """Put a case's files, input and random numbers in place."""
         if request.files or request.writes:
             self._scratch.reset(request.files, request.writes)
-        if not self._is_clean:
-            self._console.mend()
-            drawn.begin_case()
+        self._console.mend()
+        drawn.begin_case()
         judge_types = bool(request.player) or request.stops_at_last_line
         self._console.offer(request.input, judge_types=judge_types)
-        is_plain_call = isinstance(request, Call) and request.names is None
-        if self._imports_random or not (self._is_clean and is_plain_call):
-            reseed(seed)
+        reseed(seed)
 
     def _step(self, request: Request, action: Callable[[Any], Any], argument: Any) -> None:
         """Run one step, and send its outcome."""
@@ -264,7 +248,7 @@ class Runner:
             fields.update(describe(error, self._files))
             if fields["end"] == "breakpoint":
                 sys.settrace(None)
-        if not self._is_clean and (figures := drawn.collect()):  # before an exit closes them
+        if figures := drawn.collect():  # before an exit closes them
             fields["drawn"] = figures
         if isinstance(request, Program):
             shutdown.shut_down(self._console.flush)
@@ -280,24 +264,17 @@ class Runner:
         if cpu > _BRIEF:
             fields["cpu"] = cpu
         # The judge measures the folder only now and then.
-        may_be_full = not self._is_clean and (cpu > _BRIEF or self._scratch.is_in_use())
+        may_be_full = cpu > _BRIEF or self._scratch.is_in_use()
         if may_be_full and fields.get("end") != "memory" and not self._scratch.fits():
             fields["end"] = "disk"
         if request.writes:
             fields["files"] = {name: self._scratch.read(name) for name in request.writes}
         if self._interceptor and self._is_listing_calls:
             fields["calls"] = list(self._interceptor.calls.values())
-        self._note_traces(fields)
         if len(fields) == 1 and "value" in fields:
             self._channel.send(protocol.VALUE, fields["value"].encode())
         else:
             self._channel.post(protocol.OUTCOME, fields)
-
-    def _compile(self, source: str, mode: str) -> CodeType:
-        code = compile(source, "<case>", mode, dont_inherit=True)
-        if self._is_clean and not traces.case_leaves_none(code):
-            self._allow_anything()
-        return code
 
     def _scope(self, names: CaseNames | None) -> Namespace:
         """Give only the names that a case uses: a student's own `list` must not leak in."""
@@ -306,21 +283,31 @@ class Runner:
         drawn.add_plots(self._namespace, names.uses)
         scope = {name: self._namespace[name] for name in names.uses if name in self._namespace}
         if names.setup:
-            exec(self._compile(names.setup, "exec"), scope)
+            exec(_compile(names.setup, "exec"), scope)
         return scope
 
-    def _call(self, call: Call) -> Any:
-        name, args, kwargs = call.name, call.args, call.kwargs
+    def _target(self, name: str) -> Any:
         try:
-            target = self._namespace[name] if "." not in name else find(self._namespace, name)
+            return self._namespace[name] if "." not in name else find(self._namespace, name)
         except LookupError:
             raise NameError(f"name {name!r} is not defined", name=name) from None
+
+    def _packed_call(self, call: PackedCall) -> Any:
+        _, name, marshalled = call
+        if self._interceptor:
+            self._interceptor.begin(name, {})
+        target, args = self._target(name), marshal.loads(marshalled)
+        self._arguments = MutationObserver(args, marshalled=marshalled)
+        return target(*args)
+
+    def _call(self, call: Call) -> Any:
+        target, args, kwargs = self._target(call.name), call.args, call.kwargs
         if call.names:
             scope = self._scope(call.names)
 
             def worked_out(value: Any) -> Any:
                 if type(value) is Code:
-                    return eval(self._compile(value.source.strip(), "eval"), scope)
+                    return eval(_compile(value.source.strip(), "eval"), scope)
                 return value
 
             args = [worked_out(value) for value in args]
@@ -345,9 +332,9 @@ class Runner:
             if not scope:
                 scope.update(self._scope(scenario.names))
             try:
-                code = self._compile(source, "eval")
+                code = _compile(source, "eval")
             except SyntaxError:
-                code = self._compile(source, "exec")
+                code = _compile(source, "exec")
             return eval(code, scope)
 
         for source in scenario.steps:

@@ -103,6 +103,15 @@ def _write(path: str, data: bytes) -> None:
             file.write(data)
 
 
+def _stamp(path: str) -> tuple[int, int] | None:
+    """Give what a change to a file or a folder changes too."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size
+
+
 class ScratchDir:
     """Lays a submission's files out on disk, and puts them back as they were."""
 
@@ -112,16 +121,27 @@ class ScratchDir:
         self._room = room
         self._files = files
         self._when_laid_out: list[tuple[int, int]] = []
+        located = [self.locate(name) for name in files]
+        self._laid_out = list({path, self.working, *located, *map(os.path.dirname, located)})
+        self._stamps_of_files: list[tuple[int, int] | None] = []
         self.has_case_files = False
+        self._lay_out()
 
     def locate(self, path: str) -> str:
         """Give the full path of something in the scratch folder."""
         return os.path.normpath(os.path.join(self.path, path))
 
-    def make_ready(self) -> None:
-        """Put the files on disk and go to the working folder, unless that has been done."""
-        if not self._when_laid_out:
-            self._lay_out()
+    def restore(self) -> None:
+        """Go to the working folder, with the submission's files in it as they were handed in."""
+        if self.has_case_files or not self._is_as_laid_out():
+            self.reset({}, ())
+        os.chdir(self.working)
+
+    def _file_stamps(self) -> list[tuple[int, int] | None]:
+        return [_stamp(path) for path in self._laid_out]
+
+    def _is_as_laid_out(self) -> bool:
+        return self._file_stamps() == self._stamps_of_files
 
     def _lay_out(self) -> None:
         os.makedirs(self.working, exist_ok=True)
@@ -129,7 +149,7 @@ class ScratchDir:
             _write(self.locate(path), data)
         os.chdir(self.working)
         sys.path_importer_cache.pop(self.working, None)  # Python may have looked before
-        self._when_laid_out = self._stamps()
+        self._when_laid_out, self._stamps_of_files = self._stamps(), self._file_stamps()
 
     def reset(self, given: dict[str, str], absent: Collection[str]) -> None:
         """Start again from the submission's files, with those `given` and without the `absent`."""
@@ -151,7 +171,7 @@ class ScratchDir:
     def is_in_use(self) -> bool:
         """Say whether anything has been put there, which is much quicker to tell than how much."""
         try:
-            return bool(self._when_laid_out) and self._stamps() != self._when_laid_out
+            return self._stamps() != self._when_laid_out
         except OSError:
             return True
 

@@ -18,7 +18,7 @@ from grader.execution.worker import protocol, randomness, reserve, suite
 from grader.execution.worker.compiled import CompiledCode, compile_submission
 from grader.execution.worker.console import Streams
 from grader.execution.worker.introspect import probe
-from grader.execution.worker.orders import Load, Setup
+from grader.execution.worker.orders import Load, Setup, decode_cases
 from grader.execution.worker.runner import Runner
 from grader.execution.worker.scratch import DiskRoom, ScratchDir
 from grader.values import drawn
@@ -109,8 +109,8 @@ def serve(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskR
             if kind == protocol.LOAD:
                 runner.load(Load.decode(payload))
             else:
-                for line in payload.split(b"\n"):
-                    runner.run(line)
+                for case in decode_cases(payload):
+                    runner.run(case)
     except MemoryError:
         reserve.release()
         channel.send(protocol.GIVE_UP, b'{"end":"memory"}')

@@ -7,14 +7,14 @@ not. The worker's observer "depth" counts how many calls of one function are run
 from __future__ import annotations
 
 import dataclasses
-from contextlib import closing
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from grader.execution.outcome import Loaded, Outcome
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import RunSpec
+from grader.execution.workers import Workers
 from grader.judge.checks.base import WATCHED_SLOWDOWN, Check, CheckResult
 from grader.model.errors import ReferenceViolation
 from grader.model.plan import Case, Function, Limits, Probe
@@ -45,13 +45,11 @@ def _limits(function: Function) -> Limits:
     return replace(function.limits, cpu=function.limits.cpu * WATCHED_SLOWDOWN)
 
 
-def _never_recurses(function: Function, session: WorkerSession) -> bool:
+def _never_recurses(function: Function, workers: Workers) -> bool:
     """Whether a probe was seen to end, and none was seen to recurse."""
-    probes = function.recursion or ()
-    session.begin(function)
     has_ended = False
-    with closing(session.run([probe.job for probe in probes], _limits(function))) as answers:
-        for probe, outcomes in zip(probes, answers, strict=False):
+    with workers.open(RunSpec(function, "secret", alone=True)) as run:
+        for probe, outcomes in run.cases(function.recursion or (), _limits(function)):
             if any(_depth(got) >= probe.depth or got.end == "recursion" for got in outcomes):
                 return False
             if outcomes[-1].fatal:
@@ -62,9 +60,9 @@ def _never_recurses(function: Function, session: WorkerSession) -> bool:
 
 def _without_own_tests(function: Function, context: GradingContext) -> dict[str, str]:
     """The code of those files whose top level calls the function, with such statements left out."""
-    with context.fresh() as session:
-        session.begin(function, observers=("callers",))
-        loaded = session.load()
+    spec = RunSpec(function, "visible", observers=("callers",), alone=True)
+    with context.workers.open(spec) as run:
+        loaded = run.load()
     code = context.sources
     if not isinstance(loaded, Loaded) or code.parsed is None:
         return {}
@@ -84,12 +82,12 @@ def _without_own_tests(function: Function, context: GradingContext) -> dict[str,
 
 
 def _is_recursive(function: Function, context: GradingContext) -> bool:
-    if not _never_recurses(function, context.hidden):
+    if not _never_recurses(function, context.workers):
         return True
     # The file's own test may have filled a cache, which leaves the cases nothing to work out.
     if changed := _without_own_tests(function, context):
         with context.with_code(changed) as untested:
-            return not _never_recurses(function, untested.hidden)
+            return not _never_recurses(function, untested.workers)
     return False
 
 
@@ -101,11 +99,10 @@ class RecursionCheck(Check):
         """Keep the cases on which the reference recurses most: visible ones, if there are any."""
         if entry.spec is None:
             return function
-        context.reference.session.begin(function)
         for hidden in (False, True):
             groups = [g for g in function.groups if g.hidden == hidden and not g.extra]
             probes = [_probe(case) for group in groups for case in group.cases[:_CONSIDERED]]
-            runs = context.reference.run([probe.job for probe in probes], _limits(function))
+            runs = context.reference.run(function, probes, _limits(function))
             depths = [max(_depth(got) for got in outcomes) for outcomes in runs]
             ranked = sorted(zip(depths, probes, strict=False), key=lambda pair: -pair[0])
             if deepest := [probe for depth, probe in ranked[:_PROBES] if depth > 1]:

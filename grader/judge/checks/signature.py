@@ -20,7 +20,6 @@ from grader.model.plan import (
     POSITIONAL_KINDS,
     VAR_KEYWORD,
     VAR_POSITIONAL,
-    VARIADIC_KINDS,
     Function,
     Parameter,
 )
@@ -92,13 +91,6 @@ def format_signature(parameters: Sequence[Parameter] | None) -> str:
 
 def _of(parameters: Sequence[Parameter], *kinds: int) -> list[Parameter]:
     return [parameter for parameter in parameters if parameter.kind in kinds]
-
-
-def fixed_names(parameters: Sequence[Parameter] | None) -> tuple[str, ...] | None:
-    """The parameters' names, or None for a function that takes any number of arguments."""
-    if parameters is None or _of(parameters, *VARIADIC_KINDS):
-        return None
-    return tuple(parameter.name for parameter in parameters)
 
 
 def incompatibility(

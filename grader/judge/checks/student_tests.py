@@ -14,8 +14,8 @@ import dataclasses
 import posixpath
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,14 +24,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.execution.student_code import StudentCode
 from grader.execution.suites import list_tests, passed, request_for
 from grader.execution.unbroken import without_syntax_errors
+from grader.execution.workers import Workers
 from grader.intake.source_text import read_text
 from grader.judge.checks.base import Check, CheckResult
 from grader.model.errors import BankError, Place, ReferenceViolation
-from grader.model.plan import CheckData, Function, Suite
+from grader.model.plan import CheckData, Function, Job, Suite
 from grader.model.result import Note
 from grader.source.names import imported_modules
 from grader.source.trees import parse_if_valid
@@ -96,31 +98,28 @@ class _TestRunner:
         function: Function,
         task: _Task,
         code: StudentCode,
-        new_session: Callable[[], AbstractContextManager[WorkerSession]],
+        workers: Workers,
     ) -> None:
         self._function = function
         self._task = task
         self._tests = "\n".join(without_syntax_errors(code, code.file_of(function.file)).lines)
-        self._new_session = new_session
+        self._workers = workers
         self._every: list[str] = []
 
-    @contextmanager
-    def _beside(self, version: str) -> Iterator[WorkerSession]:
+    def _beside(self, version: str) -> AbstractContextManager[Run]:
         task = self._task
         files = task.files | {task.target: _sealed(version), task.path: self._tests}
-        with self._new_session() as session:
-            session.begin(replace(self._function, suites={"": Suite(path=task.path, files=files)}))
-            yield session
+        function = replace(self._function, suites={"": Suite(path=task.path, files=files)})
+        return self._workers.open(RunSpec(function, "secret", alone=True))
 
-    def _outcomes(self, session: WorkerSession, tests: list[str]) -> Iterator[tuple[str, Outcome]]:
-        jobs = [(request_for("", test, self._every).text(), 1, 1.0) for test in tests]
-        with closing(session.run(jobs)) as answers:
-            for test, (got,) in zip(tests, answers, strict=True):
-                yield test, got
+    def _outcomes(self, run: Run, tests: list[str]) -> Iterator[tuple[str, Outcome]]:
+        jobs = [Job(request_for("", test, self._every).text()) for test in tests]
+        for test, (_, (got,)) in zip(tests, run.cases(jobs), strict=True):
+            yield test, got
 
-    def _failures(self, session: WorkerSession, tests: list[str]) -> dict[str, Outcome]:
+    def _failures(self, run: Run, tests: list[str]) -> dict[str, Outcome]:
         failures, hangs = {}, 0
-        for index, (test, got) in enumerate(self._outcomes(session, tests)):
+        for index, (test, got) in enumerate(self._outcomes(run, tests)):
             if not passed(got):
                 failures[test] = got
             if got.end in LIMIT_VERDICTS and (hangs := hangs + 1) == _HANGS:
@@ -134,10 +133,10 @@ class _TestRunner:
         only the first failure of a run is believed, and the rest are tried again without it.
         """
         reference = self._task.files[self._task.target]
-        with self._beside(reference) as session:
-            found = list_tests(session, "")
+        with self._beside(reference) as run:
+            found = list_tests(run, "")
             self._every = [] if isinstance(found, Outcome) else found[:_TESTS]
-            failures = self._failures(session, self._every)
+            failures = self._failures(run, self._every)
         passing, retries = self._every, 0
         failing: dict[str, Outcome] = {}
         while True:
@@ -147,13 +146,13 @@ class _TestRunner:
             passing = [test for test in passing if test not in failing]
             if not passing or (retries and not failures):
                 return _Sorted(passing, {t: failing[t] for t in self._every if t in failing})
-            with self._beside(reference) as session:
-                failures = self._failures(session, passing)
+            with self._beside(reference) as run:
+                failures = self._failures(run, passing)
             retries += 1
 
     def _first_failure(self, version: _Version, tests: list[str]) -> tuple[str, Outcome] | None:
-        with self._beside(version.code) as session:
-            failures = (pair for pair in self._outcomes(session, tests) if not passed(pair[1]))
+        with self._beside(version.code) as run:
+            failures = (pair for pair in self._outcomes(run, tests) if not passed(pair[1]))
             return next(failures, None)
 
     def catch(self, version: _Version, tests: list[str]) -> Outcome | None:
@@ -220,9 +219,7 @@ class _Recorder:
         files = {name: text.code for name, text in code.texts.items() if name != file}
         files[entry.spec] = _plain(files[entry.spec], entry.place())
         self.task = _Task(f"{posixpath.splitext(file)[0]}.py", entry.spec, files, [])
-        self._runner = _TestRunner(
-            function, self.task, code, lambda: closing(context.reference.new_session())
-        )
+        self._runner = _TestRunner(function, self.task, code, context.reference.workers)
         self._tests, failing = self._runner.on_the_reference()
         if not self._tests:
             problem = f"none of the model tests in {file} passes on the reference."
@@ -356,7 +353,7 @@ class StudentTestsCheck(Check):
             return [CheckResult(status="failed", signature="missing", notes=(note,))]
         if not task.files:
             return [replace(line, status="unchecked") for line in lines]
-        runner = _TestRunner(function, task, code, context.fresh)
+        runner = _TestRunner(function, task, code, context.workers)
         passing, failing = runner.on_the_reference()
         notes = _wrong_tests(code, file, failing)
         if failing and not passing and not runner.imports_the_target():

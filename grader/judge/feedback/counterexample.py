@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import closing
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
@@ -11,9 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.execution.outcome import LIMIT_VERDICTS
-from grader.execution.session import WorkerSession
+from grader.execution.run_spec import Lane, RunSpec
+from grader.execution.runs import Run
 from grader.execution.verdicts import Failure, judge_case
-from grader.judge.case_runner import KEPT, jobs
+from grader.judge.case_runner import KEPT
 from grader.judge.context import GradingContext
 from grader.judge.feedback.causes import CauseSorter, FailedCase, FailureCause
 from grader.judge.feedback.messages import FailureMessages
@@ -75,7 +75,7 @@ class CounterexampleFinder:
         self._context = context
         self._function = scored.function
         self._function_run = scored.function_run
-        self._lent = scored.lent
+        self._substituted = scored.substituted
         self._sorter = sorter
         self._messages = FailureMessages(scored.function, context.sources, context.hooks)
         self._seconds_left = _SHRINKING * scored.function.limits.cpu
@@ -84,54 +84,60 @@ class CounterexampleFinder:
     def describe(self, failed: FailedCase, *, drawn: bool) -> CaseResult:
         """Describe a failure of one of the bank's cases, in words that its readers may see."""
         case, failure = failed.case, failed.failure
-        if failed.group.hidden or not self._lent:
+        if failed.group.hidden:
+            return self._messages.for_staff(case, failure, drawn=drawn)
+        if not self._substituted:
             return self._messages.failure(case, failure, drawn=drawn)
         own = None
         if not failure.outcome.fatal:
-            self._context.visible.begin(self._function)
-            own = self._as_written(self._context.visible, case)
+            with self._context.workers.open(RunSpec(self._function, "visible")) as run:
+                own = self._as_written(run, case)
         if own and _end_alike(own, failure):
             return self._messages.failure(case, own, drawn=drawn)
         return with_right_helpers(
-            self._messages, self._function, case, failure, self._lent, is_fresh=False, drawn=drawn
+            self._messages,
+            self._function,
+            case,
+            failure,
+            self._substituted,
+            is_fresh=False,
+            drawn=drawn,
         )
 
-    def _as_written(self, session: WorkerSession, case: Case) -> Failure | None:
+    def _as_written(self, run: Run, case: Case) -> Failure | None:
         """Run a case with the student's own helpers, unless those were seen to hang."""
         if self._own_run_hangs:
             return None
-        failure = self._context.attempt(session, self._function, case)
-        if self._lent and failure and failure.outcome.end in LIMIT_VERDICTS:
+        failure = self._context.attempt(run, case)
+        if self._substituted and failure and failure.outcome.end in LIMIT_VERDICTS:
             self._own_run_hangs = True
         return failure
 
     def _alone(self, case: Case) -> Failure | None:
         """Run a case with the student's own helpers, in a process that has seen nothing else."""
-        with self._context.fresh() as fresh:
-            fresh.begin(self._function)
-            return self._as_written(fresh, case)
+        with self._context.workers.open(RunSpec(self._function, "visible", alone=True)) as run:
+            return self._as_written(run, case)
 
     def _confirmed(self, case: Case, failure: Failure, is_for_staff: bool) -> Example | None:
         """Describe a case from fresh processes, if it fails there as it did before."""
         context, function = self._context, self._function
         own = self._alone(case)
-        if own and not self._lent and own.verdict == failure.verdict:
+        if own and not self._substituted and own.verdict == failure.verdict:
             return Example(self._messages.failure(case, own), is_for_staff, case)
-        if not self._lent:
+        if not self._substituted:
             return None
         if own and _end_alike(own, failure):
             return Example(self._messages.failure(case, own), is_for_staff, case)
-        with context.fresh() as fresh:
-            context.begin(fresh, function, self._lent)
-            helped = context.attempt(fresh, function, case)
+        spec = context.spec(function, "secret", self._substituted, alone=True)
+        helped = context.attempt_afresh(spec, case)
         if helped is None or helped.verdict != failure.verdict:
             return None
         shown = with_right_helpers(
-            self._messages, function, case, helped, self._lent, is_fresh=True
+            self._messages, function, case, helped, self._substituted, is_fresh=True
         )
         return Example(shown, is_for_staff, case, own is not None or self._own_run_hangs)
 
-    def _likeness(self, own: WorkerSession, case: Case, failure: Failure) -> _Likeness:
+    def _likeness(self, own: Run, case: Case, failure: Failure) -> _Likeness:
         """Compare a failure with right helpers against what the student's file does today."""
         as_written = self._as_written(own, case)
         if _end_alike(as_written, failure):
@@ -140,11 +146,10 @@ class CounterexampleFinder:
 
     def _best_starts(self, cause: FailureCause) -> list[tuple[FailedCase, _Likeness]]:
         """Put first the cases whose failure the student can best see before mending a helper."""
-        if not self._lent:
+        if not self._substituted:
             return [(start, _Likeness.SAME) for start in cause.starts]
         rated = []
-        with self._context.fresh() as own:
-            own.begin(self._function)
+        with self._context.workers.open(RunSpec(self._function, "secret")) as own:
             for start in cause.starts[:_STARTS]:
                 rated.append((start, self._likeness(own, start.case, start.failure)))
                 if rated[-1][1] == _Likeness.SAME:
@@ -152,12 +157,12 @@ class CounterexampleFinder:
         return sorted(rated, key=lambda pair: -pair[1])
 
     def _start(
-        self, session: WorkerSession, cause: FailureCause
+        self, run: Run, starts: list[tuple[FailedCase, _Likeness]]
     ) -> tuple[FailedCase, _Likeness] | None:
         """Find a case of this cause that fails by itself, with no calls before it."""
-        for start, likeness in self._best_starts(cause)[: KEPT + 1]:
-            self._context.begin(session, self._function, self._lent)
-            failure = self._context.attempt(session, self._function, start.case)
+        for start, likeness in starts[: KEPT + 1]:
+            run.reload()
+            failure = self._context.attempt(run, start.case)
             if failure and failure.verdict == start.failure.verdict:
                 return start, likeness
         return None
@@ -172,35 +177,38 @@ class CounterexampleFinder:
         if isinstance(parse_request(first.case.request), SuiteTest):  # it has no input to shrink
             return Example(self.describe(first, drawn=True), is_hidden)
         is_stub = cause.is_constant and len(first.case.request) <= _SHORT
-        if is_stub and not is_hidden and not self._lent:
+        if is_stub and not is_hidden and not self._substituted:
             return Example(self.describe(first, drawn=True), False)
-        session = context.hidden if is_hidden or self._lent else context.visible
-        found = self._start(session, cause)
-        if found is None:
-            return Example(self._after_earlier_calls(session, first), is_hidden)
-        start, likeness = found
-        if context.plan.staff and (small := self._shrunk(session, cause, start, likeness)):
-            return small
-        if self._lent and (confirmed := self._confirmed(start.case, start.failure, is_hidden)):
+        starts = self._best_starts(cause)
+        lane: Lane = "secret" if is_hidden or self._substituted else "visible"
+        with context.workers.open(context.spec(self._function, lane, self._substituted)) as run:
+            found = self._start(run, starts)
+            if found is None:
+                return Example(self._after_earlier_calls(run, first), is_hidden)
+            start, likeness = found
+            if context.plan.staff and (small := self._shrunk(run, cause, start, likeness)):
+                return small
+        if self._substituted and (
+            confirmed := self._confirmed(start.case, start.failure, is_hidden)
+        ):
             return confirmed
         return Example(self.describe(start, drawn=True), is_hidden, start.case)
 
     def _shrunk(
-        self, session: WorkerSession, cause: FailureCause, start: FailedCase, likeness: _Likeness
+        self, run: Run, cause: FailureCause, start: FailedCase, likeness: _Likeness
     ) -> Example | None:
         """Shrink quickly and, if the function's own state misled that, once more with care."""
         is_for_staff = start.group.hidden and not start.group.reveal
-        with self._context.fresh() as own:
-            own.begin(self._function)
+        with self._context.workers.open(RunSpec(self._function, "secret", alone=True)) as own:
 
             def is_kept(case: Case, failure: Failure) -> bool:
                 if not self._sorter.includes(cause, start, case, failure):
                     return False
-                if not self._lent or likeness == _Likeness.PASSES:
+                if not self._substituted or likeness == _Likeness.PASSES:
                     return True
                 return self._likeness(own, case, failure) >= likeness
 
-            shrink = partial(self._shrink, session, start, is_kept)
+            shrink = partial(self._shrink, run, start, is_kept)
             for careful in (False, True):
                 case, failure = shrink(careful=careful)
                 if case is start.case:
@@ -211,7 +219,7 @@ class CounterexampleFinder:
 
     def _shrink(
         self,
-        session: WorkerSession,
+        run: Run,
         start: FailedCase,
         is_kept: Callable[[Case, Failure], bool],
         *,
@@ -221,10 +229,10 @@ class CounterexampleFinder:
         shrinker = context.cache.shrinker(function)
         case, failure = start.case, start.failure
         attempts = _CAREFUL_ATTEMPTS if careful else ATTEMPTS
-        deadline = session.used + self._seconds_left
+        deadline = run.used + self._seconds_left
         tried: set[str] = set()
         candidates = shrinker.simpler(case)
-        while attempts > 0 and session.used < deadline:
+        while attempts > 0 and run.used < deadline:
             if (candidate := next(candidates, case)) is case:
                 break
             attempts -= 1
@@ -232,20 +240,20 @@ class CounterexampleFinder:
                 continue
             tried.add(candidate.request)
             if careful:
-                session.refresh()
-            found = context.attempt(session, function, candidate)
+                run.reload()
+            found = context.attempt(run, candidate)
             if found and is_kept(candidate, found):
                 case, failure, candidates = candidate, found, shrinker.simpler(candidate)
             elif found and found.outcome.end in LIMIT_VERDICTS:
                 attempts //= 8
-        self._seconds_left = deadline - session.used
+        self._seconds_left = deadline - run.used
         return case, failure
 
-    def _after_earlier_calls(self, session: WorkerSession, failed: FailedCase) -> CaseResult:
+    def _after_earlier_calls(self, run: Run, failed: FailedCase) -> CaseResult:
         """Describe a case that passes by itself, with the earlier calls that make it fail."""
         shown = self.describe(failed, drawn=True)
         calls = []
-        for case, raises in self._history(session, failed):
+        for case, raises in self._history(run, failed):
             code = self._messages.call(case)
             calls.append(excused(code) if raises else code)
         if calls:
@@ -255,26 +263,25 @@ class CounterexampleFinder:
     def _earlier_cases(self, failed: FailedCase) -> list[tuple[Case, bool]]:
         """List the cases that ran before one in its process, each with whether it raised."""
         earlier: list[tuple[Case, bool]] = []
-        for run in self._function_run.group_runs:
-            if run.group.hidden != failed.group.hidden:
+        for group_run in self._function_run.group_runs:
+            if group_run.group.hidden != failed.group.hidden:
                 continue
-            for position, verdict in enumerate(run.verdicts):
-                if run is failed.group_run and position == failed.position:
+            for position, verdict in enumerate(group_run.verdicts):
+                if group_run is failed.group_run and position == failed.position:
                     return earlier
-                case = run.group.cases[position]
+                case = group_run.group.cases[position]
                 earlier.append((case, verdict in _RAISING or bool(case.expected[-1].raises)))
         return earlier
 
-    def _history(self, session: WorkerSession, failed: FailedCase) -> list[tuple[Case, bool]]:
+    def _history(self, run: Run, failed: FailedCase) -> list[tuple[Case, bool]]:
         """Find the fewest earlier cases after which one fails. If it fails by chance, none."""
         function, replays = self._function, _REPLAYS
         earlier = self._earlier_cases(failed)
-        deadline = session.used + function.budget
+        deadline = run.used + function.budget
 
         def fails_after(cases: list[tuple[Case, bool]]) -> bool:
-            session.refresh()
-            with closing(session.run(jobs([*(case for case, _ in cases), failed.case]))) as answers:
-                *_, outcomes = answers
+            run.reload()
+            *_, (_, outcomes) = run.cases([*(case for case, _ in cases), failed.case])
             failure = judge_case(function, failed.case, outcomes, self._context.hooks)
             return _end_alike(failure, failed.failure)
 
@@ -283,7 +290,7 @@ class CounterexampleFinder:
         step = max(1, len(earlier) // 2)
         while step and len(earlier) > 1:
             start = 0
-            while start < len(earlier) > 1 and replays and session.used < deadline:
+            while start < len(earlier) > 1 and replays and run.used < deadline:
                 replays -= 1
                 fewer = earlier[:start] + earlier[start + step :]
                 if fewer and fails_after(fewer):

@@ -126,7 +126,7 @@ def _every_case(messages: FailureMessages, group_run: GroupRun) -> tuple[CaseRes
     cases, failures = group_run.group.cases, group_run.failures
     verdicts = [*group_run.verdicts, *["not_run"] * (len(cases) - len(group_run.verdicts))]
     return tuple(
-        messages.failure(case, failures[position], drawn=False)
+        messages.for_staff(case, failures[position], drawn=False)
         if position in failures
         else messages.unjudged(case, verdicts[position])
         for position, case in enumerate(cases)
@@ -239,7 +239,7 @@ def _marks(scored: ScoredFunction) -> FunctionResult:
         notes=(*scored.notes, *_withheld(scored)),
         groups=tuple(_group(scored, run) for run in scored.function_run.group_runs),
         rules=_rules(scored),
-        substituted=tuple(scored.lent),
+        substituted=tuple(scored.substituted),
     )
 
 

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 
 from grader.execution import end_messages
 from grader.execution.load_notes import guess_at, why_undefined
+from grader.execution.outcome import SecretOutcome
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
 from grader.judge.feedback.failed_tests import what_happened
 from grader.judge.feedback.figures import argument_grids, difference, is_drawn, value_grids
 from grader.judge.feedback.pasting import code_to_paste
+from grader.model.errors import GraderError
 from grader.model.hook_api import Explanation
 from grader.model.plan import Case, Expected, Function
 from grader.model.result import CaseResult, Difference
@@ -335,6 +337,13 @@ class FailureMessages:
         )
 
     def failure(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
+        """Describe a failure for the student. This refuses one from the secret lane."""
+        if isinstance(failure.outcome, SecretOutcome):
+            raise GraderError("the words of a secret run were about to be shown to a student")
+        return self.for_staff(case, failure, drawn=drawn)
+
+    def for_staff(self, case: Case, failure: Failure, *, drawn: bool = True) -> CaseResult:
+        """Describe a failure from either lane."""
         function, found, got = self._function, failure.mismatch, failure.outcome
         request = parse_request(case.request)
         names = function.argument_names(request)

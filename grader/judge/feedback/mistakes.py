@@ -62,7 +62,7 @@ def _naming(function: Function, cause: FailureCause, messages: FailureMessages) 
         title = f"{function.name} {symptom_of(function, first.case, first.failure).words}"
         title += "" if title.endswith((".", "?", "!")) else "."
         return key_of(title), title
-    shown = messages.failure(first.case, first.failure, drawn=False)
+    shown = messages.for_staff(first.case, first.failure, drawn=False)
     title = shown.message
     if parse_call(first.case.request) is None:  # a command line would name each student's file
         words = symptom_of(function, first.case, first.failure).words

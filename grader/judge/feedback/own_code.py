@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import textwrap
-from collections.abc import Iterator
+
+import msgspec
 
 from grader.execution.load_notes import syntax_note
+from grader.execution.outcome import Loaded
+from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
 from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
 from grader.model.plan import POSITIONAL_KINDS, Function
-from grader.model.result import Definition, Line, Note
-from grader.source.names import free_names
-from grader.source.trees import parse_if_valid
+from grader.model.result import Definition, Note
 from grader.values.english import count
 
+CallSite = tuple[str, int, str, int | None]  # file, line, the name called, how many arguments
+
 _HELPERS = 6  # that are shown with one function
-_NAMES = 200  # that are followed from one function
-_LONGEST = 50_000  # characters of a definition; the judge parses it with no limit on time or memory
 _DEFINED = re.compile(r"\s*(?:def|class)\s+(\w+)")
 
 
@@ -27,33 +26,11 @@ def _lines(sources: StudentCode, file: str, first: int, last: int) -> list[str]:
     return sources.texts[file].code.split("\n", last)[first - 1 : last]
 
 
-def _tree(sources: StudentCode, at: Line, last_line: int) -> ast.Module:
-    """Parse one definition. Its lines count from its first, and it is empty if broken or huge."""
-    code = "\n".join(_lines(sources, at.file, at.line, last_line))
-    tree = parse_if_valid(textwrap.dedent(code)) if len(code) <= _LONGEST else None
-    return tree or ast.Module([], [])
-
-
-def _names_used(tree: ast.Module, name: str) -> Iterator[str]:
-    """Give the global names that a definition reads and, for a method, its class's methods."""
-    try:
-        yield from free_names([tree])
-    except RecursionError:
-        return
-    owner, is_method, _ = name.partition(".")
-    for node in ast.walk(tree):
-        match node:
-            case ast.Attribute(ast.Name("self" | "cls"), member) if is_method:
-                yield f"{owner}.{member}"
-            case ast.Attribute(ast.Name(), member):
-                yield member  # perhaps of another of the student's files
-
-
 def own_helpers(context: GradingContext, own: Definition) -> list[Definition]:
     """List the ungraded definitions that a function uses, the nearest first."""
     sources, found = context.sources, [own]
     for user in found:
-        for name in _names_used(_tree(sources, user.at, user.last_line), user.name):
+        for name in sources.outline.names_read(user.name):
             at, last_line = sources.definition(user.at.file, name)
             if at is None or name in context.plan.functions or len(found) > _HELPERS:
                 continue
@@ -64,17 +41,6 @@ def own_helpers(context: GradingContext, own: Definition) -> list[Definition]:
             if not is_known:
                 found.append(Definition(name, at, last_line))
     return found[1:]
-
-
-def names_reached(sources: StudentCode, function: Function) -> set[str]:
-    """Give every global name that a function reads, itself or through other definitions."""
-    names, file = [function.name], sources.file_of(function.file)
-    for name in names:
-        at, last_line = sources.definition(file, name)
-        if at and len(names) < _NAMES:
-            used = _names_used(_tree(sources, at, last_line), name)
-            names += [other for other in dict.fromkeys(used) if other not in names]
-    return set(names)
 
 
 def syntax_causes(sources: StudentCode, function: Function, missing: set[str]) -> list[Note]:
@@ -88,41 +54,60 @@ def syntax_causes(sources: StudentCode, function: Function, missing: set[str]) -
     return notes
 
 
-def _fits(call: ast.Call, helper: Function) -> bool:
+def _fits(given: int, helper: Function) -> bool:
     """Tell whether a call would suit the helper if that took what the assignment asks for."""
-    parameters = helper.parameters or ()
-    is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
-    if is_spread or helper.parameters is None:
+    parameters = helper.parameters
+    if parameters is None:
         return True
     if any(parameter.kind not in POSITIONAL_KINDS for parameter in parameters):
         return True
-    needed = sum(not parameter.default for parameter in parameters)
-    return needed <= len(call.args) + len(call.keywords) <= len(parameters)
+    return sum(not parameter.default for parameter in parameters) <= given <= len(parameters)
+
+
+def _call_sites(
+    context: GradingContext, function: Function, definitions: list[Definition]
+) -> list[CallSite]:
+    """Have a worker list the calls that stand in these definitions."""
+    with context.workers.open(RunSpec(function, "visible", observers=("call sites",))) as run:
+        loaded = run.load()
+    listed = loaded.observed.get("call sites") if isinstance(loaded, Loaded) else []
+    try:
+        sites = msgspec.convert(listed, list[CallSite])
+    except msgspec.ValidationError:
+        return []
+    return [
+        site
+        for definition in definitions
+        for site in sites
+        if site[0] == definition.at.file and definition.at.line <= site[1] <= definition.last_line
+    ]
 
 
 def calls_to_change(
     context: GradingContext, scored: ScoredFunction, definitions: list[Definition]
 ) -> list[Note]:
     """Point at the calls that will break once a helper has the right name and parameters."""
-    name, notes = scored.function.name, []
-    for helper in (other for other in context.scored.values() if other.signature != "ok"):
-        wanted = helper.function
-        alias = context.aliases.get(wanted.name)
-        for definition in definitions:
-            for node in ast.walk(_tree(context.sources, definition.at, definition.last_line)):
-                if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
-                    continue
-                at = context.sources.line(definition.at.file, definition.at.line + node.lineno - 1)
-                if node.func.id == alias:
-                    does = f"calls {alias}"
-                elif node.func.id == wanted.name and not _fits(node, wanted):
-                    given = count(len(node.args) + len(node.keywords), "argument")
-                    does = f"calls {wanted.name} with {given}"
-                else:
-                    continue
-                message = (
-                    f"{name} {does} on {at.label}. When you define it as {wanted.header}, "
-                    "change this call too."
-                )
-                notes.append(Note("advice", message, at))
+    sources = context.sources
+    read = {name for user in definitions for name in sources.outline.names_read(user.name)}
+    unusable = [
+        other.function
+        for name, other in context.scored.items()
+        if other.signature != "ok" and not read.isdisjoint((name, context.aliases.get(name)))
+    ]
+    sites = _call_sites(context, scored.function, definitions) if unusable else []
+    notes = []
+    for wanted in unusable:
+        for file, line, called, given in sites:
+            if called == context.aliases.get(wanted.name):
+                does = f"calls {called}"
+            elif called == wanted.name and given is not None and not _fits(given, wanted):
+                does = f"calls {called} with {count(given, 'argument')}"
+            else:
+                continue
+            at = sources.line(file, line)
+            message = (
+                f"{scored.function.name} {does} on {at.label}. When you define it as "
+                f"{wanted.header}, change this call too."
+            )
+            notes.append(Note("advice", message, at))
     return notes[:3]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from grader.judge.context import GradingContext
-from grader.judge.feedback.own_code import names_reached
 from grader.judge.scored import ScoredFunction
 from grader.model.plan import Case
 from grader.model.result import Note
@@ -23,14 +22,14 @@ def likely_cause(
         name
         for name, other in done.items()
         if (name in function.helpers or other.is_wrong)
-        and name not in (function.name, *scored.lent)
+        and name not in (function.name, *scored.substituted)
         and function.name not in other.function.helpers
         and other.function.kind == "function"
     ]
-    reached = names_reached(sources, function) if others else set()
+    reached = sources.outline.names_reached(function.name) if others else []
     for name in [name for name in others if name in reached][:_TRIED]:
-        context.begin(context.hidden, function, [*scored.lent, name])
-        if context.attempt(context.hidden, function, case) is None:
+        spec = context.spec(function, "secret", [*scored.substituted, name])
+        if context.attempt_afresh(spec, case) is None:
             if (
                 scored.function_run.changed
                 and not done[name].is_wrong

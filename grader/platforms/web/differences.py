@@ -20,6 +20,7 @@ from grader.execution.student_code import StatementRef, StudentCode
 from grader.execution.verdicts import Failure
 from grader.intake.source_scan import imported
 from grader.model.plan import Function, Plan
+from grader.source.reach import Reach
 from grader.source.recovery.logical_lines import without_prose
 from grader.values.english import clip, listed
 from grader.values.request import parse_request
@@ -104,27 +105,32 @@ def _variation_in(statement: _Statement) -> str:
     return _WORDING if _NAMED_ERROR.search(statement.code) else ""
 
 
-class _Spread:
-    """Follows a reason from the statements that have it to all that depend on those, by name."""
+class _Reasons:
+    """Finds a reason in some statements, or in any that they depend on."""
 
     def __init__(self, statements: list[_Statement], reason_in: Callable[[_Statement], str]):
-        self.by_place: dict[StatementRef, str] = {}
-        self._by_name: dict[str, str] = {}
         variables = {name for found in statements if found.is_action for name in found.binds}
-        waiting = [(found, reason) for found in statements if (reason := reason_in(found))]
-        while waiting:
-            for found, reason in waiting:
-                self.by_place[found.place] = reason
-                changed = found.mentions & variables if found.is_action else ()
-                for name in (*found.binds, *changed):
-                    self._by_name.setdefault(name, reason)
-            rest = (found for found in statements if found.place not in self.by_place)
-            waiting = [(found, reason) for found in rest if (reason := self.of(found.mentions))]
 
-    def of(self, names: Iterable[str]) -> str:
-        """Give the reason of any of these names."""
-        found = self._by_name.keys() & {*names, _EVERY_NAME}
-        return self._by_name[min(found)] if found else ""
+        def provides(found: _Statement) -> frozenset[str]:
+            return found.binds | (found.mentions & variables if found.is_action else frozenset())
+
+        self._reach = Reach(
+            statements, provides, lambda found: [*sorted(found.mentions), _EVERY_NAME]
+        )
+        self._own = {found: reason_in(found) for found in statements}
+
+    def _first(self, reached: Iterable[_Statement]) -> str:
+        return next(filter(None, map(self._own.get, reached)), "")
+
+    def of_any(self) -> str:
+        return self._first(self._own)
+
+    def of_names(self, names: Iterable[str]) -> str:
+        return self._first(self._reach.reached([*sorted(names), _EVERY_NAME]))
+
+    def of_statement(self, place: StatementRef) -> str:
+        there = [found for found in self._own if found.place == place]
+        return self._first(self._reach.reached(statements=there))
 
 
 class Differences:
@@ -138,8 +144,8 @@ class Differences:
         self._own_modules = {part.removesuffix(".py") for p in paths for part in p.split("/")}
         self._own_modules.add((plan.file or "").removesuffix(".py"))
         statements = _statements(sources)
-        self._limits = _Spread(statements, self._limit_in)
-        self._variations = _Spread(statements, _variation_in)
+        self._limits = _Reasons(statements, self._limit_in)
+        self._variations = _Reasons(statements, _variation_in)
 
     def _limit_in(self, statement: _Statement) -> str:
         modules = sorted(imported(statement.code) - self._own_modules - {"__main__"})
@@ -179,17 +185,17 @@ class Differences:
             )
         return ""
 
-    def _reaching(self, spread: _Spread, function: Function, requests: Iterable[str]) -> str:
+    def _reaching(self, reasons: _Reasons, function: Function, requests: Iterable[str]) -> str:
         """Give the reason of any code that a row, with these requests, depends on."""
         if function.kind == "program":
-            return next(iter(spread.by_place.values()), "")
+            return reasons.of_any()
         names = set(function.name.split("."))
         for suite in function.suites.values():
             names.update(*map(_words, suite.files.values()))
         for request in requests:
             if case_names := getattr(parse_request(request), "names", None):
                 names.update(case_names.uses)
-        return spread.of(names)
+        return reasons.of_names(names)
 
     def in_function(self, function: Function) -> str:
         """Give a reason that holds for all that a function does."""
@@ -205,5 +211,5 @@ class Differences:
 
     def skipped(self) -> dict[StatementRef, str]:
         """Give the reason for each top-level statement that may have failed only in a browser."""
-        reasons = self._limits.by_place
-        return {place: reasons[place] for place in self._sources.failed if place in reasons}
+        reasons = {place: self._limits.of_statement(place) for place in self._sources.failed}
+        return {place: reason for place, reason in reasons.items() if reason}

@@ -16,6 +16,7 @@ from grader.bank.verify.mutation.generate import Mutant
 from grader.bank.verify.reference_code import with_code
 from grader.bank.verify.search import first_failure
 from grader.execution import process_pool
+from grader.execution.run_spec import RunSpec
 from grader.judge.case_runner import run_function
 from grader.judge.checks.table import CHECKS
 from grader.judge.context import GradingContext
@@ -83,14 +84,10 @@ class _MutantTask(_Task):
         with self.context(mutant) as context:
             for function in functions:
                 limits = replace(function.limits, cpu=cpu.get(function.name, function.limits.cpu))
-                required, session = (
-                    replace(_required(function), limits=limits),
-                    context.visible,
-                )
-                session.begin(required)
-                if run_function(
-                    required, session, session, context.hooks, first_failure=True
-                ).failed():
+                spec = RunSpec(replace(_required(function), limits=limits), "secret")
+                with context.workers.open(spec) as run:
+                    tried = run_function(context.workers, run, context.hooks, first_failure=True)
+                if tried.failed():
                     return MutantResult(mutant, "cases")
         rest = [f.name for f in functions if _has_more_than_required_cases(f)]
         return MutantResult(mutant, self._otherwise(mutant, rest) if rest else "")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from grader.judge.checks.base import Check, CheckResult
-from grader.judge.checks.helper_calls.judging import RuleJudge
+from grader.judge.checks.helper_calls.judging import judge_rules
 from grader.judge.checks.helper_calls.recording import (
     Design,
     RuleRecorder,
@@ -88,11 +88,8 @@ class HelperCallsCheck(Check):
 
     def run(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
         function = scored.function
-        mismatched = {n for n, other in context.scored.items() if other.signature == "mismatch"}
-        judge = RuleJudge(scored, context, mismatched)
-        results = []
-        for rule, line in zip(function.rules, self.not_run(function), strict=True):
-            found = judge.judge(rule)
+        verdicts, results = judge_rules(scored, context), []
+        for rule, line, found in zip(function.rules, self.not_run(function), verdicts, strict=True):
             result = replace(line, status=found.status, level=found.level, message=found.message)
             if found.status == "passed":
                 result = replace(result, earned=rule.points)

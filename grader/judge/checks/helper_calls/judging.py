@@ -8,14 +8,17 @@ from __future__ import annotations
 from collections.abc import Sequence, Sized
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import structs
 
 from grader.execution.outcome import Outcome, RecordedCall
+from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.judge.checks.helper_calls.messages import disobeyed, during, omitted_calls
 from grader.judge.checks.helper_calls.obedience import reaction
-from grader.model.plan import Need, Rule, Trace
+from grader.model.plan import Job, Need, Rule, Trace
 from grader.values.codec import can_revive
 from grader.values.english import listed
 from grader.values.request import TracedCall, parse_traced_call
@@ -83,30 +86,26 @@ def _with_own_types(trace: Trace) -> Trace:
 
 
 class RuleJudge:
-    """Judges the design rules of one function.
+    """Judges design rules of one function in `run`, which watches the helpers that they do."""
 
-    `mismatched` names the helpers that have lost their own marks for taking the wrong parameters.
-    """
-
-    def __init__(
-        self, scored: ScoredFunction, context: GradingContext, mismatched: set[str]
-    ) -> None:
+    def __init__(self, scored: ScoredFunction, context: GradingContext, run: Run) -> None:
         self._function = scored.function
         self._fails_cases = scored.function_run.failed(extra=False)
-        self._session = context.hidden
-        self._visible = context.visible
-        self._aliases = context.aliases
-        self._mismatched = mismatched
-        self._watched: object = None
+        self._workers = context.workers
+        self._run = run
+        # These have lost their own marks for taking the wrong parameters.
+        self._mismatched = {
+            n for n, other in context.scored.items() if other.signature == "mismatch"
+        }
         self._has_called = False
         self._fatal: dict[str, list[Outcome]] = {}
 
-    def _run(self, trace: Trace) -> list[Outcome]:
+    def _run_trace(self, trace: Trace) -> list[Outcome]:
         """A call that loses its worker is paid for once, however many rules use it."""
         if self._fatal and (known := self._fatal.get(_call_text(trace))):
             return known
         forced = sum(need.forced is not None for need in trace.needs)
-        outcomes = self._session.run_one(trace.request, 1 + forced)
+        outcomes = self._run.one(Job(trace.request, 1 + forced))
         if outcomes[0].fatal:
             self._fatal[_call_text(trace)] = outcomes
         return outcomes
@@ -115,19 +114,16 @@ class RuleJudge:
         """One run in a fresh namespace, for a function that remembers its answers."""
         request = parse_traced_call(trace.request)
         alone = replace(request, forces=(request.forces[position],))
-        self._session.refresh()
-        return self._session.run_one(alone.text())[0]
+        self._run.reload()
+        return self._run.one(Job(alone.text()))[0]
 
     def judge(self, rule: Rule) -> RuleVerdict:
-        if rule.watched != self._watched:
-            self._session.begin(self._function, rule.watched, self._aliases)
-            self._watched = rule.watched
         runs = self._run_traces(rule.traces)
         verdict = self._verdict(rule, runs)
         has_raised = any(got.end == "raised" for _, outcomes in runs for got in outcomes)
         if verdict.status != "passed" and has_raised:
             # The caller may count on a type that only its own helper returns, such as a Counter.
-            self._session.refresh()
+            self._run.reload()
             second = self._verdict(rule, self._run_traces([*map(_with_own_types, rule.traces)]))
             if second.status == "passed":
                 return second
@@ -136,7 +132,7 @@ class RuleJudge:
     def _run_traces(self, traces: Sequence[Trace]) -> list[TraceRun]:
         runs = []
         for trace in traces:
-            outcomes = self._run(trace)
+            outcomes = self._run_trace(trace)
             runs.append((trace, outcomes))
             if outcomes[0].fatal:
                 break
@@ -174,15 +170,15 @@ class RuleJudge:
         if not missing(worst):
             return RuleVerdict("passed")
         trace, got = worst
-        made = partial(self._calls_to_show, rule, trace)
+        made = partial(self._calls_to_show, trace)
         message = omitted_calls(self._function, rule, trace, got, missing(worst), made)
         return RuleVerdict("failed", "arguments", message)
 
-    def _calls_to_show(self, rule: Rule, trace: Trace) -> tuple[RecordedCall, ...]:
+    def _calls_to_show(self, trace: Trace) -> tuple[RecordedCall, ...]:
         """The calls made in a worker that is given no answer, and so may be quoted."""
         request = TracedCall(parse_traced_call(trace.request).call, answers=())
-        self._visible.begin(self._function, rule.watched, self._aliases)
-        return self._visible.run_one(request.text())[0].calls
+        with self._workers.open(replace(self._run.spec, lane="visible", alone=False)) as run:
+            return run.one(Job(request.text()))[0].calls
 
     def _obedience(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
         function, is_shown = self._function, False
@@ -208,3 +204,22 @@ class RuleJudge:
                 )
                 return RuleVerdict("failed", "obeyed", message)
         return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")
+
+
+def judge_rules(scored: ScoredFunction, context: GradingContext) -> list[RuleVerdict]:
+    """Judge each rule of a function. One that is broken is seen to be so in a new process."""
+    verdicts: list[RuleVerdict] = []
+    for watched, alike in groupby(scored.function.rules, lambda rule: rule.watched):
+        rules = list(alike)
+        spec = RunSpec(scored.function, "secret", watched, context.aliases)
+        with context.workers.open(spec) as run:
+            is_in_doubt = run.may_meet_traces
+            judge = RuleJudge(scored, context, run)
+            for rule in rules:
+                verdict = judge.judge(rule)
+                if verdict.status != "passed" and is_in_doubt:
+                    run.restart()
+                    judge, is_in_doubt = RuleJudge(scored, context, run), False
+                    verdict = judge.judge(rule)
+                verdicts.append(verdict)
+    return verdicts

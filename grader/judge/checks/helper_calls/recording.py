@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from grader.execution import end_messages
 from grader.execution.outcome import Outcome, RecordedCall
+from grader.execution.run_spec import RunSpec
 from grader.judge.checks.base import WATCHED_SLOWDOWN
-from grader.judge.checks.signature import fixed_names
 from grader.model.errors import BankError, Place, ReferenceViolation
-from grader.model.plan import Expected, Function, Helper, Need, Rule, Trace
+from grader.model.plan import Expected, Function, Helper, Job, Need, Rule, Trace, fixed_names
 from grader.storage.yamlio.fields import Points, Source, Spec, as_list
 from grader.values import render
 from grader.values.codec import can_revive, decode, encode
@@ -85,9 +85,9 @@ class RuleRecorder:
         self, request: TracedCall, watched: dict[str, Helper], place: Place
     ) -> list[Outcome]:
         function, reference = self._function, self._context.reference
-        reference.session.begin(function, watched)
         limits = replace(function.limits, cpu=function.limits.cpu * WATCHED_SLOWDOWN)
-        (outcomes,) = reference.run([(request.text(), len(request.forces), 1)], limits)
+        with reference.workers.open(RunSpec(function, "secret", watched)) as run:
+            outcomes = run.one(Job(request.text(), len(request.forces)), limits)
         is_forced = request.forces != (AS_RECORDED,)
         for got in outcomes:
             is_answer = got.error and set(got.error.types) & set(function.raises)

@@ -1,0 +1,254 @@
+"""A run: one function's cases, in a fresh load. When a process is lost, the next takes over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from msgspec.structs import asdict
+
+from grader.execution import loading
+from grader.execution.outcome import LIMIT_VERDICTS, Loaded, Outcome
+from grader.execution.process import Process, Room
+from grader.execution.run_spec import RunSpec
+from grader.execution.steps import CaseReader
+from grader.execution.student_code import StudentCode
+from grader.execution.worker import protocol
+from grader.execution.worker.orders import Load, SuiteOrder, WatchedHelper, encode_cases
+from grader.model.plan import VARIADIC_KINDS, Limits, Runnable
+from grader.values.request import SuiteTest, parse_any
+
+AnyCase = TypeVar("AnyCase", bound=Runnable)
+
+_LONG_REQUEST = 1 << 20  # characters; a worker makes a few copies of each
+_COPIES = 5
+
+
+def _load_order(spec: RunSpec, code: StudentCode) -> Load:
+    function = spec.function
+    helpers = {}
+    for name, helper in spec.watched.items():
+        names = (name, spec.aliases[name]) if name in spec.aliases else (name,)
+        file = code.file_of(helper.file)
+        helpers[name] = WatchedHelper(file, names, helper.parameters, helper.any_order)
+    return Load(
+        file=code.file_of(function.file),
+        is_program=function.kind == "program",
+        as_main=function.kind == "variable" or spec.shares_namespace,
+        parameters=tuple(p.name for p in function.parameters or () if p.kind not in VARIADIC_KINDS),
+        sleep_limit=function.limits.load,
+        observers=spec.observers,
+        substitutes=spec.substitution is not None,
+        prefetched=spec.substitution.prefetched if spec.substitution else b"",
+        helpers=helpers,
+    )
+
+
+class Run:
+    """Runs a function's cases one after another in one namespace. `Workers.open` makes one."""
+
+    def __init__(
+        self,
+        spec: RunSpec,
+        code: StudentCode,
+        failures: loading.Failures,
+        start: Callable[[Room], Process],
+        process: Process | None,
+    ) -> None:
+        """It begins in `process`, if there is one, and calls `start` whenever it needs another."""
+        self.spec = spec
+        self._order = _load_order(spec, code)
+        self._failures = failures
+        self._start = start
+        self._process = process
+        self._room = Room(largest_file=spec.function.limits.output + 1)
+        self._is_loaded = False
+        self._earlier_seconds = -process.used if process else 0.0
+
+    @property
+    def used(self) -> float:
+        """The seconds that this run has spent running student code, or asleep in it."""
+        return self._earlier_seconds + (self._process.used if self._process else 0)
+
+    @property
+    def may_meet_traces(self) -> bool:
+        """Whether its process has run student code before this load, which may have left a trace.
+
+        A namespace that is shared on purpose does not count.
+        """
+        process = self._process
+        if process is None or not process.is_alive or self.spec.shares_namespace:
+            return False
+        return process.loads > (1 if self._is_loaded else 0)
+
+    def restart(self) -> None:
+        """Go on in a process that has run nothing."""
+        self._end_process()
+
+    def finish(self) -> Process | None:
+        """End the run, and give its process if that can serve another."""
+        if self._process and (self._process.unanswered or not self._process.is_alive):
+            self._end_process()
+        process, self._process = self._process, None
+        return process
+
+    def _end_process(self) -> None:
+        if self._process:
+            self._earlier_seconds += self._process.used
+            self._process.close()
+        self._process, self._is_loaded = None, False
+
+    def _new_process(self) -> Process:
+        return self._start(self._room)
+
+    def _live_process(self) -> Process:
+        """Give a process that waits for an order. One that was left part-way is ended."""
+        process = self._process
+        is_waiting = process and process.is_alive and not process.unanswered
+        if not (process and is_waiting and process.room.holds(self._room)):
+            self._end_process()
+            self._process = process = self._new_process()
+        return process
+
+    def reload(self) -> None:
+        """Load the student's file again before the next case."""
+        self._is_loaded = False
+        if self.spec.shares_namespace:  # nothing else in that process can be believed either
+            self._end_process()
+
+    def load(self, probe: str = "") -> Loaded | Outcome:
+        """Load the file now, and say what the name `probe` is in it, or why it cannot be loaded."""
+        function, is_shared = self.spec.function, self.spec.shares_namespace
+        is_there = self._live_process().shared_file == self._order.file
+        order = self._order._replace(probe=probe, keeps_namespace=is_shared and is_there)
+        loaded = loading.load(self._live_process, order, function.limits, self._failures)
+        if isinstance(loaded, Loaded) and self._process:
+            self._is_loaded = True
+            self._process.shared_file = order.file if is_shared else None
+        return loaded
+
+    def _begin_batch(self, cases: Sequence[Runnable]) -> int:
+        """Get ready for the first of these cases, and say how many can be sent with it."""
+        return len(cases)
+
+    def _end_batch(self) -> None:
+        """Do what must follow the last case of a batch."""
+
+    def _batch(
+        self, cases: Sequence[AnyCase], limits: Limits
+    ) -> Iterator[tuple[AnyCase, list[Outcome]]]:
+        """Send the cases together, and give their outcomes for as long as the process lives."""
+        process = self._live_process()
+        if not self._is_loaded:
+            if isinstance(failure := self.load(), Outcome):  # a second try would fail alike
+                yield from ((case, [failure]) for case in cases)
+                return
+            process = self._live_process()
+        process.unanswered = len(cases)
+        process.supervisor.send(protocol.CASES, encode_cases([case.request for case in cases]))
+        for case in cases:
+            outcomes = CaseReader(process, self.spec, case, limits).outcomes()
+            if not process.unanswered:
+                self._end_batch()
+            yield case, outcomes
+            if not process.is_alive:
+                return
+
+    def cases(
+        self,
+        cases: Sequence[AnyCase],
+        limits: Limits | None = None,
+        *,
+        most_stalls: float = math.inf,
+        until: float = math.inf,
+    ) -> Iterator[tuple[AnyCase, list[Outcome]]]:
+        """Give each case with the outcomes of its steps, up to a step that is fatal.
+
+        It stops early once `most_stalls` cases have each reached a limit, or `used` has passed
+        `until`. The caller may stop too, which costs a new process for the next case.
+        """
+        limits = limits or self.spec.function.limits
+        longest = max([len(case.request) for case in cases], default=0)
+        memory = _COPIES * longest if longest > _LONG_REQUEST else 0
+        self._room = Room(memory, max(longest, limits.output + 1))
+        done = stalls = 0
+        while done < len(cases):
+            batch = cases[done : done + self._begin_batch(cases[done:])]
+            for case, outcomes in self._batch(batch, limits):
+                done += 1
+                yield case, outcomes
+                if outcomes[-1].end in LIMIT_VERDICTS:
+                    stalls += 1
+                if stalls >= most_stalls or self.used > until:
+                    return
+
+    def one(self, case: Runnable, limits: Limits | None = None) -> list[Outcome]:
+        """Run one case, and give the outcomes of its steps."""
+        ((_, outcomes),) = self.cases([case], limits)
+        return outcomes
+
+
+class ProgramRun(Run):
+    """Runs each case of a program in a process of its own."""
+
+    _spare: Process | None = None  # for the next case; it gets ready while this one runs
+
+    def _new_process(self) -> Process:
+        spare, self._spare = self._spare, None
+        return spare or super()._new_process()
+
+    def _begin_batch(self, cases: Sequence[Runnable]) -> int:
+        self._live_process()
+        if len(cases) > 1:
+            self._spare = self._new_process()
+        return 1
+
+    def _end_batch(self) -> None:
+        self._end_process()
+
+    def finish(self) -> Process | None:
+        if self._spare:
+            self._spare.close()
+        return super().finish()
+
+
+class SuiteRun(Run):
+    """Runs tests under pytest. A process that has collected a suite serves nothing else."""
+
+    def _suite_of(self, case: Runnable) -> SuiteOrder | None:
+        request = parse_any(case.request)
+        if not isinstance(request, SuiteTest):
+            return None
+        return SuiteOrder(**asdict(self.spec.function.suites[request.suite]))
+
+    def _is_program(self) -> bool:
+        return self._order.is_program and not self._order.suite
+
+    def _begin_batch(self, cases: Sequence[Runnable]) -> int:
+        suite = self._suite_of(cases[0])
+        if suite != self._order.suite:
+            self._order = self._order._replace(suite=suite)
+            if self._process and self._process.loads:
+                self._end_process()
+        if suite:
+            largest = 4 * max(map(len, suite.files.values()))
+            self._room = Room(self._room.memory, max(self._room.largest_file, largest))
+        if self._is_program():
+            return 1
+        return len(list(takewhile(lambda case: self._suite_of(case) == suite, cases)))
+
+    def _end_batch(self) -> None:
+        if self._is_program():
+            self._end_process()
+
+    def reload(self) -> None:
+        if self._order.suite and self._process and self._process.loads:
+            self._end_process()
+        super().reload()
+
+    def finish(self) -> Process | None:
+        if self._order.suite:
+            self._end_process()
+        return super().finish()
