@@ -216,6 +216,12 @@ class _ThreadWorker:
     def output(self, most: int) -> bytes:
         return self._output[:most]
 
+    def has_children(self) -> bool:
+        return False
+
+    def was_refused_a_process(self) -> bool:
+        return False
+
     def stop(self) -> Remains:
         if self._status is None and not self._is_closed:
             self._is_closed = True

@@ -18,7 +18,7 @@ import socket
 import sys
 from typing import Any, NamedTuple, NoReturn
 
-from grader.execution.sandbox import landlock, users
+from grader.execution.sandbox import children, landlock, users
 from grader.execution.sandbox.forkserver_protocol import (
     DESCRIPTORS,
     ORDER,
@@ -47,6 +47,18 @@ class _Room(NamedTuple):
     address_space: int
     disk: DiskRoom
     largest_file: int
+    processes: int
+
+
+class _Confinement(NamedTuple):
+    """How one worker is confined."""
+
+    rules: int | None  # Landlock's
+    seccomp: bytes
+    questions: bytes  # the filter for a worker that may have children
+    seccomp_call: int
+    user: int
+    start_up: str  # a folder for its children
 
 
 def _limit(kind: int, size: int, most: int = 0) -> None:
@@ -85,9 +97,22 @@ def _close_all_but(kept: list[int]) -> None:
     os.closerange(low, 256)
 
 
+def _hand_over_listener(how: _Confinement, side: int) -> None:
+    """Have the kernel ask the judge before a fork. The worker must not be able to answer."""
+    listener = landlock.listen(how.seccomp_call, how.questions)
+    with socket.socket(fileno=os.dup(side)) as link:
+        socket.send_fds(link, [b"\n"], [listener])
+    os.close(listener)
+
+
 def _become_worker(
-    descriptors: list[int], scratch: str, room: _Room, rules: int | None, seccomp: bytes, user: int
+    descriptors: list[int],
+    scratch: str,
+    room: _Room,
+    how: _Confinement,
+    refusals: children.Refusals,
 ) -> NoReturn:
+    rules = how.rules
     incoming, outgoing, stacks, *streams = descriptors
     channel = protocol.Channel(incoming, outgoing)
     try:
@@ -100,14 +125,21 @@ def _become_worker(
         _limit(resource.RLIMIT_AS, room.address_space)
         _limit(resource.RLIMIT_FSIZE, room.largest_file)
         _limit(resource.RLIMIT_CORE, 0)
-        _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
+        _limit(resource.RLIMIT_NOFILE, _OPEN_FILES + 4 * room.processes)
         _allow_large_stacks()
+        refusals.watch(channel, room.processes)
+        if room.processes:
+            children.prepare(channel, room.processes, how.start_up)
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+        if how.questions:
+            _hand_over_listener(how, stacks)
         if rules is not None:
-            landlock.confine(rules, seccomp)
+            landlock.confine(rules, how.seccomp)
             os.close(rules)
             tolerate_metadata_calls(scratch)
-        if user:
-            users.become(user, scratch, seccomp)
+        if how.user:
+            users.become(how.user, scratch, how.seccomp)
         # Written from C, so it works inside a long C call too. Then the signal ends the worker.
         faulthandler.register(WHERE, stacks, all_threads=True, chain=True)
         faulthandler.enable(stacks)
@@ -130,11 +162,20 @@ class _Server:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
         self._seccomp = bytes.fromhex(settings["seccomp"])
+        self._questions = bytes.fromhex(settings["questions"])
+        self._start_up = os.path.join(settings["root"], "start-up")
+        self._refusals = children.Refusals()
         self._users = users.unused() if settings["apart"] else None
         self._rulesets: list[landlock.Ruleset | None] = []
         self._free: list[int] = []
         self._library_data = self._library_space = 0
         self.slots: dict[int, int] = {}  # by pid
+
+    def allow_children(self) -> None:
+        children.write_start_up(self._start_up)
+        self._settings["readable"].append(self._start_up)
+        with contextlib.suppress(OSError):
+            landlock.adopt_orphans()
 
     def import_libraries(self) -> None:
         """Import the libraries that every worker is to have, and note the room that they take."""
@@ -161,9 +202,8 @@ class _Server:
         self._rulesets.append(landlock.Ruleset(*allowed) if is_confined else None)
         return slot
 
-    def spawn(
-        self, descriptors: list[int], memory: int, size: int, entries: int, largest_file: int
-    ) -> tuple[int, int]:
+    def spawn(self, descriptors: list[int], *limits: int) -> tuple[int, int]:
+        memory, size, entries, largest_file, processes = limits
         slot = self._slot()
         user = next(self._users) if self._users else 0
         ruleset = self._rulesets[slot]
@@ -173,11 +213,14 @@ class _Server:
             memory + _MAPPED_FILES + self._library_space,
             DiskRoom(size, entries),
             largest_file,
+            processes,
         )
+        call = self._settings["seccomp_call"]
+        how = _Confinement(rules, self._seccomp, self._questions, call, user, self._start_up)
         pid = os.fork()
         if pid == 0:
             try:
-                _become_worker(descriptors, self._scratch(slot), room, rules, self._seccomp, user)
+                _become_worker(descriptors, self._scratch(slot), room, how, self._refusals)
             finally:
                 os._exit(1)
         self.slots[pid] = slot
@@ -186,8 +229,11 @@ class _Server:
     def end(self, pid: int) -> int:
         os.kill(pid, signal.SIGKILL)
         with contextlib.suppress(OSError):
-            os.killpg(pid, signal.SIGKILL)  # an unconfined worker may have children
+            os.killpg(pid, signal.SIGKILL)  # its children
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        with contextlib.suppress(ChildProcessError):  # none may be left to use the folder
+            while True:
+                os.waitpid(-pid, 0)
         slot = self.slots.pop(pid)
         with contextlib.suppress(OSError):  # a folder that cannot be emptied is not used again
             empty(self._scratch(slot))
@@ -227,6 +273,8 @@ def main() -> None:
     server = _Server(settings)
     os.mkdir(root, 0o700)
     try:
+        if settings["has_children"]:
+            server.allow_children()
         server.import_libraries()
         gc.freeze()  # or a worker's first collection would copy every shared page
         _answer(server, link)

@@ -15,12 +15,14 @@ import stat
 import struct
 from collections.abc import Iterable
 
-from grader.execution.sandbox import semaphores
+from grader.execution.sandbox import for_multiprocessing
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
+_PR_SET_CHILD_SUBREAPER = 36
+_NEW_LISTENER, _UNINTERRUPTED = 1 << 3, 1 << 5  # flags of seccomp(2); the second needs Linux 5.19
 
-_WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << n for n in range(1, 6))
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << n for n in range(6))
 _MAKE_DIR, _MAKE_REG, _MAKE_FIFO, _MAKE_SYM = 1 << 7, 1 << 8, 1 << 10, 1 << 12
 _REFER, _TRUNCATE = 1 << 13, 1 << 14
 _FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE
@@ -100,7 +102,7 @@ def ruleset(readable: Iterable[str], listable: Iterable[str], scratch: str) -> i
     rules = _checked(
         _syscall(_long(_CREATE_RULESET), attributes, _long(len(attributes)), _long(0)), "Landlock"
     )
-    grants = [(path, _READ_FILE | _READ_DIR) for path in readable]
+    grants = [(path, _EXECUTE | _READ_FILE | _READ_DIR) for path in readable]  # seccomp decides
     grants += [(path, _READ_DIR) for path in listable]
     for path, rights in (*grants, (os.devnull, _FILE_RIGHTS), (scratch, _SCRATCH_RIGHTS)):
         try:
@@ -108,7 +110,7 @@ def ruleset(readable: Iterable[str], listable: Iterable[str], scratch: str) -> i
         except OSError:
             continue
         if not stat.S_ISDIR(os.fstat(target).st_mode):
-            rights &= _FILE_RIGHTS
+            rights &= _FILE_RIGHTS | _EXECUTE
         _add_rule(rules, target, rights & handled)
         _hold_if_needed(path, target)
         os.close(target)
@@ -141,6 +143,24 @@ def die_with_parent() -> None:
     _set(_PR_SET_PDEATHSIG, 9)
 
 
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent ends."""
+    _set(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def listen(call: int, program: bytes) -> int:
+    """Install a filter that asks questions, and give the descriptor on which they are answered.
+
+    `call` is the number of seccomp(2).
+    """
+    _set(_PR_SET_NO_NEW_PRIVS, 1)
+    rules = ctypes.byref(_Filter(len(program) // 8, program))
+    listener = _syscall(_long(call), _long(1), _long(_NEW_LISTENER | _UNINTERRUPTED), rules)
+    if listener < 0:
+        listener = _syscall(_long(call), _long(1), _long(_NEW_LISTENER), rules)
+    return _checked(listener, "seccomp's user notification")
+
+
 def _allow_own_proc_files(rules: int) -> None:
     for name in _OWN_PROC_FILES:
         with contextlib.suppress(FileNotFoundError):
@@ -161,6 +181,6 @@ def confine(rules: int | None, seccomp: bytes) -> None:
     if rules is not None:
         _allow_own_proc_files(rules)
         _checked(_syscall(_long(_RESTRICT_SELF), _long(rules), _long(0)), "Landlock")
-    semaphores.keep_in_process()
+    for_multiprocessing.use_unnamed_semaphores()
     program = seccomp.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid()))
     _set(_PR_SET_SECCOMP, 2, ctypes.byref(_Filter(len(program) // 8, program)))

@@ -42,6 +42,7 @@ class Resources(NamedTuple):
     disk: DiskRoom
     largest_file: int  # bytes; its input and its output are files too
     libraries: tuple[str, ...] = ()  # imported first, and left out of its limits
+    processes: int = 0  # that it may have at once, besides itself
 
 
 class Remains(NamedTuple):
@@ -77,6 +78,12 @@ class Transport(Protocol):
 
     def output(self, most: int) -> bytes:
         """Give the start of what its present step has written to descriptor 1."""
+
+    def has_children(self) -> bool:
+        """Say whether any process that it has started is still running."""
+
+    def was_refused_a_process(self) -> bool:
+        """Say whether it has asked for more processes than it may have."""
 
     def stop(self) -> Remains:
         """End it. Its output can still be read."""

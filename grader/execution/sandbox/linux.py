@@ -14,8 +14,10 @@ import struct
 import tempfile
 import time
 from collections.abc import Sequence
+from typing import Any
 
-from grader.execution.sandbox import forkserver_protocol, launch, paths, prestart
+from grader.execution.sandbox import forkserver_protocol, landlock, launch, paths, prestart, seccomp
+from grader.execution.sandbox.family import Family, cpu_of, proc_file, status_fields, wants_cpu
 from grader.execution.sandbox.launch import Remains, Resources, Transport
 from grader.execution.sandbox.memory_file import memory_file
 from grader.execution.sandbox.proc_status import resident_memory
@@ -23,12 +25,11 @@ from grader.execution.worker.scratch import fits
 from grader.model.errors import GraderError
 
 _SERVERS = 4  # that are kept while idle; one with large libraries takes a few hundred MB
+_Kind = tuple[tuple[str, ...], bool]  # a server's libraries, and whether its workers have children
 
 
 def obstacle() -> str | None:
     """Say why workers cannot be confined here, if they cannot."""
-    from grader.execution.sandbox import landlock, seccomp
-
     try:
         landlock.version()
     except OSError as error:
@@ -53,35 +54,45 @@ class ForkServer:
         """With `apart`, workers that are not confined run as other users. That needs root."""
         self._hash_seed = hash_seed
         self._folder = os.path.realpath(tempfile.gettempdir())
-        self._servers: dict[tuple[str, ...], _Server] = {}  # by libraries; the last used is last
-        settings: dict[str, object] = {"seccomp": "", "apart": apart and not confined}
+        self._servers: dict[_Kind, _Server] = {}  # the last used is last
+        settings: dict[str, Any] = {"seccomp": "", "apart": apart and not confined}
+        settings |= {"questions": "", "seccomp_call": 0}
         settings["readable"] = settings["listable"] = []
         if confined:
-            from grader.execution.sandbox import seccomp
-
             settings["seccomp"] = seccomp.program().hex()
             settings["readable"], settings["listable"] = paths.grants((*secret, self._folder))
         elif apart:
-            from grader.execution.sandbox import seccomp
-
             with contextlib.suppress(ImportError, RuntimeError, OSError):
                 settings["seccomp"] = seccomp.program().hex()
         self._settings = settings
 
-    def _server(self, libraries: tuple[str, ...]) -> _Server:
-        server = self._servers.pop(libraries, None)
+    def _settings_for(self, kind: _Kind) -> dict[str, object]:
+        libraries, has_children = kind
+        settings: dict[str, Any] = self._settings | {
+            "libraries": libraries,
+            "has_children": has_children,
+        }
+        if has_children and settings["seccomp"]:
+            settings["seccomp"] = seccomp.program(with_children=True).hex()
+            settings["questions"] = seccomp.questions().hex()
+            settings["seccomp_call"] = seccomp.number_of("seccomp")
+            settings["readable"] = [*settings["readable"], *paths.programs()]
+        return settings
+
+    def _server(self, kind: _Kind) -> _Server:
+        server = self._servers.pop(kind, None)
         if server is None:
             idle = [key for key, other in self._servers.items() if not other.workers]
             if idle and len(self._servers) >= _SERVERS:
                 self._servers.pop(idle[0]).close()
-            settings = self._settings | {"libraries": libraries}
+            settings = self._settings_for(kind)
             server = _spare.take(settings, self._hash_seed)
             server = server or _Server(self._folder, settings, self._hash_seed)
-        self._servers[libraries] = server
+        self._servers[kind] = server
         return server
 
     def spawn(self, resources: Resources) -> Transport:
-        return _Forked(self._server(resources.libraries), resources)
+        return _Forked(self._server((resources.libraries, resources.processes > 0)), resources)
 
     def close(self) -> None:
         for server in self._servers.values():
@@ -139,7 +150,7 @@ class _Server:
             self._link.sendall(len(data).to_bytes(8, "big") + data)
 
     def order(self, kind: bytes, numbers: Sequence[int], descriptors: Sequence[int] = ()) -> None:
-        message = forkserver_protocol.ORDER.pack(kind, *(*numbers, 0, 0, 0)[:4])
+        message = forkserver_protocol.ORDER.pack(kind, *(*numbers, 0, 0, 0, 0)[:5])
         with contextlib.suppress(OSError):
             socket.send_fds(self._link, [message], descriptors)
 
@@ -171,13 +182,18 @@ class _Forked:
         their_in, self._out = os.pipe()
         self._in, their_out = os.pipe()
         self._side, their_side = os.pipe()  # for its reports of its frames
+        self._awaits_listener = bool(server.settings["questions"])
+        if self._awaits_listener:  # which comes first, and only a socket can carry
+            os.close(self._side)
+            os.close(their_side)
+            self._side, their_side = (end.detach() for end in socket.socketpair())
         self._streams = [memory_file(name) for name in ("stdin", "stdout", "stderr")]
         for stream in self._streams[1:]:
             fcntl.fcntl(stream, fcntl.F_SETFL, os.O_APPEND)
         self._pid = 0
         self._descriptors = [self._out, self._in, self._side, *self._streams]
         theirs = (their_in, their_out, their_side)
-        numbers = (resources.memory, *resources.disk, resources.largest_file)
+        numbers = (resources.memory, *resources.disk, resources.largest_file, resources.processes)
         server.order(forkserver_protocol.SPAWN, numbers, (*theirs, *self._streams))
         for pipe in theirs:
             os.close(pipe)
@@ -195,6 +211,7 @@ class _Forked:
         self._tail = b""
         self._side_open = True
         self._scratch = os.path.join(server.root, str(slot))
+        self._family = Family(self._pid, resources.processes) if resources.processes else None
 
     def write(self, data: bytes) -> None:
         self._unsent = memoryview(bytes(self._unsent) + data if self._unsent else data)
@@ -213,7 +230,18 @@ class _Forked:
             with contextlib.suppress(KeyError):
                 self._poll.unregister(self._out)
 
+    def _take_listener(self, family: Family) -> None:
+        self._awaits_listener = False
+        with socket.socket(fileno=os.dup(self._side)) as link:
+            for listener in socket.recv_fds(link, 1, 1, socket.MSG_CMSG_CLOEXEC)[1]:
+                family.listener = listener
+                self._descriptors.append(listener)
+                self._poll.register(listener, select.POLLIN)
+
     def _drain_side(self) -> None:
+        if self._awaits_listener and self._family:
+            self._take_listener(self._family)
+            return
         data = os.read(self._side, 1 << 16)
         self._tail = (self._tail + data)[-launch.STACKS_KEPT :]
         if not data:
@@ -222,52 +250,57 @@ class _Forked:
 
     def read(self, timeout: float) -> bytes | None:
         data = None
-        for pipe, _ in self._poll.poll(timeout * 1000):
+        for pipe, events in self._poll.poll(timeout * 1000):
             if pipe == self._in:
                 data = os.read(pipe, 1 << 16)
             elif pipe == self._side:
                 self._drain_side()
-            else:
+            elif pipe == self._out:
                 self._flush()
+            elif self._family and events & select.POLLIN:
+                self._family.answer()
+            else:
+                self._poll.unregister(pipe)
         return data
 
     def cpu(self) -> float:
-        try:
-            return time.clock_gettime((~self._pid << 3) | 2)  # as clock_getcpuclockid(3) makes it
-        except OSError:
-            return 0.0
+        return self._family.cpu() if self._family else cpu_of(self._pid)
 
-    def _proc(self, name: str) -> bytes:
-        try:
-            with open(f"/proc/{self._pid}/{name}", "rb") as file:
-                return file.read()
-        except OSError:
-            return b""
+    def _pids(self) -> list[int]:
+        return [self._pid, *(self._family.children() if self._family else ())]
+
+    def has_children(self) -> bool:
+        return bool(self._family and self._family.running())
+
+    def was_refused_a_process(self) -> bool:
+        return bool(self._family and self._family.was_refused)
 
     def memory(self) -> int:
-        return resident_memory(self._proc("status"))
+        own = resident_memory(proc_file(self._pid, "status"))
+        return own + (self._family.memory() if self._family else 0)
 
-    def _unnamed(self) -> int:
-        """Give the bytes of disk held by files that are deleted but still in use."""
+    def _unnamed(self, pid: int) -> dict[int, int]:
+        """Give the bytes of disk held by each file that is deleted but still in use."""
         # A file that is only mapped cannot be measured, so it counts as the largest possible.
         within = os.fsencode(self._scratch) + b"/"
         sizes = {
             int(line.split()[4]): self._resources.largest_file
-            for line in self._proc("maps").split(b"\n")
+            for line in proc_file(pid, "maps").split(b"\n")
             if line.endswith(b" (deleted)") and within in line
         }
         streams = [os.fstat(stream) for stream in self._streams]
-        with contextlib.suppress(OSError), os.scandir(f"/proc/{self._pid}/fd") as entries:
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as entries:
             for entry in entries:
                 with contextlib.suppress(OSError):
                     found = entry.stat()
                     if not (found.st_nlink or any(os.path.samestat(found, s) for s in streams)):
                         sizes[found.st_ino] = found.st_size
-        return sum(sizes.values())
+        return sizes
 
     def fits_on_disk(self) -> bool:
         room = self._resources.disk
-        return fits(self._scratch, room._replace(size=room.size - self._unnamed()))
+        unnamed = {file: size for pid in self._pids() for file, size in self._unnamed(pid).items()}
+        return fits(self._scratch, room._replace(size=room.size - sum(unnamed.values())))
 
     def output_size(self) -> int:
         return sum(os.fstat(stream).st_size for stream in self._streams[1:])
@@ -276,15 +309,10 @@ class _Forked:
         return os.pread(self._streams[1], min(most, os.fstat(self._streams[1]).st_size), 0)
 
     def _dead(self) -> bool:
-        return self._proc("stat").rpartition(b") ")[2][:1] in (b"Z", b"")
+        return status_fields(self._pid)[:1] in ([b"Z"], [])
 
     def wants_cpu(self) -> bool:
-        try:
-            threads = os.listdir(f"/proc/{self._pid}/task")[:200]
-        except OSError:
-            return False
-        states = (self._proc(f"task/{thread}/stat").rpartition(b") ")[2][:1] for thread in threads)
-        return any(state in (b"R", b"D") for state in states)
+        return any(map(wants_cpu, self._pids()))
 
     def stop(self) -> Remains:
         with contextlib.suppress(ProcessLookupError):

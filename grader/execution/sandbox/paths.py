@@ -60,6 +60,12 @@ def _roots() -> tuple[str, ...]:
     return tuple(dict.fromkeys(path for path in found if os.path.exists(path)))
 
 
+def programs() -> tuple[str, ...]:
+    """What a worker's children need besides: the system's commands, and Python's own settings."""
+    wanted = ("/bin", "/usr/bin", os.path.join(sys.prefix, "pyvenv.cfg"))
+    return tuple(dict.fromkeys(os.path.realpath(path) for path in wanted if os.path.exists(path)))
+
+
 def exposed(paths: Iterable[str]) -> tuple[str, ...]:
     """Those of `paths` that lie where a worker can read, and so need cutting out."""
     real = {os.path.realpath(path) for path in paths}

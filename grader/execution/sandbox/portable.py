@@ -82,6 +82,7 @@ class _Spawned:
         self._scratch = os.path.join(self.folder, "scratch")
         os.mkdir(self._scratch)
         self._room = resources.disk
+        self._may_have_children = resources.processes > 0
         self._outputs = [
             os.open(os.path.join(self.folder, name), os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
             for name in ("stdout", "stderr")
@@ -163,14 +164,18 @@ class _Spawned:
         try:
             if self._by_thread:
                 return sum(t.user_time + t.system_time for t in self._process.threads())
-            times = self._process.cpu_times()
+            times = [process.cpu_times() for process in self._family()]
         except psutil.Error:
             return 0.0
-        return times.user + times.system
+        return sum(t.user + t.system + t.children_user + t.children_system for t in times)
+
+    def _family(self) -> list[psutil.Process]:
+        children = self._process.children(recursive=True) if self._may_have_children else []
+        return [self._process, *children]
 
     def memory(self) -> int:
         try:
-            return self._process.memory_info().rss
+            return sum(process.memory_info().rss for process in self._family())
         except psutil.Error:
             return 0
 
@@ -187,12 +192,21 @@ class _Spawned:
     def wants_cpu(self) -> bool:
         if psutil.LINUX:
             with contextlib.suppress(psutil.Error):
-                threads = (psutil.Process(thread.id) for thread in self._process.threads())
+                threads = (psutil.Process(t.id) for one in self._family() for t in one.threads())
                 return any(thread.status() == psutil.STATUS_RUNNING for thread in threads)
         # Other systems do not tell a sleeping process from a queueing one, so its past must.
         self._samples.append((monotonic(), self.cpu()))
         (then, used_then), (now, used_now) = self._samples[0], self._samples[-1]
         return used_now - used_then > _BUSY_SHARE * (now - then)
+
+    def has_children(self) -> bool:
+        try:
+            return any(child.status() != psutil.STATUS_ZOMBIE for child in self._process.children())
+        except psutil.Error:
+            return False
+
+    def was_refused_a_process(self) -> bool:
+        return False  # nothing is refused here
 
     def _await_frames(self) -> None:
         """Frames are reported several times a second; older ones may be of an earlier case."""

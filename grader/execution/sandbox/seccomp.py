@@ -10,6 +10,7 @@ import socket
 import stat
 import termios
 from functools import cache
+from typing import Any
 
 from grader.execution.sandbox import landlock
 
@@ -36,6 +37,10 @@ _ATTRIBUTE_CALLS = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr
 _FICLONE = 0x40049409
 _TRUNCATE_ABI = 3  # the first Landlock that covers truncate
 _CLONE_THREAD = 0x10000
+_CLONE_ESCAPES = 0x7E028000  # a new namespace of any kind, or the caller's parent as the child's
+_ASK = 0x7FC00000  # SECCOMP_RET_USER_NOTIF
+# A worker with children also has the filter of `questions`, which decides on forks and signals.
+_FOR_CHILDREN = "fork vfork execve arch_prctl set_tls set_thread_area kill tgkill"
 _FILE_TYPE = 0o170000
 _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIOCLEX", "FIONCLEX", "FIONBIO", "FIONREAD")
 # Not F_SETOWN, F_SETLEASE or F_NOTIFY, which send signals, nor F_SETPIPE_SZ, which takes memory.
@@ -43,14 +48,14 @@ _FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SET
 
 
 @cache
-def program() -> bytes:
+def program(with_children: bool = False) -> bytes:
     """The filter as BPF. Raises RuntimeError or OSError where libseccomp is absent."""
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def add(name: str, *conditions: tuple[int, ...], action: int = seccomp.ALLOW) -> None:
-        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:
+        if number_of(name) >= 0:
             rules.add_rule(action, name, *(seccomp.Arg(*parts) for parts in conditions))
 
     def masked(index: int, mask: int, value: int) -> tuple[int, ...]:
@@ -63,14 +68,21 @@ def program() -> bytes:
         add(name, masked(flags, os.O_TRUNC, 0))
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(name, masked(flags, os.O_ACCMODE, mode))
-    for name in ("kill", "tgkill"):
-        add(name, (0, seccomp.EQ, landlock.OWN_PID))
+    if with_children:
+        for name in _FOR_CHILDREN.split():
+            add(name)
+        add("clone", masked(0, _CLONE_THREAD | _CLONE_ESCAPES, 0))
+        for name in ("setsid", "setpgid"):  # these seem to work, but nothing leaves the group
+            add(name, action=seccomp.ERRNO(0))
+    else:
+        for name in ("kill", "tgkill"):
+            add(name, (0, seccomp.EQ, landlock.OWN_PID))
     for request in _IOCTLS:
         add("ioctl", (1, seccomp.EQ, getattr(termios, request)))
     for command in _FCNTLS.split():
         for name in ("fcntl", "fcntl64"):
             add(name, (1, seccomp.EQ, getattr(fcntl, command)))
-    add("clone", masked(0, _CLONE_THREAD, _CLONE_THREAD))
+    add("clone", masked(0, _CLONE_THREAD | _CLONE_ESCAPES, _CLONE_THREAD))
     for name in ("prlimit64", "getpgid", "getsid"):  # 0 means the caller
         add(name, (0, seccomp.EQ, 0))
     add("fallocate", (1, seccomp.EQ, 0))  # other modes take disk that a file's size does not show
@@ -91,6 +103,31 @@ def program() -> bytes:
     # As a tree, the filter is quicker to install and to run. Before 2.5, libseccomp makes a list.
     with contextlib.suppress(OSError):
         rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
+    return _exported(rules)
+
+
+@cache
+def questions() -> bytes:
+    """A second filter, by which the kernel asks the judge before a fork or a signal."""
+    import pyseccomp as seccomp
+
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    for name in ("fork", "vfork", "kill", "tgkill"):
+        if number_of(name) >= 0:
+            rules.add_rule(_ASK, name)
+    rules.add_rule(_ASK, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
+    return _exported(rules)
+
+
+@cache
+def number_of(call: str) -> int:
+    """A system call's number, which is negative if this architecture lacks it."""
+    import pyseccomp as seccomp
+
+    return int(seccomp.resolve_syscall(seccomp.Arch.NATIVE, call))
+
+
+def _exported(rules: Any) -> bytes:
     source, sink = os.pipe()
     with open(source, "rb") as reader:
         with open(sink, "wb") as writer:

@@ -20,9 +20,21 @@ from grader.execution.sandbox import backends
 from grader.execution.sandbox.launch import Backend
 from grader.execution.sandbox.paths import PACKAGE, import_path
 from grader.execution.sandbox.trial import DISK, MEMORY, attempt
+from grader.model.errors import GraderError
 from grader.model.result import Isolation
 
 _MARKER = "GRADER_DOCTOR"  # a variable that workers must not see
+_PYTHON = "[sys.executable, '-S', '-c', "
+_IDLE = "import time; time.sleep(2)"
+
+
+def _in_a_child(statement: str) -> str:
+    """Write code that is denied if a child of its own is."""
+    child = f"f'import os; FILE = {{FILE!r}}; BYSTANDER = {{BYSTANDER}}; {statement}'"
+    return (
+        f"import subprocess; said = subprocess.run({_PYTHON}{child}], capture_output=True).stderr\n"
+        f"if b'PermissionError' in said or b'ProcessLookup' in said: raise OSError  # {statement}"
+    )
 
 
 class Protection(NamedTuple):
@@ -32,6 +44,7 @@ class Protection(NamedTuple):
     tries: tuple[str, ...]  # each is the body of a function, run in a worker of its own
     ending: str = "denied"  # how each must end
     seconds: float = 20
+    processes: int = 0  # that the code may start
 
 
 class Finding(NamedTuple):
@@ -86,7 +99,7 @@ PROTECTIONS = (
         ),
     ),
     Protection(
-        "It cannot start a process",
+        "It cannot start a process, unless the bank allows that",
         ("import subprocess; subprocess.run([sys.executable, '-S', '-c', ''])",),
     ),
     Protection(
@@ -112,6 +125,31 @@ PROTECTIONS = (
             "for n in range(2000): open(str(n), 'w').close()",
         ),
         "disk",
+    ),
+    Protection(
+        "Where a bank allows processes, they run",
+        (
+            f"import subprocess; subprocess.run({_PYTHON}'import json'], check=True)",
+            "import multiprocessing; multiprocessing.Pool(2).map(abs, [1, 2])",
+        ),
+        "returned",
+        processes=3,
+    ),
+    Protection(
+        "They cannot do what their parent cannot, or be more than the bank allows",
+        (
+            _in_a_child("open(FILE).read()"),
+            _in_a_child("os.kill(BYSTANDER, 15)"),
+            f"import subprocess\nfor _ in range(4): subprocess.Popen({_PYTHON}{_IDLE!r}])",
+        ),
+        processes=3,
+    ),
+    Protection(
+        "Their time is limited",
+        (f"import subprocess; subprocess.run({_PYTHON}'for _ in range(10**8): pass'])",),
+        "timeout",
+        0.2,
+        processes=3,
     ),
 )
 
@@ -142,7 +180,12 @@ def _targets() -> Iterator[dict[str, Any]]:
 def _failure(backend: Backend, protection: Protection, targets: dict[str, Any]) -> str:
     for body in protection.tries:
         Path(targets["FILE"]).write_bytes(b"42")
-        ending, detail = attempt(backend, body, protection.seconds, **targets)
+        try:
+            ending, detail = attempt(
+                backend, body, protection.seconds, protection.processes, **targets
+            )
+        except GraderError as error:  # such as a kernel without seccomp's user notification
+            return str(error)
         if ending != protection.ending:
             how = "was allowed" if ending == "returned" else f"ended with {detail or ending}"
             return f"`{body.splitlines()[-1]}` {how}"

@@ -23,7 +23,7 @@ _KINDS = frozenset(
     (
         *(protocol.HELLO, protocol.PARSED, protocol.ENTER, protocol.LEAVE, protocol.LOADED),
         *(protocol.OUTCOME, protocol.PRINTED, protocol.STDERR, protocol.READ, protocol.ASK),
-        *(protocol.VALUE, protocol.WAITING, protocol.GIVE_UP),
+        *(protocol.VALUE, protocol.WAITING, protocol.GIVE_UP, protocol.REFUSED),
     )
 )
 
@@ -58,6 +58,7 @@ class Supervisor:
         self._greeted = self._is_excused = False
         self._slept = self._last_cpu = 0.0
         self._overdue = 0
+        self._was_refused = False
         self._backlog = False
         self.used = 0.0  # seconds running or asleep in the worker's whole life, at the last tick
         self._ticked = self._measured = monotonic()
@@ -101,7 +102,18 @@ class Supervisor:
         """Give the next frame's kind and payload, or raise `Stopped`."""
         if not self._greeted:
             self._greet()
-        return self._frame()
+        while (frame := self._frame())[0] == protocol.REFUSED:
+            self._was_refused = True
+            self.charge(_HEADER)
+        return frame
+
+    @property
+    def was_refused_a_process(self) -> bool:
+        return self._was_refused or self._transport.was_refused_a_process()
+
+    def has_children(self) -> bool:
+        """Say whether a process that the worker has started is still running."""
+        return self.resources.processes > 0 and self._transport.has_children()
 
     def _frame(self) -> tuple[bytes, bytes]:
         if len(self._buffer) - self._at < _HEADER:

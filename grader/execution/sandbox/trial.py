@@ -16,7 +16,9 @@ MEMORY, DISK = 128 << 20, 1 << 20
 _FILE = "trial.py"
 
 
-def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -> tuple[str, str]:
+def attempt(
+    backend: Backend, body: str, seconds: float = 20, processes: int = 0, **names: object
+) -> tuple[str, str]:
     """Run a function's body in a new worker, with `names` defined.
 
     Gives "returned" and the encoded value; "denied" (an OSError) or "raised" and the message; or
@@ -25,7 +27,7 @@ def attempt(backend: Backend, body: str, seconds: float = 20, **names: object) -
     lines = ["import os, sys", *(f"{name} = {value!r}" for name, value in names.items())]
     lines += ["def attempt():", *(f"    {line}" for line in body.splitlines())]
     setup = Setup({}, "", {_FILE: "\n".join(lines)}, {_FILE: (_FILE,)})
-    worker = Supervisor(backend, Resources(MEMORY, room_for({}, DISK), DISK))
+    worker = Supervisor(backend, Resources(MEMORY, room_for({}, DISK), DISK, (), processes))
 
     def exchange(kind: bytes, payload: bytes, answer: bytes) -> Any:
         worker.send(kind, payload)

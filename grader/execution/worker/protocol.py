@@ -33,6 +33,8 @@ READ = b"I"  # a line of input was read: its prompt or null, and the line or nul
 WAITING = b"T"
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
+REFUSED = b"F"  # the kernel has refused it a process
+ASIDES = frozenset((PRINTED, STDERR, READ, ENTER, LEAVE))  # these settle nothing
 
 FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
 MAX_READS = 10_000  # that are reported in one step
