@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from helpers import graded, make_bank, run, submission, write
+from helpers import graded, judge_of, make_bank, run, submission, write
 from lesson import lesson_in
 
-from grader import BankError, load_bank
+from grader import BankError, Submission, load_bank
 
 REFERENCE = "def isEven(n):\n    return n % 2 == 0\n\n\ndef half(n):\n    return n // 2\n"
 BANK = """
@@ -113,3 +113,57 @@ def test_verify_and_the_class_outputs_carry_the_row(lesson, tmp_path):
     header, ada, _ = (tmp_path / "out/grades.csv").read_text("utf-8-sig").splitlines()
     assert dict(zip(header.split(","), ada.split(","), strict=True))["style"] == "3"
     assert "it earns 8 of 8" in run("verify", lesson.bank).stdout
+
+
+@pytest.fixture(scope="module")
+def pep8(tmp_path_factory):
+    bank = BANK.replace("[F, N802, E711]", "[E, W, F, I, B018]")
+    with judge_of(make_bank(tmp_path_factory.mktemp("pep8"), REFERENCE, bank)) as judge:
+        yield lambda work: [
+            note.message.partition(":")[0] for note in judge.grade(work).functions["style"].notes
+        ]
+
+
+def test_a_prefix_selects_the_spacing_rules_too(pep8):
+    code = REFERENCE.replace("\n\n\n", "\n\n").replace("== 0", "==0")
+    assert pep8(submission(code)) == ["E225 on line 2", "E302 on line 4"]
+
+
+def test_a_spacing_rule_can_be_selected_alone(tmp_path):
+    bank = make_bank(tmp_path, REFERENCE, BANK.replace("[F, N802, E711]", "[E225, E231]"))
+    assert graded(bank, REFERENCE.replace("== 0", "==0")).functions["style"].score == 2
+
+
+@pytest.mark.parametrize("comment", ["isort: skip_file", "ruff: isort: skip_file", "isort:off"])
+def test_no_comment_excuses_unsorted_imports(pep8, comment):
+    code = f"# {comment}\nimport sys\nimport os\n\nPLACES = os, sys\n\n\n{REFERENCE}"
+    assert pep8(submission(code)) == ["I001 on line 2"]
+
+
+@pytest.mark.parametrize("word", ["noqa", "type: ignore", "pylint: disable=all", "nosec"])
+def test_no_comment_excuses_its_own_length(pep8, word):
+    assert pep8(submission(f"A = 1  # {word} {'and more ' * 9}x\n\n\n{REFERENCE}")) == [
+        "E501 on line 1"
+    ]
+
+
+def test_the_students_own_modules_are_first_party(pep8):
+    code = f"import yaml\n\nimport tools\n\nUSED = yaml, tools\n\n\n{REFERENCE}"
+    assert pep8(submission(code, tools="A = 1\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        ("display(half(2))", []),
+        ("half(2);", []),
+        ("%matplotlib inline\nimport asyncio\n\nawait asyncio.sleep(0)", []),
+        ("%time x = 1\nx", []),
+        ("x = 1\ny=x", ["E225 on cell 2, line 2"]),
+        ("half\nx = 1", ["B018 on cell 2, line 1"]),
+    ],
+)
+def test_a_notebook_is_linted_as_a_notebook(pep8, cell, found):
+    cells = [{"cell_type": "code", "source": source} for source in (REFERENCE.strip(), cell)]
+    files = {"hw.ipynb": json.dumps({"nbformat": 4, "cells": cells}).encode()}
+    assert pep8(Submission(student="ada", files=files, main="hw.ipynb")) == found

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from fractions import Fraction
@@ -18,8 +16,9 @@ from msgspec.structs import replace
 
 from grader.execution.student_code import StudentCode
 from grader.execution.unbroken import without_syntax_errors
+from grader.judge.checks import ruff_run
 from grader.judge.checks.base import Check, CheckResult
-from grader.model.errors import BankError, GraderError, ReferenceViolation
+from grader.model.errors import BankError, ReferenceViolation
 from grader.model.plan import CheckData, Function, Plan, mark
 from grader.model.result import Note
 from grader.source.trees import DEFINITIONS, nested_statements, parse_if_valid
@@ -34,8 +33,9 @@ if TYPE_CHECKING:
 _TITLE = "Follows the style rules"
 _SHARES = 4  # a rule that is broken costs at least one part in so many
 _SHOWN = 5  # findings of one rule that a report lists
-_SECONDS = 120  # for one file, which takes milliseconds
-_NOTEBOOK_HABITS = {"E402", "B015", "B018"}  # a late import, and a value that a cell shows
+# Ruff has PEP 8's rules for spaces, indents and blank lines only as a preview. They are run apart,
+# because a preview also changes what the other rules find.
+_SPACING = re.compile(r"E[1-3]\d\d|E502|W391")
 
 
 class Style(Spec, frozen=True, kw_only=True):
@@ -49,58 +49,13 @@ class Style(Spec, frozen=True, kw_only=True):
 
 class _Settings(Struct, frozen=True, kw_only=True):
     select: list[str]
+    spacing: list[str] = []  # the selected rules that ruff has as a preview
     line_length: int
     hint: str = ""
     shares: int = _SHARES  # each rule that is broken costs one part in so many
     starter: str = ""
     constants_are_work: bool = False  # since the reference does no more than return or print them
     ruff: str = ""  # its version, so that an upgrade brings a regrade
-
-
-class _Position(Struct):
-    row: int
-    column: int
-
-
-class _Finding(Struct):
-    """An entry of ruff's JSON output."""
-
-    code: str | None
-    message: str
-    location: _Position
-
-
-class _RuffFailed(Exception):
-    pass
-
-
-def _ruff(*arguments: str, text: str = "") -> str:
-    from ruff.__main__ import find_ruff_bin
-
-    try:
-        done = subprocess.run(
-            [find_ruff_bin(), *arguments],
-            input=text.encode(errors="replace"),
-            env={name: value for name, value in os.environ.items() if not name.startswith("RUFF")},
-            capture_output=True,
-            timeout=_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise GraderError(f"ruff could not be run ({error})") from None
-    if done.returncode not in (0, 1):
-        raise _RuffFailed(done.stderr.decode(errors="replace").strip())
-    return done.stdout.decode(errors="replace")
-
-
-def _options(settings: _Settings) -> list[str]:
-    """The bank's rules alone: no file of settings has a say."""
-    return [
-        *("check", "--isolated", "--no-cache", "--config=src=[]"),
-        f"--select={','.join(settings.select)}",
-        f"--line-length={settings.line_length}",
-        f"--target-version=py3{min(sys.version_info.minor, 14)}",
-    ]
 
 
 def _required_names(plan: Plan) -> set[str]:
@@ -115,22 +70,33 @@ def _required_names(plan: Plan) -> set[str]:
     return {name for name in names if name.isidentifier()}
 
 
+def _own_modules(plan: Plan, code: StudentCode) -> list[str]:
+    """The modules and packages that lie beside the student's main file, the course's included."""
+    paths = (path for path in (*code.texts, *plan.provided) if path.endswith(".py"))
+    found = {path.partition("/")[0].removesuffix(".py") for path in paths}
+    return sorted(name for name in found - sys.stdlib_module_names if name.isidentifier())
+
+
 def _findings(plan: Plan, settings: _Settings, code: StudentCode) -> dict[str, list[Note]]:
     """What ruff finds on lines that the student wrote, by rule."""
-    exempt = msgspec.json.encode(sorted(_required_names(plan))).decode()
-    options = [*_options(settings), f"--config=lint.pep8-naming.extend-ignore-names={exempt}"]
+    options: dict[str, object] = {
+        "line-length": settings.line_length,
+        "lint.pep8-naming.extend-ignore-names": sorted(_required_names(plan)),
+        "lint.isort.known-first-party": _own_modules(plan, code),
+    }
     given = {line for line in settings.starter.split("\n") if line.strip()}
     by_rule: dict[str, list[Note]] = {}
     for file, text in code.texts.items():
         lines, lost_words = without_syntax_errors(code, file)
-        shown = text.shown.split("\n")
-        output = _ruff(
-            *options, "--ignore-noqa", "--output-format=json", "-", text="\n".join(lines)
-        )
-        for found in msgspec.json.decode(output, type=list[_Finding]):
-            if found.code in (None, "invalid-syntax"):
-                raise _RuffFailed(found.message)
-            row = min(found.location.row, len(shown), len(lines)) - 1
+        shown, starts = text.shown.split("\n"), [first for _, first in text.cells]
+        for found in (
+            found
+            for select, is_preview in ((settings.select, False), (settings.spacing, True))
+            if select
+            for found in ruff_run.findings(lines, starts, select, options, is_preview=is_preview)
+        ):
+            row = min(found.line, len(shown), len(lines)) - 1
+            top = max((first - 1 for first in starts if first - 1 <= row), default=row)
             named = {
                 word for name in re.findall("`(.+?)`", found.message) for word in name.split(".")
             }
@@ -138,10 +104,10 @@ def _findings(plan: Plan, settings: _Settings, code: StudentCode) -> dict[str, l
                 lines[row] != shown[row]  # a magic, or what stands for a syntax error
                 or shown[row] in given
                 or (found.code.startswith("F") and named & lost_words)
-                or (text.cells and found.code in _NOTEBOOK_HABITS)
+                or (found.code == "E402" and lines[top:row] != shown[top:row])  # below a magic
             ):
                 continue
-            at = code.line(file, row + 1, column=found.location.column)
+            at = code.line(file, row + 1, column=found.column)
             message = f"{found.code} on {at.label}: {clip(found.message, 300)}"
             by_rule.setdefault(found.code, []).append(Note("finding", message, at))
     return by_rule
@@ -191,29 +157,31 @@ def _has_work(plan: Plan, settings: _Settings, code: StudentCode) -> bool:
     return False
 
 
-def _count_rules(settings: _Settings, entry: BankEntry) -> int:
-    """How many rules the bank selects. Each code must select at least one."""
-    rules: set[str] = set()
-    for index, selector in enumerate(settings.select):
-        enabled = []
-        if selector.isalnum():
-            try:
-                options = _options(replace(settings, select=[selector]))
-                shown = _ruff(*options, "--show-settings", __file__)
-                enabled = (
-                    shown.partition("linter.rules.enabled = [")[2].partition("]")[0].split(",")
-                )
-            except _RuffFailed:
-                pass
-        if len(enabled) < 2:
-            problem = (
-                f'"{clip(selector, 40)}" is not a stable rule of ruff. Give codes such as F401.'
-            )
-            raise BankError(entry.place("select", index), problem)
-        rules.update(enabled[:-1])
-    if not rules:
+def _settings_of(entry: BankEntry) -> _Settings:
+    """Work out which rules the bank selects. Each of its codes must select at least one."""
+    spec: Style = entry.spec
+    select, stable, spacing = [], set(), set()
+    for index, selector in enumerate(spec.select):
+        own = ruff_run.rules_of(selector, is_preview=False) if selector.isalnum() else set()
+        may_have_spacing = re.fullmatch(r"[EW]\d*|ALL", selector)
+        previewed = ruff_run.rules_of(selector, is_preview=True) - own if may_have_spacing else ()
+        own_spacing = set(filter(_SPACING.fullmatch, previewed))
+        if not (own or own_spacing):
+            problem = f'"{clip(selector, 40)}" is not a stable rule of ruff.'
+            raise BankError(entry.place("select", index), f"{problem} Give codes such as F401.")
+        select += [selector] if own else []
+        stable |= own
+        spacing |= own_spacing
+    if not spec.select:
         raise BankError(entry.place("select"), "select at least one rule, such as F401.")
-    return len(rules)
+    return _Settings(
+        select=select,
+        spacing=sorted(spacing),
+        line_length=spec.line_length,
+        hint=spec.hint,
+        shares=min(_SHARES, len(stable | spacing)),
+        ruff=ruff_run.version(),
+    )
 
 
 class StyleCheck(Check):
@@ -227,17 +195,11 @@ class StyleCheck(Check):
     def record(self, function: Function, entry: BankEntry, context: RecordingContext) -> Function:
         spec: Style = entry.spec
         plan, code = context.plan, context.reference.sources
-        settings = _Settings(select=spec.select, line_length=spec.line_length, hint=spec.hint)
-        settings = replace(
-            settings,
-            shares=min(_SHARES, _count_rules(settings, entry)),
-            starter=context.starter,
-            ruff=_ruff("--version").strip(),
-        )
+        settings = replace(_settings_of(entry), starter=context.starter)
         settings = replace(settings, constants_are_work=not _has_work(plan, settings, code))
         try:
             found = [note for notes in _findings(plan, settings, code).values() for note in notes]
-        except _RuffFailed as failure:
+        except ruff_run.RuffFailed as failure:
             raise BankError(entry.place(), f"ruff cannot read the reference ({failure}).") from None
         if found and (line := found[0].at):
             raise ReferenceViolation(
@@ -264,7 +226,7 @@ class StyleCheck(Check):
             return [replace(line, message=message)]
         try:
             by_rule = _findings(plan, settings, code)
-        except _RuffFailed:
+        except ruff_run.RuffFailed:
             message = "The style could not be checked, because the code does not parse."
             return [replace(line, message=message)]
         if not by_rule:
