@@ -129,7 +129,7 @@ class Secrets:
         for group in groups:
             for entry in as_list(group.suite) if group.hidden else ():
                 named[entry.partition("::")[0]] = "the hidden tests"
-            for bug in as_list(group.catches):
+            for bug in [group.catches] if isinstance(group.catches, str) else group.catches:
                 named[bug if isinstance(bug, str) else bug.file] = "the wrong version"
         files = {path.parent / name.replace("\\", "/"): what for name, what in named.items()}
         self._secrets = [

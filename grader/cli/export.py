@@ -11,22 +11,20 @@ from grader.cli import options
 from grader.cli.options import PATH
 from grader.course.gradebook import feedback_zip as archives
 from grader.course.gradebook import moss_export as folders
-from grader.course.gradebook.fill import Remark, fill
+from grader.course.gradebook.confirmed_names import add_confirmed, read_confirmed
+from grader.course.gradebook.fill import Filled, fill
 from grader.course.gradebook.finished_run import FinishedRun
 from grader.course.gradebook.match_rows import choose_column, place
 from grader.intake import workbook
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
-from grader.intake.sheet import Sheet
+from grader.intake.sheet import MarkColumn, Sheet
 from grader.model.errors import InputError
 from grader.report.escape import one_line
 from grader.storage.files import seen_from, write_atomically
 from grader.storage.own_files import OwnFiles
 from grader.storage.run_store import finished_run
 from grader.values.english import count
-
-# These can run to the whole class, and ask nothing of staff.
-_ABRIDGED = (Remark.BY_NAME,)
 
 
 @click.command()
@@ -42,6 +40,7 @@ _ABRIDGED = (Remark.BY_NAME,)
 @click.option(
     "--zero-missing", is_flag=True, help="Put 0 in blank cells of no_submission students."
 )
+@click.option("--confirm-names", is_flag=True, help="Export the matches by name alone too.")
 @click.option(
     "--feedback", type=PATH, metavar="ZIP", help="Write the reports, for Moodle or Canvas."
 )
@@ -54,6 +53,7 @@ def export(
     column: str | None,
     scale: bool | None,
     zero_missing: bool,
+    confirm_names: bool,
     feedback: Path | None,
     sources: Path | None,
     adjustments: Path | None,
@@ -61,8 +61,10 @@ def export(
     """Fill in the LMS's gradebook, and pack feedback or code."""
     if not (gradebook or feedback or sources):
         raise InputError("Say what to export: --gradebook FILE, --feedback ZIP or --sources DIR.")
-    if not gradebook and (to or column or zero_missing or scale is not None):
-        raise InputError("--to, --column, --scale and --zero-missing need --gradebook FILE.")
+    if not gradebook and (to or column or zero_missing or confirm_names or scale is not None):
+        raise InputError(
+            "--to, --column, --scale, --zero-missing and --confirm-names need --gradebook FILE."
+        )
     finished_run(out)  # a wrong folder is the likelier mistake, so it is told first
     sheet = read_sheet(gradebook) if gradebook else None
     run, own = FinishedRun(out, adjustments, sheet), OwnFiles(out)
@@ -80,11 +82,25 @@ def export(
         to = _copy_path(sheet, to, out)
         if feedback and feedback.resolve() == to.resolve():
             raise InputError(f"{to}: the filled copy and the feedback need different names.")
-        content, lines = _filled(sheet, run, to, column, scale, zero_missing)
+        chosen, members = choose_column(sheet, column, run.marks[0]), run.members()
+        filled = fill(
+            sheet,
+            chosen,
+            [*run.marks, *members],
+            place(sheet, run.marks, run.adjustments),
+            scale=scale,
+            zero_missing=zero_missing,
+            alone={member.student for member in members},
+            confirmed=read_confirmed(out),
+            confirm_names=confirm_names,
+        )
+        content, lines = _copy_of(sheet, chosen, filled, to)
         if not (to.is_file() and to.read_bytes() == content):
             own.check(to, "Name another with --to, or move it away.")
         to.parent.mkdir(parents=True, exist_ok=True)
         own.write(to, content)
+        if filled.newly_confirmed:
+            add_confirmed(out, filled.newly_confirmed)
         lines += [f"Kept the earlier {to.name} as {copy}." for copy in own.copies]
     if feedback and packed:
         feedback.parent.mkdir(parents=True, exist_ok=True)
@@ -119,32 +135,14 @@ def _copy_path(sheet: Sheet, asked: Path | None, out: Path) -> Path:
     return to
 
 
-def _filled(
-    sheet: Sheet,
-    run: FinishedRun,
-    to: Path,
-    column: str | None,
-    scale: bool | None,
-    zero_missing: bool,
-) -> tuple[bytes, list[str]]:
+def _copy_of(sheet: Sheet, chosen: MarkColumn, filled: Filled, to: Path) -> tuple[bytes, list[str]]:
     """The filled copy, and the lines that tell staff about it."""
-    chosen = choose_column(sheet, column, run.marks[0])
-    members = run.members()
-    filled = fill(
-        sheet,
-        chosen,
-        [*run.marks, *members],
-        place(sheet, run.marks, run.adjustments),
-        scale=scale,
-        zero_missing=zero_missing,
-        alone={member.student for member in members},
-    )
     lines = [
         f'Wrote {to}, with marks in "{chosen.title}" for {len(filled.marks):,} of '
         f"{len(sheet.people):,} students."
     ]
     for remark, items in filled.remarks.items():
-        lines += _listed(remark.value, items, 10 if remark in _ABRIDGED else len(items))
+        lines += _listed(remark.value, items, len(items))
     if to.suffix.lower() == ".xlsx":
         return workbook.with_marks(sheet.table, chosen.index, filled.marks), lines
     return filled.content, lines

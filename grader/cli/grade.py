@@ -39,6 +39,12 @@ def _print_summary(summary: Summary, out: Path) -> None:
         say(sentence)
     if len(summary.skipped) > _LISTED:
         say(f"The staff's page lists {len(summary.skipped) - _LISTED} more that were skipped.")
+    if summary.kept:
+        some = names.some(list(summary.kept), _LISTED)
+        say(f"Kept from earlier runs, unless you add --replace-class: {some}")
+    if summary.edited:
+        some = names.some([str(path) for path in summary.edited], _LISTED)
+        say(f"These may have been edited, so they were copied before they were replaced: {some}")
     if summary.left_out:
         some = names.some(summary.left_out, _LISTED)
         say(f"Not in this run, so not in grades.csv, though their results are kept: {some}")
@@ -62,6 +68,10 @@ def _print_summary(summary: Summary, out: Path) -> None:
 @options.adjustments
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 @click.option("--fixes", is_flag=True, help="Also search for small fixes to wrong functions.")
+@click.option(
+    "--replace-class", is_flag=True, help="Drop students graded before and not given now."
+)
+@click.option("--force", is_flag=True, help="Grade again even those for whom nothing has changed.")
 def grade(
     bank: Path,
     paths: tuple[Path, ...],
@@ -72,6 +82,8 @@ def grade(
     adjustments: Path | None,
     scheduler: str | None,
     fixes: bool,
+    replace_class: bool,
+    force: bool,
 ) -> None:
     """Grade a class, and write its reports and grades.csv.
 
@@ -90,6 +102,7 @@ def grade(
         require_sound_reference(plan)
     out = out or Path("reports", plan.assignment)
     request = RunOptions(paths, out, jobs, isolation, roster, adjustments, scheduler, bank, fixes)
+    request = request._replace(replace_class=replace_class, force=force)
     seen: list[SavedResult] = []
 
     def note(saved: SavedResult, total: int) -> None:

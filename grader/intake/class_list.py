@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ _Sending = tuple[str, int]  # an attempt's place in time, and the download that 
 
 
 def list_class(
-    paths: Sequence[Path], wanted: ExpectedFiles, roster: Path | None
+    paths: Sequence[Path], wanted: ExpectedFiles, roster: Path | None, earlier: Mapping[str, Origin]
 ) -> tuple[list[Entry], list[str], str]:
     """The entries, what was skipped, and the platform."""
     found = _Class(wanted)
@@ -65,7 +65,7 @@ def list_class(
     platform = max(platforms, key=lambda name: (bool(name), platforms[name]))
     entries = _distinct(entries)
     if roster is not None:
-        entries = _distinct(with_roster(entries, roster, platform, wanted))
+        entries = _distinct(with_roster(entries, roster, platform, wanted, earlier))
     return sorted(entries, key=lambda entry: entry.student), skipped, platform
 
 
@@ -181,10 +181,11 @@ class _Class:
         doubts = [claim.doubt for claim in sent[order[0]] if claim.doubt]
         if len(kept) < len(order) and not order[0][0]:
             doubts.append("Several downloads hold this student. The last one given was used.")
-        if len(kept) > 1 and not all(when[:1].isdigit() and " " not in when for when, _ in kept):
+        are_ordered = all(when[:1].isdigit() and " " not in when for when, _ in kept)
+        if len(kept) > 1 and not are_ordered:
             doubts.append("The dates of the attempts could not be read, so check which is latest.")
         attempts = tuple(_attempt(sent[when]) for when in kept)
-        origin = attempts[0].origin
+        origin = replace(attempts[0].origin, attempt=kept[0][0] if are_ordered else "")
         entry = Entry(
             student=student,
             origin=origin,

@@ -107,8 +107,8 @@ def _clean(cell: str) -> str:
     if not cell:
         return cell
     cell = cell.replace("\xa0", " ").replace("\ufeff", "").replace("\u200b", "").strip()
-    kept_as_text = re.fullmatch(r'="(.*)"|\'(\d+)', cell)  # how people protect leading zeros
-    return (kept_as_text[1] or kept_as_text[2] or "") if kept_as_text else cell
+    kept_as_text = re.fullmatch(r'="(.*)"|\' *(\d+)', cell)  # how people protect leading zeros
+    return (kept_as_text[1] or kept_as_text[2] or "").strip() if kept_as_text else cell
 
 
 def number(cell: str) -> Decimal | None:

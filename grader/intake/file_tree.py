@@ -24,11 +24,16 @@ MAX_INNER_ZIP = 200 * MB  # an archive in an archive is held in memory
 MAX_STUDENT_MEMBERS = 50_000  # litter included: a virtual environment alone has thousands
 MAX_DOWNLOAD_MEMBERS = 500_000
 
+TOO_DEEP = f"is more than {MAX_DEPTH} folders deep"
 _LINK = "is a symbolic link, and links are not followed"
 
 
 class Unreadable(Exception):
     """Why something cannot be read, worded to follow its name."""
+
+
+class PastLimit(Unreadable):
+    """Something could be read, but for a limit of the grader's own."""
 
 
 class Node(Struct, frozen=True):
@@ -78,7 +83,7 @@ def _is_output(held: list[Node]) -> bool:
 
 def _is_written(node: Node) -> bool:
     if node.kind == "file":
-        return node.name in (*OUTPUT_FILES, "run.json", "upload.csv")
+        return node.name in (*OUTPUT_FILES, "run.json", "upload.csv", "confirmed-names.json")
     return node.name in OUTPUT_FOLDERS
 
 
@@ -126,7 +131,7 @@ def read(file: Node, limit: int) -> bytes:
         raise Unreadable(file.problem or "is a folder")
     length = size(file)
     if length > limit:
-        raise Unreadable(f"is larger than the limit of {limit // MB} MB")
+        raise PastLimit(f"is larger than the limit of {limit // MB} MB")
     if file.members:
         return _unpack(_archive(file.disk, file.members[:-1]), file.members[-1])
     try:
@@ -155,7 +160,7 @@ def _archive(disk: str, members: tuple[int, ...], most: int = 0) -> ZipFile:
     try:
         status = os.stat(disk)
         if most and _listed(disk, members) > most:
-            raise Unreadable(f"holds more than the limit of {most:,} entries")
+            raise PastLimit(f"holds more than the limit of {most:,} entries")
     except OSError as error:
         raise Unreadable(f"cannot be read ({error.strerror})") from None
     # A forked process must not share its parent's position in the file.
@@ -203,7 +208,7 @@ def opened(file: Node, most: int) -> Node:
     """A zip archive of at most `most` members, as a folder."""
     members = _archive(file.disk, file.members, most).infolist()
     if len(members) > most:
-        raise Unreadable(f"holds more than the limit of {most:,} entries")
+        raise PastLimit(f"holds more than the limit of {most:,} entries")
     placed = [_place(member, file, position) for position, member in enumerate(members)]
     return Node(file.name, "folder", file.disk, inside=_tree(placed, file.disk))
 
@@ -229,7 +234,7 @@ def _place(member: ZipInfo, archive: Node, position: int) -> _Placed:
     if re.match(r"/.|[A-Za-z]:/|(?:\./)*\.\./", name):
         return [], Node(name, "refused", problem=climbs)
     if ".." in parts or len(parts) > MAX_DEPTH:
-        problem = climbs if ".." in parts else f"is more than {MAX_DEPTH} folders deep"
+        problem = climbs if ".." in parts else TOO_DEEP
         return parts[:1], Node("/".join(parts[1:])[:200], "refused", problem=problem)
     if name.endswith("/") or not parts:
         return parts, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from grader.intake.main_file import Choice, ExpectedFiles, choose, naming
 from grader.intake.neighbours import Mentions, is_in_a_project, mentioned
 from grader.intake.reader import Full, Reader
 from grader.intake.source_scan import imported, searchable
+from grader.intake.source_text import MAX_CODE_MB, read_text
 from grader.model.submission import Origin, Submission
 from grader.values.english import listed
 
@@ -68,10 +69,10 @@ class Entry(Struct, frozen=True, kw_only=True):
         total = len(self.attempts)
         if total == 1:
             return latest
-        earlier_attempts = () if convincing else self.attempts[1:]
+        earlier_attempts = () if convincing or latest.past_limit else self.attempts[1:]
         for back, attempt in enumerate(earlier_attempts, 1):
             earlier, convincing = _load(self.student, attempt, self.wanted)
-            if convincing or (earlier.main and not latest.main):
+            if convincing or earlier.past_limit or (earlier.main and not latest.main):
                 note = f"This is attempt {total - back} of {total}: no later one holds an answer."
                 return replace(
                     earlier,
@@ -81,24 +82,31 @@ class Entry(Struct, frozen=True, kw_only=True):
         return replace(latest, choice=f"{latest.choice} This is the latest of {total} attempts.")
 
 
+def names_taken(entries: Iterable[Entry]) -> set[str]:
+    """Give the folded ids under which these students' earlier results may have been saved."""
+    ids = (name for entry in entries for name in (entry.student, entry.origin.given_id) if name)
+    return set(map(names.folded, ids))
+
+
 def _load(student: str, attempt: Attempt, wanted: ExpectedFiles) -> tuple[Submission, bool]:
     """An attempt as a submission, and whether it looks like an answer to this assignment."""
     reader = Reader()
     origin = attempt.origin
 
-    def nothing(why: str) -> tuple[Submission, bool]:
+    def nothing(why: str, past_limit: str) -> tuple[Submission, bool]:
         sent = replace(origin, entry=attempt.entries[0])
-        return Submission(student=student, origin=sent, choice=why, attention=(why,)), False
+        empty = Submission(student=student, origin=sent, choice=why, attention=(why,))
+        return replace(empty, past_limit=past_limit), False
 
     try:
         for node in attempt.sent:
             reader.add(node)
     except Full as limit:
-        return nothing(str(limit))
+        return nothing(str(limit), str(limit))
     maybe = [path for path in reader.found if names.is_code(path) or naming(path, wanted)]
     choice = choose(reader.read(sorted(maybe, key=lambda path: -naming(path, wanted))), wanted)
     if choice is None:
-        return nothing(_why_none(reader))
+        return nothing(_why_none(reader), _past_limit(reader, {}))
     files, main = _gather(reader, choice, wanted)
     missing = _missing(files, choice.path, list(reader.found), wanted)
     folder, outside = _outside(reader, choice.path, files)
@@ -111,8 +119,24 @@ def _load(student: str, attempt: Attempt, wanted: ExpectedFiles) -> tuple[Submis
         origin=replace(origin, entry=_entry(attempt, choice.path)),
         choice=choice.reason,
         attention=(*choice.doubts, *missing, *reader.attention()),
+        past_limit=_past_limit(reader, files),
     )
     return submission, choice.convincing
+
+
+def _past_limit(reader: Reader, files: dict[str, bytes]) -> str:
+    """Name a limit that kept out code, a place that may hold code, or data that the code names."""
+    code = {name: data for name, data in files.items() if names.is_code(name)}
+    for name, data in code.items():
+        if len(data) > MAX_CODE_MB * file_tree.MB and (text := read_text(name, data)).is_past_limit:
+            return text.problem
+    mentions = Mentions(code.values() if reader.past_limits else ())
+    for path, problem in reader.past_limits.items():
+        may_hold_code = names.is_code(path) or names.is_zip(path) or path not in reader.found
+        is_named = any(map(mentions.names_it, path.split("/"))) or mentions.names_its_kind(path)
+        if may_hold_code or is_named:
+            return problem
+    return ""
 
 
 def _missing(
@@ -270,7 +294,7 @@ def plain_attempt(node: Node, origin: Origin) -> Attempt:
 
 
 def stem_of(node: Node) -> str:
-    return node.name if node.kind == "folder" else names.split(node.name)[0]
+    return (node.name if node.kind == "folder" else names.split(node.name)[0]).strip()
 
 
 def plain_entry(node: Node, wanted: ExpectedFiles) -> Entry:

@@ -98,8 +98,8 @@ def is_named_as_asked(path: str, wanted: str) -> bool:
 
 
 def folded(text: str) -> str:
-    """Equal for names that some file system takes for one."""
-    return unicodedata.normalize("NFC", text.casefold())
+    """Equal for names that some file system takes for one, and for ids with spaces around them."""
+    return unicodedata.normalize("NFC", text.casefold().strip())
 
 
 def readable(name: str) -> str:
@@ -109,7 +109,7 @@ def readable(name: str) -> str:
 
 def safe_id(text: str) -> str:
     """The text, changed only as far as a file name on Linux, macOS and Windows needs."""
-    safe = _UNSAFE.sub("_", readable(text)) or "_"
+    safe = _UNSAFE.sub("_", readable(text).strip()) or "_"
     if device := _DEVICE.match(safe):
         safe = f"{device[0]}_{safe[device.end() :]}"
     data = safe.encode("utf-8")

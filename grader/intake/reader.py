@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from grader.intake import file_tree, names
-from grader.intake.file_tree import MB, Node, Unreadable
+from grader.intake.file_tree import MB, Node, PastLimit, Unreadable
 
 MAX_FILE = 20 * MB
 MAX_TOTAL = 50 * MB
@@ -26,6 +26,7 @@ class Reader:
     def __init__(self) -> None:
         self.found: dict[str, Node] = {}
         self.problems: list[str] = []
+        self.past_limits: dict[str, str] = {}  # those problems that are limits, by path
         self._data: dict[str, bytes | None] = {}
         self._room = MAX_TOTAL
         self._seen = 0
@@ -38,7 +39,8 @@ class Reader:
         path = f"{folder}/{node.name}".strip("/") if folder else node.name
         try:
             if node.kind == "refused":
-                raise Unreadable(node.problem)
+                is_deep = node.problem == file_tree.TOO_DEEP
+                raise (PastLimit if is_deep else Unreadable)(node.problem)
             if node.kind == "folder":
                 self._add_folder(node, path, nesting)
                 return
@@ -48,11 +50,16 @@ class Reader:
             if names.is_zip(node.name):
                 self._add_folder(self._open(node, nesting), path, nesting + 1)
         except Unreadable as refusal:
-            self.problems.append(f"{path or 'The folder'} {refusal}.")
+            self._leave_out(path, refusal)
+
+    def _leave_out(self, path: str, refusal: Unreadable) -> None:
+        self.problems.append(f"{path or 'The folder'} {refusal}.")
+        if isinstance(refusal, PastLimit):
+            self.past_limits[path] = self.problems[-1]
 
     def _add_folder(self, folder: Node, path: str, nesting: int) -> None:
         if path.count("/") >= file_tree.MAX_DEPTH:
-            raise Unreadable(f"is more than {file_tree.MAX_DEPTH} folders deep")
+            raise PastLimit(file_tree.TOO_DEEP)
         inside = file_tree.children(folder)
         held = {child.name for child in inside}
         if "conda-meta" in held:
@@ -67,9 +74,9 @@ class Reader:
     def _open(self, archive: Node, nesting: int) -> Node:
         self._zips += 1
         if nesting >= MAX_NESTING:
-            raise Unreadable(f"is past the limit of {MAX_NESTING} archives within one another")
+            raise PastLimit(f"is past the limit of {MAX_NESTING} archives within one another")
         if self._zips > MAX_ZIPS:
-            raise Unreadable(f"is past the limit of {MAX_ZIPS} archives")
+            raise PastLimit(f"is past the limit of {MAX_ZIPS} archives")
         return file_tree.opened(archive, file_tree.MAX_STUDENT_MEMBERS)
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
@@ -86,12 +93,12 @@ class Reader:
         try:
             length = file_tree.size(self.found[path])
             if self._room < length <= MAX_FILE:
-                raise Unreadable(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
+                raise PastLimit(f"is past the limit of {MAX_TOTAL // MB} MB for one submission")
             if length <= MAX_FILE:
                 self._room -= length
             return file_tree.read(self.found[path], MAX_FILE)
         except Unreadable as refusal:
-            self.problems.append(f"{path} {refusal}.")
+            self._leave_out(path, refusal)
             return None
 
     def attention(self) -> tuple[str, ...]:

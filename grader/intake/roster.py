@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from grader.intake import names
 from grader.intake.lms import PLATFORMS, read_sheet
 from grader.intake.lms.platform import name_and_id
-from grader.intake.load import Entry
+from grader.intake.load import Entry, names_taken
 from grader.intake.main_file import ExpectedFiles
 from grader.intake.match import Match, match
 from grader.intake.row_index import By, Index
@@ -19,13 +20,19 @@ from grader.model.submission import Origin
 
 
 def with_roster(
-    entries: list[Entry], path: Path, platform: str, wanted: ExpectedFiles
+    entries: list[Entry],
+    path: Path,
+    platform: str,
+    wanted: ExpectedFiles,
+    earlier: Mapping[str, Origin],
 ) -> list[Entry]:
-    """The senders, then an entry for each person who is on the roster alone."""
+    """The senders, then an entry for each person who is on the roster, and no sender at all."""
     listed = read_sheet(path).people
     # A person may be listed once for each section. Only a name can belong to two people.
     people = list({p.origin if p.origin.logins else p.row: p for p in listed}.values())
-    origins = {entry.student: entry.origin for entry in entries}
+    now = names_taken(entries)
+    origins = {name: origin for name, origin in earlier.items() if names.folded(name) not in now}
+    origins |= {entry.student: entry.origin for entry in entries}
     matches = match(origins, Index(people, origins))
     owners = {row: student for student, found in matches.items() for row in found.rows}
     suspects = {row: student for student, found in matches.items() for row in found.doubtful}

@@ -148,7 +148,7 @@ class Index:
 
     def by_key(self, key: str) -> list[int]:
         """The rows that have a key which staff typed."""
-        value = [folded(key.removeprefix("#"))]
+        value = [folded(key.strip().removeprefix("#"))]
         kinds: list[By | str] = [By.ID, *self._platforms]
         return sorted({row for kind in kinds for row in self._with(kind, value)})
 

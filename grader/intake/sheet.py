@@ -82,6 +82,7 @@ class Sheet(Struct, frozen=True, kw_only=True):
     columns: tuple[MarkColumn, ...] = ()
     test_ids: tuple[str, ...] = ()  # of accounts that staff try things with: not among `people`
     doubt: str = ""  # why it is not known which cells the LMS will take, and what to do
+    decimal_sign: str = ""  # where the LMS shows it beyond doubt
 
 
 def columns_named(header: SheetRow, pattern: str) -> list[int]:
@@ -125,7 +126,7 @@ def rows_below(table: SheetTable, header: SheetRow) -> list[SheetRow]:
 
 def identifier(table: SheetTable, row: SheetRow, column: int | None) -> str:
     """An id, without what Brightspace or a spreadsheet's number format put around it."""
-    cell = row.cell(column).removeprefix("#")
+    cell = row.cell(column).removeprefix("#").strip()
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", cell, re.IGNORECASE):
         raise InputError(
             f"{table.path}:{row.line}: a spreadsheet has rounded an id to {cell}. "

@@ -27,6 +27,7 @@ class SourceText(Struct, frozen=True):
     cells: tuple[tuple[int, int], ...] = ()  # (number among all cells, first line in `code`)
     problem: str = ""  # why nothing can be loaded, in words for the student
     written: dict[str, str] = {}  # the files that %%writefile cells would have saved
+    is_past_limit: bool = False  # the problem is its size alone
 
 
 _ADVICE = "Put your code in a code editor, save it as a plain text .py file and hand that in."
@@ -85,14 +86,15 @@ def read_text(name: str, data: bytes) -> SourceText:
     return SourceText(leftovers.from_script(code), code)
 
 
-def _refused(problem: str) -> SourceText:
-    return SourceText("", "", problem=problem)
+def _refused(problem: str, *, is_past_limit: bool = False) -> SourceText:
+    return SourceText("", "", problem=problem, is_past_limit=is_past_limit)
 
 
 def _too_large(name: str) -> SourceText:
     return _refused(
         f"{name} is too large: the limit is {MAX_CODE_MB} MB of code, or {MAX_NOTEBOOK_MB} MB for "
-        "a notebook with its outputs. Remove pasted data, clear any outputs and hand it in again."
+        "a notebook with its outputs. Remove pasted data, clear any outputs and hand it in again.",
+        is_past_limit=True,
     )
 
 
@@ -100,7 +102,8 @@ def _from_notebook(name: str, text: str) -> SourceText:
     if cells.is_too_intricate(text):
         return _refused(
             f"{name} holds too much output: the limit is {cells.MAX_CONTAINERS:,} lists and "
-            "objects. Clear its outputs, save it and hand it in again."
+            "objects. Clear its outputs, save it and hand it in again.",
+            is_past_limit=True,
         )
     found = cells.code_cells(text)
     if found is None:

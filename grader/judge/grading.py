@@ -15,6 +15,7 @@ from grader.execution.sandbox.launch import Backend
 from grader.judge.context import BatchCache, GradingContext
 from grader.judge.feedback.function_result import Detail, function_result
 from grader.judge.knock_on import blame_knock_on_failures
+from grader.judge.past_limits import why_no_mark
 from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
 from grader.model.errors import GraderError
@@ -102,6 +103,11 @@ class Judge:
     ) -> Result:
         """Never raises for a fault of its own: that is the status `grader_error`."""
         names = [name for name in self.plan.rows if name in only or not only]
+        result = self._attempt(submission, names, detail)
+        why = why_no_mark(self.plan, submission, result)
+        return self.failed(submission, why) if why else result
+
+    def _attempt(self, submission: Submission, names: list[str], detail: Detail) -> Result:
         if submission.main is None:
             return self._nothing(submission, names, "no_submission")
         try:

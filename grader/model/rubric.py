@@ -33,6 +33,8 @@ class Criterion(Struct, frozen=True):
     name: str
     points: Score
     items: tuple[RubricItem, ...] = ()
+    # In a run whose criterion has changed its points: what a mark with no record of them is out of.
+    first_points: Score | None = None
 
     @property
     def start(self) -> Score:

@@ -16,6 +16,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     entry: str = ""  # the chosen file's name in the download
     submitted: str = ""  # ISO 8601; without an offset where the download gives none
     late: bool = False  # the LMS's own marker
+    attempt: str = ""  # greater for a later attempt; empty where the download does not tell
     given_id: str = ""  # the id as handed in, where it had to change to become a file name
     is_matched_by_name: bool = False  # only its name ties it to the roster row that gave its logins
 
@@ -31,3 +32,4 @@ class Submission(Struct, frozen=True, kw_only=True):
     origin: Origin = Origin()
     choice: str = ""  # why `main` was chosen, or why there is none, in words for the student
     attention: tuple[str, ...] = ()  # doubts for the staff's "needs a look" list
+    past_limit: str = ""  # why something that may bear on the mark was not read

@@ -28,7 +28,7 @@ class _Record(msgspec.Struct, frozen=True):
     files: dict[str, list[str]]  # by path from the folder; two digests while one is being replaced
 
 
-def _digest(data: bytes) -> str:
+def digest_of(data: bytes) -> str:
     """Git and editors change line endings and add a BOM, which loses nobody's work."""
     plain = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
     return hashlib.sha256(plain).hexdigest()[:24]
@@ -75,7 +75,7 @@ class OwnFiles:
         digests = self._read().get(seen_from(self._out, path))
         if not (digests and path.is_file()):
             return False
-        return _UNRECORDED in digests or _digest(path.read_bytes()) in digests
+        return _UNRECORDED in digests or digest_of(path.read_bytes()) in digests
 
     def check(self, path: Path, advice: str) -> None:
         """Raise InputError if writing to this path would destroy something of staff's."""
@@ -90,8 +90,8 @@ class OwnFiles:
 
     def write(self, path: Path, content: bytes) -> None:
         """Replace a file that `check` allows. After an interruption, either content is known."""
-        files, name, new = self._read(), seen_from(self._out, path), _digest(content)
-        before = [_digest(path.read_bytes())] if path.is_file() else []
+        files, name, new = self._read(), seen_from(self._out, path), digest_of(content)
+        before = [digest_of(path.read_bytes())] if path.is_file() else []
         if _UNRECORDED in files.get(name, ()) and before not in ([], [new]):
             self._keep_copy(path)
         self._save(files | {name: [*before, new]})

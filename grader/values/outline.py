@@ -20,8 +20,10 @@ def outline_of(value: Any, how: Comparison) -> str:
     """
     if value is None or type(value) is str:
         return kind_of(value)
+    if type(value) is bool and how.numbers != "any":
+        return "True or False"
     if isinstance(value, Number):
-        return "True or False" if type(value) is bool and how.numbers != "any" else "a number"
+        return "a number"
     if type(value) is Plot:
         return "a plot" if value.panels or value.others else "not drawn"
     if how.sequences == "any":

@@ -1,4 +1,4 @@
-"""Nothing that students are given holds the reference, staff code, hidden tests or a lone answer."""
+"""Nothing that students get holds the reference, staff code, hidden tests or a lone answer."""
 
 import json
 

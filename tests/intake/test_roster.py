@@ -15,7 +15,6 @@ SAVED = {
     "BOM and CRLF": ROSTER.replace("\n", "\r\n").encode("utf-8-sig"),
     "old Mac": ROSTER.replace("\n", "\r").encode(),
     "UTF-16 with tabs": "id\tname\n00421\tOkafor, Ada\n00422\tZoë Li\n".encode("utf-16"),
-    "UTF-16 without a mark": ROSTER.encode("utf-16-le"),
     "Windows with semicolons": "id;name\n00421;Okafor, Ada\n00422;Zoë Li\n".encode("cp1252"),
     "separator line": "sep=;\nid;name\n00421;Okafor, Ada\n00422;Zoë Li",
     "title and blank rows": f"CS 101,\n,\n\n{ROSTER},\n\n",

@@ -10,6 +10,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from grader.course.gradebook.confirmed_names import NameMatch, name_match
 from grader.course.gradebook.match_rows import Placing, has_mark
 from grader.intake import names
 from grader.intake.csv_table import SheetRow, number, with_cells
@@ -27,6 +28,10 @@ class Remark(Enum):
     """What staff should know before they upload, in the order in which they are told."""
 
     UNMATCHED = 'Not matched, so not exported (give the row under "rows" in the adjustments file)'
+    UNCONFIRMED = (
+        "Matched by name alone, so not exported, as a namesake could get the mark (check these, "
+        'give any wrong one\'s row or [] under "rows", and export again with --confirm-names)'
+    )
     ERROR = "Left as they were, because the grader failed (grade them again)"
     UNFINISHED = "Left as they were, because their rubric is unfinished (see `grader review`)"
     UNUSABLE = "Left as they were, because what was sent could not be graded"
@@ -39,7 +44,7 @@ class Remark(Enum):
     CAPPED = "Lowered to the maximum, because the LMS would skip a higher mark"
     ZEROED = "Given 0, because there was nothing to grade"
     ALONE = "Adjusted apart from their group, whose report does not say so"
-    BY_NAME = "Matched by name alone"
+    CONFIRMED = "Matched by name alone, and now confirmed"
 
 
 class Filled(Struct, frozen=True):
@@ -48,6 +53,7 @@ class Filled(Struct, frozen=True):
     content: bytes  # as CSV
     marks: dict[int, Decimal]  # by line
     remarks: dict[Remark, list[str]]
+    newly_confirmed: set[NameMatch]
 
 
 def fill(
@@ -59,20 +65,24 @@ def fill(
     scale: bool | None = None,
     zero_missing: bool = False,
     alone: Collection[str] = (),
+    confirmed: Collection[NameMatch] = (),
+    confirm_names: bool = False,
 ) -> Filled:
     """Put each mark in its cell, unless the LMS would ignore it there.
 
     `scale` must be given where the column's maximum is not the bank's. `alone` names the results
-    of members who are adjusted apart from their group.
+    of members who are adjusted apart from their group. A match by name alone must be `confirmed`,
+    or be so now with `confirm_names`.
     """
     _check_column(sheet, column)
     _check(sheet, results, placing, zero_missing)
     owners = {row: result for result in results for row in placing.rows[result.student]}
     platform = PLATFORMS.get(sheet.platform)
     ignored_cells = platform.ignored_cells if platform else ()
-    point = _decimal_mark(sheet, column)
+    point = sheet.decimal_sign or _decimal_mark(sheet, column)
     remarks: dict[Remark, list[str]] = defaultdict(list, {Remark.UNMATCHED: placing.unmatched})
     marks: dict[SheetRow, Decimal] = {}
+    newly_confirmed = set()
     for position, person in enumerate(sheet.people):
         result, old, who = owners.get(position), person.row.cell(column.index), _label(person)
         if result is None:
@@ -81,6 +91,13 @@ def fill(
         if why := _why_left(result, person, old, zero_missing, ignored_cells):
             remarks[why].append(who)
             continue
+        is_by_name = _rests_on_a_name(result, person, placing.rows[result.student][position])
+        if is_by_name and (found := name_match(result.student, person)) not in confirmed:
+            remark = Remark.CONFIRMED if confirm_names else Remark.UNCONFIRMED
+            remarks[remark].append(f"{result.student} is {who}")
+            if not confirm_names:
+                continue
+            newly_confirmed.add(found)
         maximum = person.maximum or column.maximum
         mark = _scaled(result, maximum, scale, f'{sheet.table.path}: "{column.title}"')
         most = number(maximum)
@@ -88,7 +105,10 @@ def fill(
             remarks[Remark.CAPPED].append(f"{who}: {_text(mark, point)} → {_text(most, point)}")
             mark = most
         marks[person.row] = mark
-        if number(old) != mark and old.lower() not in _UNMARKED:
+        if (
+            number(old.replace(sheet.decimal_sign or ".", ".")) != mark
+            and old.lower() not in _UNMARKED
+        ):
             remarks[Remark.REPLACED].append(f"{who}: {old} → {_text(mark, point)}")
         if result.student in alone:
             remarks[Remark.ALONE].append(f"{who}: {_text(mark, point)}")
@@ -96,13 +116,11 @@ def fill(
             remarks[Remark.RECHECK].append(who)
         if not has_mark(result):
             remarks[Remark.ZEROED].append(who)
-        elif _rests_on_a_name(result, person, placing.rows[result.student][position]):
-            remarks[Remark.BY_NAME].append(f"{result.student} is {who}")
     told = {remark: remarks[remark] for remark in Remark if remarks[remark]}
     content = with_cells(
         sheet.table, column.index, {row: _text(marks[row], point) for row in marks}
     )
-    return Filled(content, {row.line: mark for row, mark in marks.items()}, told)
+    return Filled(content, {row.line: mark for row, mark in marks.items()}, told, newly_confirmed)
 
 
 def _check_column(sheet: Sheet, column: MarkColumn) -> None:

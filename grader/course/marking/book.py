@@ -160,9 +160,15 @@ class MarkBook:
         """Why a mark cannot count under the rubric as it now is, if it cannot."""
         if mark.score is not None and mark.score > criterion.points:
             return f"it was given {mark.score:g}, and is now out of {criterion.points:g}"
+        items, points = self.items(criterion), criterion.points
+        out_of = mark.out_of or criterion.first_points or points
+        if mark.score is not None and out_of != points:
+            return f"it was given {mark.score:g} of {out_of:g}, and is now out of {points:g}"
+        reachable = total(max(item.points, 0) for item in items.values())
+        if mark.from_zero and out_of < points > reachable:
+            return f"it was out of {out_of:g}, and its items do not reach the present {points:g}"
         if mark.from_zero not in (None, criterion.start == 0):
             return f"the bank's items have changed, so that it now starts at {criterion.start:g}"
-        items = self.items(criterion)
         gone = [item_id for item_id in mark.items if item_id not in items]
         return f'its item "{gone[0]}" is no longer in the rubric' if gone else ""
 
@@ -212,6 +218,11 @@ class MarkBook:
         for name, saved in self.saved("function", result.student, SavedAdjustment).items():
             if not self.allows(result, name, saved):
                 yield f"{name} was set to {saved.score:g} by hand, which the bank no longer allows."
+            elif saved.out_of not in (None, result.functions[name].max_score):
+                yield (
+                    f"{name} was set to {saved.score:g} of {saved.out_of:g} by hand, and is now "
+                    f"out of {result.functions[name].max_score:g}."
+                )
             elif result.functions[name].score not in (saved.automatic, saved.score):
                 yield (
                     f"{name} was set to {saved.score:g} by hand when its automatic mark was "

@@ -62,7 +62,8 @@ def _quoted(text: str) -> str:
 
 
 def _by_items(result: Result, criterion: Criterion, item_ids: Sequence[str]) -> SavedMark:
-    return SavedMark(code_digest(result), tuple(item_ids), from_zero=criterion.start == 0)
+    from_zero = criterion.start == 0
+    return SavedMark(code_digest(result), tuple(item_ids), None, from_zero, criterion.points)
 
 
 class Marker:
@@ -117,7 +118,8 @@ class Marker:
             self._save(f"{name}: cleared the mark", {slot: None})
             return
         score = score_from(typed, 0, criterion.points)
-        self._save(f"{name}: gave {score:g}", {slot: SavedMark(code_digest(result), score=score)})
+        mark = SavedMark(code_digest(result), score=score, out_of=criterion.points)
+        self._save(f"{name}: gave {score:g}", {slot: mark})
 
     def comment_on_criterion(self, result: Result, name: str, text: str) -> None:
         slot = Slot("criterion comment", result.student, self._criterion(name).name)
@@ -186,7 +188,8 @@ class Marker:
         self, result: Result, function: str, score: Score, reason: str
     ) -> SavedAdjustment:
         reason = self._required(reason, "Give a reason. The student will see it.")
-        return SavedAdjustment(code_digest(result), score, result.functions[function].score, reason)
+        own = result.functions[function]
+        return SavedAdjustment(code_digest(result), score, own.score, reason, own.max_score)
 
     def adjust_all(self, results: Sequence[Result], function: str, typed: str, reason: str) -> int:
         """Add points to a function, within its range, and say for how many students.
@@ -220,7 +223,8 @@ class Marker:
         for name, saved in self._book.saved("function", student, SavedAdjustment).items():
             slot = Slot("function", student, name)
             if self._book.allows(result, name, saved):
-                changes[slot] = replace(saved, automatic=result.functions[name].score)
+                own = result.functions[name]
+                changes[slot] = replace(saved, automatic=own.score, out_of=own.max_score)
             else:
                 changes[slot] = None
         self._save("Looked again: the marks stand", changes)

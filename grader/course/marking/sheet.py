@@ -180,7 +180,7 @@ class _RowReader:
         code = exported.code if isinstance(exported, SavedSheet) else code_digest(result)
         if typed and (score := score_from(typed, 0, now.max_score)) != now.score:
             old = "" if now.score is None else f"{number(now.score)} with {number(score)}"
-            cell = _Cell(row.line, SavedMark(code, score=score), old)
+            cell = _Cell(row.line, SavedMark(code, score=score, out_of=now.max_score), old)
             self.changed[Slot("criterion", student, name)] = cell
         if comment and not _is_same_comment(comment, now.comment):
             saved = SavedComment(code, comment_from(_without_guard(comment)))

@@ -62,6 +62,7 @@ class SavedMark(Struct, frozen=True, tag="mark"):
     items: tuple[str, ...] = ()
     score: Score | None = None
     from_zero: bool | None = None  # whether the items counted up from 0 when they were given
+    out_of: Score | None = None  # the criterion's points at the time; 0.1.0 did not record them
 
 
 class SavedComment(Struct, frozen=True, tag="comment"):
@@ -78,6 +79,7 @@ class SavedAdjustment(Struct, frozen=True, tag="adjustment"):
     score: Score
     automatic: Score  # at the time
     reason: str
+    out_of: Score | None = None  # the function's points at the time
 
 
 class SavedRecheck(Struct, frozen=True, tag="recheck"):
@@ -183,7 +185,9 @@ class MarkStore:
     def _open(self) -> Iterator[sqlite3.Connection]:
         """A connection for one operation, so that threads and processes need share nothing."""
         try:
-            with closing(sqlite3.connect(self.path, _PATIENCE, isolation_level=None)) as database:
+            with closing(
+                sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
+            ) as database:
                 database.row_factory = sqlite3.Row
                 yield database
         except sqlite3.OperationalError as error:

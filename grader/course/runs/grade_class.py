@@ -14,16 +14,18 @@ from msgspec.structs import replace
 from grader import intake
 from grader.api import expected_files
 from grader.course.gradebook.final_marks import FinalMarks, final_marks
+from grader.course.runs.edited_files import copies_in
 from grader.course.runs.incremental import CachedGrader, Pending, RunSettings, SavedResult
 from grader.course.runs.output_dir import OutputDir
 from grader.course.runs.same_bank import require_same_bank
 from grader.course.runs.score_changes import Move, take_moves
-from grader.course.runs.selection import recorded, students_in
+from grader.course.runs.selection import recorded, require_nobody_forgotten, students_in
 from grader.course.runs.support_files import SupportFiles
 from grader.execution import process_pool
 from grader.model.errors import InputError
 from grader.model.plan import Plan
 from grader.model.result import Isolation, Result
+from grader.model.rubric import Criterion
 from grader.model.submission import Origin
 from grader.report.rows import Row, summarise
 from grader.storage import digests
@@ -51,6 +53,8 @@ class RunOptions(NamedTuple):
     bank: Path | None = None
     fixes: bool = False
     on_search: Callable[[int], None] = lambda total: None  # after each search for fixes
+    replace_class: bool = False  # those graded before, and not given now, leave the class
+    force: bool = False  # no saved result is reused
 
 
 class Summary(NamedTuple):
@@ -64,6 +68,8 @@ class Summary(NamedTuple):
     moves: dict[str, Move]
     copies: list[Path]  # of tables that an earlier version wrote, which staff may have edited
     fixes: tuple[str, ...] = ()  # sentences on the search for fixes
+    kept: Sequence[str] = ()  # students who sent work that is not in this download
+    edited: Sequence[Path] = ()  # copies of pages and results that this run has replaced
 
 
 def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summary:
@@ -71,18 +77,21 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     out, folder = options.out, OutputDir(options.out)
     fresh = Run(FORMAT, plan.assignment, complete=True)
     before = read_run(out) or fresh
-    selection = students_in(options.paths, options.roster, folder, before, expected_files(plan))
+    known = replace(fresh, extras=before.extras) if options.replace_class else before
+    selection = students_in(options.paths, options.roster, folder, known, expected_files(plan))
     entries = selection.found.entries
     if before is not fresh:
         require_same_bank(folder, before, plan, options.bank, options.paths, entries)
     support = SupportFiles(plan, options.bank)
-    carried = before if selection.is_part else fresh
+    if not selection.is_part:
+        require_nobody_forgotten(folder, known, options.paths)
+    carried, copies = known if selection.kept else fresh, copies_in(out)
     run = replace(
         recorded(selection, options.paths, options.roster, out, carried),
         title=plan.title or plan.assignment,
         bank=seen_from(out, options.bank) if options.bank else before.bank,
         inputs=digests.of_plan(plan) | {"isolation": options.isolation} | support.read_so_far(),
-        rubric=plan.rubric,
+        rubric=_with_first_points(plan.rubric, before.rubric),
         complete=False,
     )
     kept = _kept(folder, run.students, entries)
@@ -94,7 +103,7 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     run = _with_adjustments(run, out, marks)
     secret = [os.path.realpath(path) for path in (*options.paths, *selection.overrides, out)]
     settings = RunSettings(
-        plan, options.isolation, folder, run.inputs, secret, marks.apply, support
+        plan, options.isolation, folder, run.inputs, secret, marks.apply, support, options.force
     )
     folder.check_newcomers(set(origins) - set(before.students))
     with _grading(settings, options, entries) as grading, folder.held():
@@ -116,7 +125,11 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
             students = [one.row.student for one in summary.saved]
             tally = add_fixes(how, entries, students, folder.read, folder.save, options.on_search)
             summary = summary._replace(fixes=tuple(tally.sentences()))
-        return summary._replace(skipped=selection.found.skipped)
+        return summary._replace(
+            skipped=selection.found.skipped,
+            kept=[] if selection.is_part else [r.student for r in kept if r.student in sent],
+            edited=sorted(copies_in(out) - copies),
+        )
 
 
 def render_again(out: Path, adjustments: Path | None) -> Summary:
@@ -136,13 +149,27 @@ def render_again(out: Path, adjustments: Path | None) -> Summary:
                 title = result.title or result.assignment
                 run = replace(run, assignment=result.assignment, title=title)
         marks = final_marks(out, run, adjustments, origins, sent)
+        copies = copies_in(out)
         saved = [_refile(folder, student, run, marks, always=True) for student in students]
         skipped = run.skipped
         if not run.complete:
             skipped = ("The last run did not finish. Run `grader grade` again.", *skipped)
         summary = write_tables(folder, run, marks, saved, skipped)
         write_run(out, _with_adjustments(run, out, marks))
-        return summary
+        return summary._replace(edited=sorted(copies_in(out) - copies))
+
+
+def _with_first_points(
+    rubric: Sequence[Criterion], before: Sequence[Criterion]
+) -> tuple[Criterion, ...]:
+    """Remember what each changed criterion was first out of, for marks that do not record it."""
+    first = {each.name: each.first_points or each.points for each in before}
+    return tuple(
+        each
+        if first.get(each.name, each.points) == each.points
+        else replace(each, first_points=first[each.name])
+        for each in rubric
+    )
 
 
 def _with_adjustments(run: Run, out: Path, marks: FinalMarks) -> Run:
@@ -216,7 +243,7 @@ def _grading(
 def _graded_here(
     settings: RunSettings, entries: list[intake.Entry], jobs: int | None
 ) -> Generator[SavedResult, None, None]:
-    jobs = min(jobs or process_pool.cores(), len(entries))
+    jobs = min(jobs or process_pool.cores(), len(entries) or 1)
     make_grader = partial(CachedGrader, settings)
     with closing(process_pool.map_unordered(make_grader, entries, jobs)) as finished:
         yield from (saved for _, saved in finished)

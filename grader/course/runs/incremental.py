@@ -46,6 +46,7 @@ class RunSettings(NamedTuple):
     secret: list[str]
     adjust: Callable[[Result], Result]
     support_files: SupportFiles
+    force: bool = False  # no saved result is reused
 
 
 def _few_names(result: Result, pending: Pending) -> list[str]:
@@ -84,7 +85,7 @@ class CachedGrader:
         submission, folder = entry.load(), self._settings.folder
         inputs = {"submission": digests.of_submission(submission), **self._settings.inputs}
         earlier = folder.earlier(entry.student)
-        if earlier is None or not self._is_current(earlier, inputs):
+        if earlier is None or self._settings.force or not self._is_current(earlier, inputs):
             return Pending(submission, entry.wanted, inputs, earlier)
         result = self._settings.adjust(replace(earlier, origin=submission.origin))
         if result != earlier or not folder.has_pages(entry.student):

@@ -14,6 +14,7 @@ from typing import IO
 from msgspec import Struct
 from msgspec.json import decode
 
+from grader.course.runs.edited_files import keep_if_edited, sealed
 from grader.course.runs.score_changes import note_move
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.model.errors import InputError
@@ -146,9 +147,11 @@ class OutputDir:
 
         note_move(self.path, earlier, result)
         saved, student, staff = map(Path, self._paths(result.student))
-        write_atomically(student, student_page(result))
-        write_atomically(staff, staff_page(result))
-        write_atomically(saved, to_json(result))
+        content = to_json(result)
+        keep_if_edited(self.path, saved, [student, staff])
+        write_atomically(student, sealed(student_page(result), content))
+        write_atomically(staff, sealed(staff_page(result), content))
+        write_atomically(saved, content)
 
     def save_members(self, results: Sequence[Result]) -> None:
         """Write the pages of those who are adjusted apart from their group, and remove old ones."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,10 +58,11 @@ def with_overrides(
     wanted: intake.ExpectedFiles,
     roster: Path | None,
     earlier: Sequence[Path],
+    senders: Mapping[str, Origin],
 ) -> tuple[intake.Intake, list[Path]]:
     """Find a whole class, and the files that override its download. `earlier` ones still count."""
     given = _among(paths, wanted, roster)
-    found = intake.discover([path for path in paths if path not in given], wanted, roster)
+    found = intake.discover([path for path in paths if path not in given], wanted, roster, senders)
     if found.platform not in PLATFORMS:
         return found, []
     gone = [f"{p} was graded here before, and is gone." for p in earlier if not p.is_file()]

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader import intake
+from grader.course.runs.earlier_work import added_to, earlier_work
 from grader.course.runs.output_dir import OutputDir
 from grader.course.runs.overrides import as_override, flagged, is_override, with_overrides
 from grader.intake import names
@@ -27,7 +29,8 @@ class Selection(NamedTuple):
 
     found: intake.Intake
     overrides: list[Path]  # files that stand in for a download's, the latest last
-    is_part: bool  # they are only some of the class
+    is_part: bool  # they are single students, and no class or download
+    kept: Sequence[str] = ()  # students who stay in the class with their saved results
 
 
 def _is_one_students(path: Path, wanted: intake.ExpectedFiles) -> bool:
@@ -63,7 +66,7 @@ def students_in(
     before: Run,
     wanted: intake.ExpectedFiles,
 ) -> Selection:
-    """Find the students in these paths, and tell whether they are the whole class."""
+    """Find the students in these paths, and those of the run `before` who stay beside them."""
     overrides = [found_from(folder.path, name) for name in before.extras]
     known = [_known(path, folder.path, before, wanted) for path in paths]
     if roster is None and all(len(entries) == 1 for entries in known):
@@ -74,31 +77,52 @@ def students_in(
         entries, skipped = list(map(flagged, found.entries)), found.skipped
         overrides += paths
     elif roster or not all(path.is_file() and not names.is_zip(path.name) for path in paths):
-        return Selection(*with_overrides(paths, wanted, roster, overrides), is_part=False)
+        earlier = earlier_work(folder, before.students)
+        senders = {student: own.origin for student, own in earlier.items() if own.has_sent}
+        found, overrides = with_overrides(paths, wanted, roster, overrides, senders)
+        if found.platform in PLATFORMS:  # an emailed file's student may be in an earlier download
+            entries = [_as_before(folder, e) if e.sent else e for e in found.entries]
+            found = replace(found, entries=entries)
+        found, kept = added_to(earlier, found, has_roster=roster is not None)
+        return Selection(found, overrides, is_part=False, kept=kept)
     else:
         found = intake.discover(paths, wanted)
         entries, skipped = found.entries, found.skipped
     entries = [_as_before(folder, entry) for entry in entries]
-    return Selection(intake.Intake(entries, skipped, before.platform), overrides, is_part=True)
+    found = intake.Intake(entries, skipped, before.platform)
+    return Selection(found, overrides, is_part=True, kept=before.students)
+
+
+def _place(out: Path, path: Path) -> str:
+    path = Path(os.path.abspath(path))  # a link keeps its name, which may be a student's id
+    return f"{seen_from(out, path.parent)}/{path.name}"
+
+
+def require_nobody_forgotten(folder: OutputDir, before: Run, paths: Sequence[Path]) -> None:
+    """Raise InputError if a run was stopped, and those whom it never reached are not given now."""
+    if before.complete or not before.commands or set(before.students) <= set(folder.students()):
+        return
+    given = {_place(folder.path, path) for path in paths}
+    if not any(given.issuperset(command.paths) for command in before.commands):
+        raise InputError(
+            f"{folder.path}: the last run here did not finish. Give its paths as well, so that "
+            "nobody is lost, or start the class afresh with --replace-class."
+        )
 
 
 def recorded(
     selection: Selection, paths: Sequence[Path], roster: Path | None, out: Path, before: Run
 ) -> Run:
     """The record of a run, with these students and the places where they were found added."""
-
-    def place(path: Path) -> str:
-        path = Path(os.path.abspath(path))  # a link keeps its name, which may be a student's id
-        return f"{seen_from(out, path.parent)}/{path.name}"
-
+    place = partial(_place, out)
     found = selection.found
     command = GradeCommand(tuple(map(place, paths)), place(roster) if roster else None)
     folders = [seen_from(out, path) for path in paths if path.is_dir() and not selection.is_part]
     return replace(
         before,
-        students=tuple(sorted({*before.students, *(entry.student for entry in found.entries)})),
+        students=tuple(sorted({*selection.kept, *(entry.student for entry in found.entries)})),
         skipped=tuple(dict.fromkeys((*before.skipped, *found.skipped))),
-        folders=(*before.folders, *folders),
+        folders=tuple(dict.fromkeys((*before.folders, *folders))),
         platform=found.platform,
         extras=tuple(map(place, selection.overrides)),
         commands=(*(earlier for earlier in before.commands if earlier != command), command),

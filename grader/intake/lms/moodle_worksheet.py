@@ -28,6 +28,7 @@ _PARTICIPANT = (
     r"participante?|teilnehmer(?:[/:*]?in)?|deelnemer|partecipante|delta[kg](?:er|are)|uczestnik"
 )
 _IDENTIFIER = re.compile(r"(?P<word>\D+?)\s*(?P<number>[1-9][0-9]*)")
+_DECIMAL = re.compile(r"-?\d+(?P<sign>\D)\d+")  # a language pack may choose any sign
 _GRADE = r"grade|bewertung|note|nota|avaliacao|calificacion|cijfer|valutazione"
 _MAXIMUM = r"bestwertung|.*maxim.*|.*massima"
 _SCALE = r"scale|skala|escala|bareme|scala|schaal"
@@ -68,7 +69,8 @@ class _Columns:
         return {""} if column is None else self._values.get(column, {""})
 
     def holds_marks(self, column: int) -> bool:
-        return all(re.fullmatch(r"[\d.,٫ -]*", cell) for cell in self.values(column))
+        cells = self.values(column)
+        return all(re.fullmatch(r"[\d., -]*", cell) or _DECIMAL.fullmatch(cell) for cell in cells)
 
     def holds_times(self, column: int) -> bool:
         cells = self.values(column) - {""}
@@ -184,6 +186,8 @@ def _worksheet(table: SheetTable, header: SheetRow, identifier: int, word: str) 
     has_names &= identifier + 1 not in sheet.columns_named(header, "status|statut|estado|stato")
     by_headings = {person.row: person for person in sheet.people(table, header, rows)}
     locked, doubt = _locked(columns.values(layout.changeable))
+    maximum = _DECIMAL.fullmatch(max(columns.values(layout.maximum), default=""))
+    sign = maximum["sign"] if maximum else ""
     people = []
     for row in rows:
         person = by_headings.get(row) or Person(row=row, origin=Origin())
@@ -203,7 +207,7 @@ def _worksheet(table: SheetTable, header: SheetRow, identifier: int, word: str) 
                 keys=ids,
                 anonymous_name=word,
                 possible_groups=tuple(row.cell(column) for column in before_grade[-2:]),
-                maximum=row.cell(layout.maximum),
+                maximum=row.cell(layout.maximum).replace(sign or ".", "."),
                 ignored=_ignored(row, layout, locked),
             )
         )
@@ -214,6 +218,7 @@ def _worksheet(table: SheetTable, header: SheetRow, identifier: int, word: str) 
         header=header,
         people=tuple(people),
         columns=() if grade is None else (sheet.MarkColumn(grade, header.cells[grade]),),
+        decimal_sign=sign,
         doubt=doubt and f'under "{header.cell(layout.changeable)}", {doubt}',
     )
 
@@ -234,7 +239,7 @@ def _locked(answers: set[str]) -> tuple[set[str], str]:
 
 
 def _ignored(row: SheetRow, layout: _Layout, locked: set[str]) -> Ignored | None:
-    if layout.scale is not None or re.fullmatch(r"0(?:[.,]0*)?", row.cell(layout.maximum)):
+    if layout.scale is not None or re.fullmatch(r"0(?:\D0*)?", row.cell(layout.maximum)):
         return Ignored.NOT_POINTS
     return Ignored.LOCKED if row.cell(layout.changeable) in locked else None
 

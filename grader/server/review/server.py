@@ -62,7 +62,11 @@ def _public_address(url: str) -> str:
         parts = urlsplit(url.lower())
         is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment or parts.username)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_bare:
-            return f"{parts.scheme}://{parts.netloc}"
+            # As a browser writes its origin: in ASCII, and without the scheme's own port.
+            name = parts.hostname
+            host = f"[{name}]" if ":" in name else name.encode("idna").decode()
+            is_usual = parts.port in (None, 443 if parts.scheme == "https" else 80)
+            return f"{parts.scheme}://{host}{'' if is_usual else f':{parts.port}'}"
     raise InputError(f'--url: "{url}" is not an address such as https://marks.example.edu.')
 
 

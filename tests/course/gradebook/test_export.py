@@ -87,7 +87,7 @@ SAVED = {
 @pytest.mark.parametrize("platform", ["canvas", "moodle", "blackboard", "brightspace"])
 def test_only_the_marks_change_in_a_gradebook(export, platform, way):
     graded(DOWNLOADS[platform], adjustments=platform == "brightspace" and BRIGHTSPACE_ROWS)
-    printed = export(book=SAVED[way](gradebook(platform, n="55")))
+    printed = export("--confirm-names", book=SAVED[way](gradebook(platform, n="55")))
     expected = written(Path("expected"), SAVED[way](gradebook(platform, n="55", **FILLED)))
     assert upload() == expected.read_bytes()
     assert "for 3 of 4 students" in printed
@@ -112,16 +112,51 @@ def test_a_plain_folder_is_matched_by_login_or_student_number(export, sender):
 def test_whoever_cannot_be_matched_is_listed_and_not_guessed(export):
     stranger = {"70415-99031 - Cy Park - Mar 2, 2026 915 PM/hw5.py": answer("a")}
     graded({**DOWNLOADS["brightspace"], **stranger})
-    printed = export(book=gradebook("brightspace"))
+    printed = export("--confirm-names", book=gradebook("brightspace"))
     assert upload().decode() == gradebook("brightspace", z="100")
     assert "Ada_Okafor_70412 fits line 2 and line 3 equally well" in printed
     assert "Cy_Park_70415 fits no row" in printed
-    assert "Matched by name alone:\n  Zoë_李_70414 is 李, Zoë (00423)" in printed
+    assert "now confirmed:\n  Zoë_李_70414 is 李, Zoë (00423)" in printed
 
 
-def test_a_match_by_name_is_still_listed_when_a_roster_made_it(export):
-    graded(DOWNLOADS["brightspace"], roster=gradebook("brightspace"))
-    assert "by name alone:\n  Zoë_李_70414" in export(book=gradebook("brightspace"))
+@pytest.mark.parametrize("roster", [None, gradebook("brightspace")], ids=["alone", "by a roster"])
+def test_a_match_by_name_waits_until_it_is_confirmed_once(export, roster):
+    book = gradebook("brightspace")
+    graded(DOWNLOADS["brightspace"], roster=roster)
+    assert "--confirm-names):\n  Zoë_李_70414 is 李, Zoë (00423)" in export(book=book)
+    assert upload().decode() == book
+    export("--confirm-names", book=book)
+    assert "by name alone" not in export(book=book)
+    assert upload().decode() == gradebook("brightspace", z="100")
+
+
+def test_a_confirmation_does_not_pass_to_a_namesakes_row(export):
+    graded(DOWNLOADS["brightspace"])
+    export("--confirm-names", book=gradebook("brightspace"))
+    namesake = gradebook("brightspace").replace("00423", "00999").replace("zli", "zli2")
+    assert "--confirm-names" in export(book=namesake)
+    assert upload().decode() == namesake
+
+
+@pytest.mark.parametrize("cell", [" 00421 ", '"="" 00421"""', "\u200900421"])
+@pytest.mark.parametrize("sender", ["00421.py", " 00421 .py"])
+def test_spaces_around_an_id_make_no_difference(export, sender, cell):
+    graded({sender: answer("a")})
+    export(book=f"id,name,mark\n{cell},Ada,\n")
+    assert upload().decode() == f"id,name,mark\n{cell},Ada,91.5\n"
+
+
+@pytest.mark.parametrize("sign", ["۔", "٫", "/", "·"])
+def test_moodles_decimal_sign_may_be_any_character(export, sign):
+    graded({"Ada Okafor_501_assignsubmission_file/hw5.py": answer("a")})
+    book = (
+        "a,b,c,d,e,f,g,h,i\n"
+        "shareek501,Ada Okafor,ada@example.edu,sent,{},100{sign}00,Yes,2026-03-02 21:15,-\n"
+        "shareek502,Bo Novak,bo@example.edu,none,7{sign}50,100{sign}00,Yes,-,-\n"
+    )
+    printed = export(book=book.format(f"91{sign}50", sign=sign))
+    assert upload().decode() == book.format(f"91{sign}5", sign=sign)
+    assert "replace" not in printed
 
 
 def test_two_submissions_never_share_a_row(export):

@@ -35,7 +35,7 @@ def exported(folder, download, book, with_roster):
     ]
     sheet = read_sheet(path)
     column = choose_column(sheet, None, results[0])
-    filled = fill(sheet, column, results, place(sheet, results, Adjustments()))
+    filled = fill(sheet, column, results, place(sheet, results, Adjustments()), confirm_names=True)
     left = [items for remark, items in filled.remarks.items() if remark.value.startswith("Left")]
     return list(csv.reader(io.StringIO(filled.content.decode()))), sum(map(len, left))
 

@@ -1,6 +1,8 @@
 """The rubric in marks, pages, regrades and exports."""
 
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 from helpers import run, write
@@ -244,3 +246,17 @@ def test_a_second_look_settles_an_adjustment_that_the_bank_no_longer_allows(cour
     marker(course).confirm(saved(course, "bob"))
     bob = marking(course, "bob")
     assert (bob.doubts, bob.adjustments) == ((), ())
+
+
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["now", "by 0.1.0"])
+def test_a_typed_score_does_not_count_once_its_criterion_is_raised(course, is_recorded):
+    import_rows(course, "ada,Readability,5,", "ada,Testing,1,")
+    if not is_recorded:
+        with closing(sqlite3.connect(course / "out" / "marks.sqlite")) as database, database:
+            database.execute("UPDATE changes SET value = json_remove(value, '$.out_of')")
+    edit_bank(course, "points: 5", "points: 10")
+    grade(course)
+    assert grades(course)["ada"] == ""
+    assert "5 of 5, and is now out of 10" in marking(course, "ada").doubts[0]
+    marker(course).set_score(saved(course, "ada"), "Readability", "5")
+    assert scores(course, "ada") == [5, 1]
