@@ -15,9 +15,10 @@ from pathlib import Path
 
 from grader.bank import spec as model
 from grader.bank.files import MAX_PROVIDED_MB, Reference, files_in
+from grader.intake.source_scan import imported, searchable
 from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
-from grader.model.plan import Plan
+from grader.model.plan import Function, Plan
 from grader.source.reach import Dependencies
 from grader.source.trees import DEFINITIONS, parse_if_valid
 from grader.storage.text import decode_text
@@ -105,13 +106,22 @@ def has_private_support(bank: model.Bank) -> bool:
     return bank.support not in bank.publish or any(group.hidden for group in groups)
 
 
+def _is_driver(plan: Plan, reference: Reference, file: str, rows: list[Function]) -> bool:
+    """Say whether a file of the reference is handed out to run the files that students write."""
+    others = {Path(name).parts[0].removesuffix(".py") for name in reference.paths if name != file}
+    if others.isdisjoint(imported(searchable(reference.submission.files[file]))):
+        return False
+    if file != reference.submission.main:
+        return file in plan.provided
+    is_program = all(row.kind == "program" for row in rows)
+    return is_program and (file in plan.provided or bool(plan.other_files))
+
+
 def _reference_secrets(plan: Plan, reference: Reference) -> Iterator[_Secret]:
     for file, path in reference.paths.items():
         place = None if file == reference.submission.main else file
         rows = [row for row in plan.functions.values() if row.file in (place, file)]
-        # The course may hand out a main program that drives the files which students write.
-        is_driver = place is None and all(row.kind == "program" for row in rows)
-        if is_driver and len(reference.paths) > 1:
+        if _is_driver(plan, reference, file, rows):
             continue
         are_named = all(row.kind not in ("program", "suite") for row in rows)
         graded = [row.name.partition(".")[0] for row in rows if are_named]

@@ -144,7 +144,7 @@ def _declared_encoding(data: bytes) -> str:
     """The encoding that Python would read a file in, if that is one which editors save in."""
     try:
         declared, _ = tokenize.detect_encoding(iter(data[:1024].splitlines()).__next__)
-    except SyntaxError:
+    except (SyntaxError, LookupError):
         return "utf-8"
     name = codecs.lookup(declared).name
     return name if re.fullmatch(_EDITOR_CODECS, name) else "utf-8"

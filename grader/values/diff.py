@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from grader.values.codec import encode
@@ -42,7 +41,8 @@ def _short(value: Any) -> str:
 
 def parting(expected: str, actual: str, how: Comparison) -> tuple[int, int]:
     """Find where two texts part, passing over whitespace or case if the bank does."""
-    ours = theirs = len(commonprefix([expected, actual]))  # noqa: RUF071
+    unlike = (at for at, (a, b) in enumerate(zip(expected, actual, strict=False)) if a != b)
+    ours = theirs = next(unlike, min(len(expected), len(actual)))
     spare = {"exact": "", "trailing": r"[^\S\n]+$"}.get(how.whitespace, r"\s+")
     blank = re.compile(spare, re.MULTILINE).match
     while how.whitespace != "exact" or how.case == "ignore":

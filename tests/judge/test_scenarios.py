@@ -191,7 +191,7 @@ def test_any_honest_way_to_write_it_is_accepted(lesson, name, code):
         ),
         ("Vector.__eq__", "(self.x, self.y) == (other.x, other.y)", "True", "should return False."),
         ("Vector.__eq__", "__eq__", "same", "Vector.__eq__ is not defined"),
-        ("Vector.__str__", 'return f"({self.x}, {self.y})"', "print(1)", "returned non-string"),
+        ("Vector.__str__", 'return f"({self.x}, {self.y})"', "print(1)", "raised TypeError"),
         ("twice", "f(f(x))", "f(x)", "but should return"),
         ("counter", "count += 1", "count += 2", "a() returned 2, but should return 1."),
         ("adder", "lambda x: x + n", "n", "'int' object is not callable"),

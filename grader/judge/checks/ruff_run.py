@@ -99,7 +99,12 @@ def _disarmed(line: str) -> str:
 
 def _as_notebook(lines: list[str], starts: Sequence[int]) -> str:
     ends = [*starts[1:], len(lines)]  # the last line is the empty one after the last newline
-    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    blank: dict[str, object] = {
+        "cell_type": "code",
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+    }
     cells = [
         blank | {"source": "\n".join(lines[start - 1 : end - 1])}
         for start, end in zip(starts, ends, strict=True)
