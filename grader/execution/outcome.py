@@ -176,6 +176,7 @@ class Loaded(Struct, frozen=True):
     wrapped: bool = False
     methods: dict[str, tuple[Parameter, ...] | None] = {}
     others: tuple[str, ...] = ()
+    makes_copies: bool = False  # of itself, one for each case of a program
     observed: dict[str, Any] = {}
 
 

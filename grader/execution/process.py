@@ -26,13 +26,15 @@ _BLANK = Screen()
 
 
 class Room(NamedTuple):
-    """The bytes that a process needs besides the bank's limits."""
+    """What a process needs besides the bank's limits. Sizes are in bytes."""
 
     memory: int = 0
     largest_file: int = 0  # a case's input and output are files like any other
+    copies: bool = False  # see `Resources`
 
     def holds(self, other: Room) -> bool:
-        return self.memory >= other.memory and self.largest_file >= other.largest_file
+        is_as_large = self.memory >= other.memory and self.largest_file >= other.largest_file
+        return is_as_large and self.copies == other.copies
 
 
 class Lost(Exception):
@@ -51,7 +53,9 @@ class Process:
         self.code = code
         self.lane = lane
         self.outcome_type = _OUTCOME_TYPES[lane]
-        self.room = Room(room.memory, max(room.largest_file, limits.disk, limits.output + 1))
+        self.room = room._replace(
+            largest_file=max(room.largest_file, limits.disk, limits.output + 1)
+        )
         self.loads = 0  # how often it has been told to load the student's code
         self.shared_file: str | None = None  # whose namespace another run may go on with
         self.unanswered = 0  # cases that it was sent, and whose outcomes have not been read
@@ -64,6 +68,7 @@ class Process:
             disk=room_for(setup.files, limits.disk),
             largest_file=max([self.room.largest_file, *sizes]),
             libraries=code.libraries(),
+            copies=room.copies,
         )
         self.supervisor = Supervisor(backend, resources)
         self.supervisor.allow(_COMPILING_SECONDS, _COMPILING_SECONDS, limits.output)

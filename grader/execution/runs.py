@@ -13,7 +13,7 @@ from grader.execution import loading
 from grader.execution.outcome import LIMIT_VERDICTS, Loaded, Outcome
 from grader.execution.process import Process, Room
 from grader.execution.run_spec import RunSpec
-from grader.execution.steps import CaseReader
+from grader.execution.steps import read_case
 from grader.execution.student_code import StudentCode
 from grader.execution.worker import protocol
 from grader.execution.worker.orders import Load, SuiteOrder, WatchedHelper, encode_cases
@@ -63,7 +63,8 @@ class Run:
         self._failures = failures
         self._start = start
         self._process = process
-        self._room = Room(largest_file=spec.function.limits.output + 1)
+        copies = code.may_run_in_copies(spec.function)
+        self._room = Room(largest_file=spec.function.limits.output + 1, copies=copies)
         self._is_loaded = False
         self._earlier_seconds = -process.used if process else 0.0
 
@@ -149,7 +150,7 @@ class Run:
         process.unanswered = len(cases)
         process.supervisor.send(protocol.CASES, encode_cases([case.request for case in cases]))
         for case in cases:
-            outcomes = CaseReader(process, self.spec, case, limits).outcomes()
+            outcomes = read_case(process, self.spec, case, limits)
             if not process.unanswered:
                 self._end_batch()
             yield case, outcomes
@@ -172,7 +173,9 @@ class Run:
         limits = limits or self.spec.function.limits
         longest = max([len(case.request) for case in cases], default=0)
         memory = _COPIES * longest if longest > _LONG_REQUEST else 0
-        self._room = Room(memory, max(longest, limits.output + 1))
+        self._room = self._room._replace(
+            memory=memory, largest_file=max(longest, limits.output + 1)
+        )
         done = stalls = 0
         while done < len(cases):
             batch = cases[done : done + self._begin_batch(cases[done:])]
@@ -191,26 +194,41 @@ class Run:
 
 
 class ProgramRun(Run):
-    """Runs each case of a program in a process of its own."""
+    """Runs each case of a program in a process of its own: a new worker, or a copy of one."""
 
     _spare: Process | None = None  # for the next case; it gets ready while this one runs
+    _has_loaded = _makes_copies = False  # only a load shows whether the back end can make copies
 
     def _new_process(self) -> Process:
         spare, self._spare = self._spare, None
         return spare or super()._new_process()
 
+    def load(self, probe: str = "") -> Loaded | Outcome:
+        if self._process and self._process.loads:
+            self._end_process()
+        loaded = super().load(probe)
+        self._has_loaded = True
+        self._makes_copies = isinstance(loaded, Loaded) and loaded.makes_copies
+        return loaded
+
     def _begin_batch(self, cases: Sequence[Runnable]) -> int:
+        if self._makes_copies:
+            return len(cases)
         self._live_process()
-        if len(cases) > 1:
+        is_first = self._room.copies and not self._has_loaded
+        if len(cases) > 1 and not is_first:
             self._spare = self._new_process()
         return 1
 
     def _end_batch(self) -> None:
-        self._end_process()
+        if not self._makes_copies:
+            self._end_process()
 
     def finish(self) -> Process | None:
         if self._spare:
             self._spare.close()
+        if self._process and self._process.loads:
+            self._end_process()
         return super().finish()
 
 

@@ -23,7 +23,7 @@ _PROMPT_DECODER = msgspec.json.Decoder(str | None)
 _READ_DECODER = msgspec.json.Decoder(tuple[str | None, str | None])
 
 
-class CaseReader:
+class _CaseReader:
     """Follows one case that a process has been sent, and answers what it asks meanwhile."""
 
     def __init__(self, process: Process, spec: RunSpec, case: Runnable, limits: Limits) -> None:
@@ -39,7 +39,6 @@ class CaseReader:
         outcomes = [self._step()]
         while len(outcomes) < self._case.steps and self._process.is_alive:
             outcomes.append(self._step())
-        self._process.unanswered -= 1
         return outcomes
 
     def _step(self) -> Outcome:
@@ -143,3 +142,15 @@ class CaseReader:
             supervisor.send(protocol.STOP_CASE, b"")
         else:
             supervisor.send(protocol.ANSWER, msgspec.json.encode(line))
+
+
+def read_case(process: Process, spec: RunSpec, case: Runnable, limits: Limits) -> list[Outcome]:
+    """Give the outcomes of the next case that a process has been sent."""
+    # The worker runs ahead, so most cases have been answered by the time that they are read.
+    value = process.supervisor.value_at_hand() if case.steps == 1 else None
+    if value is None:
+        outcomes = _CaseReader(process, spec, case, limits).outcomes()
+    else:
+        outcomes = [process.outcome_type(value.decode(errors="replace"))]
+    process.unanswered -= 1
+    return outcomes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from bisect import bisect_right
 from functools import cached_property
 
@@ -21,6 +22,8 @@ from grader.source.notebook.syntax import modules_run
 from grader.values.english import clip
 
 StatementRef = tuple[str, int]  # a file, and a top-level statement's index in it
+
+_IMPORT = re.compile(r"\n(?:from|import) +([\w.]+)")
 
 
 class StudentCode:
@@ -128,8 +131,31 @@ class StudentCode:
 
     def libraries(self) -> tuple[str, ...]:
         """List the libraries that a worker should have ready, as far as they are known yet."""
-        own = libraries.large_among(self.parsed.imports if self.parsed else ())
-        return tuple(sorted(self._bank_libraries | own))
+        imports = self.parsed.imports if self.parsed else self._likely_imports
+        return tuple(sorted(self._bank_libraries | libraries.large_among(imports)))
+
+    @cached_property
+    def _likely_imports(self) -> list[str]:
+        """A guess, which saves a process if it is right and costs only that if it is wrong."""
+        return [name for text in self.texts.values() for name in _IMPORT.findall(f"\n{text.code}")]
+
+    def may_run_in_copies(self, function: Function) -> bool:
+        """Say whether a program's cases would fare as well in copies of one worker as in new ones.
+
+        A copy cannot start a process or read its files in /proc, and would pay for importing any
+        library but the standard one. Before the code is compiled, this is a guess.
+        """
+        if function.kind != "program" or function.suites or self.libraries():
+            return False
+        if any("/proc" in text.code for text in self.texts.values()):
+            return False
+        imports = self.parsed.imports if self.parsed else ()
+        return all(name.partition(".")[0] in sys.stdlib_module_names for name in imports)
+
+    @property
+    def starts_in_copies(self) -> bool:
+        """Whether the first function to be run is likely to be such a program."""
+        return any(map(self.may_run_in_copies, list(self._plan.functions.values())[:1]))
 
     def advice_on_path(self, path: str) -> str:
         """Name the file that was meant by a path that was not found, and note it for staff."""

@@ -105,8 +105,9 @@ def is_beyond_kit(function: Function, case: Case, got: Outcome, hooks: Hooks) ->
         return _without_answer(function, case, got) is None
     if case.player and not hooks.has(case.player):
         return True
-    has_ended = ends_normally(function, case.expected[-1].ending, got)
-    return has_ended and bool(case.check) and not hooks.has(case.check)
+    if not case.check or hooks.has(case.check):
+        return False
+    return ends_normally(function, case.expected[-1].ending, got)
 
 
 def _ending(function: Function, wanted: Expected, got: Outcome) -> Mismatch | None:

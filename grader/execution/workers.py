@@ -58,7 +58,8 @@ class Workers:
             return None
         length = sum(len(text.code) for text in code.texts.values())
         is_long = length * _BYTES_FOR_A_CHARACTER > self._memory
-        process = self._start("visible", _ROOM_TO_COMPILE if is_long else Room())
+        room = _ROOM_TO_COMPILE if is_long else Room(copies=code.starts_in_copies)
+        process = self._start("visible", room)
         try:
             code.parsed = process.compiled()
         except Lost as lost:

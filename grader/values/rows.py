@@ -6,14 +6,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.values import pairing
-from grader.values.comparison import Comparison
 from grader.values.scalars import close, has_tolerance, margins, normal
 from grader.values.standins import Instance
 
-Same = Callable[[Any, Any, Comparison], bool]
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
+
+Same = Callable[[Any, Any, "Comparison"], bool]
 
 _REAL = (int, float)
 

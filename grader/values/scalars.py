@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import cmath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
+
 
 RELATIVE = 1e-9
 NEAR_ZERO = 1e-12

@@ -129,7 +129,7 @@ def _open_streams() -> Streams:
 def main(resources: str) -> None:
     import _browser
 
-    memory, disk, _, libraries = json.loads(resources)
+    memory, disk, _, libraries, *_ = json.loads(resources)
     streams, room = _open_streams(), DiskRoom(*disk)
     os.mkdir(_SCRATCH)
     import_libraries(libraries, "/tmp")

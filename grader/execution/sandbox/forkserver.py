@@ -16,9 +16,10 @@ import resource
 import signal
 import socket
 import sys
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
-from grader.execution.sandbox import children, landlock, users
+from grader.execution.sandbox import children, copies, landlock, users
 from grader.execution.sandbox.forkserver_protocol import (
     DESCRIPTORS,
     ORDER,
@@ -59,6 +60,7 @@ class _Confinement(NamedTuple):
     seccomp_call: int
     user: int
     start_up: str  # a folder for its children
+    copy_filter: bytes | None  # for its copies, if it makes any
 
 
 def _limit(kind: int, size: int, most: int = 0) -> None:
@@ -146,7 +148,8 @@ def _become_worker(
     except BaseException as error:
         channel.send(protocol.HELLO, str(error).encode() or b"unknown error")
         os._exit(1)
-    serve(channel, Streams(*streams), scratch, room.disk)
+    fork_copy = None if how.copy_filter is None else partial(copies.fork_copy, how.copy_filter)
+    serve(channel, Streams(*streams), scratch, room.disk, fork_copy)
 
 
 def _footprint() -> tuple[int, int]:
@@ -163,6 +166,7 @@ class _Server:
         self._settings = settings
         self._seccomp = bytes.fromhex(settings["seccomp"])
         self._questions = bytes.fromhex(settings["questions"])
+        self._copying_filter, self._copy_filter = map(bytes.fromhex, settings["copy_filters"])
         self._start_up = os.path.join(settings["root"], "start-up")
         self._refusals = children.Refusals()
         self._users = users.unused() if settings["apart"] else None
@@ -203,7 +207,7 @@ class _Server:
         return slot
 
     def spawn(self, descriptors: list[int], *limits: int) -> tuple[int, int]:
-        memory, size, entries, largest_file, processes = limits
+        memory, size, entries, largest_file, processes, makes_copies = limits
         slot = self._slot()
         user = next(self._users) if self._users else 0
         ruleset = self._rulesets[slot]
@@ -216,7 +220,9 @@ class _Server:
             processes,
         )
         call = self._settings["seccomp_call"]
-        how = _Confinement(rules, self._seccomp, self._questions, call, user, self._start_up)
+        how = _Confinement(rules, self._seccomp, self._questions, call, user, self._start_up, None)
+        if makes_copies:
+            how = how._replace(seccomp=self._copying_filter, copy_filter=self._copy_filter)
         pid = os.fork()
         if pid == 0:
             try:

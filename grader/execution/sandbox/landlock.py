@@ -182,5 +182,10 @@ def confine(rules: int | None, seccomp: bytes) -> None:
         _allow_own_proc_files(rules)
         _checked(_syscall(_long(_RESTRICT_SELF), _long(rules), _long(0)), "Landlock")
     for_multiprocessing.use_unnamed_semaphores()
+    add_filter(seccomp)
+
+
+def add_filter(seccomp: bytes) -> None:
+    """Hold this process to a seccomp filter, on top of any that it has."""
     program = seccomp.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid()))
     _set(_PR_SET_SECCOMP, 2, ctypes.byref(_Filter(len(program) // 8, program)))

@@ -43,6 +43,7 @@ class Resources(NamedTuple):
     largest_file: int  # bytes; its input and its output are files too
     libraries: tuple[str, ...] = ()  # imported first, and left out of its limits
     processes: int = 0  # that it may have at once, besides itself
+    copies: bool = False  # it runs only programs, each case in a copy of itself if it can
 
 
 class Remains(NamedTuple):

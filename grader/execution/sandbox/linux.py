@@ -16,7 +16,15 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from grader.execution.sandbox import forkserver_protocol, landlock, launch, paths, prestart, seccomp
+from grader.execution.sandbox import (
+    copies,
+    forkserver_protocol,
+    landlock,
+    launch,
+    paths,
+    prestart,
+    seccomp,
+)
 from grader.execution.sandbox.family import Family, cpu_of, proc_file, status_fields, wants_cpu
 from grader.execution.sandbox.launch import Remains, Resources, Transport
 from grader.execution.sandbox.memory_file import memory_file
@@ -57,9 +65,12 @@ class ForkServer:
         self._servers: dict[_Kind, _Server] = {}  # the last used is last
         settings: dict[str, Any] = {"seccomp": "", "apart": apart and not confined}
         settings |= {"questions": "", "seccomp_call": 0}
+        settings |= {"can_copy": not apart and copies.can_be_measured(), "copy_filters": ["", ""]}
         settings["readable"] = settings["listable"] = []
         if confined:
             settings["seccomp"] = seccomp.program().hex()
+            filters = seccomp.program(with_copies=True), seccomp.for_a_copy()
+            settings["copy_filters"] = [rules.hex() for rules in filters]
             settings["readable"], settings["listable"] = paths.grants((*secret, self._folder))
         elif apart:
             with contextlib.suppress(ImportError, RuntimeError, OSError):
@@ -150,7 +161,7 @@ class _Server:
             self._link.sendall(len(data).to_bytes(8, "big") + data)
 
     def order(self, kind: bytes, numbers: Sequence[int], descriptors: Sequence[int] = ()) -> None:
-        message = forkserver_protocol.ORDER.pack(kind, *(*numbers, 0, 0, 0, 0)[:5])
+        message = forkserver_protocol.ORDER.pack(kind, *(*numbers, 0, 0, 0, 0, 0)[:6])
         with contextlib.suppress(OSError):
             socket.send_fds(self._link, [message], descriptors)
 
@@ -194,7 +205,10 @@ class _Forked:
         self._descriptors = [self._out, self._in, self._side, *self._streams]
         theirs = (their_in, their_out, their_side)
         numbers = (resources.memory, *resources.disk, resources.largest_file, resources.processes)
-        server.order(forkserver_protocol.SPAWN, numbers, (*theirs, *self._streams))
+        self._makes_copies = resources.copies and bool(server.settings["can_copy"])
+        server.order(
+            forkserver_protocol.SPAWN, (*numbers, self._makes_copies), (*theirs, *self._streams)
+        )
         for pipe in theirs:
             os.close(pipe)
         try:
@@ -263,11 +277,26 @@ class _Forked:
                 self._poll.unregister(pipe)
         return data
 
+    def _copies(self) -> list[int]:
+        """List the copy that is running a case in the worker's place, if there is one."""
+        listed = proc_file(self._pid, f"task/{self._pid}/children") if self._makes_copies else b""
+        return [*map(int, listed.split())]
+
     def cpu(self) -> float:
-        return self._family.cpu() if self._family else cpu_of(self._pid)
+        if self._family:
+            return self._family.cpu()
+        if not self._makes_copies:
+            return cpu_of(self._pid)
+        # In this order, a copy that ends meanwhile is not missed.
+        running = sum(map(cpu_of, self._copies()))
+        ended = sum(map(int, status_fields(self._pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+        return cpu_of(self._pid) + running + ended
 
     def _pids(self) -> list[int]:
-        return [self._pid, *(self._family.children() if self._family else ())]
+        return [self._pid, *(self._family.children() if self._family else self._copies())]
+
+    def _running_pid(self) -> int:
+        return next(iter(self._copies()), self._pid)
 
     def has_children(self) -> bool:
         return bool(self._family and self._family.running())
@@ -276,7 +305,7 @@ class _Forked:
         return bool(self._family and self._family.was_refused)
 
     def memory(self) -> int:
-        own = resident_memory(proc_file(self._pid, "status"))
+        own = resident_memory(proc_file(self._running_pid(), "status"))
         return own + (self._family.memory() if self._family else 0)
 
     def _unnamed(self, pid: int) -> dict[int, int]:
@@ -316,7 +345,7 @@ class _Forked:
 
     def stop(self) -> Remains:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(self._pid, forkserver_protocol.WHERE)
+            os.kill(self._running_pid(), forkserver_protocol.WHERE)
         # It dies as soon as it next runs, unless it ignores the signal.
         spent, idle, deadline = self.cpu() + 0.05, 0, time.monotonic() + 10
         side = select.poll()  # not select(), which fails on descriptors above 1023

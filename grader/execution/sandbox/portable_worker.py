@@ -49,7 +49,7 @@ def _open_streams() -> Streams:
 
 
 def main() -> None:
-    _, disk, _, libraries, _ = json.loads(os.environ["RESOURCES"])
+    _, disk, _, libraries, *_ = json.loads(os.environ["RESOURCES"])
     prepare()
     channel = protocol.Channel(os.dup(0), os.dup(1))
     if sys.platform == "win32":

@@ -41,6 +41,8 @@ _CLONE_ESCAPES = 0x7E028000  # a new namespace of any kind, or the caller's pare
 _ASK = 0x7FC00000  # SECCOMP_RET_USER_NOTIF
 # A worker with children also has the filter of `questions`, which decides on forks and signals.
 _FOR_CHILDREN = "fork vfork execve arch_prctl set_tls set_thread_area kill tgkill"
+# A worker that makes copies runs no student code, and `for_a_copy` takes these away again.
+_FOR_COPIES = "prctl kill tgkill"
 _FILE_TYPE = 0o170000
 _IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIOCLEX", "FIONCLEX", "FIONBIO", "FIONREAD")
 # Not F_SETOWN, F_SETLEASE or F_NOTIFY, which send signals, nor F_SETPIPE_SZ, which takes memory.
@@ -48,7 +50,7 @@ _FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SET
 
 
 @cache
-def program(with_children: bool = False) -> bytes:
+def program(with_children: bool = False, with_copies: bool = False) -> bytes:
     """The filter as BPF. Raises RuntimeError or OSError where libseccomp is absent."""
     import pyseccomp as seccomp
 
@@ -74,6 +76,10 @@ def program(with_children: bool = False) -> bytes:
         add("clone", masked(0, _CLONE_THREAD | _CLONE_ESCAPES, 0))
         for name in ("setsid", "setpgid"):  # these seem to work, but nothing leaves the group
             add(name, action=seccomp.ERRNO(0))
+    elif with_copies:
+        for name in _FOR_COPIES.split():
+            add(name)
+        add("clone", masked(0, _CLONE_THREAD | _CLONE_ESCAPES, 0))
     else:
         for name in ("kill", "tgkill"):
             add(name, (0, seccomp.EQ, landlock.OWN_PID))
@@ -103,6 +109,19 @@ def program(with_children: bool = False) -> bytes:
     # As a tree, the filter is quicker to install and to run. Before 2.5, libseccomp makes a list.
     with contextlib.suppress(OSError):
         rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
+    return _exported(rules)
+
+
+@cache
+def for_a_copy() -> bytes:
+    """A second filter, which leaves a worker's copy just the calls that any other worker has."""
+    import pyseccomp as seccomp
+
+    rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
+    rules.add_rule(refuse, "prctl")
+    for name in ("kill", "tgkill"):
+        rules.add_rule(refuse, name, seccomp.Arg(0, seccomp.NE, landlock.OWN_PID))
+    rules.add_rule(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
     return _exported(rules)
 
 

@@ -107,6 +107,16 @@ class Supervisor:
             self.charge(_HEADER)
         return frame
 
+    def value_at_hand(self) -> bytes | None:
+        """Take the next frame if it is a plain value, and all of it has arrived."""
+        buffer, start = self._buffer, self._at + _HEADER
+        if start <= len(buffer):
+            kind, size = protocol.HEADER.unpack_from(buffer, self._at)
+            if kind == protocol.VALUE and start + size <= len(buffer):
+                self._at = start + size
+                return buffer[start : self._at]
+        return None
+
     @property
     def was_refused_a_process(self) -> bool:
         return self._was_refused or self._transport.was_refused_a_process()

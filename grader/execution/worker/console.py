@@ -157,6 +157,7 @@ class Console:
         self._own_stdout: Any = None  # what the student's file put in `sys.stdout` as it loaded
         # A wrapper that is collected closes the stream inside it, so none is let go of.
         self._wrappers: dict[int, Any] = {}
+        self._as_mended: tuple[Any, ...] = ()  # the streams, where they are the worker's own
         self._has_input = self._judge_types = self._judge_saw_read = False
         self._prompt: str | None = None  # of the read that is under way
         self._refusals = self._reads = self._silent_reads = self._sent_at_read = 0
@@ -166,8 +167,22 @@ class Console:
 
     def mend(self) -> None:
         """Undo whatever earlier code did to the descriptors and the streams."""
-        for number, descriptor in enumerate(self._streams):
-            dup2(descriptor, number)
+        stdin, stdout, stderr = self._streams
+        dup2(stdin, 0)
+        dup2(stdout, 1)
+        dup2(stderr, 2)
+        if not self._are_streams_intact():
+            self._mend_streams()
+
+    def _are_streams_intact(self) -> bool:
+        if (sys.stdin, sys.stdout, sys.stderr, sys.__stdout__) != self._as_mended:
+            return False
+        try:
+            return not (sys.stdin.closed or self._stdout.closed or sys.stderr.closed)
+        except Exception:  # it has been detached
+            return False
+
+    def _mend_streams(self) -> None:
         for stream in (sys.stdin, sys.stdout, sys.stderr):
             self._wrappers[id(stream)] = stream
         if not _is_usable(self._stdin):
@@ -183,6 +198,9 @@ class Console:
         sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
         if _is_usable(self._own_stdout):
             sys.stdout = self._own_stdout
+        self._as_mended = (self._stdin, self._stdout, self._stderr, self._stdout)
+        if sys.stdout is not self._stdout:
+            self._as_mended = ()
 
     def start_load(self) -> None:
         """Undo all that an earlier load did to the streams."""
@@ -193,6 +211,7 @@ class Console:
     def keep_stdout(self) -> None:
         """Start every case with the `sys.stdout` that the file has just left."""
         self._own_stdout = sys.stdout
+        self._mend_streams()
 
     def offer(self, text: str | None, *, judge_types: bool = False) -> None:
         """Make `text` the input. With None, nobody is there to type.
@@ -251,6 +270,11 @@ class Console:
         if self._output.sent or self._errors.sent:
             self._output.empty()
             self._errors.empty()
+
+    def empty(self) -> None:
+        """Drop whatever another process has left in the output files."""
+        self._output.empty()
+        self._errors.empty()
 
     def _refuse(self, error: BaseException) -> NoReturn:
         self._refusals += 1

@@ -109,6 +109,16 @@ class Loader:
         self._is_loading = False
         return namespace
 
+    def prepare_program(self, order: Load) -> None:
+        """Get ready for a program, in a process where no student code may run.
+
+        The standard modules are imported while no import can find a file of the student's.
+        """
+        self._order, self._skip = order, set(order.skip)
+        imports = self._compiled.imports[order.file]
+        self._preload([name for name in imports if name in sys.stdlib_module_names])
+        self._importer.start(order.file)
+
     def start_suite(self, order: Load) -> None:
         """Get ready for a suite, whose tests import the submission's files themselves."""
         assert order.suite is not None

@@ -40,6 +40,7 @@ FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on 
 MAX_READS = 10_000  # that are reported in one step
 MAX_PROMPT, MAX_TYPED = 100_000, 1000  # characters that are reported of each
 
+CASE_REPORTED = 98  # the exit status of a process that has sent the outcome of a program's case
 CUT_OFF = 97  # the exit status of a worker whose descriptors were closed or misused
 
 
@@ -59,11 +60,12 @@ class Channel:
         self.lock = RLock()  # student threads print too
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        data = memoryview(HEADER.pack(kind, len(payload)) + payload)
+        data = HEADER.pack(kind, len(payload)) + payload
         with self.lock:
             try:
-                while data:
-                    data = data[write(self.outgoing, data) :]
+                sent = write(self.outgoing, data)
+                while sent < len(data):
+                    sent += write(self.outgoing, memoryview(data)[sent:])
             except OSError:
                 _exit(CUT_OFF)
 

@@ -13,6 +13,7 @@ from typing import Any
 
 _seed_generator = random.Random.seed
 _shared: random.Random = random._inst  # behind `random.randint` and the rest
+_seed_with_number = super(random.Random, _shared).seed  # without the checks of its type
 
 
 class _Entropy:
@@ -53,7 +54,8 @@ def install() -> None:
 
 def reseed(number: int) -> None:
     """Make all that is drawn from now on depend on `number` alone."""
-    _seed_generator(_shared, number)
+    _seed_with_number(number)
+    _shared.gauss_next = None  # type: ignore[attr-defined]
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(number)
     _entropy.restart(number)

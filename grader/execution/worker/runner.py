@@ -42,6 +42,7 @@ from grader.values.request import (
 from grader.values.standins import Code
 
 Fields = dict[str, Any]  # an outcome, as it is sent
+_INSTANT = 0.00002  # seconds: too short to have made a file
 _BRIEF = 0.001  # seconds: too short to reach any limit
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
 _TRACE_SEED = 1
@@ -91,7 +92,7 @@ class Runner:
         """Send the running step's outcome from where it is, and end the worker."""
         self._console.relay()
         self._send(self._request, fields | self._observed(None), 0)
-        _exit(0)
+        _exit(protocol.CASE_REPORTED)
 
     def _stop_asking(self) -> NoReturn:
         self._end_at_once({"end": "input"})
@@ -126,6 +127,26 @@ class Runner:
         fields["observed"] = observed
         self._console.end_step()
         self._channel.post(protocol.LOADED, fields)
+
+    def load_for_copies(self, order: Load) -> None:
+        """Get ready for a program without running any of the student's code."""
+        assert order.is_program and not order.suite
+        self._order = order
+        self._start_afresh(order)
+        self._loader.prepare_program(order)
+        self._channel.post(protocol.LOADED, {"makes_copies": True})
+
+    def run_in_copy(self, text: str, fork_copy: Callable[[], bool]) -> None:
+        """Run a program's case in a copy of this process, from the files as they were handed in."""
+        request = self._read(text)
+        assert isinstance(request, Program)
+        self._scratch.restore()
+        self._console.empty()
+        self._prepare(request, crc32(text.encode()))
+        if fork_copy():
+            reseed(crc32(text.encode()))  # Python does so itself after a fork, from the system
+            self._step(request, self._program, request)
+            _exit(protocol.CASE_REPORTED)
 
     def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
         """Have pytest collect a suite. This worker then serves its tests and nothing else."""
@@ -205,7 +226,7 @@ class Runner:
             self._scenario(request)
         else:
             self._step(request, self._program, request)
-            _exit(0)
+            _exit(protocol.CASE_REPORTED)
 
     def _prepare(self, request: Request, seed: int) -> None:
         """Put a case's files, input and random numbers in place."""
@@ -264,7 +285,7 @@ class Runner:
         if cpu > _BRIEF:
             fields["cpu"] = cpu
         # The judge measures the folder only now and then.
-        may_be_full = cpu > _BRIEF or self._scratch.is_in_use()
+        may_be_full = cpu > _BRIEF or (cpu > _INSTANT and self._scratch.is_in_use())
         if may_be_full and fields.get("end") != "memory" and not self._scratch.fits():
             fields["end"] = "disk"
         if request.writes:

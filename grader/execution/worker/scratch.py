@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import os
 import sys
 from collections.abc import Callable, Collection
@@ -103,13 +104,25 @@ def _write(path: str, data: bytes) -> None:
             file.write(data)
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    """Give what a change to a file or a folder changes too."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_mtime_ns, found.st_size
+def _contents(folder: str) -> dict[str, bytes | None] | None:
+    """Give the bytes of each file below a folder, and None for each folder, by path.
+
+    A file's time would be quicker to read, but is too coarse to show a change that comes at once.
+    """
+    found: dict[str, bytes | None] = {}
+    waiting = [folder]
+    while waiting:
+        with os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    found[entry.path] = None
+                    waiting.append(entry.path)
+                elif entry.is_file(follow_symlinks=False):
+                    with io.FileIO(entry.path) as file:
+                        found[entry.path] = file.readall()
+                else:
+                    return None
+    return found
 
 
 class ScratchDir:
@@ -121,9 +134,10 @@ class ScratchDir:
         self._room = room
         self._files = files
         self._when_laid_out: list[tuple[int, int]] = []
-        located = [self.locate(name) for name in files]
-        self._laid_out = list({path, self.working, *located, *map(os.path.dirname, located)})
-        self._stamps_of_files: list[tuple[int, int] | None] = []
+        self._laid_out: dict[str, bytes | None] = {self.locate(n): d for n, d in files.items()}
+        for inner in (self.working, *map(os.path.dirname, list(self._laid_out))):
+            while len(inner) > len(path):
+                self._laid_out[inner], inner = None, os.path.dirname(inner)
         self.has_case_files = False
         self._lay_out()
 
@@ -137,11 +151,11 @@ class ScratchDir:
             self.reset({}, ())
         os.chdir(self.working)
 
-    def _file_stamps(self) -> list[tuple[int, int] | None]:
-        return [_stamp(path) for path in self._laid_out]
-
     def _is_as_laid_out(self) -> bool:
-        return self._file_stamps() == self._stamps_of_files
+        try:
+            return not self.is_in_use() and _contents(self.path) == self._laid_out
+        except (OSError, MemoryError):
+            return False
 
     def _lay_out(self) -> None:
         os.makedirs(self.working, exist_ok=True)
@@ -149,7 +163,7 @@ class ScratchDir:
             _write(self.locate(path), data)
         os.chdir(self.working)
         sys.path_importer_cache.pop(self.working, None)  # Python may have looked before
-        self._when_laid_out, self._stamps_of_files = self._stamps(), self._file_stamps()
+        self._when_laid_out = self._stamps()
 
     def reset(self, given: dict[str, str], absent: Collection[str]) -> None:
         """Start again from the submission's files, with those `given` and without the `absent`."""

@@ -6,11 +6,12 @@ A back end calls `prepare`, and later `serve`. Neither needs a fork, a thread or
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import site
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import _exit
 from typing import NoReturn
 
@@ -98,12 +99,35 @@ def _start(channel: protocol.Channel, streams: Streams, scratch: str, room: Disk
     return Runner(channel, streams, folder, setup, compiled)
 
 
-def serve(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> NoReturn:
-    """Answer the judge until it ends this worker. `scratch` is an empty folder to work in."""
+def _serve_in_copies(
+    channel: protocol.Channel, runner: Runner, fork_copy: Callable[[], bool]
+) -> NoReturn:
+    """Get ready for one program, and run each of its cases in a new copy of this process."""
+    runner.load_for_copies(Load.decode(channel.receive()[1]))
+    gc.freeze()  # or each copy's last collection would copy the pages of all this
+    while True:
+        for case in decode_cases(channel.receive()[1]):
+            assert isinstance(case, str)
+            runner.run_in_copy(case, fork_copy)
+
+
+def serve(
+    channel: protocol.Channel,
+    streams: Streams,
+    scratch: str,
+    room: DiskRoom,
+    fork_copy: Callable[[], bool] | None = None,
+) -> NoReturn:
+    """Answer the judge until it ends this worker. `scratch` is an empty folder to work in.
+
+    A worker that is given `fork_copy` runs no student code itself.
+    """
     _set_home(scratch)
     channel.send(protocol.HELLO)
     try:
         runner = _start(channel, streams, scratch, room)
+        if fork_copy:
+            _serve_in_copies(channel, runner, fork_copy)
         while True:
             kind, payload = channel.receive()
             if kind == protocol.LOAD:

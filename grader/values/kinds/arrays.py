@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.numpy_times import times_in
 from grader.values.limits import MAX_TEXT, TOO_LARGE, Unusable, require, typed
 from grader.values.standins import Array
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _USUAL_DTYPES = ("int64", "float64", "bool")
 

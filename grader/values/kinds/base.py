@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from grader.values.comparison import Comparison
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
-Same = Callable[[Any, Any, Comparison], bool]
+
+Same = Callable[[Any, Any, "Comparison"], bool]
 ToSource = Callable[[Any], str]
 
 

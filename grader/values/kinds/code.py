@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind
 from grader.values.standins import Code
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 
 class CodeKind(ValueKind):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.tables.columns import duration, moment
 from grader.values.limits import require, typed
 from grader.values.standins import Instance, Missing, NumpyTime
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _STANDARD = ("date", "datetime", "timedelta")
 _MIDNIGHT = " 00:00:00"

@@ -7,13 +7,15 @@ from collections import deque
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.kinds import hidden_content
 from grader.values.kinds.base import Differs, DiffersInside, Encoder, Same, ToSource, ValueKind
 from grader.values.limits import TAKE, Unusable, dict_from, require, typed
 from grader.values.standins import Instance
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _MAX_MADE = 2  # objects in a row that properties make anew, which could go on without end
 _CODE: tuple[type, ...] = (

@@ -6,14 +6,16 @@ import math
 import re
 from array import array
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.english import count, listed
 from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.plots import comparing, figures
 from grader.values.kinds.plots.standin import SHAPES, Axis, Layer, LeftDrawn, Panel, Plot
 from grader.values.limits import dict_from, require, typed
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _CLASSES = (
     ("matplotlib.artist", "Artist"),

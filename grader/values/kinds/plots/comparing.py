@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.values import pairing
-from grader.values.comparison import Comparison
 from grader.values.english import clip, count, listed
 from grader.values.kinds.base import Same
 from grader.values.kinds.plots.positions import (
@@ -19,6 +18,9 @@ from grader.values.kinds.plots.positions import (
 )
 from grader.values.kinds.plots.standin import SHAPES, Axis, Layer, Panel, Plot
 from grader.values.rows import ColumnPair, cells_agree, unpaired_rows
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _Row = tuple[Any, ...]
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grader.values.comparison import Comparison
 from grader.values.kinds.base import Differs, Encoder, Same, ToSource, ValueKind, is_a
 from grader.values.kinds.tables import pandas_objects
 from grader.values.kinds.tables.columns import decode_column, encode_column
@@ -14,6 +13,9 @@ from grader.values.kinds.tables.standin import MAX_CELLS, Labels, Table
 from grader.values.kinds.tables.writing import plain_cells, table_source
 from grader.values.limits import require, typed
 from grader.values.rows import cells_agree
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 
 def _encode_labels(labels: Labels, encoder: Encoder) -> list[Any]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from grader.values.comparison import Comparison
 from grader.values.english import a, clip, count, listed
 from grader.values.kinds.base import Same, ToSource
 from grader.values.kinds.tables.columns import Column
@@ -12,6 +11,9 @@ from grader.values.kinds.tables.standin import Table
 from grader.values.kinds.tables.writing import cell_text, row_count
 from grader.values.rows import ColumnPair, cells_agree, unpaired_rows
 from grader.values.standins import Instance
+
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
 
 _QUOTED = 50  # characters of a cell within a sentence
 _EXPLAINED = 200_000  # cells; a larger table is not searched for the same rows in another order

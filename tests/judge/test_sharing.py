@@ -1,0 +1,171 @@
+"""How many processes and loads a submission costs. The counts are exact, and guard our speed."""
+
+from collections import Counter
+
+import pytest
+from helpers import SAMPLES, SUDOKU, judge_of, make_bank, submission
+
+from grader import GraderError
+from grader.execution import loading
+from grader.execution.outcome import SecretOutcome
+from grader.execution.process import Process
+from grader.execution.run_spec import RunSpec
+from grader.execution.sandbox import backends
+from grader.execution.verdicts import Failure, Mismatch
+from grader.judge.feedback.messages import FailureMessages
+from grader.judge.substitutes import ReferenceAnswers
+
+HOMEWORK = """
+import copy, decimal, random, sys
+
+class Piece:
+    def __init__(self):
+        self.row = 0
+
+sys.setrecursionlimit(2000)
+print(isLegalRow([[1]], 0))
+"""
+
+on_linux = pytest.mark.skipif(backends.obstacle() is not None, reason="needs the Linux back end")
+
+
+@pytest.fixture(scope="module")
+def sudoku():
+    with judge_of(SUDOKU) as judge:
+        yield judge
+
+
+@pytest.fixture
+def cost(monkeypatch):
+    """Gives a submission's result, and the processes and loads that its own code took."""
+    counts = Counter()
+    start, load = Process.__init__, loading._Attempt.run
+
+    def counted_start(self, backend, code, *args):
+        counts["processes"] += code.main == "hw.py"
+        start(self, backend, code, *args)
+
+    def counted_load(self, order):
+        counts["loads"] += order.file == "hw.py"
+        return load(self, order)
+
+    monkeypatch.setattr(Process, "__init__", counted_start)
+    monkeypatch.setattr(loading._Attempt, "run", counted_load)
+
+    def of(judge, code, **options):
+        counts.clear()
+        result = judge.grade(submission(code), **options)
+        return result.score, counts["processes"], counts["loads"]
+
+    return of
+
+
+def sample(name):
+    return (SAMPLES / f"{name}.py").read_text(encoding="utf-8") + HOMEWORK
+
+
+def test_a_right_file_takes_one_process_for_each_lane_whatever_it_imports(sudoku, cost):
+    assert cost(sudoku, sample("perfect")) == (100, 2, 16)
+
+
+def test_a_file_that_imports_a_large_library_takes_no_more(sudoku, cost):
+    pytest.importorskip("tkinter")
+    assert cost(sudoku, sample("course_template")) == (100, 2, 16)
+
+
+def test_a_wrong_first_function_is_not_run_twice(sudoku, cost):
+    assert cost(sudoku, sample("one_by_one"), detail="marks") == (97, 2, 16)
+
+
+def test_a_later_wrong_function_takes_a_new_process_in_each_lane_that_it_fails(sudoku, cost):
+    assert cost(sudoku, sample("fourth_rule"), detail="marks") == (92.26, 4, 18)
+
+
+PROGRAM = "print(int(input()) * 2)"
+PROGRAM_BANK = """
+functions:
+  main:
+    program: true
+    limits: {cpu: 200ms, wall: 200ms}
+    groups: [{name: All, points: 3, credit: proportional, generate: {with: numbers}}]
+"""
+NUMBERS = "def numbers(rng):\n    return [{'input': [n]} for n in (1, 2, 3)]"
+
+
+@pytest.fixture(scope="module")
+def doubling(tmp_path_factory):
+    bank = make_bank(tmp_path_factory.mktemp("doubling"), PROGRAM, PROGRAM_BANK, NUMBERS)
+    with judge_of(bank) as judge:
+        yield judge
+
+
+@on_linux
+def test_a_programs_cases_are_copies_of_one_worker(doubling, cost):
+    assert cost(doubling, f"import csv, os.path\n{PROGRAM}") == (3, 1, 1)
+
+
+def test_a_program_that_needs_another_library_has_a_worker_for_each_case(doubling, cost):
+    assert cost(doubling, f"import iniconfig\n{PROGRAM}")[::2] == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("trace", "is_left"),
+    [
+        ("sys.seen = 1", "hasattr(sys, 'seen')"),
+        ("open('seen', 'w').close()", "os.path.exists('seen')"),
+        ("open(__file__, 'r+').write('X')", "open(__file__).read(1) == 'X'"),
+    ],
+)
+def test_no_case_of_a_program_meets_a_trace_of_another(doubling, trace, is_left):
+    code = f"import os, sys\nassert not {is_left}\n{trace}\nassert {is_left}\n{PROGRAM}"
+    assert doubling.grade(submission(code)).score == 3
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "os.fork()",
+        "os.kill(os.getppid(), 0)",
+        "os.kill(0, 0)",
+        "ctypes.CDLL(None).prctl(1, 0, 0, 0, 0) and open('/')",
+    ],
+)
+def test_a_copy_has_none_of_the_rights_of_its_original(doubling, cost, attempt):
+    code = f"import ctypes, os\nos.kill(os.getpid(), 0)\ntry: {attempt}\n"
+    assert cost(doubling, f"{code}except PermissionError: {PROGRAM}")[:2] == (3, 1)
+
+
+@on_linux
+def test_a_file_named_like_a_standard_module_never_runs_in_the_original(doubling):
+    shadow = "import os\ntry: os.kill(os.getppid(), 0)\nexcept PermissionError: REFUSED = True"
+    work = submission(f"import csv\nassert csv.REFUSED\n{PROGRAM}", csv=shadow)
+    assert doubling.grade(work).score == 3
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict"),
+    [
+        ("while True: pass", "timeout"),
+        ("time.sleep(60)", "waiting"),
+        ("ctypes.string_at(0)", "crash"),
+        ("kept = [bytes(1 << 20) + b'.' for _ in range(999)]", "memory"),
+    ],
+)
+def test_a_case_that_is_lost_costs_a_program_no_other(doubling, ending, verdict):
+    code = f"import ctypes, time\nn = int(input())\nif n == 2:\n    {ending}\nprint(n * 2)"
+    main = doubling.grade(submission(code)).functions["main"]
+    assert (main.score, main.example.verdict, main.example.frames[-1].line) == (2, verdict, 4)
+
+
+def test_no_students_text_can_be_made_from_a_secret_outcome(sudoku):
+    function = sudoku.plan.functions["isKingsTour"]
+    failure = Failure(Mismatch("wrong_value"), 0, SecretOutcome("1"))
+    with pytest.raises(GraderError, match="secret"):
+        FailureMessages(function, None, None).failure(function.groups[0].cases[0], failure)
+
+
+def test_the_references_answers_cannot_go_to_the_visible_lane(sudoku):
+    answers = ReferenceAnswers(lambda helper, arguments: b"null", 1)
+    with pytest.raises(ValueError, match="secret lane"):
+        RunSpec(sudoku.plan.functions["isLegalRow"], "visible", substitution=answers)
