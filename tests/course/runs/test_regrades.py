@@ -132,7 +132,8 @@ def test_naming_a_students_folder_regrades_that_student(course, path):
 def test_a_student_who_has_left_the_folder_is_named_and_their_result_kept(course):
     grade(course)
     (course / "class/cy.py").unlink()
-    assert "results are kept: cy" in grade(course)
+    assert "unless you add --replace-class: cy" in grade(course)
+    assert "results are kept: cy" in grade(course, "--replace-class")
     assert list(marks(course)) == ["ada", "bob"]
     assert (course / "out/results/cy.json").exists()
 
