@@ -1,7 +1,8 @@
-"""The migration of a kit in the first encoding, which holds too little of some answers.
+"""The migration of a kit in an early encoding, which holds too little of some answers.
 
-It recorded every object as its public attributes, a file as what was left to read, and some of
-NumPy's times as plain numbers. No right answer matches such a record now, so it is withheld.
+The first recorded every object as its public attributes, a file as what was left to read, and some
+of NumPy's times as plain numbers. The second recorded boxes, areas, images and straight lines as
+they were built. No right answer may match such a record now, so it is withheld.
 """
 
 from __future__ import annotations
@@ -14,6 +15,8 @@ from msgspec.structs import replace
 
 from grader.model.plan import Case, Function, Plan
 from grader.values.codec import children, decode
+from grader.values.figures_drawn import plots_in
+from grader.values.kinds.plots.early import is_read_as_before
 from grader.values.render import kind_of
 from grader.values.standins import Instance, Items
 
@@ -89,11 +92,17 @@ def _thin_part(function: Function, case: Case, may_give_files: bool) -> str:
     return "a time in nanoseconds" if is_time else ""
 
 
-def _migrated(function: Function) -> Function:
-    may_give_files = _may_give_files(function)
+def _thin_plot(case: Case) -> str:
+    answers = [text for step in case.expected for text in (step.value, step.drawn) if text]
+    plots = (plot for answer in answers for plot in plots_in(decode(answer)))
+    return "" if all(map(is_read_as_before, plots)) else "a plot of this kind"
+
+
+def _migrated(function: Function, encoding: int) -> Function:
+    may_give_files = encoding == 1 and _may_give_files(function)
 
     def migrated(case: Case) -> Case:
-        part = _thin_part(function, case, may_give_files)
+        part = _thin_part(function, case, may_give_files) if encoding == 1 else _thin_plot(case)
         reason = (
             f"An earlier grader made this kit, and recorded too little to judge {part}. So the "
             f"cases of {function.name} that may have one are unchecked. The course's staff can "
@@ -105,5 +114,6 @@ def _migrated(function: Function) -> Function:
     return replace(function, groups=tuple(groups))
 
 
-def from_first_encoding(plan: Plan) -> Plan:
-    return replace(plan, functions={name: _migrated(f) for name, f in plan.functions.items()})
+def from_early_encoding(plan: Plan) -> Plan:
+    functions = {name: _migrated(own, plan.encoding) for name, own in plan.functions.items()}
+    return replace(plan, functions=functions)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from grader.bank.early_kits import from_first_encoding
+from grader.bank.early_kits import from_early_encoding
 from grader.model.errors import InputError, require_format
 from grader.model.plan import Plan, from_json, to_json
 from grader.storage.text import decode_text
 
 FORMAT = 1
-ENCODING = 2  # the version of the encoding that a kit's answers are written in
+ENCODING = 3  # the version of the encoding that a kit's answers are written in
 SUFFIX = ".kit.json"
 MAX_MB = 200
 
@@ -74,4 +74,4 @@ def read_kit(path: Path) -> Plan:
         plan = from_json(kit.kit)
     except (msgspec.DecodeError, UnicodeError, ZeroDivisionError) as error:
         raise InputError(f"{path}: this is not a whole kit ({error}). Get a new copy.") from None
-    return plan if plan.encoding >= ENCODING else from_first_encoding(plan)
+    return plan if plan.encoding >= ENCODING else from_early_encoding(plan)

@@ -54,7 +54,7 @@ def expectation(
     has_lines_in_prompts = screen.whole_lines != screen.bare
     value = outcome.value or "null"
     return Expected(
-        value=figures_drawn.required_value(value) if function.kind == "variable" else value,
+        value=figures_drawn.required_value(value),
         drawn=figures_drawn.required_figures(value, outcome.drawn, compare),
         raises=raises,
         message=message if compare.message == "compare" else None,

@@ -32,6 +32,9 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Give the comparison for a collection's items: `order: any` is for the outermost alone."""
         return replace(self, order="exact") if self.order == "any" else self
 
+    def within(self, tolerance: float, relative: float | None = None) -> Comparison:
+        return replace(self, tolerance=tolerance, relative=relative)
+
     def for_labels(self) -> Comparison:
         """Give the comparison for the labels of a table or a plot, which have no tolerance."""
         return replace(self, order="exact", tolerance=None, relative=None)

@@ -9,15 +9,28 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.values.codec import Unusable, encode
-from grader.values.kinds.plots.figures import read_all
+from grader.values.kinds.plots import origins
+from grader.values.kinds.plots.figures import read_all, read_figure
 from grader.values.kinds.plots.standin import LeftDrawn, Plot
 
 BACKEND = f"module://{__name__}"
 
-_shown: list[Any] = []  # since the load or the case began
+
+class _Saved(NamedTuple):
+    """A figure as it was saved, since it may then be cleared and drawn on again."""
+
+    figure: Any
+    artists: list[Any]
+    plot: Plot
+
+    def is_still_drawn(self) -> bool:
+        return not set(self.artists).isdisjoint(_artists_of(self.figure))
+
+
+_shown: list[Any] = []  # figures that were shown or saved since the load or the case began
 _from_load: list[Any] = []
 
 
@@ -26,6 +39,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(name)
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+    origins.watch(_keep_saved)
     globals()[name] = FigureCanvasAgg  # pyplot goes on to copy the module's names
     return FigureCanvasAgg
 
@@ -34,6 +48,28 @@ def _open_figures() -> list[Any]:
     registry = getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
     managers = registry.get_all_fig_managers() if registry else []
     return [manager.canvas.figure for manager in sorted(managers, key=lambda m: m.num)]
+
+
+def _artists_of(figure: Any) -> list[Any]:
+    kinds = ("lines", "patches", "collections", "images")
+    return [artist for axes in figure.axes for kind in kinds for artist in getattr(axes, kind)]
+
+
+def _keep_saved(figure: Any, *args: Any) -> None:
+    _shown.append(_Saved(figure, _artists_of(figure), read_figure(figure)))
+
+
+def _so_far() -> list[Any]:
+    """List each figure that has been drawn, once."""
+    found: dict[Any, Any] = {}
+    for entry in _shown + _open_figures():
+        if type(entry) is not _Saved:
+            found[entry] = entry
+        elif entry.is_still_drawn():
+            found[entry.figure] = entry.figure
+        elif entry.artists:
+            found[entry.artists[0]] = entry.plot
+    return list(found.values())
 
 
 def show(*args: Any, **kwargs: Any) -> None:
@@ -48,7 +84,8 @@ end_cell = show
 
 def begin_case() -> None:
     """Start with no figure, whatever ran before."""
-    if "matplotlib._pylab_helpers" in sys.modules:
+    if "matplotlib" in sys.modules:
+        origins.watch(_keep_saved)
         show()
         _shown.clear()
 
@@ -56,7 +93,7 @@ def begin_case() -> None:
 def end_load() -> None:
     """Set aside the figures that the file's top-level code drew."""
     show()
-    _from_load[:] = _shown
+    _from_load[:] = _so_far()
     _shown.clear()
 
 
@@ -71,9 +108,9 @@ def add_plots(namespace: dict[str, Any], names: Iterable[str]) -> None:
 
 def collect() -> str:
     """Encode a list of the figures that the case has drawn so far. "" if there are none."""
-    if "matplotlib._pylab_helpers" not in sys.modules:
+    if "matplotlib" not in sys.modules:
         return ""
-    plots = read_all(_shown + _open_figures())
+    plots = read_all(_so_far())
     try:
         return encode(plots) if plots else ""
     except Unusable as problem:  # it may be one that nobody asked for, so the step has not failed

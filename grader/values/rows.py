@@ -57,7 +57,7 @@ def _is_number(cell: Any, how: Comparison) -> bool:
     return type(cell) is float or type(cell).__name__ in ("Decimal", "Fraction")
 
 
-def _keys(pair: ColumnPair) -> list[list[Any]]:
+def likeness_keys(pair: ColumnPair) -> list[list[Any]]:
     """Give each cell of each side a key, such that cells that may agree have equal keys.
 
     Numbers share a key if a chain of steps within the tolerance joins them.
@@ -114,7 +114,7 @@ def _unpaired_by_likeness(pairs: Sequence[ColumnPair], same: Same) -> tuple[list
     def fits(ours: int, theirs: int) -> bool:
         return all(cells_agree(a[ours], b[theirs], how, same) for a, b, how in pairs)
 
-    keys = [_keys(pair) for pair in pairs]
+    keys = [likeness_keys(pair) for pair in pairs]
     groups: dict[Any, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side in (0, 1):
         for row, key in enumerate(zip(*(column[side] for column in keys), strict=True)):

@@ -1,17 +1,31 @@
-"""The lines, points, bars and other marks of one real Axes, as layers.
+"""Everything that is visible on one real Axes, as layers in its data coordinates.
 
-matplotlib, pandas and seaborn make one picture from different artists, so each is brought to one
-form here: markers without a line are points, and a stepped histogram is bars.
+Each artist is read, is known to be decoration, or raises `Unread`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
+from grader.values.kinds.plots import origins
 from grader.values.kinds.plots.standin import Layer
 
-_NOTHING = ("", " ", "None", "none")
+NOTHING = ("", " ", "None", "none")
+_FAINT = 0.004  # an opacity below one step of 255
+_GROUPS = 30  # colours; more than these in one set of points are a scale
+_RUG = 0.2  # of a panel's side: a line that is pinned to the edge and no longer is a tick
+_SAMPLING_ERROR = 0.2  # of a confidence interval's length
+
+
+class Unread(Exception):
+    """A figure holds something that cannot be compared. The message completes "holds ..."."""
+
+
+class Look(NamedTuple):
+    colour: str
+    is_opaque: bool
 
 
 def hex_colour(colour: Any) -> str:
@@ -20,236 +34,343 @@ def hex_colour(colour: Any) -> str:
     return str(to_hex(colour))
 
 
-def colour_of(artist: Any) -> str:
-    """Find the colour by which a reader would match an artist with a legend's entry."""
+def look_of(*colours: Any) -> Look | None:
+    """Choose the colour that a reader sees: the first that shows, and white only as a last."""
     from matplotlib.colors import to_rgba_array
-    from matplotlib.lines import Line2D
 
-    if isinstance(artist, Line2D):
-        is_markers = artist.get_linestyle() in _NOTHING
-        choices = [artist.get_markerfacecolor() if is_markers else "none", artist.get_color()]
-    elif hasattr(artist, "get_facecolor"):
-        choices = [artist.get_facecolor(), artist.get_edgecolor()]
-    else:
-        choices = []
-    for colours in map(to_rgba_array, choices):
-        if len(colours) and colours[0][3]:
-            return hex_colour(colours[0])
-    return "#000000"
+    firsts = [rgba[0] for rgba in map(to_rgba_array, colours) if len(rgba)]
+    looks = [Look(hex_colour(c), bool(c[3] > 0.95)) for c in firsts if c[3] > _FAINT]
+    return min(looks, key=lambda look: look.colour == "#ffffff", default=None)
 
 
-def _layer(shape: str, artist: Any, *columns: Any, colour: str = "", style: str = "") -> Layer:
+def marker_look(line: Any) -> Look | None:
+    from matplotlib.colors import to_rgba
+
+    if str(line.get_marker()) in NOTHING or not line.get_markersize():
+        return None
+    colours = line.get_markerfacecolor(), line.get_markeredgecolor()
+    return look_of(*(to_rgba(colour, line.get_alpha()) for colour in colours))
+
+
+def stroke_look(line: Any) -> Look | None:
+    from matplotlib.colors import to_rgba
+
+    if line.get_linestyle() in NOTHING or not line.get_linewidth():
+        return None
+    return look_of(to_rgba(line.get_color(), line.get_alpha()))
+
+
+def _floats(values: Any) -> Any:
+    import numpy
+
+    return numpy.ma.filled(numpy.ma.asarray(values, float), numpy.nan)
+
+
+def _layer(shape: str, label: Any, look: Look, *columns: Any, style: str = "") -> Layer:
     """Make a layer of the rows that can be drawn: those with no missing or infinite number."""
     import numpy
 
-    table = numpy.array([numpy.ma.filled(numpy.ma.asarray(c, float), numpy.nan) for c in columns])
+    table = numpy.array(numpy.broadcast_arrays(*map(_floats, columns)))
     x, y, *more = table[:, numpy.isfinite(table).all(axis=0)].tolist()
-    return Layer(
-        shape, str(artist.get_label() or ""), colour or colour_of(artist), style, x, y, more
-    )
+    return Layer(shape, str(label or ""), look.colour, style, x, y, more, is_opaque=look.is_opaque)
 
 
-def _with_steps(layer: Layer, drawstyle: str) -> Layer:
-    """Add the corners of a line that is drawn as steps, since it does not join its points."""
-    from matplotlib.cbook import STEP_LOOKUP_MAP
+def _in_data(points: Any, transform: Any, axes: Any) -> tuple[Any, str]:
+    """Give points in data coordinates, and name the directions that were fixed to the panel."""
+    points = _floats(points).reshape(-1, 2)
+    if transform.contains_branch(axes.transData):
+        return (transform - axes.transData).transform(points), ""
+    seen = axes.transData.inverted().transform(transform.transform(points))
+    pinned = ""
+    for index, data in enumerate((axes.get_xaxis_transform(), axes.get_yaxis_transform())):
+        if transform == data or transform.contains_branch(data):
+            seen[:, index] = (transform - data).transform(points)[:, index]
+        else:
+            pinned += "xy"[index]
+    return seen, pinned
 
-    if drawstyle == "default" or len(layer.x) < 2:
-        return layer
-    x, y = STEP_LOOKUP_MAP[drawstyle](layer.x, layer.y)
-    return layer._replace(x=x.tolist(), y=y.tolist())
+
+def _share_of_panel(points: Any, axes: Any, along: str) -> float:
+    shares = axes.transAxes.inverted().transform(axes.transData.transform(points))
+    column = shares[:, "xy".index(along)]
+    return float(column.max() - column.min())
+
+
+def _runs(points: Any) -> list[Any]:
+    """Split a line where a missing value leaves a gap in it."""
+    import numpy
+
+    gaps = numpy.flatnonzero(~numpy.isfinite(points).all(axis=1)).tolist()
+    ends = zip([-1, *gaps], [*gaps, len(points)], strict=True)
+    return [points[start + 1 : end] for start, end in ends if end - start > 2]
+
+
+def _strokes(
+    points: Any, pinned: str, axes: Any, label: Any, look: Look, style: str
+) -> Iterator[Layer]:
+    for run in _runs(points):
+        share = max((_share_of_panel(run, axes, along) for along in pinned), default=0)
+        if len(pinned) == 1 and share < _RUG:
+            x, y = run[0]
+            place = ([x], [0]) if pinned == "y" else ([0], [y])
+            yield _layer("rug" if pinned == "y" else "horizontal rug", label, look, *place)
+        elif (run != run[0]).any():
+            layer = _layer("line", label, look, *run.T, style=style)
+            yield layer._replace(is_endless=share > 0.99 and len(run) == 2)
 
 
 def _from_line(line: Any, axes: Any) -> Iterator[Layer]:
     import numpy
+    from matplotlib.cbook import STEP_LOOKUP_MAP
 
-    transform = line.get_transform()
-    x, y = numpy.asarray(line.get_xydata(), float).reshape(-1, 2).T
-    marker = "" if str(line.get_marker()) in _NOTHING else str(line.get_marker())
-    style = f"{line.get_linestyle()} {marker}".strip()
-    if line.get_linestyle() in _NOTHING:
-        if marker:
-            yield _layer("points", line, x, y)
-    elif transform is axes.get_yaxis_transform():
-        yield _layer("horizontal lines", line, [0], y[:1], style=style)
-    elif transform is axes.get_xaxis_transform():
-        yield _layer("vertical lines", line, x[:1], [0], style=style)
-    elif hasattr(line, "get_slope"):  # from axline, which has no ends
-        (x1, y1), other = line.get_xy1(), line.get_xy2()
-        slope = line.get_slope() if other is None else numpy.divide(other[1] - y1, other[0] - x1)
-        if numpy.isfinite(slope):
-            yield _layer(
-                "line", line, [0, 1], [y1 - slope * x1, y1 + slope * (1 - x1)], style=style
-            )
+    points, pinned = _in_data(line.get_xydata(), line.get_transform(), axes)
+    stroke, dots = stroke_look(line), marker_look(line)
+    marker = str(line.get_marker()) if dots else ""
+    if stroke and len(points) > 1:
+        corners = numpy.transpose(STEP_LOOKUP_MAP[line.get_drawstyle()](*points.T))
+        style = f"{line.get_linestyle()} {marker}".strip()
+        yield from _strokes(corners, pinned, axes, line.get_label(), stroke, style)
+    if dots:
+        rest = line.get_markersize() ** 2, int(dots.colour[1:], 16)
+        layer = _layer("points", line.get_label(), dots, *points.T, *rest, style=f" {marker}")
+        yield layer._replace(is_optional=bool(stroke) and len(points) > 1)
+
+
+def _from_outline(
+    path: Any, transform: Any, axes: Any, label: Any, look: Look, *, is_filled: bool
+) -> Iterator[Layer]:
+    import numpy
+    from matplotlib.path import Path
+
+    points, pinned = _in_data(path.vertices, transform, axes)
+    if pinned == "xy" or not len(points):  # a backdrop or a frame, which no data places
+        return
+    codes = numpy.full(len(points), Path.LINETO) if path.codes is None else path.codes
+    starts = numpy.flatnonzero(codes == Path.MOVETO)[1:]
+    for part, steps in zip(numpy.split(points, starts), numpy.split(codes, starts), strict=True):
+        is_closed = steps[-1] == Path.CLOSEPOLY
+        if is_filled or is_closed:
+            corners = part[:-1] if is_closed else part
+            is_span = bool(pinned) and _share_of_panel(corners, axes, pinned) > 0.99
+            layer = _layer("area", label, look, *corners.T, style=pinned * is_span)
+            yield layer._replace(is_endless=is_span)
         else:
-            yield _layer("vertical lines", line, [x1], [0], style=style)
-    else:
-        yield _with_steps(_layer("line", line, x, y, style=style), line.get_drawstyle())
+            yield from _strokes(part, pinned, axes, label, look, "-")
 
 
-def _from_bars(container: Any) -> Iterator[Layer]:
-    is_level = getattr(container, "orientation", None) == "horizontal"
-    by_colour: dict[Any, list[tuple[float, ...]]] = {}
-    for bar in container.patches:
-        left, bottom, width, height = bar.get_x(), bar.get_y(), bar.get_width(), bar.get_height()
-        if not (bar.get_visible() and width and height):
-            continue
-        if is_level:
-            row = width, bottom + height / 2, left, height
-        else:
-            row = left + width / 2, height, bottom, width
-        by_colour.setdefault(bar.get_facecolor(), []).append(row)
-    for colour, rows in by_colour.items():
-        shape = "horizontal bars" if is_level else "bars"
-        yield _layer(shape, container, *zip(*rows, strict=True), colour=hex_colour(colour))
-
-
-def _steps(artist: Any, edges: Any, heights: Any) -> Layer:
-    widths, is_drawn = edges[1:] - edges[:-1], heights != 0
-    columns = (edges[:-1] + widths / 2, heights, 0 * heights, widths)
-    return _layer("bars", artist, *(column[is_drawn] for column in columns))
-
-
-def _from_outline(artist: Any, corners: Any) -> Layer:
-    """Read a shape's corners. One that is a row of steps on the x axis is a histogram."""
-    x, y = corners.T
-    last = int(x.argmax()) + 2  # the steps end here, and a filled shape then runs back
-    if last >= 4 and last % 2 == 0 and last <= len(x) and not (y[0] or y[last - 1 :].any()):
-        is_stepped = (x[0:last:2] == x[1:last:2]).all()
-        if is_stepped and (y[1 : last - 1 : 2] == y[2:last:2]).all():
-            return _steps(artist, x[0:last:2], y[1 : last - 1 : 2])
-    return _layer("shapes", artist, x, y)
-
-
-def _from_patch(patch: Any, axes: Any) -> Iterator[Layer]:
+def _from_patch(patch: Any, axes: Any, container: Any) -> Iterator[Layer]:
     from matplotlib import patches
 
+    edge = patch.get_edgecolor() if patch.get_linewidth() else "none"
+    look = look_of(patch.get_facecolor(), edge)
+    if look is None or isinstance(patch, patches.Shadow | patches.ConnectionPatch):
+        return
+    face = look_of(patch.get_facecolor())
+    look = look._replace(is_opaque=bool(face and face.is_opaque))
+    label = (patch if container is None else container).get_label()
+    is_in_data = patch.get_data_transform() is axes.transData
     if isinstance(patch, patches.Wedge):
-        share = (patch.theta2 - patch.theta1) / 360
-        yield _layer("slices", patch, [patch.theta1 / 360], [round(float(share), 6)])
-    elif isinstance(patch, patches.StepPatch) and patch.orientation == "vertical":
-        heights, edges, _ = patch.get_data()
-        yield _steps(patch, edges, heights)
-    elif isinstance(patch, patches.Shadow | patches.FancyArrowPatch):
-        return
-    elif isinstance(patch, patches.Rectangle) and not (patch.get_width() and patch.get_height()):
-        return  # seaborn adds these for its legend
-    elif len(patch.get_path().vertices):
-        corners = patch.get_patch_transform().transform(patch.get_path().vertices)
-        if patch.get_data_transform() is axes.transData:
-            yield _from_outline(patch, corners)
-        elif patch.get_data_transform() is axes.get_xaxis_transform():  # from axvspan
-            yield _layer("vertical lines", patch, sorted(set(corners[:, 0])), [0, 0])
-        elif patch.get_data_transform() is axes.get_yaxis_transform():
-            yield _layer("horizontal lines", patch, [0, 0], sorted(set(corners[:, 1])))
+        share = round(float(patch.theta2 - patch.theta1) / 360, 6)
+        if share:
+            yield _layer("slices", label, look, [patch.theta1 / 360], [share])
+    elif isinstance(patch, patches.Rectangle) and is_in_data and not patch.get_angle():
+        left, bottom, width, height = map(
+            float, (patch.get_x(), patch.get_y(), patch.get_width(), patch.get_height())
+        )
+        if not (width and height):
+            return
+        if getattr(container, "orientation", None) == "horizontal":
+            shape, row = "horizontal bars", (width, bottom + height / 2, left, abs(height))
+        else:
+            shape, row = "bars", (left + width / 2, height, bottom, abs(width))
+        yield _layer(shape, label, look, *([n] for n in row), style=patch.get_hatch() or "")
+    elif isinstance(patch, patches.FancyArrowPatch):
+        ends, pinned = _in_data(vars(patch)["_posA_posB"], patch.get_data_transform(), axes)
+        yield from _strokes(ends, pinned, axes, label, look, "-")
+    else:
+        outline = patch.get_path(), patch.get_transform()
+        yield from _from_outline(*outline, axes, label, look, is_filled=face is not None)
 
 
-def _from_scatter(collection: Any) -> Iterator[Layer]:
+def _in_turn(values: Any, size: int, otherwise: Any) -> Any:
+    """Give one value for each of a collection's members, which take theirs in turn."""
     import numpy
 
-    points: Any = numpy.ma.asarray(collection.get_offsets()).reshape(-1, 2)
-    collection.update_scalarmappable()
-    colours = collection.get_facecolors()
-    if len(colours) != len(points) or len(points) < 2:
-        yield _layer("points", collection, *points.T)
-        return
-    different, places = numpy.unique(colours, axis=0, return_inverse=True)
-    if len(different) > 30:  # a colour scale, and not groups
-        yield _layer("points", collection, *points.T)
-        return
-    for place, colour in enumerate(different):
-        own = points[places.ravel() == place]
-        yield _layer("points", collection, *own.T, colour=hex_colour(colour))
+    values = numpy.asarray(values if len(values) else [otherwise], float)
+    return values[numpy.arange(size) % len(values)]
 
 
-def _image(values: Any) -> Layer:
+def _from_scatter(dots: Any, axes: Any) -> Iterator[Layer]:
     import numpy
 
-    cells = numpy.ma.filled(numpy.ma.asarray(values, float), numpy.nan)
-    return Layer("image", "", "#000000", "", [*map(float, cells.shape)], cells.ravel().tolist(), [])
+    points, _ = _in_data(dots.get_offsets(), dots.get_offset_transform(), axes)
+    size, paths = len(points), dots.get_paths()
+    faces, edges = (
+        _in_turn(colours, size, (0, 0, 0, 0))
+        for colours in (dots.get_facecolor(), dots.get_edgecolor())
+    )
+    is_hollow = (faces[:, 3] <= _FAINT) | ((faces[:, :3] == 1).all(axis=1) & (edges[:, 3] > 0))
+    rgba = numpy.where(is_hollow[:, None], edges, faces)
+    colours = numpy.round(rgba[:, :3] * 255) @ (65536, 256, 1)
+    sizes = _in_turn(dots.get_sizes(), size, 1)
+    columns = [*points.T, sizes, colours]
+    if dots.get_array() is not None and dots.get_array().size == size:
+        columns.append(_floats(dots.get_array()).ravel().clip(*sorted(dots.get_clim())))
+    outlines = [f" {len(path.vertices)}:{abs(path.vertices).sum():.2f}" for path in paths]
+    markers = numpy.array(outlines)[numpy.arange(size) % len(paths)]
+    is_seen = (rgba[:, 3] > _FAINT) & (sizes > 0)
+    groups = colours if len(set(colours.tolist())) <= _GROUPS else 0 * colours
+    looks = zip(groups[is_seen].tolist(), markers[is_seen].tolist(), strict=True)
+    for group, marker in dict.fromkeys(looks):
+        own = is_seen & (groups == group) & (markers == marker)
+        look = Look(f"#{int(colours[own][0]):06x}", True)
+        yield _layer("points", dots.get_label(), look, *(c[own] for c in columns), style=marker)
 
 
-def _from_collection(collection: Any, unread: list[str]) -> Iterator[Layer]:
+def _image(artist: Any, cells: Any, x_edges: Any, y_edges: Any, axes: Any) -> Iterator[Layer]:
+    """Turn cells the way that they are seen. Values past the colour scale's ends look alike."""
     import numpy
+
+    if artist.get_alpha() is not None and numpy.max(artist.get_alpha()) <= _FAINT:
+        return
+    if cells.ndim == 2:
+        cells = _floats(cells).clip(*sorted(artist.get_clim()))
+    else:
+        cells = _floats(cells)[..., :3] / (255 if cells.dtype.kind in "iu" else 1)
+    if (x_edges[0] > x_edges[-1]) != axes.xaxis_inverted():
+        cells, x_edges = cells[:, ::-1], x_edges[::-1]
+    if (y_edges[0] < y_edges[-1]) != axes.yaxis_inverted():
+        cells, y_edges = cells[::-1], y_edges[::-1]
+    edges = [_floats(x_edges).tolist(), _floats(y_edges).tolist()]
+    shape = [*map(float, cells.shape)]
+    yield Layer("image", "", "#000000", "", shape, cells.ravel().tolist(), edges)
+
+
+def _from_image(image: Any, axes: Any) -> Iterator[Layer]:
+    import numpy
+
+    cells = image.get_array()
+    left, right, bottom, top = image.get_extent()
+    first, last = (top, bottom) if image.origin == "upper" else (bottom, top)
+    x_edges = numpy.linspace(left, right, cells.shape[1] + 1)
+    yield from _image(image, cells, x_edges, numpy.linspace(first, last, len(cells) + 1), axes)
+
+
+def _from_mesh(mesh: Any, axes: Any) -> Iterator[Layer]:
+    corners = _floats(mesh.get_coordinates())
+    x, y = corners[..., 0], corners[..., 1]
+    rows, columns = len(x) - 1, len(x[0]) - 1
+    if (x != x[0]).any() or (y != y[:, :1]).any() or mesh.get_array().size != rows * columns:
+        raise Unread("a mesh whose cells are not plain rectangles")
+    yield from _image(mesh, mesh.get_array().reshape(rows, columns), x[0], y[:, 0], axes)
+
+
+def _from_collection(collection: Any, axes: Any) -> Iterator[Layer]:
     from matplotlib import collections
 
-    name = type(collection).__name__
+    collection.update_scalarmappable()
+    name, label = type(collection).__name__, collection.get_label()
     if isinstance(collection, collections.PathCollection):
-        yield from _from_scatter(collection)
-    elif isinstance(collection, collections.QuadMesh):
-        rows, columns, _ = collection.get_coordinates().shape
-        values: Any = collection.get_array()
-        is_flat = values.size == (rows - 1) * (columns - 1)
-        yield _image(values.reshape(rows - 1, columns - 1) if is_flat else values)
-    elif isinstance(collection, collections.LineCollection):
-        paths = [path for path in collection.get_segments() if len(path) > 1]
-        if paths:
-            ends = numpy.concatenate([numpy.hstack([path[:-1], path[1:]]) for path in paths])
-            yield _layer("segments", collection, *ends.T)
-    elif name in ("PolyCollection", "FillBetweenPolyCollection") and collection.get_array() is None:
-        for path in collection.get_paths():
-            yield _layer("bands", collection, *path.vertices.T)
-    else:
-        unread.append(f"a {name}, as contour, hexbin and quiver draw")
+        yield from _from_scatter(collection, axes)
+        return
+    if name in ("QuadMesh", "PolyQuadMesh"):
+        yield from _from_mesh(collection, axes)
+        return
+    is_lines = isinstance(collection, collections.LineCollection)
+    is_shapes = name in ("PolyCollection", "FillBetweenPolyCollection", "PatchCollection")
+    if not (is_lines or is_shapes) or collection.get_array() is not None:
+        raise Unread(f"a {name}, such as contour, hexbin and quiver draw")
+    if collection.get_offsets().any():
+        raise Unread(f"a {name} with offsets")
+    paths, transform = collection.get_paths(), collection.get_transform()
+    faces, edges = (
+        _in_turn(colours, len(paths), (0, 0, 0, 0))
+        for colours in (collection.get_facecolor(), collection.get_edgecolor())
+    )
+    widths = _in_turn(collection.get_linewidth(), len(paths), 0)
+    for path, face, edge, width in zip(paths, faces, edges, widths, strict=True):
+        look = look_of("none" if is_lines else face, edge if width else "none")
+        if look and is_lines:
+            style = "-" if collection.get_linestyle()[0][1] is None else "--"
+            yield from _strokes(*_in_data(path.vertices, transform, axes), axes, label, look, style)
+        elif look:
+            yield from _from_outline(path, transform, axes, label, look, is_filled=True)
 
 
-def _is_error_bar(line: Layer, tops: dict[str, list[tuple[float, float]]]) -> bool:
-    """Whether a line is one of seaborn's error bars, which it draws from random samples."""
-    if len(line.x) not in (2, 6):
-        return False
-    middle = slice(2, 4) if len(line.x) == 6 else slice(0, 2)  # the rest are its caps
-    for name, across, along in (("x", line.x, line.y), ("y", line.y, line.x)):
-        (at, other), (low, high) = across[middle], sorted(along[middle])
-        margin = 1e-9 * (1 + abs(high))
-        if at == other and any(
-            abs(place - at) < 1e-9 and low - margin <= top <= high + margin
-            for place, top in tops[name]
-        ):
-            return True
-    return False
+def _from_artist(artist: Any, axes: Any, container: Any) -> Iterator[Layer]:
+    from matplotlib import collections, image, legend, lines, offsetbox, patches, text
+
+    if isinstance(artist, lines.Line2D):
+        yield from _from_line(artist, axes)
+    elif isinstance(artist, patches.Patch):
+        yield from _from_patch(artist, axes, container)
+    elif isinstance(artist, collections.Collection):
+        yield from _from_collection(artist, axes)
+    elif type(artist) is image.AxesImage:
+        yield from _from_image(artist, axes)
+    elif not isinstance(artist, text.Text | legend.Legend | offsetbox.AnchoredText):
+        name = type(artist).__name__
+        if name != "InsetIndicator":
+            raise Unread(f"a {name}")
 
 
-def _without_error_bars(layers: list[Layer], estimates: list[Layer]) -> list[Layer]:
-    tops: dict[str, list[tuple[float, float]]] = {"x": [], "y": []}
-    for layer in estimates:
-        tops["x"] += zip(layer.x, layer.y, strict=True)
-        tops["y"] += zip(layer.y, layer.x, strict=True)
-    return [
-        layer
-        for layer in layers
-        if layer.shape != "line" or layer in estimates or not _is_error_bar(layer, tops)
-    ]
+def _sampled(layer: Layer, sampling: str) -> Layer:
+    """Allow for a confidence interval that seaborn works out from random samples."""
+    lengths = [max(layer.x) - min(layer.x), max(layer.y) - min(layer.y)]
+    if layer.shape == "area":
+        heights: dict[float, list[float]] = {}
+        for x, y in zip(layer.x, layer.y, strict=True):
+            heights.setdefault(x, []).append(y)
+        lengths = [max(ends) - min(ends) for ends in heights.values()]
+    return layer._replace(is_optional=sampling == "default", leeway=_SAMPLING_ERROR * max(lengths))
 
 
-def layers_of(axes: Any, unread: list[str], *, has_categories: bool) -> list[Layer]:
-    """Read all that is drawn on an Axes. What cannot be read is added to `unread`."""
+def _merged(layers: list[Layer]) -> list[Layer]:
+    """Join bars or ticks that follow one another and look alike, since each is drawn alone."""
+    merged = []
+    for (shape, *_), group in groupby(layers, lambda layer: (*layer[:4], layer.is_opaque)):
+        alike = list(group)
+        if shape.endswith(("bars", "rug")):
+            columns = zip(*((layer.x, layer.y, *layer.more) for layer in alike), strict=True)
+            x, y, *more = ([n for part in parts for n in part] for parts in columns)
+            alike = [alike[0]._replace(x=x, y=y, more=more)]
+        merged += alike
+    return merged
+
+
+def drawn_on(axes: Any) -> list[Any]:
+    """List all that is on an Axes but its own furniture."""
+    furniture = [axes.patch, axes.xaxis, axes.yaxis, *axes.spines.values(), *axes.child_axes]
+    own = set(map(id, furniture))
+    return [a for a in axes.get_children() if a.get_visible() and id(a) not in own]
+
+
+def layers_of(axes: Any) -> list[Layer]:
+    """Read all that is drawn on an Axes, in the order in which it was added."""
     from matplotlib.container import BarContainer, ErrorbarContainer
 
-    layers: list[Layer] = []
-    done: set[int] = set()
+    holders: dict[int, Any] = {}
+    caps: set[int] = set()
     for container in axes.containers:
         if isinstance(container, BarContainer):
-            layers += _from_bars(container)
-            done.update(map(id, container.patches))
+            holders.update(dict.fromkeys(map(id, container.patches), container))
         elif isinstance(container, ErrorbarContainer):
-            done.update(map(id, container.lines[1]))  # its caps are a matter of style
+            caps.update(map(id, container.lines[1]))
+    artists = [artist for artist in drawn_on(axes) if id(artist) not in caps]
+    bars = iter(sorted((a for a in artists if id(a) in holders), key=lambda a: a.get_zorder()))
+    layers = []
+    for artist in artists:
+        if id(artist) in holders:  # they may hide one another, so their depth counts
+            artist = next(bars)
+        found = [x for x in _from_artist(artist, axes, holders.get(id(artist))) if x.y]
+        sampling = origins.sampling_of(artist)
+        layers += [_sampled(layer, sampling) for layer in found] if sampling else found
+    paper = hex_colour(axes.get_facecolor())
+    grounds = ("area", "image", "bars", "horizontal bars")
+    if not any(layer.shape in grounds and layer.colour != paper for layer in layers):
+        layers = [x for x in layers if x.colour != paper or _has_many_colours(x)]
+    return _merged(layers)
 
-    def visible(artists: Any) -> list[Any]:
-        return [artist for artist in artists if artist.get_visible() and id(artist) not in done]
 
-    for line in visible(axes.lines):
-        layers += _from_line(line, axes)
-    for patch in visible(axes.patches):
-        layers += _from_patch(patch, axes)
-    for collection in visible(axes.collections):
-        layers += _from_collection(collection, unread)
-    layers += [_image(image.get_array()) for image in visible(axes.images)]
-    if visible(axes.tables):
-        unread.append("a table")
-    layers = [layer for layer in layers if layer.y]
-    if has_categories:
-        # seaborn marks each estimate with a bar, or with a marker.
-        marked = [x for x in layers if x.shape.endswith("bars") or x.style.endswith(" o")]
-        layers = _without_error_bars(layers, marked)
-    if not any(layer.shape in ("line", "points") for layer in layers):
-        layers = [x._replace(shape="shapes") if x.shape == "bands" else x for x in layers]
-    return layers
+def _has_many_colours(layer: Layer) -> bool:
+    return layer.shape == "image" or (layer.shape == "points" and len(set(layer.more[1])) > 1)

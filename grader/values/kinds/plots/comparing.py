@@ -2,328 +2,237 @@
 
 from __future__ import annotations
 
-from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from grader.values import pairing
 from grader.values.english import clip, count, listed
 from grader.values.kinds.base import Same
-from grader.values.kinds.plots.positions import (
-    Meaning,
-    Reading,
-    categories,
-    name_value,
-    positions_of,
-    readings,
-)
-from grader.values.kinds.plots.standin import SHAPES, Axis, Layer, Panel, Plot
-from grader.values.rows import ColumnPair, cells_agree, unpaired_rows
+from grader.values.kinds.plots.framing import in_framing
+from grader.values.kinds.plots.images import in_images
+from grader.values.kinds.plots.looks import in_looks
+from grader.values.kinds.plots.marks import in_marks
+from grader.values.kinds.plots.names import quantity
+from grader.values.kinds.plots.paths import in_paths
+from grader.values.kinds.plots.positions import alignments
+from grader.values.kinds.plots.scene import Placed, PlotDifference, Scene, of_shape, quoted, some
+from grader.values.kinds.plots.standin import SHAPES, Layer, Panel, Plot
 
 if TYPE_CHECKING:  # it needs msgspec, which a worker does without
     from grader.values.comparison import Comparison
 
-_Row = tuple[Any, ...]
+_NOUNS = {"line": "a line", "image": "an image", "slices": "a pie", "area": "a shaded area"}
 
 
-class PlotDifference(NamedTuple):
-    told: str  # completes "It ..."
-    panel: int = 0
+def contents(panel: Panel) -> str:
+    return listed([_NOUNS.get(shape, shape) for shape in panel.shapes()]) or "no data"
 
 
-def _text(cell: Any) -> str:
-    if type(cell) is float:
-        return f"{cell:.10g}"
-    return "a missing value" if cell is None else clip(repr(cell), 80)
+def _optional(layers: list[Placed]) -> list[Placed]:
+    return [Placed(layer._replace(is_optional=True), drawn) for layer, drawn in layers]
 
 
-def _some(cells: list[Any]) -> str:
-    shown = [_text(cell) for cell in cells[:6]]
-    return listed([*shown, f"{len(cells) - 6} more"] if len(cells) > 6 else shown)
+def _as_markers(line: Placed) -> Placed:
+    def dots(layer: Layer) -> Layer:
+        return layer._replace(shape="points", is_optional=True)
+
+    return Placed(*map(dots, line))
 
 
-def _of_shape(panel: Panel, shape: str) -> list[Layer]:
-    return [layer for layer in panel.layers if layer.shape == shape]
+def _in_shape(ours: list[Placed], theirs: list[Placed], scene: Scene) -> PlotDifference | None:
+    if all(placed.layer.is_optional for placed in (*ours, *theirs)):
+        return None
+    is_path = (ours or theirs)[0].layer.shape in ("line", "area")
+    return (in_paths if is_path else in_marks)(ours, theirs, scene)
 
 
-def shapes_in(panel: Panel) -> list[str]:
-    return [shape for shape in SHAPES if shape != "bands" and _of_shape(panel, shape)]
+def _in_data(scene: Scene) -> PlotDifference | None:
+    expected, actual = scene.expected, scene.actual
+    for shape in SHAPES:
+        ours, theirs = of_shape(scene.ours, shape), of_shape(scene.theirs, shape)
+        if shape == "points" and theirs:  # they may only mark a line's points, as markers would
+            ours += map(_as_markers, of_shape(scene.ours, "line"))
+        if found := in_images(scene) if shape == "image" else _in_shape(ours, theirs, scene):
+            if expected.shapes() != actual.shapes():
+                told = f"shows {contents(actual)}, but should show {contents(expected)}"
+                return found._replace(told=told)
+            return found
+    return None
 
 
-def _contents(panel: Panel) -> str:
-    names = {"line": "a line", "image": "an image", "slices": "a pie"}
-    return listed([names.get(shape, shape) for shape in shapes_in(panel)]) or "no data"
-
-
-def _rows(layer: Layer, x: Meaning, y: Meaning) -> list[_Row]:
-    """List a layer's marks, each as the numbers and names that say where it is."""
-    if layer.shape == "bars":
-        return list(zip(map(x, layer.x), layer.y, layer.more[0], strict=True))
-    if layer.shape == "horizontal bars":
-        return list(zip(map(y, layer.y), layer.x, layer.more[0], strict=True))
-    if layer.shape == "horizontal lines":
-        return [(y(position),) for position in layer.y]
-    if layer.shape == "vertical lines":
-        return [(x(position),) for position in layer.x]
-    if layer.shape == "slices":
-        return [(name_value(layer.label), share) for share in layer.y]
-    columns = [map(x, layer.x), map(y, layer.y)]
-    if layer.shape == "segments":
-        columns += map(x, layer.more[0]), map(y, layer.more[1])
-    rows = list(zip(*columns, strict=True))
-    if layer.shape == "line" and rows and (layer.x[0], layer.y[0]) > (layer.x[-1], layer.y[-1]):
-        rows.reverse()  # a line looks the same from either end
-    return rows
-
-
-def _mark(shape: str, row: _Row) -> str:
-    """Name one mark, to follow "the" or "an extra"."""
-    if shape.endswith("bars"):
-        base = f", starting at {_text(row[2])}" if row[2] else ""
-        size = "height" if shape == "bars" else "length"
-        return f"bar of {size} {_text(row[1])} at {_text(row[0])}{base}"
-    if shape == "slices":
-        name = f"{_text(row[0])} " if row[0] != "" else ""
-        return f"slice {name}of {row[1]:.1%}"
-    if shape.endswith("lines"):
-        return f"{shape[:-1]} at {_text(row[0])}"
-    place = f"({_text(row[0])}, {_text(row[1])})"
-    if shape == "segments":
-        return f"segment from {place} to ({_text(row[2])}, {_text(row[3])})"
-    return f"point {place}" if shape == "points" else f"corner {place}"
-
-
-class _PanelComparer:
-    """Compares two panels, with one reading of each axis."""
-
-    def __init__(
-        self, expected: Panel, actual: Panel, x: Reading, y: Reading, how: Comparison, same: Same
-    ) -> None:
-        self._expected, self._actual = expected, actual
-        self._x, self._y = x, y
-        self._how, self._label_how, self._same = how.for_items(), how.for_labels(), same
-        self._is_ordered = how.order == "exact"
-
-    def first_difference(self) -> str:
-        expected, actual = self._expected, self._actual
-        if shapes_in(expected) != shapes_in(actual):
-            return f"shows {_contents(actual)}, but should show {_contents(expected)}"
-        return (
-            self._in_data(None)
-            or self._in_axis("x", expected.x_axis, actual.x_axis, self._x)
-            or self._in_axis("y", expected.y_axis, actual.y_axis, self._y)
-            or self._in_text("title", expected.title, actual.title)
-            or self._in_legend()
-            or self._in_styles()
+def _name_the_same(ours: list[Placed], theirs: list[Placed], scene: Scene) -> bool:
+    """Whether two sides' marks are the same, but for more on one side, such as a line's band."""
+    for shape in SHAPES:
+        a, b = (
+            [
+                Placed(layer._replace(is_optional=False), drawn)
+                for layer, drawn in of_shape(side, shape)
+            ]
+            for side in (ours, theirs)
         )
+        if (
+            a
+            and b
+            and not (_in_shape(a, _optional(b), scene) and _in_shape(_optional(a), b, scene))
+        ):
+            return True
+    return False
 
-    def _texts_agree(self, expected: Any, actual: Any) -> bool:
-        return cells_agree(expected, actual, self._label_how, self._same)
 
-    def _in_text(self, what: str, expected: str, actual: str) -> str:
-        if not expected or self._texts_agree(expected.strip(), actual.strip()):
-            return ""
-        if not actual:
-            return f"has no {what}, but should have {_text(expected)}"
-        return f"has the {what} {_text(actual)}, but should have {_text(expected)}"
-
-    def _in_axis(self, name: str, ours: Axis, theirs: Axis, reading: Reading) -> str:
-        if ours.scale != theirs.scale:
-            got, wanted = clip(theirs.scale, 20), ours.scale
-            return f"has a {got} scale on its {name} axis, but should have a {wanted} scale"
-        return self._in_names(name, ours, theirs, reading) or self._in_text(
-            f"{name} label", ours.label, theirs.label
+def _in_legend(scene: Scene, whole: Plot) -> PlotDifference | None:
+    """`whole` is the student's figure, in which one legend may serve every panel."""
+    expected = scene.expected
+    if not expected.legend or "legend" in expected.automatic:
+        return None
+    if whole.frame.colour_bars and all(map(quantity, expected.legend)):
+        return None  # that is as good a key to numbers
+    entries = list(dict.fromkeys(text for panel in whole.panels for text in panel.legend))
+    wanted = some([*map(quoted, expected.legend)])
+    if not entries:
+        return PlotDifference(f"has no legend, but should have one with {wanted}")
+    for text in expected.legend:
+        if not any(scene.texts_agree(text, entry) for entry in entries):
+            got = some([*map(quoted, entries)])
+            return PlotDifference(f"has {got} in its legend, but should have {wanted}")
+    for text in expected.legend:
+        ours, theirs = (
+            [placed for placed in side if scene.texts_agree(text, placed.layer.label)]
+            for side in (scene.ours, scene.theirs)
         )
+        if ours and not _name_the_same(ours, theirs, scene):
+            told = "has the right data, but its legend gives the names to the wrong parts of it"
+            return PlotDifference(told)
+    return None
 
-    def _in_names(self, name: str, ours: Axis, theirs: Axis, reading: Reading) -> str:
-        """Compare the order of categories, or the tick labels where data is read by position."""
-        wanted = categories(ours, positions_of(self._expected.layers, name))
-        got = categories(theirs, positions_of(self._actual.layers, name))
-        if _of_shape(self._expected, "image"):
-            wanted, got = (
-                [name_value(n) for _, n in sorted(a.names.items())] for a in (ours, theirs)
-            )
-            if not wanted or self._same(wanted, got, self._label_how):
-                return ""
-            return f"labels its {name} axis with {_some(got) or 'numbers'}, not {_some(wanted)}"
-        if not reading.is_by_name:
-            words = {p: text for p, text in ours.names.items() if type(name_value(text)) is str}
-            if words and not theirs.names:
-                return f"lacks the {name} tick labels {_some(list(words.values()))}"
-            for place, text in words.items():
-                if told := self._in_text(f"{name} tick label", text, theirs.names.get(place, text)):
-                    return told
-            return ""
-        if not (wanted and self._is_ordered):
-            return ""
-        got = got or [reading.actual(p) for p in sorted(positions_of(self._actual.layers, name))]
-        got = list(dict.fromkeys(got))
-        orders = [got] if ours.is_inverted == theirs.is_inverted else [got, got[::-1]]
-        if len(wanted) != len(got) or any(all(map(self._texts_agree, wanted, o)) for o in orders):
-            return ""
-        return f"has {_some(got)} along its {name} axis, but the order should be {_some(wanted)}"
 
-    def _in_legend(self) -> str:
-        ours, theirs = self._expected.legend, self._actual.legend
-        if not ours:
-            return ""
-        if not theirs:
-            return f"has no legend, but should have one with {_some(ours)}"
-        if any(unpaired_rows([ColumnPair(ours, theirs, self._label_how)], self._same)):
-            return f"has {_some(theirs)} in its legend, but should have {_some(ours)}"
-        labelled = [
-            {layer.label for layer in panel.layers if layer.label and layer.shape != "bands"}
-            for panel in (self._expected, self._actual)
-        ]
-        if len(labelled[0]) > 1 and len(labelled[0]) == len(labelled[1]) and self._in_data("label"):
-            return "has the right data, but its legend gives the names to the wrong parts of it"
-        return ""
+def _in_text(
+    what: str, wanted: str, offered: list[str], agree: Callable[..., bool]
+) -> PlotDifference | None:
+    """Any of the `offered` texts will do. The first that there is, is the one that is quoted."""
+    if not wanted.strip() or any(agree(wanted, text) for text in offered):
+        return None
+    if got := next(filter(None, offered), ""):
+        return PlotDifference(f"has the {what} {quoted(got)}, but should have {quoted(wanted)}")
+    return PlotDifference(f"has no {what}, but should have {quoted(wanted)}")
 
-    def _in_styles(self) -> str:
-        if self._how.styles == "ignore":
-            return ""
-        for field, words in (("colour", "colours"), ("style", "line styles and markers")):
-            if self._in_data(field):
-                wanted, got = (
-                    _some(list(dict.fromkeys(getattr(layer, field) for layer in panel.layers)))
-                    for panel in (self._expected, self._actual)
+
+def _in_texts(scene: Scene, whole: Plot) -> PlotDifference | None:
+    expected, actual, frame = scene.expected, scene.actual, whole.frame
+    titles = [actual.legend_title] if actual.legend else [p.legend_title for p in whole.panels]
+    own_x, own_y = actual.x_axis.label, actual.y_axis.label
+    for what, wanted, offered in (
+        ("x label", expected.x_axis.label, [own_x] if own_x else [frame.x_label]),
+        ("y label", expected.y_axis.label, [own_y] if own_y else [frame.y_label]),
+        ("title", expected.title, [actual.title, whole.title * (len(whole.panels) == 1)]),
+        ("legend title", expected.legend_title, titles),
+    ):
+        found = _in_text(what, wanted, offered, scene.texts_agree)
+        if found and what not in expected.automatic:
+            return found
+    return None
+
+
+def _in_styles(scene: Scene) -> PlotDifference | None:
+    if scene.how.styles == "ignore":
+        return None
+    sides = [[p for p in side if not p.layer.is_optional] for side in (scene.ours, scene.theirs)]
+    for words, style_of in (("colours", _colour), ("line styles and markers", _line_style)):
+        for style, shape in {(style_of(p), p.layer.shape) for side in sides for p in side}:
+            a, b = ([p for p in of_shape(side, shape) if style_of(p) == style] for side in sides)
+            if shape != "image" and _in_shape(a, b, scene):
+                wanted, got = (sorted({quoted(style_of(p)) for p in side}) for side in sides)
+                return PlotDifference(
+                    f"has the {words} {some(got)}, but should have {some(wanted)}"
                 )
-                return f"has the {words} {got}, but should have {wanted}"
-        return ""
+    return None
 
-    def _in_data(self, tag: str | None) -> str:
-        """Compare the marks. With a `tag`, each must also have that field of its layer right."""
-        for shape in shapes_in(self._expected):
-            ours, theirs = _of_shape(self._expected, shape), _of_shape(self._actual, shape)
-            if shape == "line":
-                told = self._in_lines(ours, theirs, tag)
-            elif shape == "image":
-                told = self._in_images(ours, theirs)
-            else:
-                told = self._in_marks(shape, ours, theirs, tag)
-            if told:
-                return told
-        return ""
 
-    def _expected_rows(self, layer: Layer) -> list[_Row]:
-        return _rows(layer, self._x.expected, self._y.expected)
+def _colour(placed: Placed) -> str:
+    return placed.layer.colour
 
-    def _actual_rows(self, layer: Layer) -> list[_Row]:
-        return _rows(layer, self._x.actual, self._y.actual)
 
-    def _columns(self, shape: str, ours: list[_Row], theirs: list[_Row]) -> list[ColumnPair]:
-        """Pair the columns of two lists of marks. One that holds a category has no tolerance."""
-        first = self._y if shape.startswith("horizontal") else self._x
-        pairs = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=False)
-        return [
-            ColumnPair(a, b, self._label_how if index == 0 and first.is_by_name else self._how)
-            for index, (a, b) in enumerate(pairs)
+def _line_style(placed: Placed) -> str:
+    return placed.layer.style if placed.layer.shape == "line" else ""
+
+
+def _in_panel(
+    plots: tuple[Plot, Plot], index: int, how: Comparison, same: Same
+) -> PlotDifference | None:
+    """Compare two panels under each reading of their axes. The nearest miss is told."""
+    expected, actual = (plot.panels[index] for plot in plots)
+    in_data, in_rest = None, None
+    for alignment in alignments(expected, actual, how.for_labels()):
+        scene = Scene(expected, actual, alignment, how, same)
+        if found := _in_data(scene):
+            in_data = in_data or found
+            continue
+        found = (
+            in_framing(scene)
+            or in_looks(scene, has_colour_bar=bool(plots[0].frame.colour_bars))
+            or _in_texts(scene, plots[1])
+            or _in_legend(scene, plots[1])
+            or _in_styles(scene)
+        )
+        if found is None:
+            return None
+        in_rest = in_rest or found
+    return in_rest or in_data
+
+
+def _grid(plot: Plot) -> str:
+    rows, columns = (1 + max(panel.place[at] for panel in plot.panels) for at in (0, 1))
+    return f"{count(rows, 'row')} and {count(columns, 'column')}"
+
+
+def _in_arrangement(expected: Plot, actual: Plot) -> PlotDifference | None:
+    if len(expected.panels) != len(actual.panels):
+        got = count(len(actual.panels), "panel")
+        return PlotDifference(f"has {got}, but should have {len(expected.panels)}")
+    ours, theirs = ([panel.place for panel in plot.panels] for plot in (expected, actual))
+    if ours == theirs or not all(ours + theirs):
+        return None
+    if _grid(expected) == _grid(actual):
+        return PlotDifference("has its panels in the wrong places")
+    return PlotDifference(f"has its panels in {_grid(actual)}, but should have {_grid(expected)}")
+
+
+def _in_colour_bars(
+    expected: Plot, actual: Plot, agree: Callable[..., bool]
+) -> PlotDifference | None:
+    for bar in expected.frame.colour_bars:
+        if not actual.frame.colour_bars:
+            return PlotDifference("has no colour bar, but should have one")
+        fitting = [
+            other
+            for other in actual.frame.colour_bars
+            if other.scale == bar.scale
+            and (other.is_of_data or all(map(math.isclose, bar[2:4], other[2:4])))
         ]
-
-    def _in_marks(
-        self, shape: str, layers: list[Layer], others: list[Layer], tag: str | None
-    ) -> str:
-        """Compare marks that have no order, however they are shared out among layers."""
-        if shape == "slices" and not any(layer.label for layer in layers):
-            others = [layer._replace(label="") for layer in others]
-        ours = [(*row, _tag(x, tag)) for x in layers for row in self._expected_rows(x)]
-        theirs = [(*row, _tag(x, tag)) for x in others for row in self._actual_rows(x)]
-        if shape == "shapes":
-            ours, theirs = list(dict.fromkeys(ours)), list(dict.fromkeys(theirs))
-        if ours == theirs:
-            return ""
-        missing, extra = unpaired_rows(self._columns(shape, ours, theirs), self._same)
-        if not (missing or extra):
-            return ""
-        if missing and extra and (shape.endswith("bars") or shape == "slices"):
-            wanted = ours[missing[0]]
-            got = next((theirs[n] for n in extra if theirs[n][0] == wanted[0]), None)
-            if got:
-                return f"has a {_mark(shape, got)}, but should have a {_mark(shape, wanted)}"
-        told = []
-        if len(ours) != len(theirs) and shape != "shapes":
-            told.append(f"has {count(len(theirs), shape[:-1])}, but should have {len(ours)}. It ")
-        parts = [f"lacks the {_mark(shape, ours[row])}" for row in missing[:1]]
-        parts += [f"has an extra {_mark(shape, theirs[row])}" for row in extra[:1]]
-        return "".join(told) + ", and ".join(parts)
-
-    def _in_line(self, ours: list[_Row], theirs: list[_Row]) -> str:
-        if len(ours) != len(theirs):
-            return f"of {count(len(theirs), 'point')}, but it should have {len(ours)}"
-        if ours == theirs:
-            return ""
-        pairs = self._columns("line", ours, theirs)
-        found = [pair.first_difference(self._same, len(ours)) for pair in pairs]
-        row = min((row for row in found if row is not None), default=None)
-        if row is None:
-            return ""
-        if set(ours) == set(theirs):
-            return "that joins the right points in the wrong order"
-        wanted, got = (f"({_text(rows[row][0])}, {_text(rows[row][1])})" for rows in (ours, theirs))
-        return f"through {got}, where it should go through {wanted}"
-
-    def _in_lines(self, layers: list[Layer], others: list[Layer], tag: str | None) -> str:
-        if len(layers) != len(others):
-            return f"has {count(len(others), 'line')}, but should have {len(layers)}"
-        ours, theirs = [*map(self._expected_rows, layers)], [*map(self._actual_rows, others)]
-
-        def fits(one: int, other: int) -> bool:
-            is_tagged_alike = self._texts_agree(_tag(layers[one], tag), _tag(others[other], tag))
-            return is_tagged_alike and not self._in_line(ours[one], theirs[other])
-
-        missing = extra = [line for line in range(len(layers)) if not fits(line, line)]
-        if 1 < len(missing) <= pairing.MOST:
-            missing, extra = pairing.unpaired(missing, extra, fits)
-        if not missing:
-            return ""
-        label = layers[missing[0]].label
-        other = next((line for line in extra if others[line].label == label), extra[0])
-        name = f" {_text(others[other].label)}" if others[other].label else ""
-        return f"has a line{name} {self._in_line(ours[missing[0]], theirs[other])}"
-
-    def _in_images(self, layers: list[Layer], others: list[Layer]) -> str:
-        if len(layers) != len(others):
-            return f"has {count(len(others), 'image')}, but should have {len(layers)}"
-        for ours, theirs in zip(layers, others, strict=True):
-            if ours.x != theirs.x:
-                wanted, got = (" by ".join(map(_text, layer.x)) for layer in (ours, theirs))
-                return f"has an image of {got} cells, but should have one of {wanted}"
-            cells = [[v if v == v else None for v in layer.y] for layer in (ours, theirs)]
-            at = ColumnPair(cells[0], cells[1], self._how).first_difference(self._same, len(ours.y))
-            if at is not None:
-                per_cell = len(ours.y) // int(ours.x[0] * ours.x[1])
-                row, column = divmod(at // per_cell, int(ours.x[1]))
-                wanted, got = _text(cells[0][at]), _text(cells[1][at])
-                return f"shows {got} in row {row}, column {column}, but should show {wanted}"
-        return ""
+        if not fitting:
+            scale = f"a {bar.scale} scale from {bar.low:.6g} to {bar.high:.6g}"
+            return PlotDifference(f"has the wrong colour bar, which should show {scale}")
+        if "colour bar label" not in expected.frame.automatic:
+            labels = [other.label for other in fitting]
+            if found := _in_text("colour bar label", bar.label, labels, agree):
+                return found
+    return None
 
 
-def _tag(layer: Layer, field: str | None) -> str:
-    return getattr(layer, field) if field else ""
+def _in_frame(expected: Plot, actual: Plot, how: Comparison, same: Same) -> PlotDifference | None:
+    def agree(wanted: str, got: str) -> bool:
+        return same(wanted.strip(), got.strip(), how.for_labels())
 
-
-def _readings(expected: Panel, actual: Panel, along: str) -> list[Reading]:
-    ours, theirs = (getattr(panel, f"{along}_axis") for panel in (expected, actual))
-    is_ours_named = categories(ours, positions_of(expected.layers, along)) is not None
-    is_theirs_named = categories(theirs, positions_of(actual.layers, along)) is not None
-    return readings(ours, theirs, (is_ours_named, is_theirs_named))
-
-
-def _without_markers(panel: Panel) -> Panel:
-    """Leave out points that only mark each point of a line, as its own markers would."""
-    lines = [(layer.x, layer.y) for layer in _of_shape(panel, "line")]
-    kept = [x for x in panel.layers if x.shape != "points" or (x.x, x.y) not in lines]
-    return panel._replace(layers=kept)
-
-
-def _in_panel(expected: Panel, actual: Panel, how: Comparison, same: Same) -> str:
-    if not _of_shape(expected, "points") and how.styles == "ignore":
-        actual = _without_markers(actual)
-    found = []
-    for x, y in product(_readings(expected, actual, "x"), _readings(expected, actual, "y")):
-        found.append(_PanelComparer(expected, actual, x, y, how, same).first_difference())
-        if not found[-1]:
-            return ""
-    return found[0]
+    ours, theirs = expected.frame, actual.frame
+    texts = [("heading", expected.title * ("heading" not in ours.automatic), [actual.title])]
+    for along, wanted, got in zip("xy", ours[:2], theirs[:2], strict=True):
+        on_panels = {panel.axis(along).label for panel in actual.panels} - {""}
+        offered = [got] if got or len(on_panels) != 1 else list(on_panels)
+        texts.append((f"{along} label for the whole figure", wanted, offered))
+    for what, wanted, offered in texts:
+        is_noted = not any(offered) and any(agree(wanted, note) for note in theirs.notes)
+        if not is_noted and (found := _in_text(what, wanted, offered, agree)):
+            return found
+    return _in_colour_bars(expected, actual, agree)
 
 
 def difference(expected: Plot, actual: Plot, how: Comparison, same: Same) -> PlotDifference | None:
@@ -335,23 +244,19 @@ def difference(expected: Plot, actual: Plot, how: Comparison, same: Same) -> Plo
         return PlotDifference("shows data, but should be empty") if has_data else None
     if not actual.panels:
         return PlotDifference("is empty")
-    if len(expected.panels) != len(actual.panels):
-        got = count(len(actual.panels), "panel")
-        return PlotDifference(f"has {got}, but should have {len(expected.panels)}")
-    for index, panels in enumerate(zip(expected.panels, actual.panels, strict=True)):
-        if told := _in_panel(*panels, how, same):
+    if found := _in_arrangement(expected, actual):
+        return found
+    for index in range(len(expected.panels)):
+        if found := _in_panel((expected, actual), index, how, same):
             where = f"differs in panel {index + 1}, which " if len(expected.panels) > 1 else ""
-            return PlotDifference(where + told, index)
-    if expected.title and not same(expected.title, actual.title, how):
-        got = _text(actual.title) if actual.title else "none"
-        return PlotDifference(f"should have the heading {_text(expected.title)}, but has {got}")
-    return None
+            return found._replace(told=where + found.told, panel=index)
+    return _in_frame(expected, actual, how, same)
 
 
 def _likeness(expected: Plot, actual: Plot) -> int:
     score = 0
     for ours, theirs in zip(expected.panels, actual.panels, strict=False):
-        score += 3 if shapes_in(ours) == shapes_in(theirs) else 1
+        score += 3 if ours.shapes() == theirs.shapes() else 1
         score += sum(a.y == b.y for a, b in zip(ours.layers, theirs.layers, strict=False))
         texts = (ours.title, theirs.title), (ours.x_axis.label, theirs.x_axis.label)
         score += sum(2 for a, b in texts if a and a.casefold() == b.casefold())

@@ -1,150 +1,202 @@
-"""A real matplotlib figure as its stand-in: its panels, their axes and their legends."""
+"""A real matplotlib figure as its stand-in: its panels, their places, and what is around them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from grader.values.kinds.plots.artists import colour_of, layers_of
-from grader.values.kinds.plots.standin import NOT_DRAWN, Axis, Layer, LeftDrawn, Panel, Plot
+from grader.values.kinds.plots import legends, origins
+from grader.values.kinds.plots.artists import Unread, drawn_on, layers_of
+from grader.values.kinds.plots.compounds import in_one_form
+from grader.values.kinds.plots.rulers import read_axis
+from grader.values.kinds.plots.standin import NOT_DRAWN, ColourBar, Frame, LeftDrawn, Panel, Plot
 
-_DAY = 86_400 * 10**6  # microseconds
-
-
-def _tick_names(axis: Any) -> dict[float, str]:
-    """Read the ticks' labels where they are categories, or were set by hand."""
-    from matplotlib import category, ticker
-
-    formatter = axis.get_major_formatter()
-    function = getattr(getattr(formatter, "func", None), "func", None)
-    is_by_hand = getattr(function, "__name__", "") == "_format_with_dict"  # from set_ticklabels
-    if not (
-        is_by_hand or isinstance(formatter, category.StrCategoryFormatter | ticker.FixedFormatter)
-    ):
-        return {}
-    places = [float(place) for place in axis.get_majorticklocs()]
-    low, high = sorted(axis.get_data_interval())
-    names = zip(places, map(str, formatter.format_ticks(places)), strict=True)
-    return {place: name for place, name in names if name and low - 0.5 < place < high + 0.5}
+_TOUCHING = 0.005  # of a figure's side: panels that overlap by less are apart
 
 
-def _axis(axis: Any) -> Axis:
-    converter = axis.get_converter() if hasattr(axis, "get_converter") else axis.converter
-    names = _tick_names(axis)
-    label = axis.get_label_text() if axis.label.get_visible() else ""
-    is_dates = "Date" in type(converter).__name__ and not names
-    return Axis(label, axis.get_scale(), bool(axis.get_inverted()), is_dates, names, {})
+class _Parts:
+    """All that a figure holds, at any depth, sorted by kind."""
+
+    def __init__(self, figure: Any) -> None:
+        self.axes: list[Any] = []
+        self.colour_bars: list[Any] = []
+        self.legends: list[Any] = []
+        self.texts: list[Any] = []
+        self._add(figure)
+
+    def _add(self, artist: Any) -> None:
+        from matplotlib import axes, figure, legend, lines, patches, text
+        from matplotlib.axes._secondary_axes import SecondaryAxis
+
+        if not artist.get_visible():
+            return
+        if isinstance(artist, figure.FigureBase):
+            for child in artist.get_children():
+                self._add(child)
+        elif hasattr(artist, "_colorbar"):
+            self.colour_bars.append(artist._colorbar)
+        elif isinstance(artist, axes.Axes):
+            self.axes.append(artist)
+            for child in artist.child_axes:
+                self._add(child)
+        elif isinstance(artist, legend.Legend):
+            self.legends.append(artist)
+        elif isinstance(artist, text.Text):
+            self.texts.append(artist)
+        # Lines and patches of the figure itself are placed by no data, and nor is a second ruler.
+        elif not isinstance(artist, lines.Line2D | patches.Patch | SecondaryAxis):
+            raise Unread(f"a {type(artist).__name__}")
 
 
-def _with_dates(frequency: Any, axis: Axis, layers: list[Layer]) -> tuple[Axis, list[Layer]]:
-    """Turn the x positions of pandas' time series, which count periods, into days."""
-    import numpy
-    import pandas
+def _box(axes: Any) -> Any:
+    """Find where an Axes lies on the whole figure, before it is shrunk to keep its aspect."""
+    locator = axes.get_axes_locator()
+    box = axes.get_position(original=True)
+    if type(locator).__name__ == "_TransformedBoundsLocator":  # an inset
+        box = locator(axes, None)
+    return box.transformed(axes.figure.transSubfigure - axes.figure.figure.transFigure)
 
-    try:
-        dtype = pandas.PeriodDtype(frequency)
-    except (TypeError, ValueError, AttributeError):
-        return axis, layers
-    ends: dict[float, float] = {}
 
-    def days(counts: list[float]) -> list[float]:
-        periods = pandas.arrays.PeriodArray(numpy.round(counts).astype("int64"), dtype=dtype)
-        start, end = (
-            (times.to_timestamp().to_numpy("datetime64[us]").astype("int64") / _DAY).tolist()
-            for times in (periods, periods + 1)
-        )
-        ends.update((a, b) for a, b in zip(start, end, strict=True) if b - a > 3)
-        return start  # type: ignore[no-any-return]
-
-    dated = [
-        x if x.shape in ("horizontal lines", "image") else x._replace(x=days(x.x)) for x in layers
+def _twins(axes: Any, parts: _Parts) -> list[Any]:
+    """List an Axes and those that share its frame."""
+    siblings = [*axes.get_shared_x_axes().get_siblings(axes)]
+    siblings += axes.get_shared_y_axes().get_siblings(axes)
+    near = [other for other in parts.axes if other is not axes and other in siblings]
+    return [
+        axes,
+        *(other for other in near if _box(other).contains(*_box(axes).get_points().mean(0))),
     ]
-    return axis._replace(is_dates=True, periods=ends), dated
 
 
-def _legend(axes: Any) -> list[tuple[str, str]]:
-    """List the text and colour of each entry in the legend that serves an Axes."""
-    own = axes.get_legend()
-    entries = []
-    legends = [own] if own else axes.figure.legends
-    for legend in legends:
-        if legend.get_visible():
-            handles = getattr(legend, "legend_handles", None) or getattr(
-                legend, "legendHandles", []
-            )
-            pairs = zip(legend.get_texts(), handles, strict=False)
-            entries += [(text.get_text(), colour_of(handle)) for text, handle in pairs]
-    return entries
+def _ranks(spans: list[tuple[float, float]]) -> list[int]:
+    """Number some spans along a line, by how many others lie one after another before each."""
+    ranks: dict[tuple[float, float], int] = {}
+    for start, end in sorted(spans):
+        before = (rank + 1 for (_, other), rank in ranks.items() if other <= start + _TOUCHING)
+        ranks[start, end] = max(before, default=0)
+    return [ranks[span] for span in spans]
 
 
-def _labelled(layer: Layer, legend: list[tuple[str, str]]) -> Layer:
-    """Give a layer the label that a reader would: that of the one entry in its colour."""
-    if layer.shape == "slices" and layer.label and not layer.label.startswith("_"):
-        return layer
-    alike = [text for text, colour in legend if colour == layer.colour]
-    if len(alike) == 1:
-        return layer._replace(label=alike[0])
-    is_listed = any(text == layer.label for text, _ in legend)
-    return layer if is_listed else layer._replace(label="")
+def _legends_on(axes: list[Any]) -> list[Any]:
+    from matplotlib.legend import Legend
+
+    return [artist for one in axes for artist in drawn_on(one) if isinstance(artist, Legend)]
 
 
-def _panel(axes: Any, unread: list[str]) -> Panel:
-    if axes.name == "3d":
-        unread.append("a 3D panel")
-    x_axis, y_axis = _axis(axes.xaxis), _axis(axes.yaxis)
-    has_categories = bool(x_axis.names or y_axis.names)
-    layers = [] if axes.name == "3d" else layers_of(axes, unread, has_categories=has_categories)
-    frequency = getattr(axes, "freq", None) or getattr(axes.xaxis, "freq", None)
-    if frequency and not x_axis.names:
-        x_axis, layers = _with_dates(frequency, x_axis, layers)
-    if axes.name == "polar":
-        x_axis = x_axis._replace(scale="polar")
-    legend = _legend(axes)
-    titles = (axes.get_title(side) for side in ("left", "center", "right"))
-    layers = [_labelled(layer, legend) for layer in layers]
+def _titles(axes: Any) -> Iterator[Any]:
+    titles = (axes._left_title, axes.title, axes._right_title)
+    return (title for title in titles if title.get_visible() and title.get_text())
+
+
+def _panel(axes: Any, parts: _Parts) -> Panel:
+    if axes.name not in ("rectilinear", "polar"):
+        raise Unread("a 3D panel" if axes.name == "3d" else f"a {axes.name} projection")
+    x_axis, layers = read_axis(axes.xaxis, "x", in_one_form(layers_of(axes)))
+    y_axis, layers = read_axis(axes.yaxis, "y", layers)
+    twins = _twins(axes, parts)
+    titles = [title for twin in twins for title in _titles(twin)]
+    texts = {"title": titles, "x label": [axes.xaxis.label], "y label": [axes.yaxis.label]}
+    for twin in twins[1:]:
+        if not x_axis.label and twin.get_shared_x_axes().joined(twin, axes):
+            x_axis, texts["x label"] = x_axis._replace(label=twin.get_xlabel()), [twin.xaxis.label]
+    own = _legends_on(twins) or parts.legends
+    entries = legends.entries_of(own)
+    # One legend may serve several panels.
+    layers = legends.labelled(layers, entries or legends.entries_of(_legends_on(parts.axes)))
+    labels = {layer.label for layer in layers}
+    entries = [entry for entry in entries if entry.text in labels or not entry.is_automatic]
+    texts["legend title"] = [one.get_title() for one in own if one.get_title().get_text()]
+    automatic = [name for name, found in texts.items() if any(map(origins.is_automatic, found))]
+
+    if len(entries) == 1 and entries[0].is_automatic:
+        automatic.append("legend")  # it tells no marks apart
     return Panel(
-        " ".join(filter(None, titles)), x_axis, y_axis, [text for text, _ in legend], layers
+        title=" ".join(title.get_text() for title in titles),
+        x_axis=x_axis,
+        y_axis=y_axis,
+        legend=[entry.text for entry in entries],
+        layers=layers,
+        legend_title=" ".join(title.get_text() for title in texts["legend title"]),
+        automatic=tuple(automatic),
     )
 
 
-def _place(axes: Any) -> tuple[float, float]:
-    """Sort panels as they are read: by row, and then from the left."""
-    spec = axes.get_subplotspec()
-    if spec is None:
-        return 2, 0
-    spec = spec.get_topmost_subplotspec()
-    rows, columns = spec.get_gridspec().get_geometry()
-    return spec.rowspan.start / rows, spec.colspan.start / columns
+def _placed(chosen: list[Any], parts: _Parts) -> list[Panel]:
+    """Read the panels that show something, by row and then from the left."""
+    read = [(axes, _panel(axes, parts)) for axes in chosen]
+    shown = [(axes, panel) for axes, panel in read if panel.layers or any(_titles(axes))]
+    if not any(panel.layers for _, panel in read) and any(axes.texts for axes in chosen):
+        raise Unread("only text")
+    boxes = [_box(axes) for axes, _ in shown]
+    rows = _ranks([(-box.y1, -box.y0) for box in boxes])
+    columns = _ranks([(box.x0, box.x1) for box in boxes])
+    placed = [
+        (row, column, axes.yaxis.get_label_position() == "right", panel)
+        for row, column, (axes, panel) in zip(rows, columns, shown, strict=True)
+    ]
+    placed.sort(key=lambda entry: entry[:3])
+    return [panel._replace(place=(row, column)) for row, column, _, panel in placed]
 
 
-def _read(figure: Any, only: Any = None) -> Plot:
-    """Read a figure, or `only` one of its Axes with any twin that shares its place."""
-    everything = [a for a in figure.axes if a.get_visible() and a.get_label() != "<colorbar>"]
-    chosen = [axes for axes in everything if not hasattr(axes, "_colorbar")]
-    if only is not None:
-        place = only.get_position(original=True).bounds
-        chosen = [a for a in chosen if a.get_position(original=True).bounds == place] or [only]
-    unread: list[str] = []
-    panels = [_panel(axes, unread) for axes in sorted(chosen, key=_place)]
-    panels = [panel for panel in panels if panel.layers or panel.title]
-    heading = getattr(figure, "_suptitle", None)
-    title = heading.get_text() if heading else ""
-    if len(panels) == 1 and not panels[0].title and (only is None or len(everything) <= 2):
-        title, panels = "", [panels[0]._replace(title=title)]
-    why = f"holds {unread[0]}" if unread else ""
-    return Plot(title if only is None else "", panels, why, [])
+def _bar_label(bar: Any) -> Any:
+    texts = (bar.ax.yaxis.label, bar.ax.xaxis.label, bar.ax.title)
+    return next((text for text in texts if text.get_text()), texts[0])
 
 
-def _attempt(figure: Any, only: Any = None) -> Plot:
+def _colour_bar(bar: Any, chosen: list[Any]) -> ColourBar:
+    coloured = [a for axes in chosen for a in (*axes.images, *axes.collections)]
+    is_of_data = any(
+        artist.get_array() is not None
+        and artist.get_clim() == bar.mappable.get_clim()
+        and artist.get_cmap() == bar.mappable.get_cmap()
+        for artist in coloured
+    )
+    scale = "log" if type(bar.norm).__name__ == "LogNorm" else "linear"
+    return ColourBar(
+        _bar_label(bar).get_text(), scale, float(bar.vmin), float(bar.vmax), is_of_data
+    )
+
+
+def _read(figure: Any, only: Any) -> Plot:
+    """Read a figure, or `only` one of its Axes with any twin that shares its frame."""
+    parts = _Parts(figure)
+    chosen = parts.axes if only is None else _twins(only, parts) + only.child_axes
+    chosen = [axes for axes in parts.axes if axes in chosen]
+    panels = _placed(chosen, parts)
+    is_whole = not any(axes.has_data() for axes in parts.axes if axes not in chosen)
+    bars = [b for b in parts.colour_bars if is_whole or getattr(b.mappable, "axes", None) in chosen]
+    around = [getattr(figure, name, None) for name in ("_suptitle", "_supxlabel", "_supylabel")]
+    heading, x_label, y_label = (t.get_text() if t and t in parts.texts else "" for t in around)
+    automatic = ["colour bar label"] * any(origins.is_automatic(_bar_label(bar)) for bar in bars)
+    automatic += ["heading"] * origins.is_automatic(around[0])
+    frame = Frame(
+        x_label,
+        y_label,
+        colour_bars=tuple(_colour_bar(bar, chosen) for bar in bars),
+        notes=tuple(text.get_text() for text in parts.texts if text not in around),
+        automatic=tuple(automatic),
+    )
+    if not is_whole:
+        heading = ""
+    elif len(panels) == 1 and not panels[0].title and "heading" not in automatic:
+        heading, panels = "", [panels[0]._replace(title=heading)]
+    return Plot(heading, panels, "", [], frame, origins.lines_that_drew(figure))
+
+
+def read_figure(figure: Any, only: Any = None) -> Plot:
     """A fault in reading a figure is not the fault of the code that drew it."""
     try:
-        return _read(figure, only)
+        return figure if type(figure) is Plot else _read(figure.figure, only)
+    except Unread as unread:
+        why = f"holds {unread}"
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        return Plot("", [], f"cannot be read ({type(error).__name__})", [])
+        why = f"cannot be read ({type(error).__name__})"
+    return Plot("", [], why, [], drawn_at=origins.lines_that_drew(figure))
 
 
 def read_all(figures: list[Any]) -> list[Plot]:
     """Read those of some figures that are not empty."""
-    return [plot for plot in map(_attempt, figures) if plot.panels or plot.unread]
+    return [plot for plot in map(read_figure, figures) if plot.panels or plot.unread]
 
 
 def _left_drawn(value: LeftDrawn) -> Plot:
@@ -152,7 +204,7 @@ def _left_drawn(value: LeftDrawn) -> Plot:
     if len(plots) < value.number:
         return Plot("", [], NOT_DRAWN, plots)
     chosen = plots.pop(value.number - 1)
-    return Plot(chosen.title, chosen.panels, chosen.unread, plots)
+    return chosen.beside(plots)
 
 
 def read(value: Any) -> Plot:
@@ -167,4 +219,4 @@ def read(value: Any) -> Plot:
     if figure is None:
         return Plot("", [], "", [])
     is_grid = type(value).__module__.startswith("seaborn")
-    return _attempt(figure, axes if isinstance(axes, Axes) and not is_grid else None)
+    return read_figure(figure, axes if isinstance(axes, Axes) and not is_grid else None)
