@@ -208,8 +208,8 @@ def without_own_work(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
         return
     plain = [i for i in function.body if draft[i].depth == top and not is_header(draft[i].text)]
     returns = ([index] for index in changed if keyword_of(draft[index].text) == "return")
-    for kept in (sorted({*plain, *changed}), *returns):
-        if len(function.body) - len(kept) >= _FEWEST_BYPASSED:
+    for kept in (sorted({*plain, *changed}), plain, *returns):
+        if kept and len(function.body) - len(kept) >= _FEWEST_BYPASSED:
             depths = [top + len(set(enclosing(draft, index)).intersection(kept)) for index in kept]
             rows = map(CodeRow.at_depth, (draft[index] for index in kept), depths)
             yield spliced(draft, function.start + 1, function.end, rows)
