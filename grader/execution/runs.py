@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import asdict
 
 from grader.execution import loading
@@ -17,13 +18,14 @@ from grader.execution.steps import read_case
 from grader.execution.student_code import StudentCode
 from grader.execution.worker import protocol
 from grader.execution.worker.orders import Load, SuiteOrder, WatchedHelper, encode_cases
-from grader.model.plan import VARIADIC_KINDS, Limits, Runnable
+from grader.model.plan import VARIADIC_KINDS, Job, Limits, Runnable
 from grader.values.request import SuiteTest, parse_any
 
 AnyCase = TypeVar("AnyCase", bound=Runnable)
 
 _LONG_REQUEST = 1 << 20  # characters; a worker makes a few copies of each
 _COPIES = 5
+_ANSWERS_DECODER = msgspec.json.Decoder(list[str])
 
 
 def _load_order(spec: RunSpec, code: StudentCode) -> Load:
@@ -186,6 +188,25 @@ class Run:
                     stalls += 1
                 if stalls >= most_stalls or self.used > until:
                     return
+
+    def sweep(self, cases: Sequence[Runnable]) -> list[Outcome] | None:
+        """Run plain calls as a single step, within the limits of one, and give an outcome for each.
+
+        That is several times quicker than `cases`, and shows only that nothing went wrong: if any
+        call raises or changes its argument, or they reach a limit together, this gives None.
+        """
+        if not (self._is_loaded and self._process) and isinstance(self.load(), Outcome):
+            return None
+        process, requests = self._live_process(), [case.request for case in cases]
+        process.unanswered = 1
+        process.supervisor.send(protocol.SWEEP, encode_cases(requests))
+        step = Job(requests[0], stretch=min([case.stretch for case in cases]))
+        (got,) = read_case(process, self.spec, step, self.spec.function.limits)
+        try:
+            answers = _ANSWERS_DECODER.decode(got.value if got.end == "returned" else "")
+        except (msgspec.DecodeError, RecursionError):
+            return None
+        return [*map(process.outcome_type, answers)] if len(answers) == len(cases) else None
 
     def one(self, case: Runnable, limits: Limits | None = None) -> list[Outcome]:
         """Run one case, and give the outcomes of its steps."""

@@ -305,6 +305,14 @@ def _findings(
         yield Mismatch("not_new")
 
 
+def asks_only_for_a_value(case: Case, wanted: Expected) -> bool:
+    """Say whether a step passes if it returns the expected value, and changes no argument."""
+    if case.check or case.withheld or wanted.raises or wanted.status or wanted.ending != "usual":
+        return False
+    has_effects = wanted.changed or wanted.files or wanted.drawn
+    return not has_effects and (wanted.printed, wanted.pattern, wanted.prompts) == (None,) * 3
+
+
 def judge_case(
     function: Function, case: Case, outcomes: list[Outcome], hooks: Hooks
 ) -> Failure | None:
@@ -316,17 +324,8 @@ def judge_case(
         got = outcomes[min(step, len(outcomes) - 1)]
         if step >= len(outcomes):
             return Failure(Mismatch("exit"), step, got)
-        is_plain = not (
-            case.check or wanted.raises or wanted.changed or wanted.files or wanted.drawn
-        )
-        if (
-            got.value == wanted.value
-            and is_plain
-            and (got.end, wanted.ending) == ("returned", "usual")
-            and wanted.printed is wanted.pattern is None
-            and wanted.prompts is None
-            and not (got.changed or got.shares or wanted.status)
-        ):
+        is_same = got.value == wanted.value and got.end == "returned"
+        if is_same and not (got.changed or got.shares) and asks_only_for_a_value(case, wanted):
             continue
         try:
             mismatch = next(_findings(function, case, step, got, hooks), None)

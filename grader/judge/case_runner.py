@@ -10,7 +10,8 @@ from functools import cached_property, partial
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.runs import Run
 from grader.execution.staff_hooks import Hooks
-from grader.execution.verdicts import Failure, is_beyond_kit, judge_case
+from grader.execution.verdicts import Failure, asks_only_for_a_value, is_beyond_kit, judge_case
+from grader.execution.worker.orders import are_plain_calls
 from grader.execution.workers import Workers
 from grader.judge.credit import Share, share_earned
 from grader.model.plan import Case, Function, Group
@@ -155,15 +156,37 @@ class _LaneRunner:
                 break
         self.result.out_of_time = self._run.used > self._deadline
 
+    def _lane(self, *, hidden: bool) -> list[GroupRun]:
+        return [
+            run for run in self.result.group_runs if run.group.hidden == hidden and run.group.cases
+        ]
+
+    def passes_all(self, *, hidden: bool) -> bool:
+        """Say whether every case of the visible or the hidden groups passes, as soon as can be."""
+        group_runs = self._lane(hidden=hidden)
+        cases = [case for group_run in group_runs for case in group_run.group.cases]
+        are_plain = all(asks_only_for_a_value(case, case.expected[0]) for case in cases)
+        if not (cases and are_plain and are_plain_calls([case.request for case in cases])):
+            return not self.run_groups(hidden=hidden, first_failure=True)
+        outcomes = self._run.sweep(cases)
+        if outcomes is None:
+            return False
+        for case, got in zip(cases, outcomes, strict=True):
+            is_same = got.value == case.expected[0].value
+            if not is_same and judge_case(self._function, case, [got], self._hooks):
+                return False
+        for group_run in group_runs:
+            group_run.verdicts = ["passed"] * len(group_run.group.cases)
+        return True
+
     def run_groups(self, *, hidden: bool, first_failure: bool) -> bool:
         """Run the visible or the hidden groups, and say whether any case of them failed."""
         has_failed = False
-        for group_run in self.result.group_runs:
-            if group_run.group.hidden == hidden and group_run.group.cases:
-                self._run_group(group_run, first_failure=first_failure)
-                has_failed |= group_run.lost > 0
-                if self.result.out_of_time or (first_failure and has_failed):
-                    break
+        for group_run in self._lane(hidden=hidden):
+            self._run_group(group_run, first_failure=first_failure)
+            has_failed |= group_run.lost > 0
+            if self.result.out_of_time or (first_failure and has_failed):
+                break
         self.result.seconds += self._run.used - self._started
         return has_failed
 
@@ -180,7 +203,7 @@ def _run_lane(
     """Add one lane's groups to what is known. A failure that counts is seen in a new process."""
     if run.may_meet_traces and not first_failure:
         trial = _LaneRunner(run, hooks, earlier, keep_all=keep_all)
-        if not trial.run_groups(hidden=hidden, first_failure=True):
+        if trial.passes_all(hidden=hidden):
             return trial.result
         run.restart()
     runner = _LaneRunner(run, hooks, earlier, keep_all=keep_all)

@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from grader.source.names import bound_names, changed_names
+from grader.source.plain_definitions import PlainDefinition, parse_quickly
 from grader.source.recovery.parse import BrokenCode, broken_from, parse
 from grader.source.trees import DEFINITIONS, first_line
 
@@ -76,9 +77,12 @@ def compile_statement(statement: ast.stmt, file: str, flags: int) -> CodeType:
 
 
 def build(
-    code: str, file: str, cell_starts: Sequence[int]
+    code: str, file: str, cell_starts: Sequence[int], *, needs_every_tree: bool = True
 ) -> tuple[list[Statement], list[BrokenCode], list[ast.stmt]]:
-    """Give a file's compiled statements, its syntax errors, and the trees of what compiled."""
+    """Give a file's compiled statements, its syntax errors, and the trees of what compiled.
+
+    Without `needs_every_tree`, the trees of plain functions that import nothing may be left out.
+    """
     units: list[Statement] = []
     errors: list[BrokenCode] = []
     statements: list[ast.stmt] = []
@@ -89,7 +93,11 @@ def build(
         names = (broken.name,) if broken.name else ()
         units.append(Statement("broken", broken.first, broken.last, names, None))
 
-    for piece in parse(code, file, cell_starts):
+    quick = None if needs_every_tree or cell_starts else parse_quickly(code, file)
+    for piece in quick or parse(code, file, cell_starts):
+        if isinstance(piece, PlainDefinition):
+            units.append(Statement("safe", piece.first, piece.last, (piece.name,), piece.code))
+            continue
         if isinstance(piece, BrokenCode):
             lose(piece)
             continue

@@ -30,7 +30,9 @@ class _Record(msgspec.Struct, frozen=True):
 
 def digest_of(data: bytes) -> str:
     """Git and editors change line endings and add a BOM, which loses nobody's work."""
-    plain = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    plain = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in plain:  # which is far quicker to tell
+        plain = plain.replace(b"\r\n", b"\n")
     return hashlib.sha256(plain).hexdigest()[:24]
 
 

@@ -58,10 +58,14 @@ def _own_modules(setup: Setup) -> set[str]:
     return names - sys.stdlib_module_names
 
 
+def _data_file_names(setup: Setup) -> tuple[str, ...]:
+    data = (path for path in setup.files if not path.endswith((".py", ".ipynb")))
+    return tuple({path.rpartition("/")[2].casefold() for path in data})
+
+
 def _file_names(setup: Setup, trees: dict[str, list[ast.stmt]]) -> list[tuple[str, int, str]]:
     """List the strings in the code that end in a data file's name, with their places."""
-    data = (path for path in setup.files if not path.endswith((".py", ".ipynb")))
-    endings = tuple({path.rpartition("/")[2].casefold() for path in data})
+    endings = _data_file_names(setup)
     if not endings:
         return []
     found = []
@@ -100,7 +104,9 @@ def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
     units, broken, trees, importing = {}, {}, {}, {}
     for file, code in setup.sources.items():
         cells = setup.cells.get(file, ())
-        found, broken[file], trees[file] = statements.build(code, file, cells)
+        found, broken[file], trees[file] = statements.build(
+            code, file, cells, needs_every_tree=bool(setup.rules or _data_file_names(setup))
+        )
         units[file] = found[:1] + [*map(_without_docstring, found[1:])]
         importing[file] = _importing(code, trees[file])
     late_imports = {

@@ -96,6 +96,10 @@ def _packed(request: str) -> PackedCall | str:
     return crc32(request.encode()), call.name, marshal.dumps(call.args, 2)
 
 
+def are_plain_calls(requests: list[str]) -> bool:
+    return all(len(r) <= _LONGEST_PACKED and not isinstance(_packed(r), str) for r in requests)
+
+
 def encode_cases(requests: list[str]) -> bytes:
     """Write requests for a worker. A plain call goes in a form that is far quicker to read."""
     return marshal.dumps([_packed(r) if len(r) <= _LONGEST_PACKED else r for r in requests], 2)

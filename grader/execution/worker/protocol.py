@@ -15,6 +15,7 @@ HEADER = struct.Struct("!cI")
 SETUP = b"S"  # the submission's files; answered by PARSED unless they come compiled
 LOAD = b"L"  # make a fresh namespace; answered by LOADED
 CASES = b"C"  # requests; each is answered by an OUTCOME for each of its steps
+SWEEP = b"M"  # packed calls, run as one step whose value lists their encoded answers
 ANSWER = b"A"
 STOP_CASE = b"Z"  # in place of an answer to WAITING
 

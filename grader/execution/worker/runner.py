@@ -228,6 +228,22 @@ class Runner:
             self._step(request, self._program, request)
             _exit(protocol.CASE_REPORTED)
 
+    def sweep(self, calls: list[PackedCall | str]) -> None:
+        """Make many plain calls as one step, with nothing put right between them."""
+        self._prepare(_PLAIN_CALL, seed=0)
+        self._step(_PLAIN_CALL, self._answers, calls)
+
+    def _answers(self, calls: list[PackedCall]) -> list[str]:
+        answers = []
+        for _, name, marshalled in calls:
+            if self._interceptor:
+                self._interceptor.begin(name, {})
+            args = marshal.loads(marshalled)
+            answers.append(encode(self._target(name)(*args)))
+            if marshal.dumps(args, 2) != marshalled:
+                raise Unusable("came with a change to an argument")
+        return answers
+
     def _prepare(self, request: Request, seed: int) -> None:
         """Put a case's files, input and random numbers in place."""
         if request.files or request.writes:

@@ -132,6 +132,8 @@ def serve(
             kind, payload = channel.receive()
             if kind == protocol.LOAD:
                 runner.load(Load.decode(payload))
+            elif kind == protocol.SWEEP:
+                runner.sweep(decode_cases(payload))
             else:
                 for case in decode_cases(payload):
                     runner.run(case)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 _TOKEN = re.compile(r"""\#|\"\"\"|'''|["'()\[\]{}]""")
@@ -85,6 +86,7 @@ def logical_lines(code: str) -> list[LogicalLine]:
     return lines
 
 
+@lru_cache(maxsize=2)  # a file is searched for what it defines, and then for what it imports
 def without_prose(code: str) -> str:
     """Give the code with its comments gone and its strings emptied, in linear time.
 

@@ -70,7 +70,7 @@ def _parse_cell(code: str, filename: str, offset: int) -> list[ast.stmt | Broken
     refusal = None
     try:
         tree = ast.parse(code, filename)
-        if not any(map(_is_misplaced, tree.body)):
+        if not any(map(is_misplaced, tree.body)):
             return list(ast.increment_lineno(tree, offset).body if offset else tree.body)
     except REFUSALS as error:
         if isinstance(error, MemoryError) and not error.args and len(code) > _LONG:
@@ -87,7 +87,7 @@ def _parse_cell(code: str, filename: str, offset: int) -> list[ast.stmt | Broken
     return items
 
 
-def _is_misplaced(statement: ast.stmt) -> bool:
+def is_misplaced(statement: ast.stmt) -> bool:
     """Whether a statement that parses holds an error whose cost only recovery can settle."""
     if isinstance(statement, ast.ClassDef):
         try:
