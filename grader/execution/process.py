@@ -58,6 +58,7 @@ class Process:
         )
         self.loads = 0  # how often it has been told to load the student's code
         self.shared_file: str | None = None  # whose namespace another run may go on with
+        self.loaded_for = ""  # the function whose namespace it holds, with nothing watched
         self.unanswered = 0  # cases that it was sent, and whose outcomes have not been read
         self.asking_seconds = 0.0  # of its CPU, that went on asking the judge for answers
         self.is_alive = True

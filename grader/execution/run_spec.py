@@ -34,6 +34,7 @@ class RunSpec:
     substitution: Substitution | None = None  # answers for the watched helpers
     observers: tuple[str, ...] = ()  # these watch the load and every step
     alone: bool = False  # in a process that runs nothing before it, and nothing after
+    goes_on: bool = False  # in the namespace where the function's cases ran, if that is still there
 
     def __post_init__(self) -> None:
         if self.lane == "visible" and self.substitution and not self.substitution.is_refused:

@@ -68,6 +68,9 @@ class Run:
         copies = code.may_run_in_copies(spec.function)
         self._room = Room(largest_file=spec.function.limits.output + 1, copies=copies)
         self._is_loaded = False
+        # Only helpers in the function's own file can be watched once it has loaded.
+        files = {helper.file for helper in self._order.helpers.values()}
+        self._may_go_on = spec.goes_on and files <= {self._order.file}
         self._earlier_seconds = -process.used if process else 0.0
 
     @property
@@ -117,19 +120,22 @@ class Run:
 
     def reload(self) -> None:
         """Load the student's file again before the next case."""
-        self._is_loaded = False
+        self._is_loaded = self._may_go_on = False
         if self.spec.shares_namespace:  # nothing else in that process can be believed either
             self._end_process()
 
     def load(self, probe: str = "") -> Loaded | Outcome:
         """Load the file now, and say what the name `probe` is in it, or why it cannot be loaded."""
         function, is_shared = self.spec.function, self.spec.shares_namespace
-        is_there = self._live_process().shared_file == self._order.file
-        order = self._order._replace(probe=probe, keeps_namespace=is_shared and is_there)
+        process = self._live_process()
+        is_there = is_shared and process.shared_file == self._order.file
+        goes_on, self._may_go_on = self._may_go_on and process.loaded_for == function.name, False
+        order = self._order._replace(probe=probe, keeps_namespace=is_there or goes_on)
         loaded = loading.load(self._live_process, order, function.limits, self._failures)
         if isinstance(loaded, Loaded) and self._process:
             self._is_loaded = True
             self._process.shared_file = order.file if is_shared else None
+            self._process.loaded_for = function.name if self.spec.is_as_written else ""
         return loaded
 
     def _begin_batch(self, cases: Sequence[Runnable]) -> int:

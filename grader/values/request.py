@@ -136,6 +136,7 @@ class TracedCall:
     # run, and their answers are recorded.
     answers: tuple[tuple[str, str, HelperAnswer | None], ...] | None = None
     obeys: str | None = None  # an encoded value
+    call_length: int = 0  # in one that has been read: the leading characters that hold the call
 
     def text(self) -> str:
         call = self.call
@@ -199,6 +200,7 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
             tuple(options["forces"]),
             None if answers is None else tuple(map(tuple, answers)),
             options.get("obeys"),
+            options["call_length"],
         )
     common["seed"] = options.get("seed")
     if "steps" in options:

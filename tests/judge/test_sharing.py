@@ -46,7 +46,7 @@ def cost(monkeypatch):
         start(self, backend, code, *args)
 
     def counted_load(self, order):
-        counts["loads"] += order.file == "hw.py"
+        counts["loads"] += order.file == "hw.py" and not order.keeps_namespace
         return load(self, order)
 
     monkeypatch.setattr(Process, "__init__", counted_start)
@@ -65,20 +65,20 @@ def sample(name):
 
 
 def test_a_right_file_takes_one_process_for_each_lane_whatever_it_imports(sudoku, cost):
-    assert cost(sudoku, sample("perfect")) == (100, 2, 16)
+    assert cost(sudoku, sample("perfect")) == (100, 2, 12)
 
 
 def test_a_file_that_imports_a_large_library_takes_no_more(sudoku, cost):
     pytest.importorskip("tkinter")
-    assert cost(sudoku, sample("course_template")) == (100, 2, 16)
+    assert cost(sudoku, sample("course_template")) == (100, 2, 12)
 
 
 def test_a_wrong_first_function_is_not_run_twice(sudoku, cost):
-    assert cost(sudoku, sample("one_by_one"), detail="marks") == (97, 2, 16)
+    assert cost(sudoku, sample("one_by_one"), detail="marks") == (97, 2, 12)
 
 
 def test_a_later_wrong_function_takes_a_new_process_in_each_lane_that_it_fails(sudoku, cost):
-    assert cost(sudoku, sample("fourth_rule"), detail="marks") == (92.26, 4, 18)
+    assert cost(sudoku, sample("fourth_rule"), detail="marks") == (92.26, 4, 14)
 
 
 PROGRAM = "print(int(input()) * 2)"

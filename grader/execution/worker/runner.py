@@ -7,6 +7,7 @@ import os
 import sys
 from binascii import crc32
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from os import _exit
 from time import process_time
@@ -122,6 +123,8 @@ class Runner:
         if order.suite:
             self._load_suite(order, order.suite)
         observed = {} if order.keeps_namespace else self._make_namespace(order)
+        if order.keeps_namespace and (interceptor := self._watch_helpers(order)):
+            interceptor.watch(order.file, self._namespace)
         drawn.add_plots(self._namespace, [order.probe])
         fields = probe(self._namespace, order.probe) if order.probe else {}
         fields["observed"] = observed
@@ -171,8 +174,7 @@ class Runner:
                     self._interceptor.begin("", {})
                 self._step(request, partial(tests.answer, following=following), test)
 
-    def _start_afresh(self, order: Load) -> None:
-        self._namespace.clear()
+    def _watch_helpers(self, order: Load) -> HelperInterceptor | None:
         self._interceptor = self._loader.watch = None
         if order.helpers:
             helpers = {name: helper._asdict() for name, helper in order.helpers.items()}
@@ -182,6 +184,11 @@ class Runner:
             self._loader.watch = self._interceptor.watch
             if order.prefetched:
                 self._interceptor.answers_by_call = marshal.loads(order.prefetched)
+        return self._interceptor
+
+    def _start_afresh(self, order: Load) -> None:
+        self._namespace.clear()
+        self._watch_helpers(order)
         self._scratch.restore()
         sys.setrecursionlimit(_RECURSION_LIMIT)
         sys.argv = [order.file]
@@ -215,7 +222,7 @@ class Runner:
             return
         request = self._read(case)
         if isinstance(request, TracedCall):
-            self._trace(request)
+            self._trace(request, case)
             return
         self._prepare(request, crc32(case.encode()))
         if isinstance(request, Call):
@@ -388,20 +395,20 @@ class Runner:
             shutdown.report_uncaught(error)
             raise
 
-    def _trace(self, traced: TracedCall) -> None:
+    def _trace(self, traced: TracedCall, text: str) -> None:
         """Run a call once for each of `forces`: as recorded, or with that one answer replaced."""
         assert self._interceptor is not None
         table: Any = traced.answers
         recorded = None
         if table is not None:
             recorded = {(helper, key): answer for helper, key, answer in table}
-        text = traced.call.text()
+        call_text = f"{text[: traced.call_length - 1]}]"
         for force in traced.forces:
             answers = recorded
             if recorded is not None and force != AS_RECORDED:
                 answers = recorded | {table[force][:2]: {"value": traced.obeys}}
-            call = self._read(text)  # with arguments that no earlier run has changed
-            assert isinstance(call, Call)
+            _, args, kwargs = revive(call_text)  # which no earlier run has changed
+            call = replace(traced.call, args=args, kwargs=kwargs)
             self._interceptor.begin(call.name, answers)
             self._prepare(call, _TRACE_SEED)
             self._is_listing_calls = force == AS_RECORDED

@@ -211,7 +211,7 @@ def judge_rules(scored: ScoredFunction, context: GradingContext) -> list[RuleVer
     verdicts: list[RuleVerdict] = []
     for watched, alike in groupby(scored.function.rules, lambda rule: rule.watched):
         rules = list(alike)
-        spec = RunSpec(scored.function, "secret", watched, context.aliases)
+        spec = RunSpec(scored.function, "secret", watched, context.aliases, goes_on=True)
         with context.workers.open(spec) as run:
             is_in_doubt = run.may_meet_traces
             judge = RuleJudge(scored, context, run)
