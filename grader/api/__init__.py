@@ -31,7 +31,8 @@ def expected_files(plan: Plan) -> intake.ExpectedFiles:
     names = dict.fromkeys(function.name.partition(".")[0] for function in graded)
     required = tuple(name for name in plan.other_files if name not in plan.provided)
     others = (*plan.other_files, *plan.provided)
-    return intake.ExpectedFiles(plan.file, tuple(names), others, required)
+    private = plan.staff.secret if plan.staff else ()
+    return intake.ExpectedFiles(plan.file, tuple(names), others, required, private=private)
 
 
 def _with_main_file(plan: Plan, work: Submission) -> Submission:

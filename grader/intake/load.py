@@ -313,7 +313,9 @@ def single(path: Path, wanted: ExpectedFiles) -> Submission:
     submission = plain_entry(node, wanted).load()
     if node.kind == "folder" or names.is_zip(node.name) or submission.main is None:
         return submission
-    reader = Reader()
+    if os.path.realpath(node.disk) in wanted.private:  # the reference brings its own files
+        wanted = replace(wanted, private=())
+    reader = Reader(wanted.private)
     try:
         submission = _with_neighbours(reader, node, submission, wanted)
     except (Unreadable, Full) as problem:
@@ -344,5 +346,5 @@ def _with_neighbours(
     files = mentioned(reader, beside, mentions, is_package=is_package) | files
     if not is_part:
         return replace(submission, files=files)
-    outside = mentioned(Reader(), _around(folder), mentions)
+    outside = mentioned(Reader(wanted.private), _around(folder), mentions)
     return replace(submission, files=files, folder=name, outside=outside)

@@ -16,6 +16,7 @@ class ExpectedFiles(Struct, frozen=True):
     others: tuple[str, ...] = ()  # other files that it names or provides
     required: tuple[str, ...] = ()  # those of them that students must hand in
     is_renamed: bool = False  # the LMS chose the main file's name, and not the student
+    private: tuple[str, ...] = ()  # real paths of the bank's files, which no lone file brings along
 
 
 class Choice(Struct, frozen=True):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable
 
 from grader.intake import file_tree, names
 from grader.intake.file_tree import MB, Node, PastLimit, Unreadable
@@ -23,7 +24,9 @@ class Full(Exception):
 class Reader:
     """Lists and reads one attempt, and keeps count against the limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, private: Collection[str] = ()) -> None:
+        """Files on disk whose real paths are in `private` are passed over."""
+        self._private = private
         self.found: dict[str, Node] = {}
         self.problems: list[str] = []
         self.past_limits: dict[str, str] = {}  # those problems that are limits, by path
@@ -43,6 +46,8 @@ class Reader:
                 raise (PastLimit if is_deep else Unreadable)(node.problem)
             if node.kind == "folder":
                 self._add_folder(node, path, nesting)
+                return
+            if self._private and os.path.realpath(node.disk) in self._private:
                 return
             if path in self.found:
                 self.problems.append(f"{path} was sent twice, and the later one is used.")

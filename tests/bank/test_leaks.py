@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from helpers import judge_of, make_bank, submission
+from helpers import ISOLATION, judge_of, make_bank, submission
 
-from grader import BankError
+from grader import BankError, grade, load_bank
 from grader.bank.compiler import compile_bank
 from grader.bank.kit_export import kit_files
 from grader.storage.files import zipped
@@ -90,6 +90,15 @@ def test_a_starter_with_a_bug_to_find_is_handed_out(tmp_path):
     course, starters = kit_of(tmp_path, "starter: s.py\nprovide: [data]", files)
     assert b"n / 2" in starters["bank.py"]
     assert "data/n.csv" in course
+
+
+def test_a_file_beside_the_reference_does_not_bring_it_along(tmp_path):
+    files = {"ada.py": "from solution import *", "bo.py": "from own import *", "own.py": TIDIED}
+    plan = load_bank(make_bank(tmp_path, REFERENCE, FUNCTIONS, SUPPORT, **files))
+    marks = [
+        grade(plan, tmp_path / name, isolation=ISOLATION).score for name in ("ada.py", "bo.py")
+    ]
+    assert marks == [0, 3]
 
 
 SCRIPT = "sizes = [104729, 2, 3]\ntotal = sum(sizes) * 7\ncount = len(sizes)\n"
