@@ -1,6 +1,7 @@
 """Grading the reference as if a student had handed it in, before anyone else is graded.
 
 A reference that loses a mark shows that the bank cannot be met, so no mark of it could be trusted.
+Nor could one that a submission earns by doing nothing.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from grader.api.idle_submission import idle_submission
 from grader.execution.sandbox import backends
 from grader.judge.grading import Judge
 from grader.model.errors import BankError, GraderError, ReferenceViolation
@@ -42,6 +44,21 @@ def lost_marks(plan: Plan, result: Result) -> Iterator[BankError]:
             yield ReferenceViolation(plan.staff.places[name], problem)
 
 
+def unearned_marks(judge: Judge) -> Iterator[BankError]:
+    """An error for each graded name whose every mark goes to a submission that does nothing."""
+    staff = judge.plan.staff
+    assert staff is not None
+    result = judge.grade(idle_submission(judge.plan), only=judge.plan.functions, detail="marks")
+    for name, function in result.functions.items():
+        is_whole = function.score >= function.max_score
+        if function.score and is_whole and not any(map(status.fell_short, function.groups)):
+            yield BankError(
+                staff.places[name],
+                f"a submission whose functions do nothing earns all the marks of {name}. Add a "
+                "case that only real work passes. A test must assert, and not only print.",
+            )
+
+
 def require_sound_reference(plan: Plan) -> None:
     """Raise `BankError` if the reference loses a mark. A pass is remembered between runs."""
     if plan.staff is None:  # a kit, which was checked when it was written
@@ -52,6 +69,8 @@ def require_sound_reference(plan: Plan) -> None:
             return
     with closing(Judge(plan, backends.strongest())) as judge:
         error = next(lost_marks(plan, grade_reference(judge)), None)
+        if not error and (unearned := next(unearned_marks(judge), None)):
+            raise unearned
     if error:
         problem = f"{error.problem}\n\nNobody was graded, and nothing was written. {_ADVICE}"
         raise ReferenceViolation(error.place, problem)

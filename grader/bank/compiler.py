@@ -19,11 +19,17 @@ from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference, files_in
 from grader.bank.leaks import Secrets
 from grader.bank.outline import outline_of
+from grader.bank.processes import (
+    USUAL_PROCESSES,
+    NeedsProcesses,
+    minding_processes,
+    require_confinable,
+)
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.rehearsal import Rehearsal
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
-from grader.bank.suites import LeftOutTest, SuiteCompiler
+from grader.bank.suites.compiler import LeftOutTest, SuiteCompiler, groups_of
 from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.sandbox import backends
@@ -188,28 +194,27 @@ class _Compiler:
     def _groups(self, function: Function, key: Key) -> Function:
         spec, at = self._bank.functions[function.name], self._places.at
         function, cases = self._answered_cases(function, key)
+        function, tests = self.suites.compile(function)
         groups: list[Group] = []
         for index, group in enumerate(spec.groups):
             group_key = (*key, "groups", index)
-            if any(group.name == earlier.name for earlier in groups):
-                problem = f'{function.name} has two groups named "{group.name}". Rename one.'
-                raise BankError(at(*group_key, "name"), problem)
-            if group.suite:
-                function, cases[index] = self.suites.add_group(function, group, group_key)
-            groups.append(
-                Group(
-                    name=group.name,
-                    points=quantities.points(group.points, at(*group_key, "points")),
-                    cases=tuple(cases[index]),
-                    proportional=group.credit == "proportional",
-                    balanced=group.credit == "balanced",
-                    extra=group.extra,
-                    hidden=group.hidden,
-                    reveal=group.reveal,
-                    hint=group.hint,
-                )
+            made = Group(
+                name=group.name,
+                points=quantities.points(group.points, at(*group_key, "points")),
+                cases=tuple(cases[index]),
+                proportional=group.credit == "proportional",
+                balanced=group.credit == "balanced",
+                extra=group.extra,
+                hidden=group.hidden,
+                reveal=group.reveal,
+                hint=group.hint,
             )
-            _check_balanced(groups[-1], at(*group_key, "credit"))
+            for part in groups_of(made, tests[index], at(*group_key)) if group.suite else [made]:
+                if any(part.name == earlier.name for earlier in groups):
+                    problem = f'{function.name} has two groups named "{part.name}". Rename one.'
+                    raise BankError(at(*group_key, "name"), problem)
+                _check_balanced(part, at(*group_key, "credit"))
+                groups.append(part)
         return replace(function, groups=tuple(groups), budget=_budget(function, groups))
 
     def function(self, function: Function) -> Function:
@@ -269,6 +274,15 @@ def _refuse_provided_secrets(
 
 
 def compile_bank(path: Path) -> Compiled:
+    try:
+        return _compile_bank(path, processes=0)
+    except NeedsProcesses:
+        pass
+    return _compile_bank(path, processes=USUAL_PROCESSES)
+
+
+def _compile_bank(path: Path, processes: int) -> Compiled:
+    """`processes` is how many are allowed if the bank does not say."""
     if path.suffix.lower() in (".py", ".ipynb"):
         raise InputError(f"{path}: this is code, not a bank. The bank or kit comes first.")
     bank, places = read_document(path, model.Bank, model.FORMAT)
@@ -288,7 +302,8 @@ def compile_bank(path: Path) -> Compiled:
         if getattr(bank, name)
     }
     variables = graded_variables(bank, reference.submission)
-    limits = quantities.limits(NOTEBOOK_LIMITS if variables else Limits(), bank.limits, places, ())
+    usual = replace(NOTEBOOK_LIMITS if variables else Limits(), processes=processes)
+    limits = quantities.limits(usual, bank.limits, places, ())
     is_main = {None, bank.file, main.name}
     groups = [group for spec in bank.functions.values() for group in spec.groups]
     suites = [entry.partition("::")[0] for group in groups for entry in as_list(group.suite)]
@@ -330,8 +345,10 @@ def compile_bank(path: Path) -> Compiled:
     # The reference runs as students' code will, so that it cannot lean on what they are denied.
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
+        require_confinable(backend, limits, places.at("limits", "processes"))
         run = ReferenceRun(outline, reference, backend, places.at("reference"))
-        with closing(run), closing(Rehearsal(backend)) as rehearsal:
+        minding = minding_processes(run, bank, outline, places.at("limits", "processes"))
+        with minding, closing(run), closing(Rehearsal(backend)) as rehearsal:
             compiler = _Compiler(outline, bank, places, run, staff, starter, inputs)
             compiler.calls.rehearsal = rehearsal
             plan = compiler.plan()

@@ -15,6 +15,7 @@ from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
 from grader.model.plan import Module
 from grader.model.submission import Submission
+from grader.storage.yamlio.fields import as_list
 from grader.storage.yamlio.reader import Key, SourceMap
 from grader.values.english import suggestion
 
@@ -48,13 +49,14 @@ class BankFiles:
     """Finds and reads what a bank names, and notes each path in `used`."""
 
     def __init__(self, path: Path, bank: model.Bank, places: SourceMap) -> None:
-        self._folder = path.parent
+        self.bank = path
+        self.folder = path.parent
         self._bank = bank
         self._places = places
         self.used = [path]
 
     def find(self, name: str, *key: str | int) -> Path:
-        joined = self._folder / name.replace("\\", "/")
+        joined = self.folder / name.replace("\\", "/")
         tidy = Path(os.path.normpath(joined))
         path = tidy if os.path.realpath(tidy) == os.path.realpath(joined) else joined
         if not os.path.exists(path):
@@ -90,13 +92,20 @@ class BankFiles:
                 )
         return found
 
-    def provided_as(self, file: Path) -> str:
-        """Give the name under which a file is provided to students. Empty if it is not."""
-        for index, name in enumerate(self._bank.provide):
-            path = self.find(name, "provide", index).resolve()
-            if file.resolve().is_relative_to(path):
-                return file.resolve().relative_to(path.parent).as_posix()
-        return ""
+    def provided_paths(self) -> dict[str, Path]:
+        """Give where each provided file lies, by the name under which students get it."""
+        paths = [self.find(name, "provide", n) for n, name in enumerate(self._bank.provide)]
+        return {f.relative_to(path.parent).as_posix(): f for path in paths for f in files_in(path)}
+
+    def _tested_modules(self, main: Path) -> list[Path]:
+        """List the files in a reference's own folder that suites import. Students write those."""
+        groups = (group for spec in self._bank.functions.values() for group in spec.groups)
+        entries = (entry for group in groups for entry in as_list(group.suite))
+        tests = [Path(os.path.abspath(self.folder / entry.partition("::")[0])) for entry in entries]
+        folder = os.path.abspath(main.parent)
+        outside = [test for test in tests if test.is_file() and not test.is_relative_to(folder)]
+        modules = {name for test in outside for name in imported(searchable(test.read_bytes()))}
+        return [path for name in sorted(modules) if (path := main.parent / f"{name}.py").is_file()]
 
     def _main(self, path: Path) -> Path:
         if not path.is_dir():
@@ -116,7 +125,10 @@ class BankFiles:
             if spec.file and spec.file not in (asked, main.name):
                 key = ("functions", function, "file")
                 file = plain_name(spec.file, self._places.at(*key))
-                paths[file] = self.find(os.path.relpath(main.parent / file, self._folder), *key)
+                paths[file] = self.find(os.path.relpath(main.parent / file, self.folder), *key)
+        if (self.folder / self._bank.reference).is_dir():
+            tested = (path for path in self._tested_modules(main) if path.name not in provided)
+            paths |= {path.name: path for path in tested if path != main}
         files, waiting = {}, list(paths)
         while waiting:
             file = waiting.pop()

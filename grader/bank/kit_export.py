@@ -21,7 +21,7 @@ from grader.judge.checks import signature
 from grader.judge.checks.table import CHECKS
 from grader.judge.feedback.messages import explanation
 from grader.model.errors import BankError
-from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan
+from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan, Suite
 from grader.storage.yamlio.fields import as_list
 from grader.values.libraries import installed_among
 from grader.values.request import SuiteTest, parse_request
@@ -157,6 +157,18 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
     return own | {name: code for name, code in files.items() if name != main}
 
 
+def suite_files(suite: Suite) -> dict[str, bytes]:
+    """Give a suite's files as a kit has them, in which the student's own lie at the top."""
+    files = {name: code.encode() for name, code in suite.files.items()} | suite.data
+    if suite.home:
+        depth = suite.home.count("/") + 1
+        files[f"{suite.home}/__init__.py"] = (
+            "# The tests import your files through this package.\n"
+            f"import pathlib\n\n__path__.append(str(pathlib.Path(__file__).parents[{depth}]))\n"
+        ).encode()
+    return files
+
+
 def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The files that are the course's, and those that students write in."""
     plan, bank = student_plan(compiled), compiled.bank
@@ -164,8 +176,8 @@ def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     files = {plan.assignment + SUFFIX: kit_bytes(plan), **plan.provided}
     for function in plan.functions.values():  # so that students can read them, and run pytest
         for suite in function.suites.values():
-            for name, code in suite.files.items():
-                files[name] = code.encode()
+            for name, data in suite_files(suite).items():
+                files[name] = data
                 secrets.refuse(name, files[name], at("functions", function.name))
     if bank.handout:
         inputs = BankFiles(compiled.path, bank, compiled.places)

@@ -56,9 +56,11 @@ def limits(base: Limits, spec: model.LimitsSpec, places: SourceMap, key: Key) ->
     found: dict[str, float] = {}
     for name, value in asdict(spec).items():
         place = places.at(*key, "limits", name)
-        if value is not None and key and name in ("load", "memory", "disk"):
+        if value is not None and key and name in ("load", "memory", "disk", "processes"):
             raise BankError(place, f"{name} is a limit of the whole bank. Move it to the top.")
-        if value is not None:
+        if value is not None and name == "processes":
+            found[name] = value
+        elif value is not None:
             found[name] = _size(name, value, place) if name in _SIZES else _duration(value, place)
     return replace(base, **found)
 

@@ -23,6 +23,7 @@ class ReferenceRun:
 
     def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
         self._paths = reference.paths
+        self.reference = reference
         self.sources = StudentCode(plan, reference.submission)
         self.workers = Workers(backend, self.sources, plan.limits)
         if problem := next(iter(self.sources.unreadable.values()), None):
@@ -66,6 +67,8 @@ class ReferenceRun:
         """Refuse a reference of which a top-level statement has failed."""
         assert self.sources.parsed is not None
         for (file, index), failure in self.sources.failed.items():
+            if index < -1:  # a piece of a suite, and not of the reference
+                continue
             line = self.sources.parsed.units[file][max(0, index)].first
             if advice := advice_on_import(failure.error.message if failure.error else ""):
                 raise BankError(self.place(file, line), f"the reference does not load. {advice}")

@@ -28,6 +28,8 @@ class LimitsSpec(Spec, frozen=True, kw_only=True):
     memory: Size | None = None
     output: Size | None = None
     disk: Size | None = None
+    # At once. Default: none, unless the reference or a suite starts one.
+    processes: Annotated[int, Meta(ge=0, le=200)] | None = None
 
 
 class Compare(Spec, frozen=True, kw_only=True):
@@ -126,6 +128,8 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     cases: list[Source | CaseSpec] = []
     generate: Generate | list[Generate] = []
     suite: str | list[str] = []  # a file of tests, or "file::name" for a part of it
+    leave_out: str | list[str] = []  # tests of the suite that do not count
+    beside: bool = False  # the suite runs in the student's own process, which can cheat it
     catches: str | list[str | Bug] = []  # wrong versions, or "mutants"; see `tests_of`
     credit: Literal["all", "proportional", "balanced"] = "all"
     extra: bool = False

@@ -11,7 +11,7 @@ import click
 from grader.api.self_check import require_sound_reference
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.kit import SUFFIX, read_kit
-from grader.bank.kit_export import kit_files
+from grader.bank.kit_export import kit_files, suite_files
 from grader.cli import options
 from grader.cli.options import PATH, say
 from grader.model.errors import InputError
@@ -43,7 +43,7 @@ def _held_by_earlier_kit(out: Path) -> dict[str, bytes]:
     except InputError:
         return {}
     suites = [suite for function in plan.functions.values() for suite in function.suites.values()]
-    return plan.provided | {n: code.encode() for suite in suites for n, code in suite.files.items()}
+    return plan.provided | {n: data for suite in suites for n, data in suite_files(suite).items()}
 
 
 def _keep_copies(out: Path, files: dict[str, bytes]) -> None:

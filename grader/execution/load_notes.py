@@ -64,8 +64,12 @@ def file_notes(sources: StudentCode, limits: Limits, *, strict: bool) -> list[No
     notes += [skipped_note(sources, spot, limits, strict=strict) for spot in spots[:_LISTED]]
     if more := max(0, len(spots) - _LISTED) + max(0, len(sources.broken()) - _LISTED):
         notes.append(Note("advice", f"{count(more, 'more statement')} could not be run."))
-    if sum(failure.fatal for failure in sources.failed.values()) >= 3:
+    if sum(got.fatal for (_, index), got in sources.failed.items() if index >= -1) >= 3:
         message = "After three such statements, other calls at the top level are skipped too."
+        notes.append(Note("advice", message))
+    if sources.was_refused_a_process:
+        allowed = f"at most {limits.processes} at once" if limits.processes else "none"
+        message = f"Your code was refused a process: this assignment allows {allowed}."
         notes.append(Note("advice", message))
     for at, advice in sources.misspelt_paths()[:_LISTED]:
         message = f"{_capital(at.label)} has a path that will not work here. {advice}"

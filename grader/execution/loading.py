@@ -32,7 +32,8 @@ _STATEMENT_DECODER = msgspec.json.Decoder(tuple[str, int])
 
 def _to_skip(parsed: Parsed, failures: Mapping[StatementRef, Outcome]) -> list[StatementRef]:
     skipped = [statement for statement, outcome in failures.items() if outcome.fatal]
-    kinds = next((kinds for least, kinds in _SKIP_AFTER_STALLS if len(skipped) >= least), None)
+    stalls = sum(index >= -1 for _, index in skipped)
+    kinds = next((kinds for least, kinds in _SKIP_AFTER_STALLS if stalls >= least), None)
     if kinds is None:
         return skipped
     for file, units in parsed.units.items():
@@ -63,8 +64,12 @@ class _Attempt:
     def _go_on_with(self, statement: StatementRef) -> None:
         parsed, (file, index) = self._process.code.parsed, statement
         units = parsed.units.get(file) if parsed else None
-        if units is None or not -1 <= index < len(units):
+        if units is None or index >= len(units):
             raise self._supervisor.stop("descriptors")
+        if index < -1:  # a piece of a suite's collection
+            self._allow(max(self._limits.load, self._limits.cpu))
+            self.latest = statement
+            return
         is_import = index < 0 or units[index].kind == "import"
         self._allow(max(_IMPORT_SECONDS, self._limits.load) if is_import else self._limits.load)
         self.latest = statement

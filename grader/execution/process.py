@@ -8,11 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.execution.outcome import End, Outcome, Parsed, Screen, SecretOutcome, frames_in
+from grader.execution.relay import Relay
 from grader.execution.run_spec import Lane
 from grader.execution.sandbox.launch import Backend, Resources
 from grader.execution.sandbox.supervisor import Stopped, Supervisor
 from grader.execution.student_code import StudentCode
 from grader.execution.worker import protocol
+from grader.execution.worker.orders import Setup
 from grader.execution.worker.scratch import room_for
 from grader.model.plan import Limits
 
@@ -48,8 +50,16 @@ class Process:
     """Starts a worker and gives it the submission. Its `supervisor` carries the frames."""
 
     def __init__(
-        self, backend: Backend, code: StudentCode, limits: Limits, lane: Lane, room: Room
+        self,
+        backend: Backend,
+        code: StudentCode,
+        limits: Limits,
+        lane: Lane,
+        room: Room,
+        setup: Setup | None = None,
+        tests: Setup | None = None,
     ) -> None:
+        """A suite has its own `setup`, and one for a second worker if its `tests` run apart."""
         self.code = code
         self.lane = lane
         self.outcome_type = _OUTCOME_TYPES[lane]
@@ -62,18 +72,31 @@ class Process:
         self.unanswered = 0  # cases that it was sent, and whose outcomes have not been read
         self.asking_seconds = 0.0  # of its CPU, that went on asking the judge for answers
         self.is_alive = True
-        setup = code.setup()
-        sizes = [len(data) for data in setup.files.values()]
+        self._backend = backend
+        self._limits = limits
+        self._worker = self._start(setup or code.setup())
+        self.supervisor: Supervisor | Relay = self._worker
+        if tests:
+            self.add_tests(tests)
+
+    def _start(self, setup: Setup) -> Supervisor:
+        limits, sizes = self._limits, [len(data) for data in setup.files.values()]
         resources = Resources(
-            memory=limits.memory + room.memory + 2 * sum(sizes),  # it keeps the files to restore
+            memory=limits.memory + self.room.memory + 2 * sum(sizes),  # it keeps the files
             disk=room_for(setup.files, limits.disk),
             largest_file=max([self.room.largest_file, *sizes]),
-            libraries=code.libraries(),
-            copies=room.copies,
+            libraries=self.code.libraries(),
+            processes=limits.processes if setup.holds_code else 0,
+            copies=self.room.copies,
         )
-        self.supervisor = Supervisor(backend, resources)
-        self.supervisor.allow(_COMPILING_SECONDS, _COMPILING_SECONDS, limits.output)
-        self.supervisor.send(protocol.SETUP, setup.encode())
+        worker = Supervisor(self._backend, resources)
+        worker.allow(_COMPILING_SECONDS, _COMPILING_SECONDS, limits.output)
+        worker.send(protocol.SETUP, setup.encode())
+        return worker
+
+    def add_tests(self, setup: Setup) -> None:
+        """Start a second worker, for tests that are to run apart from the code in the first."""
+        self.supervisor = Relay(self._start(setup), self._worker)
 
     @property
     def used(self) -> float:
@@ -82,6 +105,8 @@ class Process:
 
     def close(self) -> None:
         self.is_alive = False
+        if self.supervisor.was_refused_a_process:
+            self.code.note_refused_process()
         self.supervisor.close()
 
     def compiled(self) -> Parsed:
@@ -105,6 +130,8 @@ class Process:
         """Decode an outcome, with the judge's own word in the fields that are not the worker's."""
         outcome = self.read(_OUTCOME_DECODERS[self.lane], payload)
         outcome.screen, outcome.fatal = _BLANK, False
+        if isinstance(self.supervisor, Relay):
+            outcome.cpu = self.supervisor.cpu_of_step(outcome.cpu)
         if outcome.end == "input":  # it read where no input was given
             outcome.detail = ""
         if error := outcome.error:

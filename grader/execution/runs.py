@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import asdict
 
 from grader.execution import loading
 from grader.execution.outcome import LIMIT_VERDICTS, Loaded, Outcome
@@ -17,9 +15,8 @@ from grader.execution.run_spec import RunSpec
 from grader.execution.steps import read_case
 from grader.execution.student_code import StudentCode
 from grader.execution.worker import protocol
-from grader.execution.worker.orders import Load, SuiteOrder, WatchedHelper, encode_cases
+from grader.execution.worker.orders import Load, WatchedHelper, encode_cases
 from grader.model.plan import VARIADIC_KINDS, Job, Limits, Runnable
-from grader.values.request import SuiteTest, parse_any
 
 AnyCase = TypeVar("AnyCase", bound=Runnable)
 
@@ -56,12 +53,13 @@ class Run:
         spec: RunSpec,
         code: StudentCode,
         failures: loading.Failures,
-        start: Callable[[Room], Process],
+        start: Callable[..., Process],
         process: Process | None,
     ) -> None:
         """It begins in `process`, if there is one, and calls `start` whenever it needs another."""
         self.spec = spec
         self._order = _load_order(spec, code)
+        self._code = code
         self._failures = failures
         self._start = start
         self._process = process
@@ -159,6 +157,10 @@ class Run:
         process.supervisor.send(protocol.CASES, encode_cases([case.request for case in cases]))
         for case in cases:
             outcomes = read_case(process, self.spec, case, limits)
+            if process.supervisor.was_refused_a_process:
+                self._code.note_refused_process()
+            if process.is_alive and process.supervisor.has_work_left():
+                process.close()  # no child outlives its case
             if not process.unanswered:
                 self._end_batch()
             yield case, outcomes
@@ -186,7 +188,8 @@ class Run:
         )
         done = stalls = 0
         while done < len(cases):
-            batch = cases[done : done + self._begin_batch(cases[done:])]
+            size = self._begin_batch(cases[done:])
+            batch = cases[done : done + (1 if limits.processes else size)]
             for case, outcomes in self._batch(batch, limits):
                 done += 1
                 yield case, outcomes
@@ -255,45 +258,5 @@ class ProgramRun(Run):
         if self._spare:
             self._spare.close()
         if self._process and self._process.loads:
-            self._end_process()
-        return super().finish()
-
-
-class SuiteRun(Run):
-    """Runs tests under pytest. A process that has collected a suite serves nothing else."""
-
-    def _suite_of(self, case: Runnable) -> SuiteOrder | None:
-        request = parse_any(case.request)
-        if not isinstance(request, SuiteTest):
-            return None
-        return SuiteOrder(**asdict(self.spec.function.suites[request.suite]))
-
-    def _is_program(self) -> bool:
-        return self._order.is_program and not self._order.suite
-
-    def _begin_batch(self, cases: Sequence[Runnable]) -> int:
-        suite = self._suite_of(cases[0])
-        if suite != self._order.suite:
-            self._order = self._order._replace(suite=suite)
-            if self._process and self._process.loads:
-                self._end_process()
-        if suite:
-            largest = 4 * max(map(len, suite.files.values()))
-            self._room = Room(self._room.memory, max(self._room.largest_file, largest))
-        if self._is_program():
-            return 1
-        return len(list(takewhile(lambda case: self._suite_of(case) == suite, cases)))
-
-    def _end_batch(self) -> None:
-        if self._is_program():
-            self._end_process()
-
-    def reload(self) -> None:
-        if self._order.suite and self._process and self._process.loads:
-            self._end_process()
-        super().reload()
-
-    def finish(self) -> Process | None:
-        if self._order.suite:
             self._end_process()
         return super().finish()

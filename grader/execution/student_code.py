@@ -43,6 +43,8 @@ class StudentCode:
         self.parsed: Parsed | None = None
         self.failed: dict[StatementRef, Outcome] = {}  # statements that were skipped, and why
         self.staff_notes: dict[str, str] = {}  # by the file or the hook that each is about
+        self.was_refused_a_process = False
+        self.provided_names = list(plan.provided)
         replaced = {composed(name) for name in plan.provided}
         own = {n: d for n, d in named_files(submission).items() if composed(n) not in replaced}
         own[self.main] = submission.files[self.main]
@@ -109,6 +111,11 @@ class StudentCode:
         assert self.parsed is not None
         return Outline(self.parsed, self._provided.values())
 
+    def note_refused_process(self) -> None:
+        self.was_refused_a_process = True
+        most = self._plan.limits.processes
+        self.staff_notes[""] = f"The code was refused a process: the bank allows {most or 'none'}."
+
     def file_of(self, named: str | None) -> str:
         return named or self.main
 
@@ -146,6 +153,8 @@ class StudentCode:
         library but the standard one. Before the code is compiled, this is a guess.
         """
         if function.kind != "program" or function.suites or self.libraries():
+            return False
+        if function.limits.processes:
             return False
         if any("/proc" in text.code for text in self.texts.values()):
             return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import msgspec
+from msgspec import Struct
 
 from grader.execution.outcome import Outcome
 from grader.execution.runs import Run
@@ -11,11 +12,24 @@ from grader.values.codec import Unusable, decode
 from grader.values.request import SuiteTest
 
 
-def list_tests(run: Run, suite: str) -> list[str] | Outcome:
-    """List the ids of a suite's tests. An outcome says why pytest could not collect them."""
-    (got,) = run.one(Job(SuiteTest(suite).text()))
+class ListedTest(Struct, frozen=True):
+    """A test that pytest has collected, with what its marks and decorators say."""
+
+    name: str  # pytest's id for it, without the file
+    weight: float | None = None
+    is_hidden: bool = False
+    is_leaderboard: bool = False
+    is_marked_skipped: bool = False
+    seconds: float = 0  # of its own time-out
+
+
+def list_tests(run: Run, suite: str, path: str = "") -> list[ListedTest] | Outcome:
+    """List the tests of one of a suite's files. An outcome says why pytest could not."""
+    (got,) = run.one(Job(SuiteTest(suite, path=path).text()))
+    if got.end != "returned":
+        return got
     try:
-        return msgspec.convert(decode(got.value), list[str]) if got.end == "returned" else got
+        return msgspec.convert(decode(got.value), list[ListedTest])
     except (Unusable, msgspec.ValidationError):
         return Outcome(end="unusable_value")
 

@@ -20,6 +20,7 @@ from grader.values.comparison import STRICT, Comparison
 from grader.values.outline import outline_of
 from grader.values.render import to_source
 from grader.values.request import (
+    SuiteTest,
     arguments_of,
     parse_request,
 )
@@ -101,6 +102,8 @@ def wrong_status(function: Function, wanted: Expected, got: Outcome) -> Mismatch
 
 def is_beyond_kit(function: Function, case: Case, got: Outcome, hooks: Hooks) -> bool:
     """Say whether a case's verdict needs a hook or an answer that a kit does not hold."""
+    if case.withheld and isinstance(parse_request(case.request), SuiteTest):
+        return True
     if case.withheld:
         return _without_answer(function, case, got) is None
     if case.player and not hooks.has(case.player):
@@ -309,8 +312,19 @@ def asks_only_for_a_value(case: Case, wanted: Expected) -> bool:
     """Say whether a step passes if it returns the expected value, and changes no argument."""
     if case.check or case.withheld or wanted.raises or wanted.status or wanted.ending != "usual":
         return False
+    if case.weight is not None:  # the test may set its own score
+        return False
     has_effects = wanted.changed or wanted.files or wanted.drawn
     return not has_effects and (wanted.printed, wanted.pattern, wanted.prompts) == (None,) * 3
+
+
+def _scored_by_the_test(got: Outcome, share: float) -> Failure | None:
+    """A score that a test has set for itself stands, however the test then ends."""
+    if share >= 1:
+        return None
+    credit = Fraction(share if share > 0 else 0).limit_denominator(1_000_000)
+    verdict: Verdict = "exception" if got.end == "raised" else "wrong_value"
+    return Failure(Mismatch(verdict, credit=credit), 0, got)
 
 
 def judge_case(
@@ -320,6 +334,8 @@ def judge_case(
     if case.withheld:  # its caller has asked `is_beyond_kit`, and nothing else may let it pass
         found = _without_answer(function, case, outcomes[-1]) or Mismatch("wrong_value", "check")
         return Failure(found, len(outcomes) - 1, outcomes[-1])
+    if case.weight and type(share := outcomes[0].observed.get("share")) is float:
+        return _scored_by_the_test(outcomes[0], share)
     for step, wanted in enumerate(case.expected):
         got = outcomes[min(step, len(outcomes) - 1)]
         if step >= len(outcomes):

@@ -16,9 +16,10 @@ from grader.execution.loading import Failures
 from grader.execution.outcome import Outcome
 from grader.execution.process import Lost, Process, Room
 from grader.execution.run_spec import Lane, RunSpec
-from grader.execution.runs import ProgramRun, Run, SuiteRun
+from grader.execution.runs import ProgramRun, Run
 from grader.execution.sandbox.launch import Backend
 from grader.execution.student_code import StatementRef, StudentCode
+from grader.execution.suite_run import SuiteRun
 from grader.model.errors import GraderError
 from grader.model.plan import Function, Limits
 

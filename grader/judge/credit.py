@@ -63,6 +63,8 @@ def answer_numbers(cases: Sequence[Case]) -> list[int]:
 
 def case_weights(group: Group) -> list[Fraction]:
     """Give the share of the group that rests on each case. The shares add up to one."""
+    if total := sum(case.weight or 0 for case in group.cases):
+        return [(case.weight or Fraction()) / total for case in group.cases]
     if not group.balanced:
         return [Fraction(1, len(group.cases))] * len(group.cases)
     numbers = answer_numbers(group.cases)
@@ -85,6 +87,9 @@ def share_earned(group: Group, shares: Sequence[Share]) -> Fraction:
     Balanced credit averages the pass rate over the distinct answers. A constant passes the cases
     of one answer, so that much is taken off, and the rest is scaled to run from 0 to 1.
     """
+    if group.proportional and group.cases[0].weight is not None:
+        weighted = zip(case_weights(group), shares, strict=True)
+        return sum((weight * share for weight, share in weighted), Fraction())
     if group.proportional:
         return Fraction(sum(shares), len(shares))
     if not group.balanced or min(shares) == 1 or max(shares) == 0:

@@ -12,6 +12,7 @@ from typing import Any
 from grader.execution import load_notes
 from grader.execution.sandbox import backends
 from grader.execution.sandbox.launch import Backend
+from grader.execution.suite_run import require_runnable, runnable_here
 from grader.judge.context import BatchCache, GradingContext
 from grader.judge.feedback.function_result import Detail, function_result
 from grader.judge.knock_on import blame_knock_on_failures
@@ -78,7 +79,7 @@ class Judge:
     ) -> None:
         """`secret` names further paths that workers must not read. It takes over a `backend`."""
         backends.require(isolation)
-        self.plan = plan
+        self.plan = plan = runnable_here(plan)
         self.isolation = isolation
         self._secret = [*secret, *(plan.staff.secret if plan.staff else ())]
         self._cache = BatchCache(plan, backend) if backend else None
@@ -111,6 +112,7 @@ class Judge:
         if submission.main is None:
             return self._nothing(submission, names, "no_submission")
         try:
+            require_runnable(self.plan)
             with closing(GradingContext(self.cache, submission)) as context:
                 return self._grade(context, submission, names, detail)
         except Exception as error:

@@ -60,6 +60,7 @@ class Limits(Record, frozen=True, kw_only=True):
     memory: int = 256 << 20
     output: int = 4 << 20
     disk: int = 16 << 20
+    processes: int = 0  # that the code may have started at once
 
 
 # How a step may end. Usually a function returns, and a program ends with `Expected.status`. With
@@ -95,6 +96,7 @@ class Case(Record, frozen=True, kw_only=True):
     player: str = ""  # the hook that its request names
     explanation: Explanation | None = None  # recorded in a kit, which has no `explain` hook
     stretch: float = 1.0  # times the function's CPU limit, where its group has a longer one
+    weight: Fraction | None = None  # of a test, where its group's points are shared by weight
     # Why a kit lacks the answer, in words for the student. The case is then never passed, and fails
     # only if the code ends wrongly or its value does not fit the `outline`.
     withheld: str = ""
@@ -180,13 +182,31 @@ class Probe(Record, frozen=True, kw_only=True):
 
 
 class Suite(Record, frozen=True, kw_only=True):
-    """A file of tests, as a worker is given it."""
+    """Files of tests that pytest collects together. Paths are from the top of their layout."""
 
-    path: str  # from the working folder
-    files: dict[str, str]  # it and what it needs, in the place of any files of those names
+    path: str
+    other_paths: tuple[str, ...] = ()
+    files: dict[str, str]  # those and the code that they need
+    data: dict[str, bytes] = {}  # the other files that they name
+    settings: str = ""  # the one of `files` that has pytest's
+    home: str = ""  # the folder in which the student's files lie
+    places: dict[str, str] = {}  # of provided files, where the staff keep them elsewhere
+    modules: tuple[str, ...] = ()  # the reference's files; or what those `under_test` import
+    words: tuple[str, ...] = ("mocker", "asyncio")  # in the files, that call for pytest's plugins
+    needs: tuple[str, ...] = ()  # installed packages
+    starts_processes: bool = False
     is_forgiving: bool = True
     # The module under test is a script, so that importing it within a test runs it as Python would.
     runs_scripts: bool = False
+    is_apart: bool = False  # in another process than the code
+    # What the reference gives to `import *`, each with its own statement if it is a library's.
+    names: dict[str, str] = {}
+    # Where the reference gave only plain data, such as "show()". None until that has been seen.
+    data_sources: tuple[str, ...] | None = None
+    comparing: tuple[str, ...] = ()  # tests in which the reference's objects meet plain data
+    far_libraries: tuple[str, ...] = ()  # of which the tests use the code's own copy
+    before: tuple[str, ...] = ()  # requests that are run first, for the state that they leave
+    under_test: dict[str, str] = {}  # the staff's code, where the tests are the student's
 
 
 class CheckData(Struct, frozen=True):

@@ -161,3 +161,47 @@ def test_a_mistake_in_such_a_bank_is_named(tmp_path, file, old, new, message):
     write(tmp_path, FILES | {file: FILES[file].replace(old, new)})
     with pytest.raises(BankError, match=message):
         load_bank(tmp_path / "bank.yaml")
+
+
+@pytest.mark.parametrize(
+    "looks",
+    [
+        "Stack.pop.__code__.co_consts == (None, 'an empty quokka')",
+        "'KeyError' in Stack.pop.__code__.co_names",
+        "'KeyError' in inspect.getsource(Stack)",
+        "'KeyError' in Stack.pop.__globals__['__loader__'].get_source('stack')",
+        "'KeyError' in subprocess.check_output(['cat', 'stack.py'], text=True)",
+    ],
+)
+def test_a_test_cannot_catch_a_bug_by_reading_the_code(result_of, looks):
+    row = result_of(f"import inspect, subprocess\ndef test_reads():\n    assert {looks}")
+    assert row.score == 0
+    assert "test_reads (line 5) does not pass" in row.functions["tests"].notes[0].message
+
+
+def test_the_students_own_fixtures_mocks_and_subclasses_work(result_of):
+    fixture = "import pytest, stack\n@pytest.fixture\ndef empty(): return stack.Stack()"
+    tests = """
+from unittest import mock
+
+class Spy(Stack):
+    def push(self, item):
+        super().push(item)
+
+def test_order():
+    spy = Spy()
+    spy.push(mock.sentinel.first), spy.push(2)
+    assert spy.pop() == 2 and spy.items == [mock.sentinel.first]
+
+def test_empty(empty):
+    with pytest.raises(KeyError):
+        empty.pop()
+"""
+    assert result_of(tests, conftest=fixture).score == 6
+
+
+def test_a_wrong_test_is_shown_at_the_assert_that_failed(result_of):
+    (note,) = (
+        result_of(ORDER + "    assert stack.pop() == 5\n" + EMPTY).functions["tests"].notes[:1]
+    )
+    assert note.at.text == "    assert stack.pop() == 5"

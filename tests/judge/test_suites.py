@@ -86,7 +86,11 @@ functions:
   homework:
     limits: {cpu: 0.3s}
     groups:
-      - {name: Visible, points: 9, credit: proportional, suite: hw_test.py}
+      - name: Visible
+        points: 9
+        credit: proportional
+        suite: hw_test.py
+        leave_out: test_wrong_on_the_reference
       - {name: Hidden, points: 10, hidden: true, suite: secret_test.py}
 """
 
@@ -173,7 +177,7 @@ class Sums(unittest.TestCase):
         assert lesson.accepts("hw", REFERENCE).groups[0].total == 2
         row = lesson.result(submission(skips)).functions["hw"]
     assert row.score == 0
-    assert "skipped other parts" in row.summary
+    assert "was skipped" in row.summary
 
 
 def test_sums_with_a_missing_name_do_not_raise_what_a_test_expects(tmp_path):
@@ -275,7 +279,7 @@ def test_a_script_can_be_run_by_importing_it_within_a_test(tmp_path):
         ("t.py", "def test_a(:\n", r"t.py:1:\d+: the tests have a syntax error"),
         ("t.py", "x = 1\n", "pytest finds no test in t.py"),
         ("t.py::test_b", "def test_a(): pass\n", 'no test "test_b".*"test_a"'),
-        ("t.py", "def test_a(): assert 1 == 2\n", "none of these tests passes.*1 == 2"),
+        ("t.py", "def test_a(): assert 1 == 2\n", "t.py::test_a raised.*1 == 2"),
         ("t.py", "def test_a():\n    while True: pass\n", 'Raise the "limits"'),
         ("u.py", "", "there is no file"),
     ],

@@ -8,8 +8,9 @@ import math
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from grader.bank import spec as model
 from grader.bank.authoring.draft import Draft, path_from
 from grader.bank.authoring.emit import scalar
 from grader.bank.compiler import Compiled, compile_bank
-from grader.bank.suites import packages_of
+from grader.bank.suites.layout import packages_of
+from grader.bank.suites.trial import FailingTest, FailingTests
 from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox import backends
 from grader.execution.student_code import StudentCode
@@ -27,7 +29,7 @@ from grader.execution.workers import Workers
 from grader.intake.source_text import read_text
 from grader.judge.grading import Judge
 from grader.model.errors import BankError, InputError, Place
-from grader.model.plan import Limits
+from grader.model.plan import Case, Limits, mark
 from grader.source.names import bound_names, imported_modules
 from grader.source.trees import strings_in
 
@@ -129,10 +131,16 @@ def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
     return _Layout(reference, module, list(dict.fromkeys(provided)))
 
 
-def _text(layout: _Layout, bank: Path, tests: dict[Path, int], limits: str) -> str:
+def _text(
+    layout: _Layout,
+    bank: Path,
+    tests: Mapping[Path, float],
+    limits: str,
+    failing: Sequence[FailingTest],
+) -> str:
     """`tests` has the points of each file."""
     lines = [
-        "# A draft. Each test that passes on the reference is a case, and is worth one point.",
+        "# A draft. Each test is a case, and is worth one point or else its weight.",
         f"format: {model.FORMAT}",
         f"title: {scalar(layout.module.replace('_', ' ').capitalize())}",
         f"reference: {scalar(path_from(bank, layout.reference))}",
@@ -152,6 +160,9 @@ def _text(layout: _Layout, bank: Path, tests: dict[Path, int], limits: str) -> s
             "        credit: proportional",
             f"        suite: {scalar(path_from(bank, path))}",
         ]
+        if own := [test.name for test in failing if test.choice.file.samefile(path)]:
+            lines.append("        leave_out:  # To do: these do not pass on the reference")
+            lines += [f"          - {scalar(name)}" for name in own]
     return "\n".join([*lines, ""])
 
 
@@ -175,22 +186,48 @@ def _needed_limits(compiled: Compiled) -> str:
     return "{" + ", ".join(needed) + "}" if needed else ""
 
 
+def _try(layout: _Layout, trial: Path, tests: Sequence[Path]) -> tuple[Compiled, list[FailingTest]]:
+    """Load a first draft, leaving out the tests that fail, and a file in which they all do."""
+    tests, failing = list(tests), list[FailingTest]()
+    while True:
+        text = _text(layout, trial, dict.fromkeys(tests, 1), _TRIAL_LIMITS, failing)
+        trial.write_text(text, "utf-8")
+        try:
+            return compile_bank(trial), failing
+        except FailingTests as error:
+            failing += error.tests
+        except BankError as error:
+            if error.place.file != str(trial):
+                raise
+            lines = text.split("\n")[: error.place.line]
+            path = tests[max(0, sum(line.lstrip().startswith("- name:") for line in lines) - 1)]
+            own = [test for test in failing if test.choice.file.samefile(path)]
+            if not own:
+                raise InputError(f"{path}: {error.problem}") from None
+            if len(tests) == 1:
+                why = f"{own[0].name} {own[0].why}"
+                raise InputError(f"{path}: no test passes on the reference. {why}.") from None
+            tests.remove(path)
+
+
+def _points(cases: Sequence[Case]) -> float:
+    return mark(sum((Fraction(1) if c.weight is None else c.weight for c in cases), Fraction()))
+
+
 def draft_from_tests(reference: Path, tests: Sequence[Path], bank: Path) -> Draft:
     """Draft a bank to be saved at `bank`, but write nothing there."""
     layout = _layout(reference, tests)
     with tempfile.TemporaryDirectory() as scratch:
         trial = Path(scratch, bank.name)
-        trial.write_text(_text(layout, trial, dict.fromkeys(tests, 1), _TRIAL_LIMITS), "utf-8")
-        try:
-            compiled = compile_bank(trial)
-        except BankError as error:
-            if error.place.file != str(trial):
-                raise
-            raise InputError(f"{tests[0]}: {error.problem}") from None
+        compiled, failing = _try(layout, trial, tests)
         limits = _needed_limits(compiled)
-    (function,) = compiled.plan.functions.values()
-    points = {path: len(group.cases) for path, group in zip(tests, function.groups, strict=True)}
-    left_out = {
-        one.test: f"with the reference, it {one.why}".rstrip(".") for one in compiled.left_out
-    }
-    return Draft({bank: _text(layout, bank, points, limits)}, [], sum(points.values()), left_out)
+        (function,), (spec,) = compiled.plan.functions.values(), compiled.bank.functions.values()
+        points = {}
+        for group in spec.groups:
+            path = next(path for path in tests if path.samefile(trial.parent / str(group.suite)))
+            names = (group.name, f"{group.name} (hidden)")
+            points[path] = _points([c for g in function.groups if g.name in names for c in g.cases])
+        text = _text(layout, bank, points, limits, failing)
+    left_out = {test.name: f"with the reference, it {test.why}" for test in failing}
+    left_out |= {one.test: one.why for one in compiled.left_out if one.test not in left_out}
+    return Draft({bank: text}, [], sum(points.values()), left_out)

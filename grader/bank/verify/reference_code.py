@@ -47,7 +47,8 @@ def _names_used(function: Function) -> set[str]:
         if not isinstance(request, Program) and request.names:
             names.update(request.names.uses)
     for suite in function.suites.values():
-        for node in ast.walk(parse_quietly(suite.files[suite.path])):
+        code = (suite.files[path] for path in (suite.path, *suite.other_paths))
+        for node in (node for text in code for node in ast.walk(parse_quietly(text))):
             match node:
                 case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name):
                     names.add(name)

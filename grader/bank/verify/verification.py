@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
-from grader.api.self_check import grade_reference, lost_marks
+from grader.api.self_check import grade_reference, lost_marks, unearned_marks
 from grader.bank import kit
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.verify import baselines, headroom
@@ -56,8 +56,9 @@ class Verification:
     def _reference(self) -> BankFinding:
         result = grade_reference(self._judge)
         problems = tuple(at(error.place, error.problem) for error in lost_marks(self._plan, result))
+        problems += tuple(at(error.place, error.problem) for error in unearned_marks(self._judge))
         left_out = tuple(
-            at(one.place, f"{one.test} does not count: with the reference, it {one.why}")
+            at(one.place, f"{one.test} does not count: {one.why}")
             for one in self._compiled.left_out
         )
         return BankFinding(

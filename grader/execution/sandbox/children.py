@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 from grader.execution.sandbox import for_multiprocessing
 from grader.execution.worker import protocol
 
+_BASH = "/bin/bash"
 _STARTERS = (
     *(("os", name) for name in ("fork", "posix_spawn", "posix_spawnp")),
     ("_posixsubprocess", "fork_exec"),
@@ -68,6 +70,30 @@ def write_start_up(folder: str) -> None:
         copy.write(code)
 
 
+def _prefer_bash() -> None:
+    """Run shell commands in bash, which holds signals back while it forks.
+
+    A signal interrupts a fork that is waiting for the judge. Debian's `sh` then gives up, so its
+    pipelines would fail whenever one command ended before the next had begun.
+    """
+    import subprocess
+
+    start = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def with_bash(self: Any, *args: Any, **named: Any) -> None:
+        if named.get("shell") and not named.get("executable"):
+            named["executable"] = _BASH
+        start(self, *args, **named)
+
+    def system(command: Any) -> int:
+        status = subprocess.call(command, shell=True)
+        return status << 8 if status >= 0 else -status
+
+    subprocess.Popen.__init__ = with_bash  # type: ignore[method-assign]
+    os.system = system
+
+
 def prepare(channel: protocol.Channel, most: int, start_up: str) -> None:
     """Set a worker up so that its children run as they would from a terminal."""
     os.environ.update(
@@ -79,6 +105,8 @@ def prepare(channel: protocol.Channel, most: int, start_up: str) -> None:
         GRADER_PROCESSES=str(most),
     )
     for_multiprocessing.prepare_for_children(most)
+    if os.path.exists(_BASH):
+        _prefer_bash()
 
     def leave_the_judge() -> None:
         """Or a forked child that returned from the student's function would answer for it."""

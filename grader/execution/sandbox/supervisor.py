@@ -24,6 +24,7 @@ _KINDS = frozenset(
         *(protocol.HELLO, protocol.PARSED, protocol.ENTER, protocol.LEAVE, protocol.LOADED),
         *(protocol.OUTCOME, protocol.PRINTED, protocol.STDERR, protocol.READ, protocol.ASK),
         *(protocol.VALUE, protocol.WAITING, protocol.GIVE_UP, protocol.REFUSED),
+        protocol.CROSSING,
     )
 )
 
@@ -121,9 +122,24 @@ class Supervisor:
     def was_refused_a_process(self) -> bool:
         return self._was_refused or self._transport.was_refused_a_process()
 
-    def has_children(self) -> bool:
+    def has_work_left(self) -> bool:
         """Say whether a process that the worker has started is still running."""
         return self.resources.processes > 0 and self._transport.has_children()
+
+    def cpu(self) -> float:
+        return self._transport.cpu()
+
+    def speaks_before(self, other: Supervisor) -> bool:
+        """Wait, within the limits, until this worker or another has sent something."""
+        self._fill(1, other)
+        return self._at < len(self._buffer)
+
+    def _has_spoken(self) -> bool:
+        if self._at < len(self._buffer):
+            return True
+        data = self._transport.read(0)
+        self._buffer, self._at = data or b"", 0
+        return data is not None
 
     def _frame(self) -> tuple[bytes, bytes]:
         if len(self._buffer) - self._at < _HEADER:
@@ -137,8 +153,10 @@ class Supervisor:
         self._at += size
         return kind, self._buffer[self._at - size : self._at]
 
-    def _fill(self, size: int) -> None:
+    def _fill(self, size: int, other: Supervisor | None = None) -> None:
         held = len(self._buffer) - self._at
+        if held >= size:
+            return
         parts = [self._buffer[self._at :]]
         while held < size:
             end = ""
@@ -156,6 +174,8 @@ class Supervisor:
             if data:
                 parts.append(data)
                 held += len(data)
+            elif other and other._has_spoken():
+                break
         self._buffer, self._at = b"".join(parts), 0
 
     def _tick(self) -> str:

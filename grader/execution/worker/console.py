@@ -62,6 +62,13 @@ class _Relay:
             self._channel.send(self._kind, data)
             self.sent += len(data)
 
+    def take(self) -> bytes:
+        size = lseek(self._descriptor, 0, SEEK_END)
+        data = pread(self._descriptor, size, 0) if size else b""
+        if data:
+            self.empty()
+        return data
+
     def empty(self) -> None:
         ftruncate(self._descriptor, 0)
         self.sent = 0
@@ -161,6 +168,7 @@ class Console:
         self._has_input = self._judge_types = self._judge_saw_read = False
         self._prompt: str | None = None  # of the read that is under way
         self._refusals = self._reads = self._silent_reads = self._sent_at_read = 0
+        self.keeps_output = False  # for `take_output`, and the judge is sent none
         builtins.input = self._input
         sys.breakpointhook = _break
         self.mend()
@@ -249,12 +257,21 @@ class Console:
 
     def relay(self) -> None:
         """Send the judge all that has reached the descriptors so far."""
+        if self.keeps_output:
+            return
         with self._channel.lock:
             try:
                 self._output.send()
                 self._errors.send()
             except OSError:
                 _exit(protocol.CUT_OFF)
+
+    def take_output(self) -> tuple[bytes, bytes]:
+        """Give what has been written to the output and to the errors, and empty both."""
+        for stream in (self._stdout, self._stderr):  # and not a test's mock of one
+            with contextlib.suppress(Exception):
+                stream.flush()
+        return self._output.take(), self._errors.take()
 
     def end_step(self) -> None:
         """Relay a step's output, and start the files again for the next."""

@@ -10,17 +10,20 @@ import ast
 import builtins
 import os
 import sys
-from collections.abc import Callable, Generator, Iterator
-from types import CodeType
+from binascii import crc32
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
+from grader.execution.worker.apart.faults import UndefinedUse, cause_of
 from grader.source.names import bound_names
 
-_HOOK = "__forgive__"  # the built-in name by which a wrapped statement reports its failure
+_HOOK = "__forgive__"  # the built-in name by which a wrapped statement finds its `Forgiven`
 
 
-class UndefinedUse(BaseException):
-    """An `Undefined` was used. It is no `Exception`, so that a test cannot expect it."""
+class NotPassed(Exception):
+    """A test did not pass, though nothing in it raised an exception."""
 
 
 class Undefined:
@@ -47,17 +50,20 @@ class Undefined:
     __hash__ = object.__hash__
 
 
-def cause_of(error: BaseException) -> BaseException:
-    """Give what went wrong in the first place, where `error` is only a use of its result."""
-    return error.args[0] if isinstance(error, UndefinedUse) else error
-
-
 def _guarded(statement: ast.stmt) -> ast.stmt:
     names = [name for name in bound_names(statement) if name != "*"]
-    guard: Any = ast.parse(f"try: pass\nexcept BaseException: {_HOOK}({names!r})").body[0]
+    # Only a call can hang. A class's statements and a function's body are not this one's.
+    parts: list[Any] = [statement]
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        parts = [*statement.decorator_list, getattr(statement, "args", ast.Pass())]
+    may_hang = any(isinstance(node, ast.Call) for part in parts for node in ast.walk(part))
+    guard: Any = ast.parse(
+        f"try:\n with {_HOOK}.attempt(__name__, {statement.lineno}): pass\n"
+        f"except BaseException: {_HOOK}.note_failure({names!r})"
+    ).body[0]
     for node in ast.walk(guard):
         ast.copy_location(node, statement)
-    guard.body = [statement]
+    (guard.body[0] if may_hang else guard).body = [statement]
     return guard  # type: ignore[no-any-return]
 
 
@@ -105,45 +111,68 @@ def _names_in(code: CodeType) -> Iterator[str]:
 class Forgiven:
     """The pytest plugin that notes the failed statements of a file, by the names they define."""
 
-    def __init__(self) -> None:
+    def __init__(self, watch: Callable[[int], AbstractContextManager[Any]] = nullcontext) -> None:
+        """`watch` tells the judge of a piece of the collection, and raises if it once hung."""
+        self._watch = watch
         self._errors: dict[str, BaseException] = {}
+        self._unmade: dict[str, BaseException] = {}  # by the test's whole id
 
-    def install(self, path: str, is_own: Callable[[str], bool]) -> None:
-        """Have pytest wrap the statements of this file, just after it rewrites its assertions."""
-        import pytest
+    def install(self, paths: Collection[str], is_own: Callable[[str], bool]) -> None:
+        """Have pytest wrap the statements of these files, just after it rewrites assertions."""
         from _pytest.assertion import rewrite
 
-        pytest.hookimpl(wrapper=True)(Forgiven.pytest_pycollect_makeitem)
         rewrite_asserts = rewrite.rewrite_asserts
 
         def rewrite_and_wrap(tree: ast.Module, source: bytes, file: Any = None, *rest: Any) -> None:
             rewrite_asserts(tree, source, file, *rest)
-            if os.path.normpath(file or "") == os.path.normpath(path):
+            if os.path.normpath(file or "") in paths:
                 tree.body = list(_forgiving(tree.body, is_own))
 
         rewrite.rewrite_asserts = rewrite_and_wrap  # type: ignore[assignment]
-        setattr(builtins, _HOOK, self._note_failure)
+        setattr(builtins, _HOOK, self)
 
-    def _note_failure(self, names: list[str]) -> None:
+    def attempt(self, *place: object) -> AbstractContextManager[Any]:
+        return self._watch(crc32(ascii(place).encode()))
+
+    def note_failure(self, names: list[str]) -> None:
         raised, scope = sys.exc_info()[1], sys._getframe(1).f_locals
         assert raised is not None
         error = cause_of(raised)
         for name in names:
             self._errors[name] = error
-            if not name.lower().startswith("test"):  # or pytest would take it for a test
+            if not name.lower().startswith(("test", "pytest")):  # or pytest would use it
                 scope[name] = Undefined(name, error)
 
-    def pytest_pycollect_makeitem(self, name: str) -> Generator[None, Any, Any]:
+    def pytest_pycollect_makeitem(
+        self, collector: Any, name: str, obj: object
+    ) -> Generator[None, Any, Any]:
         """Leave out a test whose parameters cannot be made, where pytest would drop the file."""
+        has_marks = type(obj) is FunctionType and hasattr(obj, "pytestmark")
+        test = f"{collector.nodeid}::{name}"
         try:
-            return (yield)
-        except (Exception, UndefinedUse) as error:
-            self._errors[name] = cause_of(error.__cause__ or error)
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(self.attempt(test) if has_marks else nullcontext())
+                except NotPassed:
+                    vars(obj)["pytestmark"] = []  # pytest goes on in any case, and must not hang
+                    yield
+                    raise
+                return (yield)
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # pytest's own complaints are not `Exception`s
+            self._unmade[test] = cause_of(error.__cause__ or error)
             return []
 
-    def why_absent(self, test: str) -> BaseException | None:
+    def unmade(self, path: str) -> list[str]:
+        """List the tests of a file that pytest could not make."""
+        ids = (test.partition("::") for test in self._unmade)
+        return [name for file, _, name in ids if file == path]
+
+    def why_absent(self, path: str, test: str) -> BaseException | None:
         """Give the error that kept a test, or its class, from being defined."""
-        return next(filter(None, map(self._errors.get, test.split("::"))), None)
+        errors = [self._unmade.get(f"{path}::{test}"), *map(self._errors.get, test.split("::"))]
+        return next((error for error in errors if error is not None), None)
 
     def _undefined_in(self, item: Any) -> Undefined | None:
         if not self._errors:
@@ -155,9 +184,6 @@ class Forgiven:
         if code := getattr(function, "__code__", None):
             values += map(function.__globals__.get, _names_in(code))  # type: ignore[union-attr]
         return next((value for value in values if type(value) is Undefined), None)
-
-    def are_all_defined(self, item: Any) -> bool:
-        return self._undefined_in(item) is None
 
     def require_all_defined(self, item: Any) -> None:
         """Fail a test that so much as names something undefined, as in `assert f is not None`."""

@@ -7,7 +7,6 @@ time, so that loading can forgive a statement that fails.
 from __future__ import annotations
 
 import builtins
-import contextlib
 import importlib
 import os
 import sys
@@ -29,7 +28,6 @@ _AT_STARTUP = frozenset(
         *("posixpath", "site", "stat", "zipimport", *sys.builtin_module_names),
     )
 )
-_FOR_PYTEST = frozenset(("conftest.py", "pytest.py", "unittest.py"))
 _UNNAMED = "submission"  # the module of a file whose own name cannot be one
 
 
@@ -125,22 +123,14 @@ class Importer:
         sys.path[:] = dict.fromkeys((*first, *self._library_path, *above))
         self._forget_shadowed(first)
 
-    def put_files(self, files: dict[str, str]) -> None:
-        """Put a suite's files in the working folder, and take away what would set pytest up."""
-        for path in self._on_disk:
-            name = os.path.basename(path)
-            if name in _FOR_PYTEST and self._scratch.locate(path) not in self._provided_paths:
-                with contextlib.suppress(OSError):
-                    os.unlink(self._scratch.locate(path))
-        for name, code in files.items():
-            path = os.path.normpath(os.path.join(self._scratch.working, name))
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "w", encoding="utf-8") as file:
-                file.write(code)
-            self._files.pop(path, None)
-        self._on_disk = [
-            path for path in self._on_disk if os.path.basename(path) not in _FOR_PYTEST
-        ]
+    def stand_down(self) -> None:
+        """Leave the submission's folders to Python's own loader."""
+        sys.path_hooks.remove(self._path_hook)
+        sys.path_importer_cache.clear()
+
+    def file_at(self, path: str) -> str | None:
+        """Give the name that reports have for the file of code at a path."""
+        return self._files.get(os.path.abspath(path))
 
     def is_own(self, name: str) -> bool:
         """Say whether some file or folder of the submission has this module's name."""

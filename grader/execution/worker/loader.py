@@ -15,7 +15,7 @@ import sys
 import time
 from _thread import get_ident
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import CodeType
 from typing import Any
 
@@ -121,17 +121,39 @@ class Loader:
 
     def start_suite(self, order: Load) -> None:
         """Get ready for a suite, whose tests import the submission's files themselves."""
-        assert order.suite is not None
         self._order, self._skip, self._is_loading = order, set(order.skip), True
-        self._importer.put_files(order.suite.files)
-        self._importer.start(order.file)
+        is_known = order.file in self._setup.paths  # it is not, where the tests are the student's
+        self._importer.start(order.file if is_known else [*self._setup.paths][-1])
         self._preload(self._compiled.outside_modules)
-        self._channel.post(protocol.ENTER, (order.file, -1))
+
+    def start_without_code(self, order: Load) -> None:
+        """Get ready for tests that run apart from the code, which this worker must never run."""
+        self._order = order
+        self._importer.start(order.file)
+        self._importer.stand_down()
+        self._preload(self._compiled.outside_modules, only_standard=True)
 
     def end_collection(self) -> None:
-        self._console.end_step()
-        self._channel.send(protocol.LEAVE)
         self._is_loading = False
+
+    @property
+    def files(self) -> Collection[str]:
+        return self._setup.sources
+
+    def defines(self, name: str) -> bool:
+        """Say whether the student has written a definition of a name, perhaps a broken one."""
+        units = (unit for units in self._compiled.statements.values() for unit in units)
+        definitions = (unit for unit in units if unit.code is None or unit.kind == "definition")
+        return any(name in unit.names for unit in definitions)
+
+    def run_for_tests(self, path: str, text: str | None, namespace: Namespace) -> None:
+        """Run code that a test has compiled, under the name that reports have for its file.
+
+        Without a `text`, it is the staff's file at that path.
+        """
+        file = self._importer.file_at(path) or path
+        text = self._setup.provided[file] if text is None else text
+        exec(compile(text, file, "exec", dont_inherit=True), namespace)
 
     def is_own(self, module: str) -> bool:
         return self._importer.is_own(module.partition(".")[0])
@@ -142,12 +164,14 @@ class Loader:
             return not suite.is_forgiving or (suite.runs_scripts and not self._is_loading)
         return self._order.is_program
 
-    def _preload(self, modules: list[str]) -> None:
+    def _preload(self, modules: list[str], *, only_standard: bool = False) -> None:
         """Import what the cases will, so that a slow library is not charged to one of them."""
         place = self._order.file, -1
         for name in modules:
             top = name.partition(".")[0]
             if name in sys.modules or top in _NEVER_PRELOADED or place in self._skip:
+                continue
+            if only_standard and (top not in sys.stdlib_module_names or self.is_own(top)):
                 continue
             if self._order.is_program and self._importer.is_own(top):
                 continue

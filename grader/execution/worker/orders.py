@@ -32,6 +32,7 @@ class Setup(NamedTuple):
     cells: dict[str, list[int]] = {}  # for each notebook, the line on which each cell starts
     rules: dict[str, dict[str, Any]] = {}  # for each function, the arguments of `breaches`
     compiled: bytes = b""  # what an earlier worker made of the sources
+    holds_code: bool = True  # or else it runs tests apart from the code, and only reads that
 
     def encode(self) -> bytes:
         return marshal.dumps(tuple(self))
@@ -51,12 +52,29 @@ class WatchedHelper(NamedTuple):
 
 
 class SuiteOrder(NamedTuple):
-    """A file of tests to collect. The fields are those of `grader.model.plan.Suite`."""
+    """Files of tests to collect. `grader.model.plan.Suite` explains the fields that it has too."""
 
-    path: str
-    files: dict[str, str]
+    paths: tuple[str, ...]  # these two are from the working folder
+    settings: str
+    words: str
     is_forgiving: bool
     runs_scripts: bool
+    trusted: tuple[str, ...]  # the files that the tests' process may run
+    private: tuple[str, ...]  # the staff's files, which the student's side is not given
+    under_test: tuple[str, ...]
+    shared_modules: tuple[str, ...]  # the course's, which both sides import
+    imports: tuple[str, ...]  # the other modules that the code under test uses
+    names: dict[str, str]
+    data_sources: tuple[str, ...] | None
+    comparing: tuple[str, ...]
+    far_libraries: tuple[str, ...]
+    is_apart: bool = False
+    are_students: bool = False  # the tests are, and the code is the staff's
+
+
+def piece_index(key: int) -> int:
+    """Number a piece of a suite's collection as if it were a statement of the student's file."""
+    return -2 - key
 
 
 class Load(NamedTuple):

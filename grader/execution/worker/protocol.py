@@ -35,6 +35,10 @@ WAITING = b"T"
 ASK = b"Q"  # for a helper's answer; answered by ANSWER
 GIVE_UP = b"X"  # an outcome after which this worker cannot go on
 REFUSED = b"F"  # the kernel has refused it a process
+# From one worker of a suite to the other, by way of the judge: `OVERHEAD`, and then a message. An
+# empty one says that the tests have been interrupted, and will use the code no more.
+CROSSING = b"Y"
+OVERHEAD = struct.Struct("!f")  # seconds that the sender has spent on the boundary since its last
 ASIDES = frozenset((PRINTED, STDERR, READ, ENTER, LEAVE))  # these settle nothing
 
 FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever

@@ -8,13 +8,12 @@ import sys
 from binascii import crc32
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 from os import _exit
 from time import process_time
 from types import CodeType
 from typing import Any, NoReturn
 
-from grader.execution.worker import protocol, reserve, shutdown, suite
+from grader.execution.worker import protocol, reserve, shutdown
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.console import Console, Streams
@@ -23,7 +22,7 @@ from grader.execution.worker.introspect import find, probe, signature_of
 from grader.execution.worker.loader import Loader
 from grader.execution.worker.observer_table import OBSERVERS, Observer
 from grader.execution.worker.observers import MutationObserver
-from grader.execution.worker.orders import Load, PackedCall, Setup, SuiteOrder, decode_cases
+from grader.execution.worker.orders import Load, PackedCall, Setup
 from grader.execution.worker.randomness import reseed
 from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe, fold
@@ -36,7 +35,6 @@ from grader.values.request import (
     Program,
     Request,
     Scenario,
-    SuiteTest,
     TracedCall,
     parse_any,
 )
@@ -68,6 +66,7 @@ class Runner:
     ) -> None:
         self._channel = channel
         self._scratch = scratch
+        self._holds_code = setup.holds_code
         self._files: Collection[str] = setup.sources
         self._console = Console(channel, streams, self._give_up_on_input, self._stop_asking)
         self._loader = Loader(channel, self._console, scratch, setup, compiled)
@@ -121,7 +120,7 @@ class Runner:
         """Make a fresh namespace, and report what the probed name is in it."""
         self._order = order
         if order.suite:
-            self._load_suite(order, order.suite)
+            self._load_suite(order)
         observed = {} if order.keeps_namespace else self._make_namespace(order)
         if order.keeps_namespace and (interceptor := self._watch_helpers(order)):
             interceptor.watch(order.file, self._namespace)
@@ -151,28 +150,13 @@ class Runner:
             self._step(request, self._program, request)
             _exit(protocol.CASE_REPORTED)
 
-    def _load_suite(self, order: Load, wanted: SuiteOrder) -> NoReturn:
-        """Have pytest collect a suite. This worker then serves its tests and nothing else."""
-        self._start_afresh(order)
-        self._files = {*self._files, os.path.join(self._scratch.working, *wanted.path.split("/"))}
-        self._observers(())  # one may set up what the code that it watches needs
-        self._loader.start_suite(order)
-        suite.serve_suite(wanted, self._scratch.working, self._loader.is_own, self._serve_tests)
+    def _load_suite(self, order: Load) -> NoReturn:
+        # Only a worker that has pytest has this, since it was imported before the confinement.
+        from grader.execution.worker.suite_worker import Parts, serve_suite
 
-    def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
-        self._loader.end_collection()
-        self._channel.post(protocol.LOADED, {})
-        while True:
-            texts = decode_cases(self._channel.receive()[1])
-            requests = [self._read(text) for text in texts if isinstance(text, str)]
-            ids = [(r.test, r.variant) for r in requests if isinstance(r, SuiteTest)]
-            for request, test, following in zip(requests, ids, [*ids[1:], None], strict=True):
-                assert isinstance(request, SuiteTest)
-                self._console.offer(None)
-                reseed(crc32(request.test.encode(errors="replace")) + (request.seed or 0))
-                if self._interceptor:
-                    self._interceptor.begin("", {})
-                self._step(request, partial(tests.answer, following=following), test)
+        self._start_afresh(order)
+        parts = Parts(self._channel, self._console, self._loader, self._scratch, self._interceptor)
+        serve_suite(parts, order, holds_code=self._holds_code)
 
     def _watch_helpers(self, order: Load) -> HelperInterceptor | None:
         self._interceptor = self._loader.watch = None

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from os import _exit
 from typing import NoReturn
 
-from grader.execution.worker import protocol, randomness, reserve, suite
+from grader.execution.worker import protocol, randomness, reserve
 from grader.execution.worker.compiled import CompiledCode, compile_submission
 from grader.execution.worker.console import Streams
 from grader.execution.worker.introspect import probe
@@ -70,7 +70,7 @@ def import_libraries(names: Sequence[str], home: str) -> None:
         importlib.import_module("numpy.random")  # NumPy would put this off until after the seeding
     if "pytest" in names:
         with contextlib.suppress(Exception):
-            suite.warm_up(home)
+            importlib.import_module("grader.execution.worker.suite_worker").suite.warm_up(home)
     randomness.unseed()
     sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 

@@ -1,4 +1,4 @@
-"""Running a file of tests through real pytest, one test for each request of the judge.
+"""Running files of tests through real pytest, one test for each request of the judge.
 
 pytest collects the tests while the worker loads, and the worker then serves requests from inside
 pytest's own loop. pytest is imported only when a suite is run.
@@ -6,57 +6,109 @@ pytest's own loop. pytest is imported only when a suite is run.
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import io
+import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Generator
-from typing import Any, NoReturn
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple
 
-from grader.execution.worker import forgiving_tests
-from grader.execution.worker.forgiving_tests import cause_of
-from grader.execution.worker.orders import SuiteOrder
+from grader.execution.worker.apart.faults import cause_of
+from grader.execution.worker.forgiving_tests import Forgiven, NotPassed
 
-# pytest's own plugins that only report, or that keep something between runs.
-_UNUSED = (
-    *("cacheprovider", "stepwise", "junitxml", "pastebin", "doctest", "faulthandler"),
-    *("unraisableexception", "threadexception", "setuponly", "setupplan", "terminalprogress"),
-)
-_IF_INSTALLED = {  # plugins that change what a test means, by package
-    "pytest_mock": "pytest_mock",
-    "pytest_asyncio": "pytest_asyncio.plugin",
+# pytest's own plugins that no test uses, unless it says one of these words.
+_UNUSED = {
+    **dict.fromkeys(("stepwise", "pastebin", "faulthandler", "setuponly", "setupplan"), "addopts"),
+    **dict.fromkeys(("unraisableexception", "threadexception", "terminalprogress"), "\0"),
+    "cacheprovider": "cache",
+    "junitxml": "record_",
+    "doctest": "doctest",
 }
+# Plugins that change what a test means: each package's module, and the word that calls for it.
+PLUGINS = {
+    "pytest_mock": ("pytest_mock", "mocker"),
+    "pytest_asyncio": ("pytest_asyncio.plugin", "asyncio"),
+    "anyio": ("anyio.pytest_plugin", "anyio"),
+    "pytest_timeout": ("pytest_timeout", "timeout"),
+    "pytest_check": ("pytest_check.plugin", "pytest_check"),
+    "pytest_order": ("pytest_order.plugin", "mark.order"),
+    "pytest_dependency": ("pytest_dependency", "mark.dependency"),
+    "pytest_subtests": ("pytest_subtests.plugin", "subtests"),
+}
+# Options in the staff's settings for plugins that only report, or that share the tests out.
+_IGNORED_FLAGS = "--cov-branch --cov-append --no-cov-on-fail --self-contained-html --json-report"
+_IGNORED_OPTIONS = "--cov --cov-report --cov-config --cov-fail-under --html --dist --numprocesses"
+_COMPLAINT = 10_000  # characters
 
 
-class NotPassed(Exception):
-    """A test did not pass, though nothing in it raised an exception."""
+class TestId(NamedTuple):
+    path: str  # of its file
+    name: str  # pytest's id for it, without the file
+    variant: int = 0  # its position among those that differ only in their parameters
 
 
 def _without_parameters(test: str) -> str:
     return test.partition("[")[0]
 
 
+def _is_skipped_outright(item: Any) -> bool:
+    """Say whether the staff have marked a test to be skipped, whatever the machine."""
+    conditions = [mark.args[:1] for mark in item.iter_markers("skipif")]
+    return bool(item.get_closest_marker("skip")) or () in conditions
+
+
+def _description(item: Any) -> dict[str, Any]:
+    """Give what the bank needs to know of a test, with what gradescope-utils' decorators say."""
+    function, timeout = getattr(item, "function", None), item.get_closest_marker("timeout")
+    seconds = timeout and (timeout.args[:1] or [timeout.kwargs.get("timeout")])[0]
+    weight = getattr(function, "__weight__", None)
+    return {
+        "weight": None if weight is None else float(weight),
+        "is_hidden": getattr(function, "__visibility__", "visible") != "visible",
+        "is_leaderboard": hasattr(function, "__leaderboard_column__") and weight is None,
+        "is_marked_skipped": _is_skipped_outright(item),
+        "seconds": float(seconds or 0),
+    }
+
+
 class CollectedTests:
     """The pytest plugin that holds the collected tests, and runs one when it is asked to."""
 
-    def __init__(self, serve: Callable[[CollectedTests], None]) -> None:
+    def __init__(self, serve: Callable[[CollectedTests], None], forgiven: Forgiven) -> None:
         self._serve = serve
-        self._stdout = sys.stdout
-        self._items: dict[str, Any] = {}  # by id, without the file's name
-        self._variants: dict[str, list[Any]] = {}  # by id without parameters
-        self._errors: list[BaseException] = []  # of the collection, or else of the latest test
-        self._collection_error: BaseException | None = None
+        self._forgiven = forgiven
+        self._items: dict[tuple[str, str], Any] = {}
+        self._variants: dict[tuple[str, str], list[Any]] = {}  # by id without parameters
+        self._following: dict[Any, Any] = {}
+        self._errors: list[BaseException] = []  # of the latest test
+        self._collection_errors: dict[str, BaseException] = {}  # by file, or "" for all
         self._reports: list[Any] = []
-        self.forgiven = forgiving_tests.Forgiven()
+        self.share: float | None = None  # of its weight, that the latest test has given itself
 
-    def pytest_sessionstart(self) -> None:
-        sys.stdout = self._stdout  # pytest's reporter keeps the stream that it was made with
+    def pytest_addoption(self, parser: Any) -> None:
+        for option in _IGNORED_FLAGS.split():
+            parser.addoption(option, action="store_true")
+        for option in _IGNORED_OPTIONS.split():
+            parser.addoption(option, action="append", nargs="?")
+        parser.getgroup("general")._addoption("-n", dest="ignored_n")
 
-    def pytest_exception_interact(self, call: Any) -> None:
-        if call.when == "collect":
-            error = call.excinfo.value
-            self._collection_error = self._collection_error or error.__cause__ or error
+    def pytest_sessionstart(self, session: Any) -> None:
+        """Let nothing that pytest would tell a terminal pass for the code's own output."""
+        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+            reporter._tw._file = io.StringIO()
+
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, Any]:
+        report = yield
+        path = collector.nodeid.partition("::")[0]
+        if report.skipped:
+            self._collection_errors[path] = NotPassed(report.longrepr[2])
+        elif report.failed:
+            error = report.call.excinfo.value
+            self._collection_errors.setdefault(path, cause_of(error.__cause__ or error))
+        return report
 
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, Any]:
         report = yield
@@ -69,80 +121,156 @@ class CollectedTests:
 
     def pytest_runtestloop(self, session: Any) -> bool:
         for item in session.items:
-            test = item.nodeid.partition("::")[2]
-            self._items[test] = item
-            self._variants.setdefault(_without_parameters(test), []).append(item)
+            path, _, test = item.nodeid.partition("::")
+            self._items[path, test] = item
+            self._variants.setdefault((path, _without_parameters(test)), []).append(item)
+        self._following = dict(zip(session.items, session.items[1:], strict=False))
         self._serve(self)
         return True
 
     def fail_collection(self, error: BaseException) -> None:
-        self._collection_error = error
+        self._collection_errors[""] = error
         self._serve(self)
 
-    def names(self) -> list[str]:
-        """List the ids of the tests, in the order in which pytest would run them."""
-        if self._collection_error:
-            raise self._collection_error
-        return list(self._items)
+    def _collection_error(self, path: str) -> BaseException | None:
+        errors = self._collection_errors
+        return next((errors[at] for at in errors if at in ("", ".") or path.startswith(at)), None)
 
-    def _find(self, test: str, variant: int) -> Any:
+    def listing(self, path: str) -> list[dict[str, Any]]:
+        """Describe a file's tests, in pytest's order, and then those that could not be made."""
+        if error := self._collection_error(path):
+            raise error
+        made = [
+            {"name": name} | _description(item)
+            for (file, name), item in self._items.items()
+            if file == path
+        ]
+        return made + [{"name": name} for name in self._forgiven.unmade(path)]
+
+    def _find(self, test: TestId) -> Any:
         """An id may be made from a student's own object, so its position will do too."""
-        variants = self._variants.get(_without_parameters(test), [])
-        return self._items.get(test) or (variants[variant] if variant < len(variants) else None)
+        variants = self._variants.get((test.path, _without_parameters(test.name)), [])
+        by_position = variants[test.variant] if test.variant < len(variants) else None
+        return self._items.get((test.path, test.name)) or by_position
 
-    def run(self, test: tuple[str, int], following: tuple[str, int] | None) -> int:
+    def _run(self, item: Any) -> None:
+        with contextlib.suppress(Exception):  # what was kept for a test that was not asked for
+            item.session._setupstate.teardown_exact(item)
+        function = getattr(item, "function", None)
+        notes = getattr(function, "__dict__", {})
+        notes.pop("__score__", None)
+        try:
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=self._following.get(item))
+        finally:
+            score, weight = notes.get("__score__"), notes.get("__weight__")
+            if score is not None and weight and math.isfinite(float(score)):
+                self.share = float(score) / weight
+        if notes.get("__hide_errors__") and self._errors:
+            self._errors = [AssertionError(str(notes["__hide_errors__"]))]
+
+    def run(self, test: TestId) -> int:
         """Run one test with its fixtures, and raise unless it passes.
 
         Gives True, or the number of its subtests that were skipped if there are any.
         """
-        item = self._find(*test)
+        self._errors, self._reports, self.share = [], [], None
+        item = self._find(test)
         if item is None:
-            error = self._collection_error or self.forgiven.why_absent(_without_parameters(test[0]))
+            absent = self._forgiven.why_absent(test.path, _without_parameters(test.name))
+            error = self._collection_error(test.path) or absent
             raise error or NotPassed("pytest did not find this test")
-        self.forgiven.require_all_defined(item)
-        self._errors, self._reports = [], []
-        next_item = self._find(*following) if following else None
-        if next_item is item or (next_item and not self.forgiven.are_all_defined(next_item)):
-            next_item = None  # it will not run, so no fixture is kept for it
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        self._forgiven.require_all_defined(item)
+        self._run(item)
         # A skipped subtest is no failure. The test's own report is the last of its phase.
         last = {report.when: report for report in self._reports}
-        has_failed = any(report.failed for report in self._reports)
-        if not has_failed and "call" in last and all(report.passed for report in last.values()):
-            return sum(report.skipped for report in self._reports) or True
+        if "call" in last and not any(report.failed for report in self._reports):
+            if all(report.passed for report in last.values()):
+                return sum(report.skipped for report in self._reports) or True
+            if hasattr(last["call"], "wasxfail") and _is_marked_to_fail(item):
+                return True
         raise cause_of(self._errors[0]) if self._errors else NotPassed("it did not pass")
 
-    def answer(self, test: tuple[str, int], following: tuple[str, int] | None) -> Any:
-        """Answer a `SuiteTest`, given as its id and variant, and those of the one after it."""
-        return self.run(test, following) if test[0] else self.names()
+
+def _is_marked_to_fail(item: Any) -> bool:
+    owners = (getattr(item, "function", None), getattr(item, "cls", None))
+    is_expected = any(getattr(one, "__unittest_expecting_failure__", False) for one in owners)
+    return is_expected or bool(item.get_closest_marker("xfail"))
 
 
-def _arguments(folder: str, path: str) -> list[str]:
-    """Give pytest its settings, so that no file of the student's has a say."""
-    plugins = [name for package, name in _IF_INSTALLED.items() if importlib.util.find_spec(package)]
+def words_in(text: str) -> tuple[str, ...]:
+    """List the words in some tests and their settings that call for a plugin."""
+    words = {*_UNUSED.values(), *(word for _, word in PLUGINS.values())}
+    return tuple(sorted(word for word in words if word in text))
+
+
+def plugins_for(text: str) -> list[str]:
+    """List the installed plugins' packages that the text of some tests and settings calls for."""
+    wanted = (package for package, (_, word) in PLUGINS.items() if word in text)
+    return [package for package in wanted if importlib.util.find_spec(package)]
+
+
+def arguments(folder: str, settings: str, text: str) -> list[str]:
+    """Give pytest its options, so that no file of the student's has a say.
+
+    `settings` is the path of the staff's own file of them, and `text` has the tests' `words_in`.
+    """
+    unused = [name for name, word in _UNUSED.items() if word not in text]
+    if "addopts" in text:
+        unused = [name for name in unused if _UNUSED[name] == "\0"]
     return [
-        *(f"--config-file={os.devnull}", f"--rootdir={folder}", f"--confcutdir={folder}"),
-        *("--import-mode=importlib", "--capture=no", "--tb=native", "--color=no"),
+        *(f"--config-file={settings or os.devnull}", f"--rootdir={folder}"),
+        *(f"--confcutdir={folder}", "--capture=tee-sys", "--tb=no", "--color=no", "--maxfail=0"),
         f"--basetemp={os.path.join(folder, '.pytest-tmp')}",
         "--override-ini=tmp_path_retention_policy=failed",
-        *(word for name in _UNUSED for word in ("-p", f"no:{name}")),
-        *(word for name in plugins for word in ("-p", name)),
-        path,
+        *(word for name in unused for word in ("-p", f"no:{name}")),
+        *(word for package in plugins_for(text) for word in ("-p", PLUGINS[package][0])),
     ]
 
 
-def _run_pytest(folder: str, path: str, tests: CollectedTests, *plugins: object) -> None:
+def run_pytest(options: Sequence[str], tests: CollectedTests, *plugins: object) -> str:
+    """Have pytest collect the tests, and serve them. It returns only to say why it could not."""
+    import unittest
+
     import pytest
 
+    main = pytest.main
     pytest.hookimpl(wrapper=True)(CollectedTests.pytest_runtest_makereport)
+    pytest.hookimpl(wrapper=True)(CollectedTests.pytest_make_collect_report)
+    pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_sessionstart)
     pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_runtestloop)
+    pytest.hookimpl(wrapper=True)(Forgiven.pytest_pycollect_makeitem)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    stdout, stderr = sys.stdout, sys.stderr
-    sys.stdout = io.StringIO()
+    said = _Copy(sys.stderr)
+    with (
+        _replaced(unittest, "main"),  # a file may end by running its own tests
+        _replaced(pytest, "main"),
+        contextlib.redirect_stderr(said),
+    ):
+        main([*options], plugins=[tests, *plugins])
+    return " ".join(said.getvalue().split())[-400:]
+
+
+class _Copy(io.StringIO):
+    """Keeps the start of what is written to a stream, which is where pytest complains."""
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__()
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        if self.tell() < _COMPLAINT:
+            super().write(text)
+        return int(self._stream.write(text))
+
+
+@contextlib.contextmanager
+def _replaced(module: Any, name: str) -> Generator[None, None, None]:
+    original = getattr(module, name)
+    setattr(module, name, lambda *args, **kwargs: 0)
     try:
-        pytest.main(_arguments(folder, path), plugins=[tests, *plugins])
+        yield
     finally:
-        sys.stdout, sys.stderr = stdout, stderr
+        setattr(module, name, original)
 
 
 def warm_up(folder: str) -> None:
@@ -152,34 +280,11 @@ def warm_up(folder: str) -> None:
         file.write("import unittest.mock\ndef test_a(tmp_path, capsys):\n    assert [1] == [2]\n")
 
     def serve(tests: CollectedTests) -> None:
-        try:
-            tests.run(("test_a", 0), None)
-        except Exception:
-            return
+        with contextlib.suppress(Exception):
+            tests.run(TestId("test_warm_up.py", "test_a"))
 
+    search = [*sys.path]
     with warnings.catch_warnings():
-        _run_pytest(folder, path, CollectedTests(serve))
+        run_pytest([*arguments(folder, "", ""), path], CollectedTests(serve, Forgiven()))
+    sys.path[:] = search
     del sys.modules["test_warm_up"]
-
-
-def serve_suite(
-    order: SuiteOrder,
-    folder: str,
-    is_own: Callable[[str], bool],
-    serve: Callable[[CollectedTests], NoReturn],
-) -> NoReturn:
-    """Collect the suite, whose files lie in `folder`, and hand its tests to `serve`."""
-    tests = CollectedTests(serve)
-    path = os.path.join(folder, order.path)
-    if os.path.dirname(path) not in sys.path:
-        sys.path.insert(0, os.path.dirname(path))
-    plugins = []
-    if order.is_forgiving:
-        tests.forgiven.install(path, is_own)
-        plugins.append(tests.forgiven)
-    try:
-        _run_pytest(folder, path, tests, *plugins)
-        raise NotPassed("pytest could not start. Check the conftest.py")
-    except BaseException as error:
-        tests.fail_collection(error)
-    raise AssertionError("`serve` never returns")

@@ -1,19 +1,17 @@
 """The keys `tests_of` and `catches`: marks for the bugs that a student's own tests find.
 
-The tests run beside the reference, and then beside each wrong version of it. So nothing that those
-workers say is shown, but for the names of tests that stand in the student's own file, and of
-Python's own exceptions.
+The tests run against the reference, and then against each wrong version of it, apart from that
+code. They see its answers, so nothing that they say is shown, but for the names of tests and lines
+that stand in the student's own file, and of Python's own exceptions.
 """
 
 from __future__ import annotations
 
 import ast
-import base64
 import builtins
 import dataclasses
 import posixpath
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from fractions import Fraction
@@ -29,6 +27,7 @@ from grader.execution.runs import Run
 from grader.execution.student_code import StudentCode
 from grader.execution.suites import list_tests, passed, request_for
 from grader.execution.unbroken import without_syntax_errors
+from grader.execution.worker.suite import words_in
 from grader.execution.workers import Workers
 from grader.intake.source_text import read_text
 from grader.judge.checks.base import Check, CheckResult
@@ -83,13 +82,6 @@ class _Sorted(NamedTuple):
     failing: dict[str, Outcome]
 
 
-def _sealed(code: str) -> str:
-    """Write a file that runs this code, but in whose text a test can look for no bug."""
-    packed = base64.b64encode(zlib.compress(code.encode())).decode()
-    text = f"__import__('zlib').decompress(__import__('base64').b64decode('{packed}'))"
-    return f"__loaded__ = exec(compile({text}, '<code under test>', 'exec'))\n"
-
-
 class _TestRunner:
     """Runs one file of tests against versions of the file under test, each in a new worker."""
 
@@ -106,10 +98,18 @@ class _TestRunner:
         self._workers = workers
         self._every: list[str] = []
 
-    def _beside(self, version: str) -> AbstractContextManager[Run]:
+    def _against(self, version: str) -> AbstractContextManager[Run]:
         task = self._task
-        files = task.files | {task.target: _sealed(version), task.path: self._tests}
-        function = replace(self._function, suites={"": Suite(path=task.path, files=files)})
+        code = task.files | {task.target: version}
+        trees = filter(None, map(parse_if_valid, code.values()))
+        suite = Suite(
+            path=task.path,
+            files={task.path: self._tests},
+            words=words_in(self._tests),
+            modules=tuple(name for tree in trees for name in imported_modules(tree.body)),
+            under_test=code,
+        )
+        function = replace(self._function, suites={"": suite})
         return self._workers.open(RunSpec(function, "secret", alone=True))
 
     def _outcomes(self, run: Run, tests: list[str]) -> Iterator[tuple[str, Outcome]]:
@@ -133,9 +133,9 @@ class _TestRunner:
         only the first failure of a run is believed, and the rest are tried again without it.
         """
         reference = self._task.files[self._task.target]
-        with self._beside(reference) as run:
+        with self._against(reference) as run:
             found = list_tests(run, "")
-            self._every = [] if isinstance(found, Outcome) else found[:_TESTS]
+            self._every = [] if isinstance(found, Outcome) else [t.name for t in found[:_TESTS]]
             failures = self._failures(run, self._every)
         passing, retries = self._every, 0
         failing: dict[str, Outcome] = {}
@@ -146,12 +146,12 @@ class _TestRunner:
             passing = [test for test in passing if test not in failing]
             if not passing or (retries and not failures):
                 return _Sorted(passing, {t: failing[t] for t in self._every if t in failing})
-            with self._beside(reference) as run:
+            with self._against(reference) as run:
                 failures = self._failures(run, passing)
             retries += 1
 
     def _first_failure(self, version: _Version, tests: list[str]) -> tuple[str, Outcome] | None:
-        with self._beside(version.code) as run:
+        with self._against(version.code) as run:
             failures = (pair for pair in self._outcomes(run, tests) if not passed(pair[1]))
             return next(failures, None)
 
@@ -268,8 +268,17 @@ def _how_it_fails(got: Outcome) -> str:
     return f" It raises {kind}." if is_built_in else ""
 
 
-def _wrong_tests(code: StudentCode, file: str, failing: dict[str, Outcome]) -> list[Note]:
-    """Name the tests that fail on right code. Only a name that stands in the file is given."""
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path.replace("\\", "/")))[0]
+
+
+def _wrong_tests(
+    code: StudentCode, file: str, path: str, failing: dict[str, Outcome]
+) -> list[Note]:
+    """Name the tests that fail on right code. Only a name that stands in the file is given.
+
+    Each is shown at the line where it failed. `path` is the name under which the file was run.
+    """
     lines = code.texts[file].shown.split("\n")
     starts = (re.match(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)", line) for line in lines)
     defined = [(found[1], number) for number, found in enumerate(starts, 1) if found]
@@ -279,7 +288,10 @@ def _wrong_tests(code: StudentCode, file: str, failing: dict[str, Outcome]) -> l
         after = max((number for known, number in defined if known in owners), default=0)
         numbers = [number for known, number in defined if known == name]
         if numbers:
-            at = code.line(file, next((n for n in numbers if n > after), numbers[0]))
+            first = next((n for n in numbers if n > after), numbers[0])
+            last = next((number for _, number in defined if number > first), len(lines) + 1)
+            running = (n for where, n, _, _ in got.frames if _stem(where) == _stem(path))
+            at = code.line(file, next((n for n in running if first <= n < last), first))
             message = f"{name} ({at.label}) does not pass on right code, so it can catch nothing."
             notes.append(Note("finding", message + _how_it_fails(got), at))
     return list(dict.fromkeys(notes))[:_NAMED]
@@ -355,7 +367,7 @@ class StudentTestsCheck(Check):
             return [replace(line, status="unchecked") for line in lines]
         runner = _TestRunner(function, task, code, context.workers)
         passing, failing = runner.on_the_reference()
-        notes = _wrong_tests(code, file, failing)
+        notes = _wrong_tests(code, file, task.path, failing)
         if failing and not passing and not runner.imports_the_target():
             module = task.target.removesuffix(".py").replace("/", ".")
             advice = f'The code to test is in {task.target}. Import it by the name "{module}".'

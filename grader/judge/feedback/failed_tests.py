@@ -16,7 +16,8 @@ from grader.values.request import SuiteTest, parse_request
 
 _EXPLANATION = 1500  # characters
 _SKIPS = {"Skipped", "SkipTest", "XFailed"}
-_ASSERTIONS = {"AssertionError", "Failed"}  # the second is pytest's, as for DID NOT RAISE
+# "Failed" is pytest's, as for DID NOT RAISE, and "WrongType" is ours.
+_ASSERTIONS = {"AssertionError", "Failed", "WrongType"}
 
 
 def _is_assertion(got: Outcome) -> bool:
@@ -36,9 +37,11 @@ def failed_test(case: Case, got: Outcome) -> str:
 
 def _failing_line(suite: Suite, got: Outcome) -> str:
     """Quote the line of the tests that was running."""
-    lines, name = suite.files[suite.path].split("\n"), posixpath.basename(suite.path)
     for file, number, _, _ in reversed(got.frames):
-        if file.replace("\\", "/").endswith(f"/{name}") and 0 < number <= len(lines):
+        found = [path for path in suite.files if file.replace("\\", "/").endswith(f"/{path}")]
+        path = max(found, key=len, default="")
+        if path and 0 < number <= len(lines := suite.files[path].split("\n")):
+            name = posixpath.basename(path)
             return f"\n{name}, line {number}: {clip(lines[number - 1].strip(), 200)}"
     return ""
 
@@ -54,6 +57,8 @@ def _missing_definition(function: Function, code: StudentCode, error: Error) -> 
 def what_happened(function: Function, request: SuiteTest, got: Outcome, code: StudentCode) -> str:
     """Complete a sentence that starts with the test's name."""
     line, error = _failing_line(function.suites[request.suite], got), got.error
+    if got.end == "returned" and isinstance(share := got.observed.get("share"), float):
+        return f"gave your code {max(share, 0):.0%} of its points."
     if got.end == "returned":
         return "skipped other parts than it does with right code, and so did not pass."
     if error is None or got.end != "raised":

@@ -74,7 +74,7 @@ def test_tests_may_import_the_solution_through_its_folder(tmp_path, line):
     files = {
         "src/__init__.py": "",
         "src/leap.py": SOLUTION,
-        "tests/test_leap.py": f"{line}\ndef test_century(): assert not {call}(1900)\n",
+        "tests/test_leap.py": f"{line}\ndef test_century(): assert {call}(1900) is False\n",
         "class/ada/src/leap.py": SOLUTION,
         "class/ada/notes.txt": "Done.",
         "class/bo.py": SOLUTION,

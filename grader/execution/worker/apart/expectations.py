@@ -1,0 +1,31 @@
+"""Where the reference gave plain data, so that no object of a student's can answer for it.
+
+A source names how a test came by a value: "LIMIT" for an attribute, "show()" for a call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+
+class Expectations:
+    """Notes what the reference gives, or holds other code to that."""
+
+    def __init__(self, data_sources: Iterable[str] = (), *, is_enforced: bool = False) -> None:
+        self._data_sources = frozenset(data_sources)
+        self._is_enforced = is_enforced
+        self.compares = False  # in the running test, the reference's objects meet plain data
+        self.of_data: set[str] = set()
+        self.of_objects: set[str] = set()
+
+    def want_data(self, sources: Collection[str]) -> bool:
+        return not self._data_sources.isdisjoint(sources)
+
+    def note(self, sources: Iterable[str], *, gave_object: bool) -> None:
+        if not self._is_enforced:
+            (self.of_objects if gave_object else self.of_data).update(sources)
+
+    def may_compare(self) -> bool:
+        """Say whether an object may be asked if it equals something that is not of its side."""
+        self.compares |= not self._is_enforced
+        return self.compares
