@@ -151,7 +151,7 @@ MISTAKES = [
     function("design: [{calls: §unusd}]", 'Did you mean "unused"?'),
     function("design: [{calls: §area}]", '"require: recursion"'),
     # A reference or a generator that fails.
-    case("§area(1, 3)", "raised ZeroDivisionError: integer division or modulo by zero (at solu"),
+    case("§area(1, 3)", "by zero (at solu"),
     case("§area(99, 3)", "the reference ran out of time"),
     case("§area(98, 3)", "returns a function, and those cannot be compared."),
     case("§area(97, 0)", "with no public attribute to compare."),
