@@ -70,3 +70,15 @@ def test_a_stored_run_of_every_kind_of_check_opens_whole(tmp_path):
     assert run("report", "out", cwd=course).returncode == 0
     assert (course / "out" / "grades.csv").read_bytes() == grades
     assert "<svg" in (course / "out" / "students" / "bo.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_kit_judges_the_plots_that_it_holds_whole_and_leaves_the_rest(tmp_path):
+    kit = STORED / "plots" / "bank.kit.json"
+    plan, right = grader.load_bank(kit), (kit.parent / "solution.py").read_text()
+    marks = []
+    for work in (right, right.replace("4, 1, 5", "4, 2, 5")):
+        (tmp_path / "hw.py").write_text(work)
+        result = grader.grade(plan, tmp_path / "hw.py", isolation=ISOLATION)
+        marks.append((result.score, result.unchecked))
+    assert marks == [(5, 2), (4, 2)]
+    assert holds(json.loads(kit_bytes(plan)), json.loads(kit.read_bytes()))

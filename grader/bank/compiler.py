@@ -18,6 +18,7 @@ from grader.bank.expectations import Answers, changed_arguments
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference, files_in
 from grader.bank.leaks import Secrets
+from grader.bank.long_iterators import with_own_take
 from grader.bank.outline import outline_of
 from grader.bank.processes import (
     USUAL_PROCESSES,
@@ -30,6 +31,7 @@ from grader.bank.rehearsal import Rehearsal
 from grader.bank.rubric import rubric_of
 from grader.bank.staff_code import StaffCode
 from grader.bank.suites.compiler import LeftOutTest, SuiteCompiler, groups_of
+from grader.bank.tiny_answers import with_scale
 from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loads
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.sandbox import backends
@@ -143,6 +145,21 @@ class _Compiler:
             for group, own in zip(spec.groups, drafts, strict=True)
         ]
 
+    def _settled(
+        self, function: Function, drafts: list[list[UnansweredCase]]
+    ) -> tuple[list[list[UnansweredCase]], list[list[list[Outcome]]]]:
+        """Run the cases, and again for as long as any needs to draw more or less of an iterator."""
+        while True:
+            outcomes = self._outcomes(function, drafts)
+            settled = [
+                [with_own_take(*pair, function, self._run) for pair in zip(own, got, strict=False)]
+                + own[len(got) :]
+                for own, got in zip(drafts, outcomes, strict=True)
+            ]
+            if settled == drafts:
+                return drafts, outcomes
+            drafts = settled
+
     def _with_effects(
         self, function: Function, answered: list[tuple[UnansweredCase, list[Outcome]]], key: Key
     ) -> Function:
@@ -185,11 +202,11 @@ class _Compiler:
             for index, group in enumerate(spec.groups)
         ]
         self._check_hooks(function, [parse_request(own[0].request) for own in drafts if own], key)
-        outcomes = self._outcomes(function, drafts)
+        drafts, outcomes = self._settled(function, drafts)
         answered = [list(zip(*pair, strict=False)) for pair in zip(drafts, outcomes, strict=True)]
         function = self._with_effects(function, [pair for own in answered for pair in own], key)
         answers = Answers(function, self._run, self.calls, self._hooks, self._places)
-        return function, [[answers.case(*pair) for pair in own] for own in answered]
+        return function, with_scale([[answers.case(*pair) for pair in own] for own in answered])
 
     def _groups(self, function: Function, key: Key) -> Function:
         spec, at = self._bank.functions[function.name], self._places.at

@@ -35,6 +35,7 @@ from grader.values.compare import agrees_with_stated, same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.english import clip
 from grader.values.libraries import advice_on_import
+from grader.values.limits import TOO_DEEP, UNWATCHABLE
 from grader.values.refusal import refusal_of_step
 from grader.values.request import (
     Scenario,
@@ -269,6 +270,13 @@ class Answers:
                 place = self._places.at(*self._key(draft, step))
                 raise ReferenceViolation(place, f"{problem} {found.way_out}")
         only = expected[0]
+        is_cut = any(TOO_DEEP in text or text == UNWATCHABLE for text in only.changed.values())
+        if is_cut and self._function.arguments == "changed" and not draft.check:
+            problem = "changes an argument that is too long to compare to its end"
+            advice = 'Shorten it, or write "steps" that look into it.'
+            raise ReferenceViolation(
+                draft.place, f"for {self._call(draft, 0)}, the reference {problem}. {advice}"
+            )
         is_silent = only.value == "null" and not (only.raises or only.printed or draft.check)
         call = parse_call(draft.request) if is_silent and self._trials < _TRIALS else None
         if call and call.names:

@@ -40,6 +40,7 @@ _GIVEN = {
     "np": "import numpy as np",
     "pandas": "import pandas",
     "pd": "import pandas as pd",
+    "datascience": "import datascience",
 }
 
 

@@ -9,6 +9,7 @@ from grader.bank.reference_run import ReferenceRun
 from grader.model.plan import Function, Job
 from grader.values.codec import decode
 from grader.values.comparison import Comparison
+from grader.values.limits import TOO_DEEP
 from grader.values.refusal import refusal
 from grader.values.render import kind_of, to_source
 from grader.values.request import Call, Scenario
@@ -32,7 +33,8 @@ def hidden_change(function: Function, call: Call, run: ReferenceRun, how: Compar
             continue
         _, before, _, after, last = outcomes
         changed = decode(last.value)
-        if before.value != after.value and (found := refusal(changed, _NAME, how)):
+        is_unseen = before.value != after.value or TOO_DEEP in last.value
+        if is_unseen and (found := refusal(changed, _NAME, how)):
             way_out = "To compare only public attributes, add: compare: {objects: public}"
             if found.instead:
                 pasted = json.dumps([*steps, found.instead], ensure_ascii=False)

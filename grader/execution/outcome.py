@@ -75,6 +75,7 @@ class Screen(Struct, frozen=True):
     shown: str = ""  # with the prompts: what Python writes to standard output
     whole_lines: str = ""  # `shown` without an unfinished line just before a read
     turns: tuple[Turn, ...] = ()  # none unless it read a line
+    errors: str = ""  # the start of what it wrote to standard error
 
     @property
     def transcript(self) -> str:
@@ -119,6 +120,14 @@ class Outcome(Struct, gc=False):
     @property
     def printed(self) -> str:
         return self.screen.printed
+
+    @property
+    def complaint(self) -> str:
+        """What a step that exits with a failure says on standard error, as `sys.exit` does too."""
+        if self.end != "exit" or not self.status:
+            return ""
+        said = self.error.message if self.error else ""
+        return self.screen.errors + ("" if said.lstrip("-").isdigit() or not said else f"{said}\n")
 
     @property
     def bare(self) -> str:

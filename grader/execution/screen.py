@@ -7,6 +7,8 @@ from typing import NamedTuple
 from grader.execution.outcome import Screen, Turn
 from grader.execution.sandbox.supervisor import LastOutput
 
+_ERRORS_KEPT = 10_000  # bytes, which is enough for a usage message
+
 
 class _Read(NamedTuple):
     offset: int  # bytes that were printed before it
@@ -27,12 +29,16 @@ class ScreenRecorder:
 
     def __init__(self) -> None:
         self._printed = bytearray()
+        self._errors = bytearray()
         self.reads: list[_Read] = []
         self.size = 0  # bytes, on both streams
 
     def add_output(self, data: bytes) -> None:
         self._printed += data
         self.size += len(data)
+
+    def add_errors(self, data: bytes) -> None:
+        self._errors += data[: _ERRORS_KEPT - len(self._errors)]
 
     def add_read(self, prompt: str | None, typed: str | None) -> None:
         self.reads.append(_Read(len(self._printed), prompt, typed))
@@ -70,4 +76,5 @@ class ScreenRecorder:
             shown="".join(shown) + rest,
             whole_lines="".join(whole_lines) + rest,
             turns=tuple(turns),
+            errors=_text(self._errors),
         )

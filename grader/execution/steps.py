@@ -98,6 +98,8 @@ class _CaseReader:
             screen.add_read(prompt, typed and typed[: protocol.MAX_TYPED])
             supervisor.charge(len(prompt or ""))
         elif kind in (protocol.STDERR, protocol.READ, protocol.ENTER, protocol.LEAVE):
+            if kind == protocol.STDERR:
+                screen.add_errors(payload)
             screen.size += len(payload)
             supervisor.charge(len(payload) + protocol.FRAME_COST)
         elif kind == protocol.GIVE_UP:

@@ -67,6 +67,7 @@ def expectation(
         changed=outcome.changed if function.arguments != "free" else {},
         files=outcome.files,
         status=outcome.status,
+        complaint_lines=len(outcome.complaint.splitlines()),
         turns=screen.excerpt(),
     )
 
@@ -173,10 +174,26 @@ def _value(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Ite
         yield Mismatch("wrong_value", "", expected, actual)
 
 
+def _differs_only_in_stream(wanted: Expected, bare: str, got: Outcome, how: Comparison) -> bool:
+    """Whether code that exits with a failure gives its message on the other stream.
+
+    The words of a message that the reference writes to standard error are free on either.
+    """
+    if not (wanted.status and got.status):
+        return False
+    if got.complaint:
+        return same(bare, got.bare + got.complaint, how)
+    lines = got.bare.splitlines(keepends=True)
+    lengths = range(1, wanted.complaint_lines + 1)
+    return any(same(bare, "".join(lines[:-length]), how) for length in lengths)
+
+
 def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> Iterator[Mismatch]:
     screen = got.screen
     if wanted.pattern is not None and not wanted.raises and type(decode(wanted.value)) is not str:
-        readings = dict.fromkeys((screen.printed, screen.bare, screen.whole_lines))
+        readings = dict.fromkeys(
+            (screen.printed, screen.bare, screen.whole_lines, screen.bare + got.complaint)
+        )
         if not any(fits_pattern(wanted.pattern, text, how, hooks) for text in readings):
             yield Mismatch("wrong_output", "pattern", wanted.pattern, got.printed)
     elif wanted.printed is not None and not same(wanted.printed, got.printed, how):
@@ -187,6 +204,7 @@ def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> It
             same(bare, screen.bare, how)
             or same(wanted.whole_lines or bare, screen.whole_lines, how)
             or same(wanted.shown or wanted.printed, screen.shown, how)
+            or _differs_only_in_stream(wanted, bare, got, how)
         )
         if not is_same:
             yield Mismatch("wrong_output", "", bare, got.bare)

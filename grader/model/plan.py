@@ -83,6 +83,7 @@ class Expected(Record, frozen=True, kw_only=True):
     changed: dict[str, str] = {}  # arguments afterwards, by position
     files: dict[str, str] = {}
     status: int = 0
+    complaint_lines: int = 0  # that it writes to standard error, where it exits with a failure
     drawn: str = ""  # the figures that it must leave drawn, as an encoded list
     ending: Ending = "usual"
     turns: tuple[tuple[str, str | None], ...] = ()  # the reference's dialogue, for a report

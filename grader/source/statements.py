@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from grader.source.names import bound_names, changed_names
+from grader.source.notebook import last_values
 from grader.source.plain_definitions import PlainDefinition, parse_quickly
 from grader.source.recovery.parse import BrokenCode, broken_from, parse
 from grader.source.trees import DEFINITIONS, first_line
@@ -94,7 +95,9 @@ def build(
         units.append(Statement("broken", broken.first, broken.last, names, None))
 
     quick = None if needs_every_tree or cell_starts else parse_quickly(code, file)
-    for piece in quick or parse(code, file, cell_starts):
+    pieces = quick or parse(code, file, cell_starts)
+    shown = last_values.shown_in(code, pieces, cell_starts) if cell_starts else {}
+    for piece in pieces:
         if isinstance(piece, PlainDefinition):
             units.append(Statement("safe", piece.first, piece.last, (piece.name,), piece.code))
             continue
@@ -103,7 +106,7 @@ def build(
             continue
         for statement in _apart(piece):
             try:
-                compiled = compile_statement(statement, file, flags)
+                compiled = compile_statement(shown.get(statement, statement), file, flags)
             except SyntaxError as error:
                 lose(broken_from(error, statement))
                 continue
@@ -114,6 +117,8 @@ def build(
             flags |= compiled.co_flags & LAZY_ANNOTATIONS
             span = first_line(statement), statement.end_lineno or statement.lineno
             names, changes = tuple(bound_names(statement)), tuple(changed_names(statement))
+            if statement in shown:
+                names += ("_",)
             units.append(Statement(_kind(statement), *span, names, compiled, changes))
             statements.append(statement)
     return units, errors, statements

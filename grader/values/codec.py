@@ -62,7 +62,7 @@ dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=
 class Encoder:
     """Turns one value into JSON data. A kind calls `tree`, `each` and `packed` for its parts."""
 
-    def __init__(self, take: int, loose: bool) -> None:
+    def __init__(self, take: int, loose: bool, far: bool = False) -> None:
         self.take = take
         self.loose = loose
         self.room = MAX_TEXT
@@ -74,7 +74,8 @@ class Encoder:
         self.made = 0  # how many of those a property made anew
         self.stored: dict[int, Any] = {}  # by id: what the objects met so far keep
         # Characters for what lies deeper than `MAX_DEPTH`. Watching a value must stay cheap.
-        self.far_room = MAX_TEXT // 4 if take else 0
+        self.far_room = MAX_TEXT // 4 if take or far else 0
+        self._goes_far = far
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -149,7 +150,7 @@ class Encoder:
         if type(value) is Instance and not any(map(children, value.attributes.values())):
             return encode_instance(value, self)  # it was cut short here when it was first encoded
         rest = {} if is_loop else far_attributes(value, self)
-        hidden = TOO_DEEP if self.finds_hidden and rest is None else ""
+        hidden = TOO_DEEP if (self.finds_hidden or self._goes_far) and rest is None else ""
         return encode_instance(Instance(type(value).__name__, rest or {}, hidden), self)
 
     def _container(self, value: Any, cls: type) -> Any:
@@ -166,17 +167,18 @@ class Encoder:
         return {base.__name__: sorted(self.each(base.__iter__(value)), key=dumps)}
 
 
-def encode(value: Any, take: int = TAKE, *, loose: bool = False) -> str:
+def encode(value: Any, take: int = TAKE, *, loose: bool = False, far: bool = False) -> str:
     """Write a value as text, drawing up to `take` items from each iterator in it.
 
     A `take` of 0 is for a value that is only being watched, and is not an answer: its objects are
-    not searched for hidden content either. `loose` writes every sequence as a list.
+    not searched for hidden content either. `loose` writes every sequence as a list. `far`
+    follows a watched chain of objects to its end, as an answer's always is.
     """
     if value is True:
         return "true"
     if value is False:
         return "false"
-    encoder = Encoder(take, loose)
+    encoder = Encoder(take, loose, far)
     text = dumps(encoder.tree(value))
     if len(text) - encoder.packed_text > MAX_TEXT:
         raise Unusable(TOO_LARGE)

@@ -27,6 +27,8 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     names: str = "ignore"
     plots: str = "compare"
     styles: str = "ignore"
+    # No key of a bank: the size of the function's largest answer, where some answers are tiny.
+    scale: float = 0.0
 
     def for_items(self) -> Comparison:
         """Give the comparison for a collection's items: `order: any` is for the outermost alone."""

@@ -7,7 +7,17 @@ import sys
 from collections.abc import Iterable
 
 DATA_SCIENCE = frozenset(
-    ("numpy", "pandas", "matplotlib", "seaborn", "scipy", "sklearn", "networkx", "statsmodels")
+    (
+        "numpy",
+        "pandas",
+        "matplotlib",
+        "seaborn",
+        "scipy",
+        "sklearn",
+        "networkx",
+        "statsmodels",
+        "datascience",
+    )
 )
 
 # Libraries that are installed under another name than they are imported by.

@@ -8,11 +8,13 @@ from typing import Any
 MAX_TEXT = 2_000_000  # characters of encoded text, not counting packed data
 MAX_PACKED = 24 << 20  # bytes of packed data: the content of tables and plots
 MAX_DEPTH = 60
-TAKE = 1000  # items drawn from an iterator, unless the bank says otherwise
+TAKE = 1000  # items drawn from an iterator, unless the request says otherwise
+COUNT = -1  # as a request's `take`: each iterator is only counted, as far as there is time to
 
 TOO_LARGE = "is too large to check"
 TOO_MUCH_DATA = f"{TOO_LARGE} (tables and plots may hold {MAX_PACKED >> 20} MB of data)"
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+UNWATCHABLE = '{"instance":["enormous or circular",[]]}'  # an argument that cannot be encoded
 
 _MAX_COLLISIONS = 32  # keys of one hash, which make a set quadratic to build
 

@@ -80,6 +80,8 @@ def _shown(value: Any, source: str, how: Comparison, depth: int = 0) -> str | No
         look = each(value)
         return look and f"sorted({look} for {name} in {source})"
     items = items_of(value)
+    if _why_not(value, how) and items is not None:
+        return f"list({source})"
     if items is None:
         return None
     if look := each(items):
@@ -139,12 +141,12 @@ def refusal(value: Any, source: str, how: Comparison) -> Refusal | None:
         return Refusal(
             problem, f"Compare what it shows, by writing this instead: {pasted}", instead
         )
-    if type(found) is not Instance:
+    if type(found) is Plot:
         return Refusal(problem, _WITHOUT_PLOTS)
     if operand and (instead := _predictions(value, operand)):
         way_out = "Compare its predictions, by writing this, with rows of your own, instead"
         return Refusal(problem, f"{way_out}: {_pasted(instead)}")
-    if found is not value or found.attributes:
+    if found is not value or type(found) is not Instance or found.attributes:
         way_out += " Or, to compare only public attributes, add: compare: {objects: public}"
     elif operand and found.kind not in ("function", "method", "coroutine"):
         way_out += f" {_only_the_type(source)}"

@@ -37,10 +37,10 @@ class ColumnPair(NamedTuple):
     def first_difference(self, same: Same, rows: int) -> int | None:
         """Find the first of so many rows in which the two differ."""
         how = self.how
-        relative, absolute = margins(how, is_float=True)
+        relative, _ = margins(how, is_float=True)
         for row, a, b in zip(range(rows), self.expected, self.actual, strict=False):
             if type(a) is float and type(b) is float:
-                if not math.isclose(a, b, rel_tol=relative, abs_tol=absolute):
+                if not (math.isclose(a, b, rel_tol=relative) or close(a, b, how)):
                     return row
             elif type(a) in (int, str) and type(b) is type(a) and a == b:
                 continue

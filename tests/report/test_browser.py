@@ -1,16 +1,18 @@
 """The pages in real Chromium."""
 
+import json
 import os
 import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from helpers import write
+from helpers import ISOLATION, write
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 from report import made_up
 from report.made_up import MARKUP
 
+from grader import grade, load_bank
 from grader.report.overview import index_page, summarise
 from grader.report.pages import staff_page, student_page
 
@@ -201,3 +203,32 @@ def test_a_large_class_can_be_sorted_and_searched(visit):
     page.fill("#search", "s1")
     page.click("#all")
     assert len(shown()) == 1111
+
+
+def notebook(plot, table):
+    cells = ["import pandas as pd\nsold = pd.DataFrame({'n': [4, 6, 5]}, list('abc'))", plot, table]
+    return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
+
+
+def test_a_wrong_plot_and_a_short_table_point_at_the_difference(visit, tmp_path):
+    bank = "format: 1\nreference: right.ipynb\nfunctions:\n"
+    for name in ("plot_1", "kept"):
+        bank += f"  {name}: {{groups: [{{name: A, points: 1, cases: [{name}]}}]}}\n"
+    right = notebook("sold.plot.bar()", "kept = sold")
+    wrong = notebook("sold.replace(6, 12).plot.bar()", "kept = sold.drop('b')")
+    write(tmp_path, {"bank.yaml": bank, "right.ipynb": right, "hw.ipynb": wrong})
+    result = grade(load_bank(tmp_path / "bank.yaml"), tmp_path / "hw.ipynb", isolation=ISOLATION)
+    page = visit(student_page(result))
+    unfold(page)
+    plot, table = (page.locator(".case").filter(has=page.locator(tag)) for tag in ("svg", "table"))
+    assert "cell 2" in plot.inner_text().lower()
+    assert "sold.replace(6, 12).plot.bar()" in plot.inner_text()
+    expected, actual = plot.locator("svg").all()
+    assert (
+        expected.locator("text").all_text_contents() == actual.locator("text").all_text_contents()
+    )
+    rings = [svg.locator("path[color='#c5221f']").bounding_box() for svg in (expected, actual)]
+    assert rings[0]["y"] > rings[1]["y"] + 50  # each is at the top of its own bar
+    assert "lacks the row labelled 'b'" in page.locator("body").inner_text()
+    marked = [side.locator("mark").all_text_contents() for side in table.locator("table").all()]
+    assert marked == [["b", "6"], []]

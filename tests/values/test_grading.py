@@ -22,6 +22,7 @@ BODIES = {
     "chart": "plt.bar(table.shop, table.sold); plt.title('Sold'); plt.show()",
     "axes": "return table.sold.plot()",
     "mean": "table.sold.hist(); return table.sold.mean()",
+    "saved": "table.sold.plot(); plt.savefig('a.svg'); plt.close()",
     "count": "return len(table)",
     "any_title": "table.sold.plot(title='Mine')",
 }
@@ -40,6 +41,8 @@ functions:
     groups: [{name: A, points: 1, cases: [{call: axes(sales()), returns: {y: [1, 2, 4]}}]}]
   mean:
     groups: [{name: A, points: 1, cases: [mean(sales())]}]
+  saved:
+    groups: [{name: A, points: 1, cases: [saved(sales())]}]
   count:
     groups: [{name: A, points: 1, cases: [count(sales())]}]
   any_title:
@@ -82,6 +85,10 @@ def lesson(tmp_path_factory):
         ("axes", "plt.plot(table.sold); plt.show(); plt.close()"),
         ("axes", "plt.plot(table.sold); plt.show(); return plt.gcf()"),
         ("mean", "plt.plot([1]); plt.show(); plt.hist(table.sold); return 7 / 3"),
+        ("axes", "plt.plot(table.sold); return plt"),
+        ("axes", "figure, axes = plt.subplots(); axes.plot(table.sold); return figure, axes"),
+        ("saved", "plt.plot(table.sold)"),
+        ("saved", "plt.plot(table.sold); plt.savefig('a.svg'); plt.clf(); plt.plot([0, 1])"),
         ("count", "table.plot(); return 3"),
         ("any_title", "return table.plot.bar(title='Other')"),
     ],
@@ -94,11 +101,16 @@ def test_a_right_table_or_plot_earns_its_marks(lesson, name, body):
     ("name", "body", "words"),
     [
         ("totals", "return table.groupby('shop').sold.max()", "4 in the row labelled 'a', but"),
-        ("totals", "return table.groupby('shop').sum()", "(a DataFrame), but should return"),
+        (
+            "totals",
+            "return table.groupby('shop').sum()",
+            "returned a DataFrame, but should return a Series.",
+        ),
         ("add_tax", "table['tax'] = 1", "It has 1 in row 1, column 'tax', but should have 2.0"),
         ("sample", "return table", "it needs two of the rows"),
         ("chart", "plt.bar(table.shop, table.sold)", "drew the wrong plot. It has no title"),
         ("chart", "pass", "did not draw the plot"),
+        ("saved", "pass", "did not draw the plot"),
         ("axes", "table.sold.cumsum().plot()", "returned the wrong plot. It has a line"),
         ("mean", "return 7 / 3", "did not draw the plot"),
         ("any_title", "table.plot()", "it needs a title"),

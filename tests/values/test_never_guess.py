@@ -44,24 +44,23 @@ class Stack:
 
 class Heat:
     def __init__(self, celsius):
-        self._kelvin = celsius + 273
+        self._celsius = celsius
     @property
     def celsius(self):
-        return self._kelvin - 273
+        return self._celsius
 
 class Square:
     def __init__(self, side):
-        self.side, self._area, self._cache = side, side * side, {1: 2}
+        self.side, self._known = side, {}
         self.lock, self.rng = threading.Lock(), random.Random(0)
 
 class Chain:
     def __init__(self, *items):
-        self.head, self._size = None, 0
+        self.head = None
         for item in items:
             self.add(item)
     def add(self, item):
         self.head = types.SimpleNamespace(item=item, next=self.head)
-        self._size += 1
 
 @dataclasses.dataclass(slots=True)
 class Hand:
@@ -214,6 +213,7 @@ def test_times_and_missing_values_differ_from_what_only_looks_like_them(one, oth
         "{'a': Card(n), 'b': 3}",
         "(3, Hand({Card(n)}))",
         "hashlib.sha256(bytes(n))",
+        "Hand(iter([n]))",
     ],
 )
 def test_hidden_content_is_refused_with_an_expression_that_shows_it(source):

@@ -1,4 +1,8 @@
-"""Private attributes that are no part of an object's content do not get a bank refused."""
+"""A private attribute gets a bank refused, unless it is empty, a tool, or shown in public."""
+
+import logging
+import random
+import threading
 
 import pytest
 
@@ -17,41 +21,36 @@ class Till:
         self.total += price
 
 
-class Disc:
+class Payment:
     def __init__(self):
-        self.radius = 2
-        self._area = None
+        self.amount, self._memo = 5, None
 
-    def use(self, radius):
-        self.radius, self._area = radius, None
-        self.area()
-
-    def area(self):
-        if self._area is None:
-            self._area = 3 * self.radius**2
-        return self._area
+    def use(self, amount):
+        self._memo = amount
 
 
-class Powers:
+class Basket:
     def __init__(self):
-        self.base = 2
-        self._known = {}
+        self._items, self._spare = [], {}
+        self._a, self._b, self._c = threading.Lock(), logging.getLogger("shop"), random.Random(0)
 
-    def use(self, base):
-        self.base = base
-        self._known.clear()
-        self.power(3)
+    def use(self, item):
+        self._items.append(item)
+        self._last = item
 
-    def power(self, n):
-        if n not in self._known:
-            self._known[n] = self.base**n
-        return self._known[n]
+    @property
+    def items(self):
+        return tuple(self._items)
+
+    @property
+    def last(self):
+        return self._last
 
 
 class Node:
     def __init__(self, value, parent=None):
         self.value, self.left = value, None
-        self._parent, self._height = parent, 1
+        self._parent = parent
 
 
 class Line:
@@ -60,42 +59,7 @@ class Line:
 
     def use(self, value):
         self._tail.left = Node(value, self._tail)
-        self._tail._height += 1
         self._tail = self._tail.left
-
-
-class ReadTally(Till):
-    def sales(self):
-        return self._sales
-
-
-class Clicker:
-    def __init__(self):
-        self.name, self._clicks = "door", 0
-
-    def use(self, _):
-        """Count a click."""
-        self._clicks += 1
-
-
-class FirstBid:
-    def __init__(self):
-        self.lot, self._bid = 1, None
-
-    def use(self, amount):
-        if self._bid is None:
-            self._bid = amount
-        return self._bid
-
-
-class Register:
-    def __init__(self):
-        self.room, self._seats = 1, {}
-
-    def use(self, pupil):
-        if pupil not in self._seats:
-            self._seats[pupil] = len(self._seats)
-        return self._seats[pupil]
 
 
 def used(cls, *arguments):
@@ -105,14 +69,14 @@ def used(cls, *arguments):
     return decode(encode(made))
 
 
-@pytest.mark.parametrize("cls", [Till, Disc, Powers, Line])
-def test_a_tally_a_cache_and_a_link_within_the_object_are_not_content(cls):
+@pytest.mark.parametrize("cls", [Basket, Line])
+def test_tools_and_what_public_attributes_lead_to_are_accounted_for(cls):
     assert refusal(used(cls, 4, 5), "f()", STRICT) is None
     assert not same(used(cls, 4, 5), used(cls, 4, 6), STRICT)
 
 
-@pytest.mark.parametrize("cls", [ReadTally, Clicker, FirstBid, Register])
-def test_content_that_only_looks_like_those_is_refused(cls):
+@pytest.mark.parametrize("cls", [Till, Payment])
+def test_anything_else_is_refused_whatever_its_name(cls):
     assert "private attribute" in refusal(used(cls, 4, 5), "f()", STRICT).problem
 
 
@@ -140,5 +104,7 @@ def test_a_chain_that_is_only_watched_is_not_walked_to_its_end():
     for value in range(100):
         line.use(value)
     before = encode(line, 0)
+    whole = encode(line, 0, far=True)
     line.use(100)
     assert encode(line, 0) == before
+    assert encode(line, 0, far=True) != whole

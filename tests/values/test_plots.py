@@ -233,6 +233,11 @@ ALIKE = {
     ],
     "pair plot": ["sns.pairplot(big[['x', 'y', 'h']], hue='h')"] * 2,
     "joint plot": ["sns.jointplot(big, x='x', y='y'); sns.rugplot(big.x)"] * 2,
+    "a line at zero": ["(s - 3).plot.bar()", "(s - 3).plot.bar(); plt.axhline(0)"],
+    "a colour for each": [
+        "sns.stripplot(big, x='g', y='y', hue='g')",
+        "sns.stripplot(big, x='g', y='y')",
+    ],
     "polar": ["plt.polar(t.n, t.v)", "plt.subplot(polar=True).plot(t.n, t.v, 'r')"],
 }
 
@@ -304,6 +309,11 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         (ALIKE["sizes"][0], DOTS, "points of one size"),
         (ALIKE["sizes"][2], "plt.scatter(big.x, big.y, s=20 * big.w)", "sizes show the wrong"),
         ("plt.bar(t.n, t.v, color=np.where(t.v > 4, 'r', 'b'))", "plt.bar(t.n, t.v)", "one colour"),
+        ("plt.scatter(t.n, t.v, color=plt.cm.Reds(t.n / 11))", "plt.scatter(t.n, t.v)", "colour"),
+        ("plt.hist(t.v, [0, 2, 10])", "plt.bar([1, 6], [2, 10])", "bars of one width"),
+        ("plt.bar(s.index, s)", "plt.bar(s.index, s); plt.xticks([])", "at 'a'"),
+        ("plt.imshow(wide, norm='log')", "plt.imshow(wide)", "on a log scale"),
+        (LINE + "plt.figtext(0.5, 0, 'Day')", LINE + "plt.xlabel('Night')", "should have 'Day'"),
         (LINE, LINE + "plt.xlim(5, 9)", "out of view"),
         ("s.plot.bar()", "s.plot.bar(ylim=(0, 5))", "out of view"),
         ("t.v.plot(xlim=(0, 5))", "t.v.plot()", "should run from 0 to 5"),

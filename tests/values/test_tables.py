@@ -31,6 +31,11 @@ EVERY_DTYPE = pd.DataFrame(
         "month": DAYS.to_period("M"),
         "wait": DAYS - DAYS[0],
         "size": pd.Categorical(["L", None, "S"], ["S", "M", "L"], ordered=True),
+        "clock": [datetime.time(9, 30), None, "closed"],
+        "moments": [pd.Timestamp(0), datetime.timedelta(1, 5), datetime.datetime(2031, 1, 2, 3)],
+        "blank": pd.Series(["a", None, np.nan], dtype=object),
+        "complex": [1j, 2, 3],
+        "sparse": pd.arrays.SparseArray([0, 0, 1]),
         "band": pd.cut([1, 5, 9], [0, 4, 10]),
     }
 )
@@ -43,6 +48,8 @@ TABLES = {
     "two levels": SALES.groupby(["shop", "year"]).agg(["min", "max"]),
     "pivot": SALES.pivot(index="shop", columns="year", values="sold"),
     "dated": pd.Series([1, 2, 3], index=DAYS),
+    "monthly": pd.Series([1, 2], pd.date_range("2031", periods=2, freq="MS", tz="Asia/Tokyo")),
+    "hourly": pd.Series([1, 2], pd.timedelta_range(0, periods=2, freq="h")),
     "repeated labels": pd.concat([SALES, SALES], axis=1),
 }
 
@@ -71,6 +78,27 @@ def test_a_table_is_rebuilt_as_it_was(name):
 def test_a_tables_source_makes_it_again(name):
     made = eval(to_source(crossed(TABLES[name])), {"pandas": pandas})
     assert told(TABLES[name], made, names="compare") is None
+    assert getattr(made.index, "freq", None) == getattr(TABLES[name].index, "freq", None)
+
+
+@pytest.mark.parametrize("renumbered", [False, True])
+def test_a_missing_or_extra_row_is_named_and_no_other_is_marked(renumbered):
+    short = SALES.drop(1).reset_index(drop=True) if renumbered else SALES.drop(1)
+    assert "lacks the row labelled 1 ('b', 1, 2.0)" in told(SALES, short)
+    assert "too many is the row labelled 1 ('b'" in told(short, SALES)
+    expected, actual = difference("table", crossed(SALES), crossed(short)).tables
+    assert ({row for row, _ in expected.marked}, actual.marked) == ({1}, ())
+
+
+def test_a_data_8_table_is_compared_and_passed_as_a_table():
+    datascience = pytest.importorskip("datascience", reason="it is installed by .ci/pandas-2")
+    table = datascience.Table().with_columns("n", [2, 1], "name", ["b", "a"])
+    assert told(table.sort("n"), table.take([1, 0])) is None
+    assert "right rows in the wrong order" in told(table.sort("n"), table)
+    assert difference("t", crossed(table), crossed(table.take(0))).actual.startswith("Table of 1")
+    made = eval(to_source(crossed(table)), {"pandas": pandas, "datascience": datascience})
+    for copy in (revive(encode(table)), made):
+        assert (type(copy), list(copy.column("name"))) == (datascience.Table, ["b", "a"])
 
 
 @pytest.mark.parametrize("column", EVERY_DTYPE)

@@ -11,6 +11,7 @@ from typing import Any
 
 from grader.values.codec import Unusable, encode
 from grader.values.kinds.table import kind_for
+from grader.values.limits import UNWATCHABLE
 
 _PLAIN = (int, float, str, bool, bytes, type(None))
 
@@ -24,9 +25,9 @@ def _marshalled(value: Any) -> bytes | None:
 
 def _encoded(value: Any) -> str:
     try:
-        return encode(value, 0)
+        return encode(value, 0, far=True)
     except Unusable:
-        return '{"instance":["enormous or circular",[]]}'
+        return UNWATCHABLE
 
 
 class MutationObserver:

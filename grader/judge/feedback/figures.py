@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from grader.execution.outcome import Frame
 from grader.model.hook_api import Explanation
 from grader.model.result import Difference, Grid
 from grader.values.compare import same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch, parting
 from grader.values.english import clip
+from grader.values.kinds.plots.comparing import nearest
 from grader.values.kinds.plots.standin import Plot
 from grader.values.kinds.tables.standin import Table
 from grader.values.pictures import pictures_of
@@ -32,6 +34,14 @@ def _around(text: str, at: int) -> tuple[str, int]:
 def is_drawn(value: Any) -> bool:
     """Whether reports draw this value, so that a sentence need not quote it."""
     return type(value) in (Table, Plot)
+
+
+def lines_that_drew(expected: Any, actual: Any) -> tuple[Frame, ...]:
+    """Give the places in the student's code at which a wrong plot was drawn."""
+    if type(expected) is not Plot or type(actual) is not Plot:
+        return ()
+    places = sorted(nearest(expected, actual.candidates()).drawn_at)
+    return tuple((file, line, "<module>", 0) for file, line in places)
 
 
 def _drawn(subject: str, expected: Any, actual: Any, how: Comparison) -> Difference | None:

@@ -17,18 +17,24 @@ from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
 from grader.judge.feedback.failed_tests import what_happened
-from grader.judge.feedback.figures import argument_grids, difference, is_drawn, value_grids
+from grader.judge.feedback.figures import (
+    argument_grids,
+    difference,
+    is_drawn,
+    lines_that_drew,
+    value_grids,
+)
 from grader.judge.feedback.pasting import code_to_paste
 from grader.model.errors import GraderError
 from grader.model.hook_api import Explanation
 from grader.model.plan import Case, Expected, Function
 from grader.model.result import CaseResult, Difference
 from grader.values import render
-from grader.values.codec import Unusable, decode, for_staff
+from grader.values.codec import Unusable, decode, for_staff, stand_ins_in
 from grader.values.compare import items_of, same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch
-from grader.values.english import a, clip
+from grader.values.english import a, clip, count
 from grader.values.request import (
     Request,
     Scenario,
@@ -38,7 +44,7 @@ from grader.values.request import (
     parse_call,
     parse_request,
 )
-from grader.values.standins import Instance
+from grader.values.standins import Instance, Items
 
 _INLINE = 90  # characters of a call or a value within a sentence
 _CALL = 100_000
@@ -46,6 +52,8 @@ _PRINTED = 2000
 _CONVERSIONS = {
     ("an iterator", "a list"): " Wrap it in list(...).",
     ("a list", "an iterator"): " Use yield to give one item at a time.",
+    ("a Series", "a DataFrame"): " To keep one column as a table, use [[...]] or .to_frame().",
+    ("a DataFrame", "a Series"): " Pick its one column out with single brackets.",
 }
 _FLOAT_INDEX = re.compile(r"'float' object cannot be interpreted|\w+ indices must be .*not float")
 # A bank's reason says why the answer is what it is, which is no help with a crash.
@@ -142,7 +150,8 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
         return f"{verb} {_short(actual)}, which is not a right answer."
     if found.subject == "pattern":
         return f"{verb} {_short(actual)}, which does not match the pattern {expected}"
-    ought = f"but should {ought} {_short(expected)}"
+    but_should = f"but should {ought}"
+    ought = f"{but_should} {_short(expected)}"
     if found.verdict == "printed_instead":
         return f"printed its answer and {verb} None, {ought}. Use return instead of print."
     if found.verdict == "no_return":
@@ -150,6 +159,8 @@ def _wrong_value(found: Mismatch, how: Comparison, verb: str, ought: str) -> str
     if found.verdict == "wrong_type":
         kinds = render.kind_of(actual), render.kind_of(expected)
         advice = _CONVERSIONS.get(kinds, "")
+        if is_drawn(expected) and is_drawn(actual):
+            return f"{verb} {kinds[0]}, {but_should} {kinds[1]}.{advice}"
         return f"{verb} {_short(actual)} ({kinds[0]}), {ought} ({kinds[1]}).{advice}"
     remark = _remark(expected, actual, how)
     if is_drawn(expected) or max(len(_short(expected)), len(_short(actual))) >= _INLINE:
@@ -252,6 +263,17 @@ def _ending(function: Function, request: Request, failure: Failure, sources: Stu
         cause = why_undefined(sources, "", function.limits, strict=False)
         words = ["could not run.", cause.message] if cause else words
     return " ".join(filter(None, (*words, end_messages.advice(end))))
+
+
+def _items_asked_for(verdict: str, wanted: Expected) -> str:
+    """Say how much of an iterator was drawn, since that is where a generator spends its time."""
+    if verdict not in ("timeout", "recursion", "memory"):
+        return ""
+    for part in stand_ins_in(wanted.value):
+        if type(part) is Items and part.kind == "iterator" and part.items:
+            items = count(len(part.items) + part.more, "item")
+            return f" It was asked for {'its first' if part.more else 'all of its'} {items}."
+    return ""
 
 
 def _postscript(function: Function, failure: Failure, wanted: Expected) -> str:
@@ -366,6 +388,7 @@ class FailureMessages:
             told = _effect(function, found, names, how)
         else:
             told = _ending(function, request, failure, self._sources)
+            told += _items_asked_for(verdict, case.expected[failure.step])
         told += _postscript(function, failure, case.expected[failure.step])
         said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
         reason = said.reason if said and verdict in _REASONED else ""
@@ -385,5 +408,5 @@ class FailureMessages:
             expected_transcript=case.expected[failure.step].turns if got.screen.turns else (),
             prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
             printed=clip(render.scrub_volatile(got.printed[: 2 * _PRINTED]), _PRINTED),
-            frames=self._sources.lines(got.frames),
+            frames=self._sources.lines(got.frames or lines_that_drew(found.expected, found.actual)),
         )

@@ -19,6 +19,7 @@ from typing import Any
 
 from grader.source.notebook import cells, translate
 from grader.source.notebook.display import AbsentIPython, display
+from grader.source.notebook.last_values import LastValues
 
 Namespace = dict[str, Any]
 _CO_COROUTINE = 0x80  # from `inspect`, which is slow to import
@@ -67,6 +68,10 @@ class Shell:
     def __init__(self) -> None:
         self.user_ns: Namespace = {}
         self.captured: CapturedOutput | None = None
+        self.last_values = LastValues(self.user_ns)
+
+    def keep_last_value(self, value: object, number: int) -> None:
+        self.last_values.keep(value, number)
 
     def system(self, command: str) -> None:
         return None
@@ -175,6 +180,7 @@ _absent_ipython = AbsentIPython()
 def install(namespace: Namespace) -> None:
     """Get ready to run a notebook in `namespace`."""
     _shell.user_ns, _shell.captured = namespace, None
+    _shell.last_values = LastValues(namespace)
     vars(builtins).update(display=display, get_ipython=lambda: _shell)
     if _absent_ipython not in sys.meta_path:
         sys.meta_path.append(_absent_ipython)

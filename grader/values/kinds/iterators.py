@@ -6,15 +6,34 @@ import io
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from time import process_time
+from typing import TYPE_CHECKING, Any
 
 from grader.values.kinds.base import Encoder, ToSource, ValueKind, is_a
-from grader.values.limits import Unusable, typed
+from grader.values.limits import COUNT, Unusable, typed
 from grader.values.standins import Items
 
+if TYPE_CHECKING:  # it needs msgspec, which a worker does without
+    from grader.values.comparison import Comparison
+
 FILE = "in-memory file"
+COUNTED = "counted iterator"
 _ITERATORS = ("iterator", FILE)
 _SEQUENCES: tuple[type, ...] = (range, deque, type({}.keys()), type({}.values()), type({}.items()))
+_MOST_COUNTED = 3_000_000  # items, which is more than an answer can hold
+_COUNTING_SECONDS = 0.4
+
+
+def _counted(iterator: Iterator[Any]) -> list[int]:
+    """Give an iterator's length in a list, or nothing if it shows no sign of ending."""
+    length, deadline = 0, process_time() + _COUNTING_SECONDS
+    while length < _MOST_COUNTED and process_time() < deadline:
+        batch = 1 + length // 20
+        drawn = sum(1 for _ in islice(iterator, batch))
+        length += drawn
+        if drawn < batch:
+            return [length]
+    return []
 
 
 def _range_of(items: list[int]) -> range:
@@ -62,6 +81,8 @@ class IteratorKind(ValueKind):
         take = encoder.take
         if not take:
             return {"items": ["iterator", [], True]}
+        if take == COUNT:
+            return {"items": [COUNTED, _counted(value), False]}
         drawn = encoder.each(islice(value, take + 1))
         return {"items": ["iterator", drawn[:take], len(drawn) > take]}
 
@@ -83,6 +104,10 @@ class IteratorKind(ValueKind):
 
     def items(self, value: Items) -> Sequence[Any]:
         return value.items
+
+    def why_incomparable(self, value: Items, how: Comparison) -> str:
+        is_unread = value.more and not value.items and how.objects != "public"
+        return "cannot be read without changing the object that holds it" if is_unread else ""
 
     def same_type(self, expected: Items, actual: Items) -> bool:
         return expected.kind == actual.kind or {expected.kind, actual.kind} == set(_ITERATORS)

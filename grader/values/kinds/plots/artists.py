@@ -90,33 +90,40 @@ def _in_data(points: Any, transform: Any, axes: Any) -> tuple[Any, str]:
     return seen, pinned
 
 
-def _share_of_panel(points: Any, axes: Any, along: str) -> float:
-    shares = axes.transAxes.inverted().transform(axes.transData.transform(points))
-    column = shares[:, "xy".index(along)]
-    return float(column.max() - column.min())
+def _on_panel(points: Any, axes: Any) -> Any:
+    """Place points so that the panel is the unit square."""
+    return axes.transAxes.inverted().transform(axes.transData.transform(points))
 
 
-def _runs(points: Any) -> list[Any]:
+def _share(on_panel: Any, pinned: str) -> float:
+    """Measure how much of the panel some points span, in the directions that are fixed to it."""
+    columns = (on_panel[:, "xy".index(along)] for along in pinned)
+    return max((float(column.max() - column.min()) for column in columns), default=0.0)
+
+
+def _runs(points: Any) -> list[slice]:
     """Split a line where a missing value leaves a gap in it."""
     import numpy
 
     gaps = numpy.flatnonzero(~numpy.isfinite(points).all(axis=1)).tolist()
     ends = zip([-1, *gaps], [*gaps, len(points)], strict=True)
-    return [points[start + 1 : end] for start, end in ends if end - start > 2]
+    return [slice(start + 1, end) for start, end in ends if end - start > 2]
 
 
 def _strokes(
     points: Any, pinned: str, axes: Any, label: Any, look: Look, style: str
 ) -> Iterator[Layer]:
+    on_panel = _on_panel(points, axes) if pinned else points
+    blank = Layer("line", str(label or ""), look.colour, style, [], [], [])
     for run in _runs(points):
-        share = max((_share_of_panel(run, axes, along) for along in pinned), default=0)
-        if len(pinned) == 1 and share < _RUG:
-            x, y = run[0]
-            place = ([x], [0]) if pinned == "y" else ([0], [y])
-            yield _layer("rug" if pinned == "y" else "horizontal rug", label, look, *place)
-        elif (run != run[0]).any():
-            layer = _layer("line", label, look, *run.T, style=style)
-            yield layer._replace(is_endless=share > 0.99 and len(run) == 2)
+        x, y = points[run].T.tolist()
+        share = _share(on_panel[run], pinned)
+        if pinned == "y" and share < _RUG:
+            yield blank._replace(shape="rug", x=x[:1], y=[0.0])
+        elif pinned == "x" and share < _RUG:
+            yield blank._replace(shape="horizontal rug", x=[0.0], y=y[:1])
+        elif min(x) != max(x) or min(y) != max(y):
+            yield blank._replace(x=x, y=y, is_endless=share > 0.99 and len(x) == 2)
 
 
 def _from_line(line: Any, axes: Any) -> Iterator[Layer]:
@@ -151,7 +158,7 @@ def _from_outline(
         is_closed = steps[-1] == Path.CLOSEPOLY
         if is_filled or is_closed:
             corners = part[:-1] if is_closed else part
-            is_span = bool(pinned) and _share_of_panel(corners, axes, pinned) > 0.99
+            is_span = _share(_on_panel(corners, axes), pinned) > 0.99
             layer = _layer("area", label, look, *corners.T, style=pinned * is_span)
             yield layer._replace(is_endless=is_span)
         else:
@@ -205,12 +212,16 @@ def _from_scatter(dots: Any, axes: Any) -> Iterator[Layer]:
 
     points, _ = _in_data(dots.get_offsets(), dots.get_offset_transform(), axes)
     size, paths = len(points), dots.get_paths()
+    if not (size and paths):
+        return
     faces, edges = (
         _in_turn(colours, size, (0, 0, 0, 0))
         for colours in (dots.get_facecolor(), dots.get_edgecolor())
     )
-    is_hollow = (faces[:, 3] <= _FAINT) | ((faces[:, :3] == 1).all(axis=1) & (edges[:, 3] > 0))
+    is_hollow = (faces[:, 3] <= _FAINT) | (faces[:, :3] == 1).all()
     rgba = numpy.where(is_hollow[:, None], edges, faces)
+    if len(numpy.unique(rgba[:, 3])) > 3:
+        raise Unread("points whose opacity stands for data")
     colours = numpy.round(rgba[:, :3] * 255) @ (65536, 256, 1)
     sizes = _in_turn(dots.get_sizes(), size, 1)
     columns = [*points.T, sizes, colours]
@@ -243,7 +254,8 @@ def _image(artist: Any, cells: Any, x_edges: Any, y_edges: Any, axes: Any) -> It
         cells, y_edges = cells[::-1], y_edges[::-1]
     edges = [_floats(x_edges).tolist(), _floats(y_edges).tolist()]
     shape = [*map(float, cells.shape)]
-    yield Layer("image", "", "#000000", "", shape, cells.ravel().tolist(), edges)
+    scale = "log" if type(artist.norm).__name__ == "LogNorm" else "linear"
+    yield Layer("image", "", "#000000", scale, shape, cells.ravel().tolist(), edges)
 
 
 def _from_image(image: Any, axes: Any) -> Iterator[Layer]:
@@ -266,6 +278,7 @@ def _from_mesh(mesh: Any, axes: Any) -> Iterator[Layer]:
 
 
 def _from_collection(collection: Any, axes: Any) -> Iterator[Layer]:
+    import numpy
     from matplotlib import collections
 
     collection.update_scalarmappable()
@@ -288,13 +301,18 @@ def _from_collection(collection: Any, axes: Any) -> Iterator[Layer]:
         for colours in (collection.get_facecolor(), collection.get_edgecolor())
     )
     widths = _in_turn(collection.get_linewidth(), len(paths), 0)
-    for path, face, edge, width in zip(paths, faces, edges, widths, strict=True):
+    members = zip(paths, faces.tolist(), edges.tolist(), widths.tolist(), strict=True)
+    for (face, edge, width), alike in groupby(members, lambda member: member[1:]):
         look = look_of("none" if is_lines else face, edge if width else "none")
-        if look and is_lines:
+        own = [path for path, *_ in alike]
+        if look and is_lines:  # there may be thousands, so they are read as one line with gaps
+            gap = numpy.full((1, 2), numpy.nan)
+            points = numpy.concatenate([part for path in own for part in (path.vertices, gap)])
             style = "-" if collection.get_linestyle()[0][1] is None else "--"
-            yield from _strokes(*_in_data(path.vertices, transform, axes), axes, label, look, style)
+            yield from _strokes(*_in_data(points, transform, axes), axes, label, look, style)
         elif look:
-            yield from _from_outline(path, transform, axes, label, look, is_filled=True)
+            for path in own:
+                yield from _from_outline(path, transform, axes, label, look, is_filled=True)
 
 
 def _from_artist(artist: Any, axes: Any, container: Any) -> Iterator[Layer]:

@@ -39,6 +39,11 @@ def _as_markers(line: Placed) -> Placed:
     return Placed(*map(dots, line))
 
 
+def _is_an_axis(line: Layer) -> bool:
+    """Whether a line only marks zero across the panel, which a student may add."""
+    return line.is_endless and not (any(line.x) and any(line.y))
+
+
 def _in_shape(ours: list[Placed], theirs: list[Placed], scene: Scene) -> PlotDifference | None:
     if all(placed.layer.is_optional for placed in (*ours, *theirs)):
         return None
@@ -52,6 +57,8 @@ def _in_data(scene: Scene) -> PlotDifference | None:
         ours, theirs = of_shape(scene.ours, shape), of_shape(scene.theirs, shape)
         if shape == "points" and theirs:  # they may only mark a line's points, as markers would
             ours += map(_as_markers, of_shape(scene.ours, "line"))
+        if shape == "line":
+            theirs = [_optional([line])[0] if _is_an_axis(line.layer) else line for line in theirs]
         if found := in_images(scene) if shape == "image" else _in_shape(ours, theirs, scene):
             if expected.shapes() != actual.shapes():
                 told = f"shows {contents(actual)}, but should show {contents(expected)}"
@@ -229,8 +236,7 @@ def _in_frame(expected: Plot, actual: Plot, how: Comparison, same: Same) -> Plot
         offered = [got] if got or len(on_panels) != 1 else list(on_panels)
         texts.append((f"{along} label for the whole figure", wanted, offered))
     for what, wanted, offered in texts:
-        is_noted = not any(offered) and any(agree(wanted, note) for note in theirs.notes)
-        if not is_noted and (found := _in_text(what, wanted, offered, agree)):
+        if found := _in_text(what, wanted, offered, agree):
             return found
     return _in_colour_bars(expected, actual, agree)
 

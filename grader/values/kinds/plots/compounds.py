@@ -78,7 +78,7 @@ def _with_boxes(layers: list[Layer]) -> list[Layer]:
     for at, layer in enumerate(layers):
         if at in used:
             continue
-        following = layers[at + 1 : at + 1 + _BOX_PARTS]
+        following = layers[at + 1 : at + 1 + _BOX_PARTS] if len(layer.x) > 3 else []
         made = _box(layer, following)
         if not made and (made := _box(layer.turned(), [x.turned() for x in following])):
             made = made[0].turned()._replace(shape="horizontal boxes"), made[1]

@@ -32,7 +32,7 @@ def _panel(panel: Panel, encoder: Encoder) -> list[Any]:
 
 def encode_plot(plot: Plot, encoder: Encoder) -> Any:
     frame = plot.frame
-    around = [*frame[:2], [*map(list, frame.colour_bars)], list(frame.notes), list(frame.automatic)]
+    around = [*frame[:2], [*map(list, frame.colour_bars)], list(frame.automatic)]
     words = [plot.title, plot.unread, around, [*map(list, plot.drawn_at)]]
     panels = [_panel(panel, encoder) for panel in plot.panels]
     others = [encode_plot(other, encoder) for other in plot.others]
@@ -98,9 +98,9 @@ def _decode_panel(content: Any) -> Panel:
 
 
 def _decode_frame(content: Any) -> Frame:
-    x_label, y_label, bars, notes, automatic = typed(content, str, str, list, list, list)
+    x_label, y_label, bars, automatic = typed(content, str, str, list, list)
     colour_bars = tuple(ColourBar(*typed(bar, str, str, float, float, bool)) for bar in bars)
-    return Frame(x_label, y_label, colour_bars, _all_of(str, notes), _all_of(str, automatic))
+    return Frame(x_label, y_label, colour_bars, _all_of(str, automatic))
 
 
 def decode_plot(content: Any) -> Plot:

@@ -157,6 +157,19 @@ def _colour_bar(bar: Any, chosen: list[Any]) -> ColourBar:
     )
 
 
+def _around(figure: Any, texts: list[Any]) -> list[Any]:
+    """Find a figure's heading and its x and y labels. A plain text in such a place is one too."""
+    found = [getattr(figure, name, None) for name in ("_suptitle", "_supxlabel", "_supylabel")]
+    found = [text if text in texts else None for text in found]
+    for text in texts:
+        x, y = text.get_position()
+        is_central = 0.3 < x < 0.7
+        places = is_central and y > 0.85, is_central and y < 0.15, x < 0.15 and 0.3 < y < 0.7
+        if text not in found and text.figure is figure and any(places):
+            found[places.index(True)] = found[places.index(True)] or text
+    return found
+
+
 def _read(figure: Any, only: Any) -> Plot:
     """Read a figure, or `only` one of its Axes with any twin that shares its frame."""
     parts = _Parts(figure)
@@ -165,15 +178,14 @@ def _read(figure: Any, only: Any) -> Plot:
     panels = _placed(chosen, parts)
     is_whole = not any(axes.has_data() for axes in parts.axes if axes not in chosen)
     bars = [b for b in parts.colour_bars if is_whole or getattr(b.mappable, "axes", None) in chosen]
-    around = [getattr(figure, name, None) for name in ("_suptitle", "_supxlabel", "_supylabel")]
-    heading, x_label, y_label = (t.get_text() if t and t in parts.texts else "" for t in around)
+    around = _around(figure, parts.texts)
+    heading, x_label, y_label = (text.get_text() if text else "" for text in around)
     automatic = ["colour bar label"] * any(origins.is_automatic(_bar_label(bar)) for bar in bars)
     automatic += ["heading"] * origins.is_automatic(around[0])
     frame = Frame(
         x_label,
         y_label,
         colour_bars=tuple(_colour_bar(bar, chosen) for bar in bars),
-        notes=tuple(text.get_text() for text in parts.texts if text not in around),
         automatic=tuple(automatic),
     )
     if not is_whole:

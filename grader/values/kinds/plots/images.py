@@ -27,6 +27,8 @@ def _in_cells(ours: Layer, theirs: Layer, scene: Scene) -> PlotDifference | None
     if ours.x != theirs.x:
         wanted, got = (" by ".join(f"{size:g}" for size in layer.x) for layer in (ours, theirs))
         return PlotDifference(f"has an image of {got} cells, but should have one of {wanted}")
+    if ours.style != theirs.style:
+        return PlotDifference(f"should colour its image on a {ours.style} scale")
     a, b = ([value if value == value else None for value in layer.y] for layer in (ours, theirs))
     at = ColumnPair(a, b, scene.how.for_items()).first_difference(scene.same, len(a))
     if at is None:

@@ -32,7 +32,7 @@ def _entry(text: Any, sample: Any) -> Entry:
         else:
             look, shapes, style = marker_look(sample), ("points",), f" {marker}"
     elif isinstance(sample, LineCollection):
-        look, shapes = look_of(sample.get_edgecolor()), ("line",)
+        look, shapes = look_of(sample.get_edgecolor()), ("line", "points")  # error bars
     elif isinstance(sample, PathCollection):
         look, shapes = look_of(sample.get_facecolor(), sample.get_edgecolor()), ("points",)
     elif hasattr(sample, "get_facecolor"):

@@ -12,6 +12,7 @@ from grader.values.kinds.plots.scene import PlotDifference, Scene, of_shape
 from grader.values.rows import likeness_keys
 
 _PALETTE = 12  # colours; more than these are a scale, and not groups
+_UNEVEN = 1.3  # times: widths that differ by less may only follow the lengths of months
 _SAME_SHADE = 6  # of 255: how far rounding may move a colour along its scale
 
 _Spots = dict[Any, list[Mark]]  # the marks at each place
@@ -54,7 +55,7 @@ def _only_take_turns(marks: list[Mark]) -> bool:
     """Whether marks that stand alone get one colour after another, from a list that may repeat."""
     looks = [*map(_look, marks)]
     period = len(set(looks))
-    is_alone = len({mark.row[0] for mark in marks}) == len(marks) or period == len(marks)
+    is_alone = len({mark.row[0] for mark in marks}) == len(marks) or period in (1, len(marks))
     return is_alone and all(look == looks[at % period] for at, look in enumerate(looks))
 
 
@@ -115,36 +116,52 @@ def _same_scale(ours: _Spots, theirs: _Spots) -> bool:
     return _run_along_a_scale(list(dict(ranked).values()))
 
 
+def _are_shades(marks: list[Mark]) -> bool:
+    """Whether colours come from a scale: there are many, or they run from dark to light."""
+    colours = {*map(_colour, marks)}
+    if not 4 < len(colours) <= _PALETTE:
+        return len(colours) > _PALETTE
+    light = [2 * (c >> 16) + 7 * (c >> 8 & 255) + (c & 255) for c in _scale_order(colours)]
+    return light in (sorted(light), sorted(light)[::-1])
+
+
+def _is_decoration(marks: list[Mark], scene: Scene) -> bool:
+    """Whether colours tell nothing that the marks' places do not."""
+    looks = {*map(_look, marks)}
+    is_points = marks[0].placed.layer.shape == "points"
+    for at, ruler in enumerate((scene.x, scene.y) if is_points else ()):
+        places = {mark.row[at] for mark in marks}
+        pairs = {(mark.row[at], _look(mark)) for mark in marks}
+        if ruler.alignment.names and len(pairs) == len(places) == len(looks):
+            return True  # each category has its own
+    if is_points and (_are_shades(marks) or any(len(m.placed.layer.x) > 1 for m in marks)):
+        return len(looks) == 1
+    return _only_take_turns(marks)
+
+
 def _same_colours(marks: list[Mark], ours: _Spots, theirs: _Spots, has_key: bool) -> bool:
     """`has_key` says that a colour bar tells the values themselves."""
     shaded = [key for key in ours if all(map(_has_value, ours[key]))]
-    looks = len({_look(mark) for mark in marks})
-    are_points = marks[0].placed.layer.shape == "points"
+    looks = len({*map(_look, marks)})
     are_groups = looks <= _PALETTE and 2 * looks <= len(marks)
     if shaded and all(_has_value(mark) for key in shaded for mark in theirs[key]):
         a, b = _means(ours, shaded, 2), _means(theirs, shaded, 2)
         if has_key:
             return all(math.isclose(*pair, rel_tol=1e-6) for pair in zip(a, b, strict=True))
-        if _rise_together(a, b):
-            return True
-    if looks == 1 or (not shaded and looks <= _PALETTE and _is_decoration(marks)):
-        return True
-    if not are_points:
-        return _is_decoration(marks) or _groups(ours) == _groups(theirs)
-    if are_groups or (not shaded and looks <= _PALETTE):
+        return _rise_together(a, b) or (are_groups and _groups(ours) == _groups(theirs))
+    is_scale = marks[0].placed.layer.shape == "points" and (shaded or _are_shades(marks))
+    if are_groups or not is_scale:
         return _groups(ours) == _groups(theirs)
-    if not shaded and 2 * looks <= len(marks) and _groups(ours) == _groups(theirs):
+    if not shaded and 4 * looks <= len(marks) and _groups(ours) == _groups(theirs):
         return True
     keys = shaded or list(ours)
     return _same_scale({key: ours[key] for key in keys}, {key: theirs[key] for key in keys})
 
 
-def _is_decoration(marks: list[Mark]) -> bool:
-    if marks[0].placed.layer.shape != "points":
-        return _only_take_turns(marks)
-    return len({_look(mark) for mark in marks}) == len(marks) or (
-        all(len(mark.placed.layer.x) == 1 for mark in marks) and _only_take_turns(marks)
-    )
+def _same_widths(ours: _Spots, theirs: _Spots) -> bool:
+    """Bars of unequal widths, such as uneven bins, must be in the same proportions."""
+    a, b = (_means(spots, list(ours), 1) for spots in (ours, theirs))
+    return max(a) <= _UNEVEN * min(a) or _rise_together(a, b)
 
 
 def _same_sizes(marks: list[Mark], ours: _Spots, theirs: _Spots) -> bool:
@@ -166,19 +183,25 @@ def in_looks(scene: Scene, *, has_colour_bar: bool) -> PlotDifference | None:
         marks = [mark for mark in marks_of(of_shape(scene.ours, shape)) if not mark.is_optional]
         others = marks_of(of_shape(scene.theirs, shape))
         others = [mark for mark in others if not mark.is_optional] or others
-        is_plain = len({(_look(m), m.more(0) if shape == "points" else 0) for m in marks}) < 2
-        if is_plain or not others or scene.expected.of_shape("boxes", "horizontal boxes"):
+        size = 0 if shape == "points" else 1
+        if not others or len({(_look(mark), mark.more(size)) for mark in marks}) < 2:
             continue
         ours, theirs = _spots(marks, others, scene)
+        if not ours:
+            continue
         noun = shape.split()[-1]
-        if ours and not _same_colours(marks, ours, theirs, has_colour_bar):
-            if len({*map(_look, others)}) == 1:
-                return PlotDifference(
-                    f"has {noun} of one colour, but their colours should show data"
-                )
-            return PlotDifference(f"has the right {noun}, but their colours show the wrong data")
-        if ours and shape == "points" and not _same_sizes(marks, ours, theirs):
-            if len({mark.more(0) for mark in others}) == 1:
-                return PlotDifference("has points of one size, but their sizes should show data")
-            return PlotDifference("has the right points, but their sizes show the wrong data")
+        has_colours = any(map(_has_value, marks)) or not _is_decoration(marks, scene)
+        if has_colours and not _same_colours(marks, ours, theirs, has_colour_bar):
+            return _told(noun, "colour", len({*map(_look, others)}))
+        sizes = len({mark.more(size) for mark in others})
+        if shape == "points" and not _same_sizes(marks, ours, theirs):
+            return _told(noun, "size", sizes)
+        if shape != "points" and not _same_widths(ours, theirs):
+            return _told(noun, "width", sizes)
     return None
+
+
+def _told(marks: str, trait: str, different: int) -> PlotDifference:
+    if different == 1:
+        return PlotDifference(f"has {marks} of one {trait}, but their {trait}s should show data")
+    return PlotDifference(f"has the right {marks}, but their {trait}s show the wrong data")

@@ -24,7 +24,9 @@ def _tick_names(axis: Any, *, is_categories: bool) -> dict[float, str]:
         return {}
     places = [float(place) for place in axis.get_majorticklocs()]
     texts = [*map(str, formatter.format_ticks(places))]
-    if is_categories and not (is_by_hand and any(texts)):  # some ticks may be left out for room
+    if (
+        is_categories and places and not (is_by_hand and any(texts))
+    ):  # some ticks may be left out for room
         return {float(place): str(name) for name, place in axis.units._mapping.items()}
     low, high = sorted(axis.get_data_interval())
     names = zip(places, texts, strict=True)

@@ -35,7 +35,9 @@ class Layer(NamedTuple):
     shape: str
     label: str  # its entry in the legend, or ""
     colour: str  # "#1f77b4"
-    style: str  # the line style, a space and the marker; a hatching; or a span's direction
+    # The line style, a space and the marker; a bar's hatching; the direction of a span across the
+    # panel; or the scale of an image's colours.
+    style: str
     x: list[float]
     y: list[float]
     more: list[list[float]]
@@ -106,7 +108,6 @@ class Frame(NamedTuple):
     x_label: str = ""
     y_label: str = ""
     colour_bars: tuple[ColourBar, ...] = ()
-    notes: tuple[str, ...] = ()  # other texts, which may serve as its heading or its labels
     automatic: tuple[str, ...] = ()  # "heading" or "colour bar label", as for a panel
 
 

@@ -1,4 +1,4 @@
-"""pandas Series and DataFrames, compared by their labels, order and values."""
+"""pandas Series and DataFrames, and Data 8's Tables, compared by their labels, order and values."""
 
 from __future__ import annotations
 
@@ -19,14 +19,15 @@ if TYPE_CHECKING:  # it needs msgspec, which a worker does without
 
 
 def _encode_labels(labels: Labels, encoder: Encoder) -> list[Any]:
-    return [[encode_column(level, encoder) for level in labels.levels], encoder.each(labels.names)]
+    levels = [encode_column(level, encoder) for level in labels.levels]
+    return [levels, encoder.each(labels.names), *filter(None, [labels.frequency])]
 
 
 def _decode_labels(content: Any) -> Labels:
-    encoded, names = typed(content, list, list)
+    encoded, names, *frequency = typed(content, list, list, *[str] * (len(content) > 2))
     levels = [decode_column(level, may_be_range=len(encoded) == 1) for level in encoded]
     require(len(levels) == len(names) and len(set(map(len, levels))) == 1)
-    return Labels(levels, names)
+    return Labels(levels, names, *frequency)
 
 
 def _plain_labels(labels: Labels) -> list[Any]:
@@ -45,21 +46,24 @@ def _stated_columns(table: Table, stated: Any) -> list[Any] | None:
 
 
 class TableKind(ValueKind):
-    tags = {"table": list}
+    tags = {"table": list, "data8": list}
 
     def recognises(self, cls: type) -> bool:
-        return cls is Table or is_a(cls, "pandas", "Series", "DataFrame")
+        is_pandas = is_a(cls, "pandas", "Series", "DataFrame")
+        return cls is Table or is_pandas or pandas_objects.is_data8(cls)
 
     def encode(self, value: Any, encoder: Encoder) -> Any:
         table = value if type(value) is Table else pandas_objects.read(value)
         index, header = (_encode_labels(labels, encoder) for labels in (table.index, table.header))
         columns = [encode_column(column, encoder) for column in table.columns]
-        return {"table": [table.is_series, index, header, columns]}
+        return {"data8" if table.is_data8 else "table": [table.is_series, index, header, columns]}
 
     def decode(self, tag: str, content: Any) -> Table:
         is_series, index, header, encoded = typed(content, bool, list, list, list)
         columns = [decode_column(column) for column in encoded]
-        table = Table(is_series, _decode_labels(index), _decode_labels(header), columns)
+        table = Table(
+            is_series, _decode_labels(index), _decode_labels(header), columns, tag == "data8"
+        )
         require(table.header.size == len(columns) and (len(columns) == 1 or not is_series))
         require(all(len(column) == table.index.size for column in columns))
         require(table.cell_count <= MAX_CELLS)
@@ -72,7 +76,11 @@ class TableKind(ValueKind):
         return pandas_objects.rebuild(value)
 
     def copy_into(self, target: Any, content: Any) -> None:
-        type(target).__init__(target, content)
+        if pandas_objects.is_data8(type(target)):
+            target._columns = content._columns
+            target._num_rows = content.num_rows
+        else:
+            type(target).__init__(target, content)
 
     def children(self, value: Table) -> Iterable[Any]:
         columns = (*value.index.levels, *value.header.levels, *value.columns)
@@ -111,4 +119,4 @@ class TableKind(ValueKind):
         return table_source(value, to_source)
 
     def noun(self, value: Table) -> str:
-        return "Series" if value.is_series else "DataFrame"
+        return value.noun

@@ -13,6 +13,9 @@ from grader.values.standins import Instance, Missing, NumpyTime
 _NOT_A_TIME = -(2**63)
 _WIDTHS = {"?": 1, "b": 1, "h": 2, "i": 4, "q": 8, "Q": 8, "d": 8}  # by `struct` format
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+# The times that a column of objects may hold, and what each is compared as.
+TIME_CLASSES = {name: name for name in ("date", "time", "datetime", "timedelta")}
+TIME_CLASSES |= {"Timestamp": "datetime", "Timedelta": "timedelta"}
 
 
 def numbers_in(data: bytes, code: Any) -> list[Any]:
@@ -70,12 +73,13 @@ class Column:
 
     range      start, stop, step
     numbers    a `struct` format, the numbers, and a byte for each that is missing (or no bytes)
-    text       each text's length (-1 if it is missing), and all of them joined
+    text       each text's length (-1 for NaN, and -2 for None), and all of them joined
     times      a unit, the counts of it since 1970, and the time zone's offsets (or no bytes)
     durations  a unit, and the counts of it
     intervals  a column of left ends, one of right ends, and which are closed
     coded      a column of places (-1 if missing), one of categories, and whether those are ordered
     values     a list of any values
+    mixed      a list of any values, with times as their text, and the class of each such time
     """
 
     __slots__ = ("_cells", "dtype", "form", "parts")
@@ -157,9 +161,15 @@ class Column:
     def _values(self, values: list[Any]) -> list[Any]:
         return [_as_cell(value) for value in values]
 
+    def _mixed(self, values: list[Any], classes: list[str]) -> list[Any]:
+        return [
+            Instance(TIME_CLASSES[cls], {"value": value}) if cls else _as_cell(value)
+            for value, cls in zip(values, classes, strict=True)
+        ]
+
     def held_values(self) -> list[Any]:
         """List the cells that are not packed, and so may hold values of their own."""
-        if self.form == "values":
+        if self.form in ("values", "mixed"):
             return self.parts[0]  # type: ignore[no-any-return]
         inner = (part for part in self.parts if type(part) is Column)
         return [value for column in inner for value in column.held_values()]
@@ -201,6 +211,10 @@ def decode_column(content: Any, *, may_be_range: bool = False, depth: int = 0) -
         require(len(parts[0]) == len(parts[1]) and len(parts[2]) < 10)
     elif form == "coded":
         require(parts[0].form == "numbers")
+    elif form == "mixed":
+        values, classes = typed(parts, list, list)
+        pairs = zip(values, classes, strict=True)
+        require(all(cls == "" or (cls in TIME_CLASSES and type(v) is str) for v, cls in pairs))
     else:
         require(form == "values" and typed(parts, list))
     return column

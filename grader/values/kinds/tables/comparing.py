@@ -180,14 +180,16 @@ class TableComparer:
         told = f"has {row_count(self._actual)}, but should have {wanted:,}"
         if self._to_source is None:
             return TableDifference(told)
-        if self._is_unordered() and self._is_explained():
-            missing, extra = self._unpaired(pairs)
-            if got > wanted and extra:
+        if self._is_explained():
+            # Rows may have been numbered afresh, so their values alone may pair more of them.
+            ways = [self._unpaired(own) for own in (pairs, self._value_pairs()) if own]
+            missing, extra = min(ways, key=lambda lone: len(lone[0]), default=([], []))
+            if got > wanted and extra and (not missing or self._is_unordered()):
                 told += f". One too many is the row {self._row_text(self._actual, extra[0])}"
-            elif missing:
+                return TableDifference(told, Spot(), Spot(extra[0]))
+            if missing and (not extra or self._is_unordered()):
                 told += f". It lacks the row {self._row_text(self._expected, missing[0])}"
-            spots = (Spot(next(iter(lone), None)) for lone in (missing, extra))
-            return TableDifference(told, *spots)
+                return TableDifference(told, Spot(missing[0]))
         first = self._first_cell(pairs)
         row = first[0] if first else min(wanted, got)
         return TableDifference(told, Spot(row), Spot(row))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
-from grader.values.kinds.tables.columns import Column
+from grader.values.kinds.base import is_a
+from grader.values.kinds.tables.columns import TIME_CLASSES, Column
 from grader.values.kinds.tables.standin import MAX_CELLS, Labels, Table
 from grader.values.limits import TOO_LARGE, Unusable
 
@@ -13,6 +16,7 @@ from grader.values.limits import TOO_LARGE, Unusable
 _NUMBER_DTYPE = r"(?i)(u?int|float)(8|16|32|64)|bool(ean)?"
 _PERIOD_DTYPE = r"period\[[\w-]{1,12}\]"
 _TIME_ZONE = r"datetime64\[\w+, (?!dateutil)(\w[\w/+:-]*)\]"
+_RARE_DTYPE = r"complex(64|128)|Sparse\[\w+, [\w.]+\]|\w+\[pyarrow\]"
 
 
 def _numbers(dtype: str, values: Any, missing: bytes = b"") -> Column:
@@ -32,7 +36,7 @@ def _text(dtype: str, values: Any) -> Column:
     import numpy
 
     texts = values.tolist()
-    lengths = [len(text) if isinstance(text, str) else -1 for text in texts]
+    lengths = [len(text) if isinstance(text, str) else -1 - (text is None) for text in texts]
     joined = "".join([text for text in texts if isinstance(text, str)])
     packed_lengths = numpy.array(lengths, "i").tobytes()
     return Column(dtype, "text", packed_lengths, joined.encode(errors="surrogatepass"))
@@ -70,7 +74,33 @@ def _objects(dtype: str, values: Any) -> Column:
         return _text(dtype, objects)
     if holds == "date" and not any(hasattr(value, "hour") for value in objects):
         return _as_text("date", objects)
-    return Column(dtype, "values", objects.tolist())
+    cells = objects.tolist()
+    classes = [*map(_time_class, cells)]
+    if not any(classes):
+        return Column(dtype, "values", cells)
+    texts = (
+        str(cell.to_pytimedelta() if cls == "Timedelta" else cell) if cls else cell
+        for cell, cls in zip(cells, classes, strict=True)
+    )
+    return Column(dtype, "mixed", list(texts), classes)
+
+
+def _time_class(cell: Any) -> str:
+    cls = type(cell)
+    is_time = cls.__name__ in TIME_CLASSES and cls.__module__.startswith(("datetime", "pandas"))
+    return cls.__name__ if is_time else ""
+
+
+def _real_time(text: str, cls: str) -> Any:
+    import datetime
+
+    import pandas
+
+    if cls in ("Timestamp", "Timedelta"):
+        return getattr(pandas, cls)(text)
+    if cls == "timedelta":
+        return pandas.Timedelta(text).to_pytimedelta()
+    return getattr(datetime, cls).fromisoformat(text)
 
 
 def _column(values: Any) -> Column:
@@ -107,11 +137,23 @@ def _labels(index: Any) -> Labels:
     if isinstance(index, pandas.RangeIndex):
         return Labels([Column("int64", "range", index.start, index.stop, index.step)], [index.name])
     levels = [_column(index.get_level_values(level)) for level in range(index.nlevels)]
-    return Labels(levels, list(index.names))
+    has_frequency = isinstance(index, pandas.DatetimeIndex | pandas.TimedeltaIndex) and index.freq
+    return Labels(levels, list(index.names), index.freqstr if has_frequency else "")
+
+
+def is_data8(cls: type) -> bool:
+    return is_a(cls, "datascience.tables", "Table")
 
 
 def read(value: Any) -> Table:
     """Turn a real Series or DataFrame into its stand-in."""
+    if is_data8(type(value)):
+        import pandas
+
+        arrays = {label: value.column(label) for label in value.labels}
+        flat = {label: list(c) if c.ndim > 1 else c for label, c in arrays.items()}
+        table = read(pandas.DataFrame(flat))
+        return Table(False, table.index, table.header, table.columns, is_data8=True)
     if value.size + len(value) * value.index.nlevels > MAX_CELLS:
         raise Unusable(f"{TOO_LARGE} (a table may have {MAX_CELLS:,} cells)")
     if value.ndim == 1:
@@ -150,11 +192,19 @@ def _real_text(column: Column) -> Any:
         return numpy.array([text and date.fromisoformat(text) for text in texts], object)
     if column.dtype.startswith("string"):
         return pandas.array(texts, dtype="string")
-    return numpy.array([numpy.nan if text is None else text for text in texts], object)
+    lengths = numpy.frombuffer(column.parts[0], "i")
+    cells = numpy.array(texts, object)
+    cells[lengths == -1] = numpy.nan
+    return cells
 
 
 def _real(column: Column) -> Any:
     """Make a column again, as a Series, which keeps its dtype whatever it is put into."""
+    series = _real_cells(column)
+    return series.astype(column.dtype) if re.fullmatch(_RARE_DTYPE, column.dtype) else series
+
+
+def _real_cells(column: Column) -> Any:
     import numpy
     import pandas
 
@@ -162,7 +212,9 @@ def _real(column: Column) -> Any:
         return pandas.Series(_real_numbers(column))
     if column.form == "text":
         is_objects = column.dtype in ("object", "date")
-        return pandas.Series(_real_text(column), dtype=object if is_objects else None)
+        has_str = not pandas.__version__.startswith("2")
+        dtype = object if is_objects else "str" if column.dtype == "str" and has_str else None
+        return pandas.Series(_real_text(column), dtype=dtype)
     if column.form == "times":
         unit, counts, offsets = column.parts
         times = pandas.Series(numpy.frombuffer(counts, f"datetime64[{unit}]").copy())
@@ -178,6 +230,9 @@ def _real(column: Column) -> Any:
         places, categories, is_ordered = column.parts
         dtype = pandas.CategoricalDtype(pandas.Index(_real(categories)), is_ordered)
         return pandas.Series(pandas.Categorical.from_codes(_real(places), dtype=dtype))
+    if column.form == "mixed":
+        pairs = zip(*column.parts, strict=True)
+        return pandas.Series([_real_time(v, cls) if cls else v for v, cls in pairs], dtype=object)
     is_text = column.dtype == "str" and not column.parts[0]
     return pandas.Series(column.parts[0], dtype="str" if is_text else object)
 
@@ -189,7 +244,11 @@ def _real_labels(labels: Labels) -> Any:
     if first.form == "range":
         return pandas.RangeIndex(*first.parts, name=labels.names[0])
     if len(labels.levels) == 1:
-        return pandas.Index(_real(first), name=labels.names[0])
+        index = pandas.Index(_real(first), name=labels.names[0])
+        if labels.frequency and first.form in ("times", "durations"):
+            with suppress(ValueError):  # a calendar of holidays is not in a frequency's name
+                index.freq = labels.frequency
+        return index
     return pandas.MultiIndex.from_arrays([*map(_real, labels.levels)], names=labels.names)
 
 
@@ -205,4 +264,6 @@ def rebuild(table: Table) -> Any:
         value = pandas.DataFrame(columns, index=None if columns else range(table.index.size))
         value.columns = _real_labels(table.header)
     value.index = _real_labels(table.index)
+    if table.is_data8:
+        return import_module("datascience").Table.from_df(value)
     return value

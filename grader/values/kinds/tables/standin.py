@@ -15,6 +15,7 @@ class Labels(NamedTuple):
 
     levels: list[Column]
     names: list[Any]
+    frequency: str = ""  # of dates or durations. It is not compared, but an argument keeps it
 
     @property
     def size(self) -> int:
@@ -37,15 +38,25 @@ class Labels(NamedTuple):
 class Table(StandIn):
     """A DataFrame, or a Series, which is one column whose label is the Series' name."""
 
-    __slots__ = ("is_series", "index", "header", "columns")  # noqa: RUF023
+    __slots__ = ("is_series", "index", "header", "columns", "is_data8")  # noqa: RUF023
 
     def __init__(
-        self, is_series: bool, index: Labels, header: Labels, columns: list[Column]
+        self,
+        is_series: bool,
+        index: Labels,
+        header: Labels,
+        columns: list[Column],
+        is_data8: bool = False,
     ) -> None:
         self.is_series = is_series
         self.index = index
         self.header = header
         self.columns = columns
+        self.is_data8 = is_data8  # it is a `datascience.Table`
+
+    @property
+    def noun(self) -> str:
+        return "Table" if self.is_data8 else "Series" if self.is_series else "DataFrame"
 
     @property
     def cell_count(self) -> int:

@@ -13,6 +13,14 @@ from grader.values.standins import Instance
 
 MAX_WRITTEN = 20_000  # cells; a larger table is only described
 _INFERRED = ("int64", "float64", "bool", "object", "str")  # dtypes that a plain list gets anyway
+_TIME_SOURCES = {
+    "Timestamp": "pandas.Timestamp({!r})",
+    "Timedelta": "pandas.Timedelta({!r})",
+    "datetime": "pandas.Timestamp({!r}).to_pydatetime()",
+    "timedelta": "pandas.Timedelta({!r}).to_pytimedelta()",
+    "date": "pandas.Timestamp({!r}).date()",
+    "time": "pandas.Timestamp({!r}).timetz()",
+}
 
 
 def cell_text(cell: Any, to_source: ToSource) -> str:
@@ -51,6 +59,10 @@ def _column_source(column: Column, to_source: ToSource) -> str:
     if column.form == "intervals":
         lefts, rights = (_column_source(ends, to_source) for ends in column.parts[:2])
         return f"pandas.IntervalIndex.from_arrays({lefts}, {rights}, {column.parts[2]!r})"
+    if column.form == "mixed":
+        pairs = zip(*column.parts, strict=True)
+        times = (_TIME_SOURCES[cls].format(v) if cls else to_source(v) for v, cls in pairs)
+        return f"pandas.Index([{', '.join(times)}], dtype=object).array"
     cells = to_source(plain_cells(column))
     if column.form == "durations":
         return f"pandas.to_timedelta({cells})"
@@ -72,6 +84,9 @@ def _labels_source(labels: Labels, to_source: ToSource) -> str:
     if len(levels) > 1:
         names = to_source(labels.names)
         return f"pandas.MultiIndex.from_arrays([{', '.join(levels)}], names={names})"
+    if labels.frequency:
+        cls = "TimedeltaIndex" if labels.levels[0].form == "durations" else "DatetimeIndex"
+        levels[0] = f"pandas.{cls}({levels[0]}, freq={labels.frequency[:40]!r})"
     if labels.names[0] is None:
         return levels[0]
     return f"pandas.Index({levels[0]}, name={to_source(labels.names[0])})"
@@ -84,7 +99,7 @@ def row_count(table: Table) -> str:
 def description(table: Table) -> str:
     if table.is_series:
         return f"Series of {row_count(table)}"
-    return f"DataFrame of {row_count(table)} and {count(len(table.columns), 'column')}"
+    return f"{table.noun} of {row_count(table)} and {count(len(table.columns), 'column')}"
 
 
 def table_source(table: Table, to_source: ToSource) -> str:
@@ -104,6 +119,8 @@ def table_source(table: Table, to_source: ToSource) -> str:
     keys = map(to_source, labels if are_keys else range(len(labels)))
     entries = ", ".join(f"{key}: {column}" for key, column in zip(keys, columns, strict=True))
     source = f"pandas.DataFrame({{{entries}}}{options})"
+    if table.is_data8:
+        return f"datascience.Table.from_df({source})"
     if are_keys:
         return source
     return f"{source}.set_axis({_labels_source(table.header, to_source)}, axis=1)"
