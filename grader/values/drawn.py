@@ -39,7 +39,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(name)
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-    origins.watch(_keep_saved)
+    origins.watch(_keep_saved, show)
     globals()[name] = FigureCanvasAgg  # pyplot goes on to copy the module's names
     return FigureCanvasAgg
 
@@ -85,7 +85,7 @@ end_cell = show
 def begin_case() -> None:
     """Start with no figure, whatever ran before."""
     if "matplotlib" in sys.modules:
-        origins.watch(_keep_saved)
+        origins.watch(_keep_saved, show)
         show()
         _shown.clear()
 

@@ -88,6 +88,7 @@ def lesson(tmp_path_factory):
         ("axes", "plt.plot(table.sold); return plt"),
         ("axes", "figure, axes = plt.subplots(); axes.plot(table.sold); return figure, axes"),
         ("saved", "plt.plot(table.sold)"),
+        ("saved", "plt.switch_backend('Agg'); plt.plot(table.sold); plt.show(); plt.close()"),
         ("saved", "plt.plot(table.sold); plt.savefig('a.svg'); plt.clf(); plt.plot([0, 1])"),
         ("count", "table.plot(); return 3"),
         ("any_title", "return table.plot.bar(title='Other')"),

@@ -16,6 +16,7 @@ DOTS = "plt.scatter(big.x, big.y); "
 MEAN = "plt.plot(daily.m); "
 PAIR = "f, (a, b) = plt.subplots({}); a.plot(t.v, label='v'); b.plot(t.n ** 2, 'r', label='n'); "
 BY_GROUP = "for k, g in big.groupby('{}'): plt.scatter(g.x, g.y, label=k)\n"
+NAMED = "plt.scatter(s.index, s)\nfor text, k in zip({}, s.index): plt.annotate(text, (k, s[k]))"
 SIDE_BY_SIDE = "x = np.arange(3); plt.bar(x - {0}, wide.p, {1}); plt.bar(x + {0}, wide.q, {1}); "
 
 # The first of each is the reference's way to draw a picture, and the rest are students'.
@@ -238,6 +239,15 @@ ALIKE = {
         "sns.stripplot(big, x='g', y='y', hue='g')",
         "sns.stripplot(big, x='g', y='y')",
     ],
+    "named points": [
+        NAMED.format("s.index"),
+        "s.plot(style='o')\nfor n, k in enumerate(s.index): plt.text(n + 0.05, s[k], k)",
+    ],
+    "values on bars": [
+        "plt.bar_label(plt.bar(s.index, s))",
+        "plt.bar_label(plt.bar(s.index, s), fmt='$%.1f', padding=4)",
+        "s.plot.bar()",
+    ],
     "polar": ["plt.polar(t.n, t.v)", "plt.subplot(polar=True).plot(t.n, t.v, 'r')"],
 }
 
@@ -314,6 +324,8 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         ("plt.bar(s.index, s)", "plt.bar(s.index, s); plt.xticks([])", "at 'a'"),
         ("plt.imshow(wide, norm='log')", "plt.imshow(wide)", "on a log scale"),
         (LINE + "plt.figtext(0.5, 0, 'Day')", LINE + "plt.xlabel('Night')", "should have 'Day'"),
+        (NAMED.format("s.index"), NAMED.format("'cba'"), "lacks the label 'a' at its mark"),
+        (ALIKE["values on bars"][0], "plt.bar_label(plt.bar(s.index, s), [7, 8, 9])", "'2.25'"),
         (LINE, LINE + "plt.xlim(5, 9)", "out of view"),
         ("s.plot.bar()", "s.plot.bar(ylim=(0, 5))", "out of view"),
         ("t.v.plot(xlim=(0, 5))", "t.v.plot()", "should run from 0 to 5"),

@@ -392,6 +392,9 @@ class FailureMessages:
         told += _postscript(function, failure, case.expected[failure.step])
         said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
         reason = said.reason if said and verdict in _REASONED else ""
+        frames = got.frames
+        if function.kind in ("variable", "program"):  # a function's own code is shown anyway
+            frames = frames or lines_that_drew(found.expected, found.actual)
         grids = []
         if drawn:
             grids = argument_grids(names, arguments_of(request)[0], said)
@@ -408,5 +411,5 @@ class FailureMessages:
             expected_transcript=case.expected[failure.step].turns if got.screen.turns else (),
             prompts=tuple(clip(prompt, 200) for prompt in got.prompts[:20]),
             printed=clip(render.scrub_volatile(got.printed[: 2 * _PRINTED]), _PRINTED),
-            frames=self._sources.lines(got.frames or lines_that_drew(found.expected, found.actual)),
+            frames=self._sources.lines(frames),
         )

@@ -390,5 +390,20 @@ def layers_of(axes: Any) -> list[Layer]:
     return _merged(layers)
 
 
+def tags_of(axes: Any) -> list[Layer]:
+    """Read the texts that are placed by the data, each as a layer with the text for its label."""
+    tags = []
+    for text in axes.texts:
+        if hasattr(text, "xycoords"):  # an annotation
+            place, is_in_data = text.xy, isinstance(text.xycoords, str) and text.xycoords == "data"
+        else:
+            place, is_in_data = text.get_position(), text.get_transform() is axes.transData
+        if is_in_data and text.get_visible() and text.get_text().strip():
+            x, y = axes.convert_xunits(place[0]), axes.convert_yunits(place[1])
+            columns = (_floats(position).ravel()[:1] for position in (x, y))
+            tags.append(_layer("text", text.get_text(), Look("", True), *columns))
+    return [tag for tag in tags if tag.y]
+
+
 def _has_many_colours(layer: Layer) -> bool:
     return layer.shape == "image" or (layer.shape == "points" and len(set(layer.more[1])) > 1)

@@ -17,6 +17,7 @@ from grader.values.kinds.plots.paths import in_paths
 from grader.values.kinds.plots.positions import alignments
 from grader.values.kinds.plots.scene import Placed, PlotDifference, Scene, of_shape, quoted, some
 from grader.values.kinds.plots.standin import SHAPES, Layer, Panel, Plot
+from grader.values.kinds.plots.tags import in_tags
 
 if TYPE_CHECKING:  # it needs msgspec, which a worker does without
     from grader.values.comparison import Comparison
@@ -53,14 +54,16 @@ def _in_shape(ours: list[Placed], theirs: list[Placed], scene: Scene) -> PlotDif
 
 def _in_data(scene: Scene) -> PlotDifference | None:
     expected, actual = scene.expected, scene.actual
-    for shape in SHAPES:
+    shared = [shape for shape in expected.shapes() if shape in actual.shapes()]
+    # Bars and boxes come first, since their error bars and outliers follow from them.
+    for shape in sorted(SHAPES, key=lambda s: not (s in shared and s.endswith(("bars", "boxes")))):
         ours, theirs = of_shape(scene.ours, shape), of_shape(scene.theirs, shape)
         if shape == "points" and theirs:  # they may only mark a line's points, as markers would
             ours += map(_as_markers, of_shape(scene.ours, "line"))
         if shape == "line":
             theirs = [_optional([line])[0] if _is_an_axis(line.layer) else line for line in theirs]
         if found := in_images(scene) if shape == "image" else _in_shape(ours, theirs, scene):
-            if expected.shapes() != actual.shapes():
+            if shape not in shared and expected.shapes() != actual.shapes():
                 told = f"shows {contents(actual)}, but should show {contents(expected)}"
                 return found._replace(told=told)
             return found
@@ -178,6 +181,7 @@ def _in_panel(
             or in_looks(scene, has_colour_bar=bool(plots[0].frame.colour_bars))
             or _in_texts(scene, plots[1])
             or _in_legend(scene, plots[1])
+            or in_tags(scene)
             or _in_styles(scene)
         )
         if found is None:

@@ -26,7 +26,12 @@ def _layer(layer: Layer, encoder: Encoder) -> list[Any]:
 
 def _panel(panel: Panel, encoder: Encoder) -> list[Any]:
     words = [panel.title, _axis(panel.x_axis), _axis(panel.y_axis), panel.legend]
-    words += [panel.legend_title, list(panel.place), list(panel.automatic)]
+    words += [
+        panel.legend_title,
+        list(panel.place),
+        list(panel.automatic),
+        [*map(list, panel.tags)],
+    ]
     return [*encoder.each(words), [_layer(layer, encoder) for layer in panel.layers]]
 
 
@@ -80,9 +85,15 @@ def _decode_layer(content: Any) -> Layer:
     return checked(Layer._make([*plain[:4], x, y, more, *plain[4:]]))
 
 
+def _decode_tag(content: Any) -> tuple[str, float, float]:
+    text, x, y = typed(content, str, float, float)
+    require(_are_finite((x, y)))
+    return text, x, y
+
+
 def _decode_panel(content: Any) -> Panel:
-    title, x_axis, y_axis, legend, legend_title, place, automatic, layers = typed(
-        content, str, list, list, list, str, list, list, list
+    title, x_axis, y_axis, legend, legend_title, place, automatic, tags, layers = typed(
+        content, str, list, list, list, str, list, list, list, list
     )
     require(len(place) in (0, 2))
     return Panel(
@@ -94,6 +105,7 @@ def _decode_panel(content: Any) -> Panel:
         legend_title,
         _all_of(int, place),
         _all_of(str, automatic),
+        tuple(map(_decode_tag, tags)),
     )
 
 

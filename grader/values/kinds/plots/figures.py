@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from grader.values.kinds.plots import legends, origins
-from grader.values.kinds.plots.artists import Unread, drawn_on, layers_of
+from grader.values.kinds.plots.artists import Unread, drawn_on, layers_of, tags_of
 from grader.values.kinds.plots.compounds import in_one_form
 from grader.values.kinds.plots.rulers import read_axis
 from grader.values.kinds.plots.standin import NOT_DRAWN, ColourBar, Frame, LeftDrawn, Panel, Plot
@@ -91,8 +91,10 @@ def _titles(axes: Any) -> Iterator[Any]:
 def _panel(axes: Any, parts: _Parts) -> Panel:
     if axes.name not in ("rectilinear", "polar"):
         raise Unread("a 3D panel" if axes.name == "3d" else f"a {axes.name} projection")
-    x_axis, layers = read_axis(axes.xaxis, "x", in_one_form(layers_of(axes)))
+    x_axis, layers = read_axis(axes.xaxis, "x", in_one_form(layers_of(axes)) + tags_of(axes))
     y_axis, layers = read_axis(axes.yaxis, "y", layers)
+    tags = [(layer.label, layer.x[0], layer.y[0]) for layer in layers if layer.shape == "text"]
+    layers = layers[: len(layers) - len(tags)]
     twins = _twins(axes, parts)
     titles = [title for twin in twins for title in _titles(twin)]
     texts = {"title": titles, "x label": [axes.xaxis.label], "y label": [axes.yaxis.label]}
@@ -118,6 +120,7 @@ def _panel(axes: Any, parts: _Parts) -> Panel:
         layers=layers,
         legend_title=" ".join(title.get_text() for title in texts["legend title"]),
         automatic=tuple(automatic),
+        tags=tuple(tags),
     )
 
 

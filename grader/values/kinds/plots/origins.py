@@ -88,8 +88,8 @@ def _note_artist(axes: Any, artist: Any = None, *args: Any) -> None:
         artist._grader_sampling = how
 
 
-def _follow(cls: type, name: str, note: Callable[..., None]) -> None:
-    method = getattr(cls, name)
+def _follow(owner: Any, name: str, note: Callable[..., None]) -> None:
+    method = getattr(owner, name)
 
     @wraps(method)
     def followed(*args: Any, **kwargs: Any) -> Any:
@@ -97,16 +97,19 @@ def _follow(cls: type, name: str, note: Callable[..., None]) -> None:
         note(*args)
         return result
 
-    setattr(cls, name, followed)
+    setattr(owner, name, followed)
 
 
-def watch(on_save: Callable[..., None]) -> None:
+def watch(on_save: Callable[..., None], on_show: Callable[..., None]) -> None:
     """Start taking notes, if matplotlib is imported and they are not being taken."""
     figure = getattr(sys.modules.get("matplotlib.figure"), "Figure", None)
     if figure is None or hasattr(figure, "_grader_is_watched"):
         return
     figure._grader_is_watched = True
     _follow(figure, "savefig", on_save)
+    _follow(figure, "show", on_save)
+    if hasattr(pyplot := sys.modules.get("matplotlib.pyplot"), "show"):
+        _follow(pyplot, "show", on_show)  # since the code may choose a back end of its own
     _follow(sys.modules["matplotlib.text"].Text, "set_text", _note_text)
     for name in ("add_line", "add_collection", "add_patch", "add_image"):
         _follow(sys.modules["matplotlib.axes"].Axes, name, _note_artist)

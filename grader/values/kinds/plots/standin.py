@@ -81,6 +81,7 @@ class Panel(NamedTuple):
     place: tuple[int, ...] = ()  # its row and its column in the figure, if those are known
     # Which of "title", "x label", "y label", "legend" and "legend title" a library added unasked.
     automatic: tuple[str, ...] = ()
+    tags: tuple[tuple[str, float, float], ...] = ()  # each text among the data, with its x and y
 
     def axis(self, along: str) -> Axis:
         return self.x_axis if along == "x" else self.y_axis
