@@ -170,6 +170,8 @@ def _in_panel(
 ) -> PlotDifference | None:
     """Compare two panels under each reading of their axes. The nearest miss is told."""
     expected, actual = (plot.panels[index] for plot in plots)
+    if expected == actual:
+        return None
     in_data, in_rest = None, None
     for alignment in alignments(expected, actual, how.for_labels()):
         scene = Scene(expected, actual, alignment, how, same)
