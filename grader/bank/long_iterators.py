@@ -14,7 +14,9 @@ from grader.values.limits import COUNT, TAKE
 from grader.values.request import parse_request
 from grader.values.standins import Items
 
-FROM_ENDLESS = 50  # items; a right answer may be slow, or recurse once for each
+# Few, since a right answer may be slow or recurse for each item. One more is drawn, which makes a
+# prime, so that code which rotates its argument does not happen to leave it as it was.
+FROM_ENDLESS = 52
 
 
 def _iterators(outcomes: list[Outcome]) -> list[Items]:

@@ -326,6 +326,11 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         (LINE + "plt.figtext(0.5, 0, 'Day')", LINE + "plt.xlabel('Night')", "should have 'Day'"),
         (NAMED.format("s.index"), NAMED.format("'cba'"), "lacks the label 'a' at its mark"),
         (ALIKE["values on bars"][0], "plt.bar_label(plt.bar(s.index, s), [7, 8, 9])", "'2.25'"),
+        (
+            "for k in 2, 1: plt.fill_between(t.n, t.v * k)",
+            "for k in 1, 2: plt.fill_between(t.n, t.v * k)",
+            "area that hides another",
+        ),
         (LINE, LINE + "plt.xlim(5, 9)", "out of view"),
         ("s.plot.bar()", "s.plot.bar(ylim=(0, 5))", "out of view"),
         ("t.v.plot(xlim=(0, 5))", "t.v.plot()", "should run from 0 to 5"),

@@ -82,7 +82,7 @@ def test_right_work_earns_its_marks(lesson, name, old, new):
         ("energy", "6.626e-34 * hertz", "6.626e-34 * (hertz or 1e18)", "should return 0.0"),
         ("upto", "from range(n)", "from range(n + (n > 9))", "but should have"),
         ("upto", "from range(n)", "from range(min(n, 2000))", "2000 items"),
-        ("squares", "n * n for", "n * n if n < 9 else squares(*squares()) for", "first 51 items"),
+        ("squares", "n * n for", "n * n if n < 9 else squares(*squares()) for", "first 53 items"),
         ("double", "while node:", "for _ in range(80):", "left its argument"),
         ("usage", EXITS, 'print("A"); print("B"); sys.exit(1)', "should print nothing"),
         ("usage", PRINTS, 'print("Too soft", file=sys.stderr)', "printed nothing"),

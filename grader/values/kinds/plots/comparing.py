@@ -13,7 +13,7 @@ from grader.values.kinds.plots.images import in_images
 from grader.values.kinds.plots.looks import in_looks
 from grader.values.kinds.plots.marks import in_marks
 from grader.values.kinds.plots.names import quantity
-from grader.values.kinds.plots.paths import in_paths
+from grader.values.kinds.plots.paths import in_hidden_areas, in_paths
 from grader.values.kinds.plots.positions import alignments
 from grader.values.kinds.plots.scene import Placed, PlotDifference, Scene, of_shape, quoted, some
 from grader.values.kinds.plots.standin import SHAPES, Layer, Panel, Plot
@@ -180,6 +180,7 @@ def _in_panel(
             continue
         found = (
             in_framing(scene)
+            or in_hidden_areas(scene)
             or in_looks(scene, has_colour_bar=bool(plots[0].frame.colour_bars))
             or _in_texts(scene, plots[1])
             or _in_legend(scene, plots[1])

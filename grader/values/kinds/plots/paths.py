@@ -6,7 +6,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 
 from grader.values.english import count
 from grader.values.kinds.plots.compounds import edges_of
@@ -253,6 +253,23 @@ def _between(ours: Placed, theirs: Placed, scene: Scene) -> PlotDifference:
         how += scene.point_text(a[at])
     other = -1 - other if is_reversed else other
     return PlotDifference(f"has a line{name} {how}", _point(ours, at), _point(theirs, other))
+
+
+def _covers(over: Layer, under: Layer) -> bool:
+    """Whether an area hides another, along the same positions."""
+    if not over.is_opaque or over.x != under.x or over.y == under.y:
+        return False
+    (low, high), (bottom, top) = (edges_of(list(zip(a.x, a.y, strict=True))) for a in (under, over))
+    pairs = (*zip(bottom, low, strict=False), *zip(high, top, strict=False))
+    return all(lower[1] <= upper[1] for lower, upper in pairs)
+
+
+def in_hidden_areas(scene: Scene) -> PlotDifference | None:
+    wanted, got = (
+        sum(_covers(over, under) for under, over in combinations(panel.of_shape("area")[:30], 2))
+        for panel in (scene.expected, scene.actual)
+    )
+    return PlotDifference("has a shaded area that hides another") if got > wanted else None
 
 
 def _leftmost(placed: Placed) -> Point:
