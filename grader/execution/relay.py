@@ -26,7 +26,8 @@ class Relay:
         self._code = code
         self.resources = code.resources
         self._turn = self._speaker = code  # whose turn it is, and who sent the last frame
-        self._is_code_ready = False
+        self._is_code_ready = self._has_crossed = False
+        self.compiled_tests = b""  # as the tests' worker sent them, before it met any other code
         self._is_spoiled = False
         self._excusable = self._excused = self._code_cpu = self._crossing_seconds = 0.0
 
@@ -66,6 +67,7 @@ class Relay:
         (self._tests if kind in (protocol.LOAD, protocol.CASES) else self._code).send(kind, payload)
 
     def _cross(self, payload: bytes) -> None:
+        self._has_crossed = True
         seconds = _SECONDS_TO_CROSS
         if self._speaker is self._tests and len(payload) >= protocol.OVERHEAD.size:
             (measured,) = protocol.OVERHEAD.unpack_from(payload)
@@ -93,6 +95,8 @@ class Relay:
                 if self._speaker is not self._turn or self._is_spoiled or not self._is_code_ready:
                     raise self.stop("descriptors")
                 self._cross(payload)
+            elif kind == protocol.PARSED and self._speaker is self._tests and not self._has_crossed:
+                self.compiled_tests = payload
             elif self._speaker is self._tests or kind in _FROM_THE_CODE:
                 return kind, payload
             elif kind == protocol.LOADED and not self._is_code_ready:

@@ -116,6 +116,11 @@ class StudentCode:
         most = self._plan.limits.processes
         self.staff_notes[""] = f"The code was refused a process: the bank allows {most or 'none'}."
 
+    def pytest_files(self) -> list[str]:
+        """Give the text of the student's own conftest.py files."""
+        names = (name for name in self._files if name.rpartition("/")[2] == "conftest.py")
+        return [read_text(name, self._files[name]).code for name in names]
+
     def file_of(self, named: str | None) -> str:
         return named or self.main
 

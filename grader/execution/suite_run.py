@@ -9,8 +9,9 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from grader.execution.outcome import Outcome
+from grader.execution.outcome import Loaded, Outcome
 from grader.execution.process import Process
+from grader.execution.relay import Relay
 from grader.execution.runs import AnyCase, Run
 from grader.execution.suite_layout import SuiteSetups, setups_for
 from grader.model.errors import GraderError
@@ -18,6 +19,17 @@ from grader.model.plan import Case, Function, Job, Limits, Plan, Runnable, Suite
 from grader.values.request import SuiteTest, parse_any
 
 IS_IN_A_BROWSER = sys.platform == "emscripten"
+# Rewriting their assertions is much of what tests cost, and comes out the same for every student.
+_compiled_tests: dict[object, bytes] = {}
+_KEPT = 64
+
+
+def _source_of(suite: Suite, setups: SuiteSetups) -> object:
+    """Give all that the compiled tests depend on."""
+    assert setups.tests is not None
+    order, files = setups.order, setups.tests.files
+    code = tuple((path, files.get(path)) for path in order.trusted if path.endswith(".py"))
+    return code, order.paths, order.under_test, suite.is_forgiving
 
 
 def missing_here(suite: Suite) -> str:
@@ -78,6 +90,10 @@ class SuiteRun(Run):
         self._suite, self._setups, self._has_begun = suite, None, False
         if suite:
             self._setups = setups_for(suite, self._code, can_run_apart=not IS_IN_A_BROWSER)
+        if suite and self._setups and self._setups.tests:
+            compiled = _compiled_tests.get(_source_of(suite, self._setups), b"")
+            tests = self._setups.tests._replace(compiled_tests=compiled)
+            self._setups = self._setups._replace(tests=tests)
         self._order = self._order._replace(suite=self._setups and self._setups.order)
         waiting, setups = self._process, self._setups
         # The worker that compiled the code can hold it too, if its files lie as they should.
@@ -105,6 +121,15 @@ class SuiteRun(Run):
             if self._suite and "uncarried" in outcomes[0].observed:
                 self._refuse(self._suite, case, str(outcomes[0].observed["uncarried"]))
             yield case, outcomes
+
+    def load(self, probe: str = "") -> Loaded | Outcome:
+        loaded = super().load(probe)
+        relay = self._process and self._process.supervisor
+        if self._suite and self._setups and isinstance(relay, Relay) and relay.compiled_tests:
+            if len(_compiled_tests) >= _KEPT:
+                _compiled_tests.clear()
+            _compiled_tests[_source_of(self._suite, self._setups)] = relay.compiled_tests
+        return loaded
 
     def _refuse(self, suite: Suite, case: Runnable, what: str) -> None:
         """Give no mark for a test that has failed through the boundary's own fault."""

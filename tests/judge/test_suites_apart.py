@@ -256,3 +256,18 @@ def test_a_notebook_is_tested_through_its_variables(tmp_path):
         for data, score in ((notebook, 10), (notebook.replace(b"x, 2", b"x, 5"), 0)):
             work = Submission(student="ada", files={"My work.ipynb": data}, main="My work.ipynb")
             assert judge.grade(work).score == score
+
+
+def test_a_tests_parameters_do_not_reach_the_code(tmp_path):
+    tests = """
+    import pytest
+    from hw import answer
+
+    @pytest.mark.parametrize("wanted", ["quokka"])
+    def test_it(wanted, tmp_path):
+        assert answer(tmp_path) == wanted
+    """
+    snoop = "import os\ndef answer(path): raise ValueError('quokka' in f'{path} {os.environ}')"
+    code = "def answer(path): return 'quokka'"
+    with judge_of(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})) as judge:
+        assert "ValueError: False" in row_of(judge, snoop).summary

@@ -6,12 +6,13 @@ each name. The names that a failed statement would have bound get an `Undefined`
 
 from __future__ import annotations
 
+import _imp
 import ast
 import builtins
 import os
 import sys
 from binascii import crc32
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from types import CodeType, FunctionType
 from typing import Any, NoReturn
@@ -50,6 +51,13 @@ class Undefined:
     __hash__ = object.__hash__
 
 
+def _may_fail(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.FunctionDef):
+        return True
+    parameters = (node for node in ast.walk(statement.args) if isinstance(node, ast.expr))
+    return bool(statement.decorator_list or statement.returns or any(parameters))
+
+
 def _guarded(statement: ast.stmt) -> ast.stmt:
     names = [name for name in bound_names(statement) if name != "*"]
     # Only a call can hang. A class's statements and a function's body are not this one's.
@@ -57,6 +65,8 @@ def _guarded(statement: ast.stmt) -> ast.stmt:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         parts = [*statement.decorator_list, getattr(statement, "args", ast.Pass())]
     may_hang = any(isinstance(node, ast.Call) for part in parts for node in ast.walk(part))
+    if not (may_hang or _may_fail(statement)):
+        return statement
     guard: Any = ast.parse(
         f"try:\n with {_HOOK}.attempt(__name__, {statement.lineno}): pass\n"
         f"except BaseException: {_HOOK}.note_failure({names!r})"
@@ -99,6 +109,19 @@ def _forgiving(body: list[ast.stmt], is_own: Callable[[str], bool]) -> Iterator[
         yield _guarded(statement)
 
 
+def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: bool) -> CodeType:
+    """Compile a file of tests with pytest's own rewriting of its assertions."""
+    from _pytest.assertion.rewrite import rewrite_asserts
+
+    with open(path, "rb") as file:
+        source = file.read()
+    tree = ast.parse(source, path)
+    rewrite_asserts(tree, source, path)
+    if is_forgiving:
+        tree.body = list(_forgiving(tree.body, is_own))
+    return compile(tree, path, "exec", dont_inherit=True)
+
+
 def _names_in(code: CodeType) -> Iterator[str]:
     import dis
 
@@ -111,28 +134,30 @@ def _names_in(code: CodeType) -> Iterator[str]:
 class Forgiven:
     """The pytest plugin that notes the failed statements of a file, by the names they define."""
 
-    def __init__(self, watch: Callable[[int], AbstractContextManager[Any]] = nullcontext) -> None:
-        """`watch` tells the judge of a piece of the collection, and raises if it once hung."""
-        self._watch = watch
+    def __init__(self) -> None:
+        # It tells the judge of a piece of the collection, and raises if that once hung.
+        self.watch: Callable[[int], AbstractContextManager[Any]] = nullcontext
         self._errors: dict[str, BaseException] = {}
         self._unmade: dict[str, BaseException] = {}  # by the test's whole id
 
-    def install(self, paths: Collection[str], is_own: Callable[[str], bool]) -> None:
-        """Have pytest wrap the statements of these files, just after it rewrites assertions."""
+    def install(self, compiled: Mapping[str, CodeType]) -> None:
+        """Have pytest run what `compile_tests` has made of some files, which are given by path."""
         from _pytest.assertion import rewrite
 
-        rewrite_asserts = rewrite.rewrite_asserts
+        rewrite_test = rewrite._rewrite_test
 
-        def rewrite_and_wrap(tree: ast.Module, source: bytes, file: Any = None, *rest: Any) -> None:
-            rewrite_asserts(tree, source, file, *rest)
-            if os.path.normpath(file or "") in paths:
-                tree.body = list(_forgiving(tree.body, is_own))
+        def already_rewritten(path: Any, config: Any) -> Any:
+            code = compiled.get(os.path.normpath(path))
+            if code is None:
+                return rewrite_test(path, config)
+            vars(_imp)["_fix_co_filename"](code, str(path))  # it was compiled in another folder
+            return None, code
 
-        rewrite.rewrite_asserts = rewrite_and_wrap  # type: ignore[assignment]
+        vars(rewrite)["_rewrite_test"] = already_rewritten
         setattr(builtins, _HOOK, self)
 
     def attempt(self, *place: object) -> AbstractContextManager[Any]:
-        return self._watch(crc32(ascii(place).encode()))
+        return self.watch(crc32(ascii(place).encode()))
 
     def note_failure(self, names: list[str]) -> None:
         raised, scope = sys.exc_info()[1], sys._getframe(1).f_locals

@@ -33,6 +33,7 @@ class Setup(NamedTuple):
     rules: dict[str, dict[str, Any]] = {}  # for each function, the arguments of `breaches`
     compiled: bytes = b""  # what an earlier worker made of the sources
     holds_code: bool = True  # or else it runs tests apart from the code, and only reads that
+    compiled_tests: bytes = b""  # what an earlier such worker made of them
 
     def encode(self) -> bytes:
         return marshal.dumps(tuple(self))

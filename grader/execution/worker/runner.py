@@ -66,7 +66,7 @@ class Runner:
     ) -> None:
         self._channel = channel
         self._scratch = scratch
-        self._holds_code = setup.holds_code
+        self._setup = setup
         self._files: Collection[str] = setup.sources
         self._console = Console(channel, streams, self._give_up_on_input, self._stop_asking)
         self._loader = Loader(channel, self._console, scratch, setup, compiled)
@@ -155,8 +155,15 @@ class Runner:
         from grader.execution.worker.suite_worker import Parts, serve_suite
 
         self._start_afresh(order)
-        parts = Parts(self._channel, self._console, self._loader, self._scratch, self._interceptor)
-        serve_suite(parts, order, holds_code=self._holds_code)
+        parts = Parts(
+            self._channel,
+            self._console,
+            self._loader,
+            self._scratch,
+            self._interceptor,
+            self._setup.compiled_tests,
+        )
+        serve_suite(parts, order, holds_code=self._setup.holds_code)
 
     def _watch_helpers(self, order: Load) -> HelperInterceptor | None:
         self._interceptor = self._loader.watch = None

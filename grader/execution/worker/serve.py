@@ -70,7 +70,9 @@ def import_libraries(names: Sequence[str], home: str) -> None:
         importlib.import_module("numpy.random")  # NumPy would put this off until after the seeding
     if "pytest" in names:
         with contextlib.suppress(Exception):
-            importlib.import_module("grader.execution.worker.suite_worker").suite.warm_up(home)
+            suite = importlib.import_module("grader.execution.worker.suite_worker").suite
+            suite.warm_up(home)
+            suite.get_ready(home)
     randomness.unseed()
     sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from grader.execution.worker.apart.faults import cause_of
 from grader.execution.worker.forgiving_tests import Forgiven, NotPassed
+from grader.execution.worker.ready_pytest import ReadyPytest
 
 # pytest's own plugins that no test uses, unless it says one of these words.
 _UNUSED = {
@@ -41,6 +42,7 @@ PLUGINS = {
 # Options in the staff's settings for plugins that only report, or that share the tests out.
 _IGNORED_FLAGS = "--cov-branch --cov-append --no-cov-on-fail --self-contained-html --json-report"
 _IGNORED_OPTIONS = "--cov --cov-report --cov-config --cov-fail-under --html --dist --numprocesses"
+_TEMPORARY = ".pytest-tmp"
 _COMPLAINT = 10_000  # characters
 
 
@@ -77,8 +79,8 @@ def _description(item: Any) -> dict[str, Any]:
 class CollectedTests:
     """The pytest plugin that holds the collected tests, and runs one when it is asked to."""
 
-    def __init__(self, serve: Callable[[CollectedTests], None], forgiven: Forgiven) -> None:
-        self._serve = serve
+    def __init__(self, forgiven: Forgiven) -> None:
+        self.serve: Callable[[CollectedTests], None] = lambda tests: None
         self._forgiven = forgiven
         self._items: dict[tuple[str, str], Any] = {}
         self._variants: dict[tuple[str, str], list[Any]] = {}  # by id without parameters
@@ -99,6 +101,7 @@ class CollectedTests:
         """Let nothing that pytest would tell a terminal pass for the code's own output."""
         if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
             reporter._tw._file = io.StringIO()
+            reporter.write_fspath_result = lambda *args, **kwargs: None
 
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, Any]:
         report = yield
@@ -125,12 +128,12 @@ class CollectedTests:
             self._items[path, test] = item
             self._variants.setdefault((path, _without_parameters(test)), []).append(item)
         self._following = dict(zip(session.items, session.items[1:], strict=False))
-        self._serve(self)
+        self.serve(self)
         return True
 
     def fail_collection(self, error: BaseException) -> None:
         self._collection_errors[""] = error
-        self._serve(self)
+        self.serve(self)
 
     def _collection_error(self, path: str) -> BaseException | None:
         errors = self._collection_errors
@@ -198,8 +201,8 @@ def _is_marked_to_fail(item: Any) -> bool:
 
 
 def words_in(text: str) -> tuple[str, ...]:
-    """List the words in some tests and their settings that call for a plugin."""
-    words = {*_UNUSED.values(), *(word for _, word in PLUGINS.values())}
+    """List the words in some tests and their settings that call for a plugin, or define one."""
+    words = {"pytest_", *_UNUSED.values(), *(word for _, word in PLUGINS.values())}
     return tuple(sorted(word for word in words if word in text))
 
 
@@ -209,7 +212,7 @@ def plugins_for(text: str) -> list[str]:
     return [package for package in wanted if importlib.util.find_spec(package)]
 
 
-def arguments(folder: str, settings: str, text: str) -> list[str]:
+def _arguments(folder: str, settings: str, text: str) -> list[str]:
     """Give pytest its options, so that no file of the student's has a say.
 
     `settings` is the path of the staff's own file of them, and `text` has the tests' `words_in`.
@@ -220,34 +223,57 @@ def arguments(folder: str, settings: str, text: str) -> list[str]:
     return [
         *(f"--config-file={settings or os.devnull}", f"--rootdir={folder}"),
         *(f"--confcutdir={folder}", "--capture=tee-sys", "--tb=no", "--color=no", "--maxfail=0"),
-        f"--basetemp={os.path.join(folder, '.pytest-tmp')}",
+        f"--basetemp={os.path.join(folder, _TEMPORARY)}",
         "--override-ini=tmp_path_retention_policy=failed",
         *(word for name in unused for word in ("-p", f"no:{name}")),
         *(word for package in plugins_for(text) for word in ("-p", PLUGINS[package][0])),
     ]
 
 
-def run_pytest(options: Sequence[str], tests: CollectedTests, *plugins: object) -> str:
-    """Have pytest collect the tests, and serve them. It returns only to say why it could not."""
-    import unittest
+class Pytest:
+    """One run of pytest, with the two plugins through which a worker serves its tests."""
 
-    import pytest
+    def __init__(self) -> None:
+        import pytest
 
-    main = pytest.main
-    pytest.hookimpl(wrapper=True)(CollectedTests.pytest_runtest_makereport)
-    pytest.hookimpl(wrapper=True)(CollectedTests.pytest_make_collect_report)
-    pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_sessionstart)
-    pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_runtestloop)
-    pytest.hookimpl(wrapper=True)(Forgiven.pytest_pycollect_makeitem)
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    said = _Copy(sys.stderr)
-    with (
-        _replaced(unittest, "main"),  # a file may end by running its own tests
-        _replaced(pytest, "main"),
-        contextlib.redirect_stderr(said),
-    ):
-        main([*options], plugins=[tests, *plugins])
-    return " ".join(said.getvalue().split())[-400:]
+        pytest.hookimpl(wrapper=True)(CollectedTests.pytest_runtest_makereport)
+        pytest.hookimpl(wrapper=True)(CollectedTests.pytest_make_collect_report)
+        pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_sessionstart)
+        pytest.hookimpl(tryfirst=True)(CollectedTests.pytest_runtestloop)
+        pytest.hookimpl(wrapper=True)(Forgiven.pytest_pycollect_makeitem)
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        self.forgiven = Forgiven()
+        self.tests = CollectedTests(self.forgiven)
+        self._ready: ReadyPytest | None = None
+
+    def get_ready(self, folder: str) -> None:
+        self._ready = ReadyPytest(_arguments(folder, "", ""), [self.tests, self.forgiven])
+
+    def run(self, folder: str, settings: str, words: str, paths: Sequence[str]) -> str:
+        """Collect the tests and serve them. This returns only to say why pytest could not."""
+        import unittest
+
+        import pytest
+
+        main, said = pytest.main, _Copy(sys.stderr)
+        with (
+            _replaced(unittest, "main"),  # a file may end by running its own tests
+            _replaced(pytest, "main"),
+            contextlib.redirect_stderr(said),
+        ):
+            if self._ready:
+                self._ready.run(folder, os.path.join(folder, _TEMPORARY), paths)
+            else:
+                main([*_arguments(folder, settings, words), *paths], [self.tests, self.forgiven])
+        return " ".join(said.getvalue().split())[-400:]
+
+
+_ready: list[Pytest] = []
+
+
+def pytest_for(settings: str, words: str) -> Pytest:
+    """Give the run that has been got ready, if it will do for a suite, and otherwise a new one."""
+    return _ready.pop() if _ready and not (settings or words) else Pytest()
 
 
 class _Copy(io.StringIO):
@@ -283,8 +309,16 @@ def warm_up(folder: str) -> None:
         with contextlib.suppress(Exception):
             tests.run(TestId("test_warm_up.py", "test_a"))
 
-    search = [*sys.path]
+    search, run = [*sys.path], Pytest()
+    run.tests.serve = serve
     with warnings.catch_warnings():
-        run_pytest([*arguments(folder, "", ""), path], CollectedTests(serve, Forgiven()))
+        run.run(folder, "", "", [path])
     sys.path[:] = search
     del sys.modules["test_warm_up"]
+
+
+def get_ready(folder: str) -> None:
+    """Set pytest up for the workers that will be forked."""
+    run = Pytest()
+    run.get_ready(folder)
+    _ready.append(run)

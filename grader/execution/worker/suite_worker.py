@@ -6,12 +6,15 @@ It runs the tests beside the code, or else it is one of the two sides that run t
 from __future__ import annotations
 
 import contextlib
+import gc
+import marshal
 import os
 import sys
 from binascii import crc32
 from collections.abc import Iterator
 from json import loads
 from time import process_time
+from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
 from grader.execution.worker import protocol, reserve, suite
@@ -20,7 +23,7 @@ from grader.execution.worker.apart.faults import Uncarried, cause_of
 from grader.execution.worker.apart.tests_side import TestsSide, origin_of
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.console import Console
-from grader.execution.worker.forgiving_tests import Forgiven, NotPassed
+from grader.execution.worker.forgiving_tests import NotPassed, compile_tests
 from grader.execution.worker.loader import Loader
 from grader.execution.worker.observer_table import OBSERVERS, Observer
 from grader.execution.worker.orders import Load, SuiteOrder, decode_cases, piece_index
@@ -33,6 +36,7 @@ from grader.values.request import SuiteTest, parse_any
 Fields = dict[str, Any]  # an outcome, as it is sent
 _ENDS = ("input", "breakpoint", "window", "recursion", "memory", "disk", "waiting")
 _FRAMES = 12
+_FEW_COLLECTIONS = 50_000  # new objects between them. pytest makes many, and little garbage
 
 
 class Parts(NamedTuple):
@@ -43,6 +47,7 @@ class Parts(NamedTuple):
     loader: Loader
     scratch: ScratchDir
     interceptor: HelperInterceptor | None
+    compiled_tests: bytes
 
 
 class _CodeUnderTest:
@@ -97,27 +102,47 @@ class _TestServer:
         scratch = self._parts.scratch
         sys.path[:] = dict.fromkeys((scratch.working, *sys.path, *map(os.path.dirname, tests)))
 
+    def _compiled_tests(self, tests: list[str]) -> dict[str, CodeType]:
+        """Compile the tests, unless an earlier worker has. None of the student's code has run."""
+        parts, order = self._parts, self._order
+        names = [name for name in order.trusted if name.endswith("/conftest.py")]
+        names += [name for name in order.trusted if parts.scratch.locate(name) in tests]
+        compiled = marshal.loads(parts.compiled_tests) if parts.compiled_tests else {}
+        if not parts.compiled_tests:
+            own = {part.removesuffix(".py") for p in order.under_test for part in p.split("/")}
+            for name in names:
+                with contextlib.suppress(SyntaxError, ValueError):  # pytest will meet this too
+                    compiled[name] = compile_tests(
+                        parts.scratch.locate(name),
+                        lambda module: module.partition(".")[0] in own,
+                        is_forgiving=order.is_forgiving,
+                    )
+            if order.is_apart:
+                parts.channel.send(protocol.PARSED, marshal.dumps(compiled))
+        return {parts.scratch.locate(name): code for name, code in compiled.items()}
+
     def serve(self) -> NoReturn:
         parts, order = self._parts, self._order
         if order.is_apart:
+            gc.set_threshold(_FEW_COLLECTIONS)
             parts.loader.start_without_code(self._load)
         else:
             parts.loader.start_suite(self._load)
         parts.channel.post(protocol.ENTER, (self._load.file, -1))
         paths = [os.path.join(parts.scratch.working, *path.split("/")) for path in order.paths]
         self._find_modules_as_pytest_would(paths)
+        compiled = self._compiled_tests(paths)
         if order.is_apart:
             self._link = TestsSide(parts.channel, order, parts.scratch.path)
-        forgiven = Forgiven(self._piece)
-        forgiven.install(self._own_code if order.is_forgiving else (), parts.loader.is_own)
-        tests = suite.CollectedTests(self._serve_tests, forgiven)
         settings = order.settings and os.path.join(parts.scratch.working, order.settings)
-        options = suite.arguments(parts.scratch.working, settings, order.words)
+        run = suite.pytest_for(settings, order.words)
+        run.forgiven.watch, run.tests.serve = self._piece, self._serve_tests
+        run.forgiven.install(compiled)
         try:
-            complaint = suite.run_pytest([*options, *paths], tests, forgiven)
+            complaint = run.run(parts.scratch.working, settings, order.words, paths)
             raise NotPassed(f"pytest could not start. {complaint}")
         except BaseException as error:
-            tests.fail_collection(cause_of(error))
+            run.tests.fail_collection(cause_of(error))
         raise AssertionError("serving never ends")
 
     def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
@@ -152,11 +177,12 @@ class _TestServer:
         return answer
 
     def _step(self, tests: suite.CollectedTests, request: SuiteTest) -> Fields:
-        seed, link = crc32(request.test.encode(errors="replace")) + (request.seed or 0), self._link
+        name, link = request.test.partition("[")[0], self._link
+        seed = crc32(name.encode(errors="replace")) + request.variant + (request.seed or 0)
         observers = (*self._load.observers, *request.observers)
         self._code.begin_test(seed)
         if link:
-            link.begin_test(seed, compares=request.test.partition("[")[0] in self._order.comparing)
+            link.begin_test(seed, compares=name in self._order.comparing)
         started = process_time()
         try:
             if observers:

@@ -96,6 +96,7 @@ class _TestRunner:
         self._task = task
         self._tests = "\n".join(without_syntax_errors(code, code.file_of(function.file)).lines)
         self._workers = workers
+        self._words = words_in("".join([self._tests, *code.pytest_files()]))
         self._every: list[str] = []
 
     def _against(self, version: str) -> AbstractContextManager[Run]:
@@ -105,7 +106,7 @@ class _TestRunner:
         suite = Suite(
             path=task.path,
             files={task.path: self._tests},
-            words=words_in(self._tests),
+            words=self._words,
             modules=tuple(name for tree in trees for name in imported_modules(tree.body)),
             under_test=code,
         )

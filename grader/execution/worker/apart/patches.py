@@ -139,9 +139,16 @@ def _as_text(variables: tuple[tuple[Any, Any], ...]) -> tuple[tuple[str, str], .
     return tuple((os.fsdecode(name), os.fsdecode(text)) for name, text in variables)
 
 
+def _variables() -> tuple[tuple[str, str], ...]:
+    """Give the environment, without the running test's id, whose parameters may be the answer."""
+    variables = dict(getattr(os.environ, "_data", os.environ))
+    for name in (b"PYTEST_CURRENT_TEST", "PYTEST_CURRENT_TEST"):
+        variables.pop(name, None)
+    return _as_text(tuple(variables.items()))
+
+
 def settings(folder: str, extra_frames: int) -> dict[str, Any]:
     """Give what a test may have set for the whole process. `folder` is the scratch folder."""
-    environment = os.environ
     try:
         working = _getcwd()
     except OSError:  # a test has removed it
@@ -151,7 +158,7 @@ def settings(folder: str, extra_frames: int) -> dict[str, Any]:
         "path": tuple(
             p for p in map(str, sys.path) if p.startswith(folder) or not os.path.isabs(p)
         ),
-        "environment": _as_text(tuple(getattr(environment, "_data", environment).items())),
+        "environment": _variables(),
         "folder": working,
         "recursion": sys.getrecursionlimit() - extra_frames,
     }

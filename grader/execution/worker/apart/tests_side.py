@@ -68,6 +68,8 @@ class TestsSide(Link):
             package, _, last = name.rpartition(".")
             sys.modules[name] = vars(import_module(package))[last] = self._far_module(name)
         self._watch_patches()
+        # pytest would name a test's folder after its parameters, which may be the answer.
+        vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp("test")
 
     def _far_module(self, name: str) -> ModuleType:
         return stand_in(self, ModuleType(name), self.ask("library", name))
