@@ -176,6 +176,7 @@ def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     files = {plan.assignment + SUFFIX: kit_bytes(plan), **plan.provided}
     for function in plan.functions.values():  # so that students can read them, and run pytest
         for suite in function.suites.values():
+            files |= {place: plan.provided[name] for name, place in suite.places.items()}
             for name, data in suite_files(suite).items():
                 files[name] = data
                 secrets.refuse(name, files[name], at("functions", function.name))

@@ -118,16 +118,26 @@ def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
     conftests = filter(Path.is_file, (folder / "conftest.py" for folder in folders))
     trees = [_tree(path) for path in (*tests, *conftests)]
     module = _solution_module(reference, trees, folders)
+    # The tests find their own helpers and data. Students get what the reference needs, and what
+    # lies beside it, which the tests are not given unasked.
+    home, own = reference.parent, [_tree(reference)]
     provided: list[Path] = []
-    for tree in trees:  # which grows, as helpers import other helpers
-        for name in _course_modules([tree], folders):
-            path = _beside(name, folders)
-            if name in (module, "conftest") or path is None or path in (*provided, *tests):
-                continue
-            if not reference.resolve().is_relative_to(path.resolve()):
-                provided.append(path)
-                trees += [_tree(path)] if path.is_file() else []
-    provided += _data_files([*trees, _tree(reference)], folders)
+    seen: list[Path] = []
+    for needing in (own, trees):
+        for tree in needing:  # which grows, as helpers import other helpers
+            for name in _course_modules([tree], folders):
+                path = _beside(name, folders)
+                if name in (module, "conftest") or path is None or path in (*provided, *tests):
+                    continue
+                is_in_reference = needing is own and path.parent == home
+                if is_in_reference or reference.resolve().is_relative_to(path.resolve()):
+                    continue
+                is_for_tests = needing is trees and (path.parent != home or "test" in path.name)
+                if path not in (seen if is_for_tests else provided):
+                    (seen if is_for_tests else provided).append(path)
+                    needing += [_tree(path)] if path.is_file() else []
+    provided += _data_files(own, folders)
+    provided += [path for path in _data_files(trees, [home]) if path.is_file()]
     return _Layout(reference, module, list(dict.fromkeys(provided)))
 
 

@@ -101,6 +101,7 @@ def prepare(channel: protocol.Channel, most: int, start_up: str) -> None:
         PYTHONPATH=start_up,
         PYTHONHASHSEED="0",
         PYTHONDONTWRITEBYTECODE="1",
+        MPLBACKEND="agg",
         PYTHONUTF8="1",
         GRADER_PROCESSES=str(most),
     )

@@ -18,6 +18,7 @@ from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
 from grader.execution.worker.apart.faults import UndefinedUse, cause_of
+from grader.execution.worker.apart.handles import far_of
 from grader.source.names import bound_names
 
 _HOOK = "__forgive__"  # the built-in name by which a wrapped statement finds its `Forgiven`
@@ -109,6 +110,17 @@ def _forgiving(body: list[ast.stmt], is_own: Callable[[str], bool]) -> Iterator[
         yield _guarded(statement)
 
 
+def _see_through_handles(tree: ast.Module) -> None:
+    """Have `type(x)` give the library's own class where `x` stands for a generator, say."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name("type") as function, [argument], []):
+                if not isinstance(argument, ast.Starred):
+                    hook = ast.copy_location(ast.Name(_HOOK, ast.Load()), function)
+                    node.func = ast.copy_location(ast.Attribute(hook, "type_of", ast.Load()), hook)
+                    node.args = [function, argument]
+
+
 def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: bool) -> CodeType:
     """Compile a file of tests with pytest's own rewriting of its assertions."""
     from _pytest.assertion.rewrite import rewrite_asserts
@@ -117,6 +129,8 @@ def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: boo
         source = file.read()
     tree = ast.parse(source, path)
     rewrite_asserts(tree, source, path)
+    if b"type(" in source:
+        _see_through_handles(tree)
     if is_forgiving:
         tree.body = list(_forgiving(tree.body, is_own))
     return compile(tree, path, "exec", dont_inherit=True)
@@ -155,6 +169,11 @@ class Forgiven:
 
         vars(rewrite)["_rewrite_test"] = already_rewritten
         setattr(builtins, _HOOK, self)
+
+    @staticmethod
+    def type_of(function: Callable[[Any], Any], value: Any) -> Any:
+        far = far_of(kind := function(value))
+        return (far and far.library_class) or kind
 
     def attempt(self, *place: object) -> AbstractContextManager[Any]:
         return self.watch(crc32(ascii(place).encode()))

@@ -221,6 +221,10 @@ class _TestServer:
 def serve_suite(parts: Parts, load: Load, *, holds_code: bool) -> NoReturn:
     order, code = load.suite, _CodeUnderTest(parts)
     assert order is not None
+    # As under pytest with no screen, `plt.show()` leaves the figures for the tests to look at.
+    os.environ["MPLBACKEND"] = "agg"
+    if holds_code and (matplotlib := sys.modules.get("matplotlib")):
+        matplotlib.use("agg")
     if holds_code:
         code.observe(load.observers)  # one may set up what the code that it watches needs
         code.observed()
