@@ -105,11 +105,16 @@ class Operations:
         self._loop = self._loop or asyncio.new_event_loop()
         loop = asyncio.new_event_loop() if self._loop.is_running() else self._loop
         outer = asyncio._get_running_loop()
+        task = outer and asyncio.current_task(outer)
+        if task:
+            asyncio._leave_task(outer, task)
         asyncio._set_running_loop(None)
         try:
             return loop.run_until_complete(result())
         finally:
             asyncio._set_running_loop(outer)
+            if task:
+                asyncio._enter_task(outer, task)
             if loop is not self._loop:
                 loop.close()
 

@@ -151,10 +151,10 @@ class Reader:
         if handle is None:
             handle = handles.attach(object.__new__(mirror), Far(self._link, number))
             exchange.hold(number, handle)
-        return self._instead_of(handle, number) if self._wanting_data else handle
+        return self._instead_of(handle, number, mirror) if self._wanting_data else handle
 
-    def _instead_of(self, handle: Any, number: int) -> Any:
-        mirror, known = type(handle), self._exchange.impostor_classes
+    def _instead_of(self, handle: Any, number: int, mirror: type) -> Any:
+        known = self._exchange.impostor_classes
         if mirror not in known:
             known[mirror] = handles.impostor_class(mirror)
         kind: Any = known[mirror]
@@ -206,7 +206,7 @@ class Reader:
         error = self._exception(number, class_number, *parts)
         if not self._wanting_data:
             return error
-        return self._instead_of(BaseException.__new__(self._mirror(class_number)), number)
+        return self._instead_of(error, number, self._mirror(class_number))
 
     def _exception(self, number: int, class_number: int, *parts: Any) -> Any:
         has_object = self.has_object
