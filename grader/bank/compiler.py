@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from grader.bank.outline import outline_of
 from grader.bank.processes import (
     USUAL_PROCESSES,
     NeedsProcesses,
+    guessed_processes,
     minding_processes,
     require_confinable,
 )
@@ -319,11 +321,13 @@ def _compile_bank(path: Path, processes: int) -> Compiled:
         if getattr(bank, name)
     }
     variables = graded_variables(bank, reference.submission)
+    groups = [group for spec in bank.functions.values() for group in spec.groups]
+    suites = [entry.partition("::")[0] for group in groups for entry in as_list(group.suite)]
+    tests = (file.read_bytes() for name in suites if (file := path.parent / name).is_file())
+    processes = processes or guessed_processes(chain(reference.submission.files.values(), tests))
     usual = replace(NOTEBOOK_LIMITS if variables else Limits(), processes=processes)
     limits = quantities.limits(usual, bank.limits, places, ())
     is_main = {None, bank.file, main.name}
-    groups = [group for spec in bank.functions.values() for group in spec.groups]
-    suites = [entry.partition("::")[0] for group in groups for entry in as_list(group.suite)]
     # Tests import the student's file by name.
     named_main = suites or any(spec.file == main.name for spec in bank.functions.values())
     private_paths = (

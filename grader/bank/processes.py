@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from grader.bank import spec as model
 from grader.bank.reference_run import ReferenceRun
-from grader.execution.sandbox import trial
+from grader.execution.sandbox import backends, trial
 from grader.execution.sandbox.launch import Backend
 from grader.model.errors import BankError, GraderError, Place
 from grader.model.plan import Limits, Plan
 
 USUAL_PROCESSES = 16  # at once, where they are needed and the bank sets no limit
+_STARTS_ONE = re.compile(rb"subprocess|multiprocessing|ProcessPool|\bos\.(system|fork|popen)")
+
+
+def guessed_processes(code: Iterable[bytes]) -> int:
+    """Go by the text, on a machine that refuses no process and so cannot tell by trying."""
+    is_likely = backends.strongest() != "sandbox" and any(map(_STARTS_ONE.search, code))
+    return USUAL_PROCESSES if is_likely else 0
 
 
 class NeedsProcesses(Exception):

@@ -1,5 +1,8 @@
 """Every test of a suite counts, in the staff's own layout, and a kit gets only the visible ones."""
 
+import io
+import zipfile
+
 import pytest
 from helpers import judge_of, make_bank, submission, write
 from msgspec.structs import replace
@@ -11,6 +14,7 @@ from grader.bank.kit_export import kit_files, student_plan
 from grader.bank.suites.dividing import CannotDivide, Division
 from grader.judge.grading import Judge
 from grader.model.result import for_student
+from grader.platforms.bundle.build import gradescope
 
 DOUBLE = "def double(n):\n    return 2 * n\n"
 
@@ -251,3 +255,9 @@ def test_a_test_that_cannot_run_on_this_machine_is_not_marked(tmp_path):
         ("grader_error", None, 0),
     ]
     assert "need the package absent" in results[1].error
+
+
+def test_a_bundle_asks_for_the_packages_that_the_tests_use(tmp_path):
+    tests = "import pytest, hw\n@pytest.mark.timeout(1)\ndef test_a(): assert hw.double(1) == 2"
+    bundle = gradescope(compile_bank(bank_with(tmp_path, tests)), "hidden", [], None)
+    assert b"pytest-timeout" in zipfile.ZipFile(io.BytesIO(bundle)).read("requirements.txt").split()

@@ -271,3 +271,20 @@ def test_a_tests_parameters_do_not_reach_the_code(tmp_path):
     code = "def answer(path): return 'quokka'"
     with judge_of(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})) as judge:
         assert "ValueError: False" in row_of(judge, snoop).summary
+
+
+def test_an_object_that_equals_anything_is_refused_where_objects_are_due(tmp_path):
+    tests = "from hw import Half\ndef test_sum(): assert Half(1) + Half(2) == Half(3)"
+    code = """
+class Half:
+    def __init__(self, n): self.n = n
+    def __eq__(self, other): return self.n == other.n
+    def __add__(self, other): return Half(self.n + other.n)
+"""
+    with judge_of(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})) as judge:
+        assert row_of(judge, code).score == 10
+        for old, new in (
+            ("self.n == other.n", "True"),
+            ("Half(self.n + other.n)", "__import__('unittest.mock').mock.ANY"),
+        ):
+            assert "claims to equal anything" in row_of(judge, code.replace(old, new)).summary

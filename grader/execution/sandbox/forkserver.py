@@ -129,7 +129,8 @@ def _become_worker(
         _limit(resource.RLIMIT_CORE, 0)
         _limit(resource.RLIMIT_NOFILE, _OPEN_FILES + 4 * room.processes)
         _allow_large_stacks()
-        refusals.watch(channel, room.processes)
+        if how.seccomp:
+            refusals.watch(channel, room.processes)
         if room.processes:
             children.prepare(channel, room.processes, how.start_up)
             for descriptor in descriptors:

@@ -72,7 +72,10 @@ def import_libraries(names: Sequence[str], home: str) -> None:
         with contextlib.suppress(Exception):
             suite = importlib.import_module("grader.execution.worker.suite_worker").suite
             suite.warm_up(home)
-            suite.get_ready(home)
+            if (
+                sys.platform == "linux"
+            ):  # elsewhere each worker starts afresh, and would gain nothing
+                suite.get_ready(home)
     randomness.unseed()
     sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 

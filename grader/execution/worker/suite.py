@@ -28,16 +28,15 @@ _UNUSED = {
     "junitxml": "record_",
     "doctest": "doctest",
 }
-# Plugins that change what a test means: each package's module, and the word that calls for it.
+# Plugins that change what a test means: each package's module, and the words that call for it.
 PLUGINS = {
     "pytest_mock": ("pytest_mock", "mocker"),
-    "pytest_asyncio": ("pytest_asyncio.plugin", "asyncio"),
-    "anyio": ("anyio.pytest_plugin", "anyio"),
-    "pytest_timeout": ("pytest_timeout", "timeout"),
+    "pytest_asyncio": ("pytest_asyncio.plugin", "mark.asyncio", "asyncio_mode", "pytest_asyncio"),
+    "anyio": ("anyio.pytest_plugin", "mark.anyio"),
+    "pytest_timeout": ("pytest_timeout", "mark.timeout", "--timeout", "\ntimeout"),
     "pytest_check": ("pytest_check.plugin", "pytest_check"),
     "pytest_order": ("pytest_order.plugin", "mark.order"),
     "pytest_dependency": ("pytest_dependency", "mark.dependency"),
-    "pytest_subtests": ("pytest_subtests.plugin", "subtests"),
 }
 # Options in the staff's settings for plugins that only report, or that share the tests out.
 _IGNORED_FLAGS = "--cov-branch --cov-append --no-cov-on-fail --self-contained-html --json-report"
@@ -202,13 +201,13 @@ def _is_marked_to_fail(item: Any) -> bool:
 
 def words_in(text: str) -> tuple[str, ...]:
     """List the words in some tests and their settings that call for a plugin, or define one."""
-    words = {"pytest_", *_UNUSED.values(), *(word for _, word in PLUGINS.values())}
+    words = {"pytest_", *_UNUSED.values(), *(word for row in PLUGINS.values() for word in row[1:])}
     return tuple(sorted(word for word in words if word in text))
 
 
 def plugins_for(text: str) -> list[str]:
     """List the installed plugins' packages that the text of some tests and settings calls for."""
-    wanted = (package for package, (_, word) in PLUGINS.items() if word in text)
+    wanted = (name for name, row in PLUGINS.items() if any(word in text for word in row[1:]))
     return [package for package in wanted if importlib.util.find_spec(package)]
 
 

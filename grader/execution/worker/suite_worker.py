@@ -15,12 +15,10 @@ from collections.abc import Iterator
 from json import loads
 from time import process_time
 from types import CodeType
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from grader.execution.worker import protocol, reserve, suite
-from grader.execution.worker.apart.code_side import CodeSide
-from grader.execution.worker.apart.faults import Uncarried, cause_of
-from grader.execution.worker.apart.tests_side import TestsSide, origin_of
+from grader.execution.worker.apart.faults import Uncarried, cause_of, origin_of
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.console import Console
 from grader.execution.worker.forgiving_tests import NotPassed, compile_tests
@@ -32,6 +30,10 @@ from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe
 from grader.values.codec import dumps, encode
 from grader.values.request import SuiteTest, parse_any
+
+if TYPE_CHECKING or sys.platform != "emscripten":  # a browser runs every suite beside the code
+    from grader.execution.worker.apart.code_side import CodeSide
+    from grader.execution.worker.apart.tests_side import TestsSide
 
 Fields = dict[str, Any]  # an outcome, as it is sent
 _ENDS = ("input", "breakpoint", "window", "recursion", "memory", "disk", "waiting")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import io
 import os
 import re
@@ -88,6 +89,15 @@ def _requirements(path: Path | None) -> bytes:
     return text.encode()
 
 
+def _for_suites(compiled: Compiled) -> bytes:
+    """Ask for the packages that the tests use here, without which they would mean less."""
+    suites = (suite for row in compiled.plan.functions.values() for suite in row.suites.values())
+    needs = {name for suite in suites for name in suite.needs}
+    owners = importlib.metadata.packages_distributions() if needs else {}
+    names = sorted({owner for name in needs for owner in owners.get(name, ())[:1]})
+    return "".join(f"\n{name}" for name in names).encode()
+
+
 def _try_out(bundle: bytes, compiled: Compiled) -> None:
     """Support code may open files that the bank never names. Only loading a copy shows that."""
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(bundle)) as archive:
@@ -129,7 +139,7 @@ def gradescope(
     course, bank = _course_files(compiled, include)
     settings = {
         manifest.NAME: msgspec.json.encode(manifest.Manifest(bank=bank, hidden=hidden)) + b"\n",
-        "requirements.txt": _requirements(requirements),
+        "requirements.txt": _requirements(requirements) + _for_suites(compiled),
     }
     bundle = zipped(sorted((_own_files() | course | settings).items()), _SCRIPTS)
     _try_out(bundle, compiled)

@@ -39,6 +39,7 @@ _FOR_SUITES: dict[str, tuple[str, ...]] = {
 # Most of Pygments is for other languages and outputs, so these folders keep only these files.
 _THINNED = ("lexers", "formatters", "styles")
 _KEPT = ("__init__", "_mapping", "python", "diff", "terminal", "default")
+_BESIDE_TOO = ("__init__", "faults", "handles", "own_builtins")
 _COPIED = (".py", ".html", ".css")
 
 
@@ -63,6 +64,11 @@ def _installed(module: str) -> Iterator[tuple[str, bytes]]:
         yield path.name, path.read_bytes()
 
 
+def _is_for_two_workers(path: str) -> bool:
+    """The page runs a suite beside the code, and so needs little of the boundary."""
+    return "/apart/" in path and Path(path).stem not in _BESIDE_TOO
+
+
 def library_files(runtime: Runtime, *, with_pytest: bool) -> dict[str, bytes]:
     """Give each file by its path in the page's Python."""
     package = Path(PACKAGE)
@@ -73,6 +79,7 @@ def library_files(runtime: Runtime, *, with_pytest: bool) -> dict[str, bytes]:
     }
     for name in _OWN_FOLDERS:
         files.update(_files_in(package / name, package.parent))
+    files = {path: data for path, data in files.items() if not _is_for_two_workers(path)}
     for name, modules in _distributions(with_pytest).items():
         version = importlib.metadata.version(name)  # some libraries look up their own
         metadata = f"Name: {name}\nVersion: {version}\n"

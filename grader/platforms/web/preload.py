@@ -50,6 +50,7 @@ def compiled_library(library: Any) -> bytes:
     files, in_snapshot = archive.unpack(library.to_bytes()), set(sys.modules)
     importlib.import_module("grader.platforms.web.checker").import_lazy_modules()
     if _has_pytest():
+        importlib.import_module("grader.execution.worker.suite_worker")
         suite.warm_up("/tmp")
     for name in sorted(sys.modules.keys() - in_snapshot):
         source = getattr(sys.modules[name], "__file__", None) or ""

@@ -337,7 +337,7 @@ def test_suites_run_in_the_page(write_kit, open_page, tmp_path):
     """
     right = "def double(n): return 2 * n"
     kit, said = write_kit(make_bank(tmp_path, right, body, **{"t.py": SUITE}))
-    assert "The reference passes" in said and (kit / "check.html").stat().st_size < 20e6
+    assert "The reference passes" in said and (kit / "check.html").stat().st_size < 21e6
     student = open_page(kit)
     for code, score in ((right, 4), (right.replace("2 *", "n *"), 2)):
         assert assert_agrees(student, kit, saved(tmp_path / "work", code)).score == score

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+_EQUALITY = "=="  # a source of data, unless an object of the reference's equals anything
+
 
 class Expectations:
     """Notes what the reference gives, or holds other code to that."""
@@ -15,7 +17,7 @@ class Expectations:
         self._data_sources = frozenset(data_sources)
         self._is_enforced = is_enforced
         self.compares = False  # in the running test, the reference's objects meet plain data
-        self.of_data: set[str] = set()
+        self.of_data = {_EQUALITY}
         self.of_objects: set[str] = set()
 
     def want_data(self, sources: Collection[str]) -> bool:
@@ -24,6 +26,10 @@ class Expectations:
     def note(self, sources: Iterable[str], *, gave_object: bool) -> None:
         if not self._is_enforced:
             (self.of_objects if gave_object else self.of_data).update(sources)
+
+    def may_equal_anything(self) -> bool:
+        self.note([_EQUALITY], gave_object=True)
+        return not self.want_data([_EQUALITY])
 
     def may_compare(self) -> bool:
         """Say whether an object may be asked if it equals something that is not of its side."""

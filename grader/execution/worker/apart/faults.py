@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+ORIGIN = "_raised_at"  # of an exception: how and where the other side says that it ended
+
 
 class Uncarried(BaseException):
     """Something could not cross. That is not the fault of the code under test."""
@@ -19,6 +21,10 @@ class UndefinedUse(BaseException):
 
 class Broken(BaseException):
     """The other side can no longer be reached, or has sent nonsense."""
+
+
+def origin_of(error: BaseException) -> Any:
+    return object.__getattribute__(error, "__dict__").get(ORIGIN)
 
 
 def cause_of(error: BaseException) -> BaseException:

@@ -61,6 +61,7 @@ class Far:
         self.labels: list[str] = []  # the ways in which the tests came by it
         self.library_class: type | None = None  # of a class: this side's one of the same name
         self.keeps: Any = None  # another handle of the same object
+        self.is_discerning = False  # of a class: one of its objects has failed to equal something
         self.library_bases: list[type] = []
         self.specials: frozenset[str] = frozenset()  # those that its own class has
 
@@ -123,6 +124,20 @@ def _awaited(value: Any) -> Iterator[Any]:
     yield
 
 
+def _require_discerning(value: Any) -> None:
+    """Refuse an object that has just claimed to equal something, if it would equal anything."""
+    link, of_class = _far(value).link, _far(type(value))
+    if of_class.is_discerning or link.guard is None or link.guard.holds_code:
+        return
+    try:
+        equals_anything = link.ask("special", value, "__eq__", (object(),), ()) is True
+    except Exception:
+        equals_anything = False
+    of_class.is_discerning = not equals_anything
+    if equals_anything and not link.expectations.may_equal_anything():
+        link.refuse_type(f"an object of type {type(value).__name__} claims to equal anything")
+
+
 def forwarder(name: str, data: type | None = None) -> Callable[..., Any]:
     """Make a special method that forwards. `data` is the built-in type of the object, if any."""
 
@@ -131,7 +146,10 @@ def forwarder(name: str, data: type | None = None) -> Callable[..., Any]:
         if is_claim and not _far(self).link.expectations.may_compare():
             own = getattr(data, name, None)
             return own(self, *args) if own else NotImplemented
-        return _special(self, name, args, kwargs)
+        result = _special(self, name, args, kwargs)
+        if name == "__eq__" and result is not False and result is not NotImplemented:
+            _require_discerning(self)
+        return result
 
     return _awaited if name == "__await__" else forward
 

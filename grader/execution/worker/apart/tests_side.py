@@ -16,6 +16,7 @@ from unittest import mock
 from grader.execution.worker import protocol
 from grader.execution.worker.apart import patches
 from grader.execution.worker.apart.expectations import Expectations
+from grader.execution.worker.apart.faults import ORIGIN
 from grader.execution.worker.apart.folder import SharedFolder
 from grader.execution.worker.apart.guard import Guard
 from grader.execution.worker.apart.handles import far_of
@@ -26,15 +27,9 @@ from grader.execution.worker.orders import SuiteOrder
 
 keep_builtins(globals())
 
-_ORIGIN = "_raised_at"  # of an exception: how and where the other side says that it ended
-
 
 def _in_json(path: str) -> str:
     return json.dumps(path)[1:-1]
-
-
-def origin_of(error: BaseException) -> Any:
-    return object.__getattribute__(error, "__dict__").get(_ORIGIN)
 
 
 class TestsSide(Link):
@@ -140,7 +135,7 @@ class TestsSide(Link):
         return text.replace(*(self._folders if is_outgoing else self._folders[::-1]))
 
     def note_origin(self, error: BaseException, described: Any) -> None:
-        object.__getattribute__(error, "__dict__").setdefault(_ORIGIN, described)
+        object.__getattribute__(error, "__dict__").setdefault(ORIGIN, described)
 
     def begin_test(self, seed: int, *, compares: bool) -> None:
         """Call this when this side's own generators have been given the seed."""
