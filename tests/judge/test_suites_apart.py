@@ -234,11 +234,18 @@ def test_a_suite_that_needs_the_codes_own_process_must_say_so(tmp_path):
 
     def test_caller():
         assert call(lambda: sys._getframe(1).f_code.co_name) == "call"
+
+    def test_no_max():
+        called = []
+        sys.setprofile(lambda frame, event, function: called.append(function))
+        call(list)
+        sys.setprofile(None)
+        assert max not in called
     """
     code = "def call(function): return function()"
     bank = make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})
     with pytest.raises(
-        BankError, match=r'(?s)test_caller.*only when it runs apart.*"beside: true"'
+        BankError, match=r'(?s)test_caller.*runs apart.*cannot see the code.*"beside: true"'
     ):
         load_bank(bank)
     bank.write_text(bank.read_text().replace("suite:", "beside: true, suite:"))

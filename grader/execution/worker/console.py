@@ -17,6 +17,9 @@ from os import SEEK_CUR, SEEK_END, SEEK_SET, _exit, dup2, ftruncate, lseek, read
 from typing import Any, NamedTuple, NoReturn
 
 from grader.execution.worker import protocol
+from grader.execution.worker.own_builtins import keep_builtins
+
+keep_builtins(globals())
 
 _REFUSALS = 50  # refused reads, after which the code is taken to be catching them in a loop
 _SILENT_READS = 1000  # lines read with nothing shown between them; the rest are not reported

@@ -7,7 +7,10 @@ from _thread import RLock
 from os import _exit, read, write
 from typing import Any
 
+from grader.execution.worker.own_builtins import keep_builtins
 from grader.values.codec import dumps
+
+keep_builtins(globals())
 
 HEADER = struct.Struct("!cI")
 

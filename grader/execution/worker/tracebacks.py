@@ -9,6 +9,9 @@ from types import FrameType
 from typing import Any
 
 from grader.execution.worker.console import Refused
+from grader.execution.worker.own_builtins import keep_builtins
+
+keep_builtins(globals())
 
 _KEPT = 12  # frames, after folding
 # These can have frames of their own, but the student wrote no call.

@@ -39,7 +39,7 @@ _FOR_SUITES: dict[str, tuple[str, ...]] = {
 # Most of Pygments is for other languages and outputs, so these folders keep only these files.
 _THINNED = ("lexers", "formatters", "styles")
 _KEPT = ("__init__", "_mapping", "python", "diff", "terminal", "default")
-_BESIDE_TOO = ("__init__", "faults", "handles", "own_builtins")
+_BESIDE_TOO = ("__init__", "faults", "handles")
 _COPIED = (".py", ".html", ".css")
 
 

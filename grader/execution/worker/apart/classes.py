@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from grader.execution.worker.apart import handles, plain
 from grader.execution.worker.apart.handles import SPECIALS, Far, Handle, Member, Mirror
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

@@ -24,10 +24,10 @@ from grader.execution.worker.apart.guard import Guard
 from grader.execution.worker.apart.handles import far_of
 from grader.execution.worker.apart.link import Link
 from grader.execution.worker.apart.operations import Pairs
-from grader.execution.worker.apart.own_builtins import keep_builtins
 from grader.execution.worker.console import Console
 from grader.execution.worker.loader import Loader
 from grader.execution.worker.orders import SuiteOrder
+from grader.execution.worker.own_builtins import keep_builtins
 from grader.execution.worker.tracebacks import describe
 
 keep_builtins(globals())
@@ -134,8 +134,8 @@ class CodeSide(Link):
             self._random.agree()
         for name, value in changed.get("settings", ()):
             if self.guard is None or name in ("argv", "environment", "folder"):
-                with contextlib.suppress(OSError):
-                    patches.take_setting(name, value)
+                with contextlib.suppress(OSError, RecursionError):
+                    patches.take_setting(name, value, self.extra_frames)
         for name, level in changed.get("levels", ()):
             logging.getLogger(name).setLevel(level)
         for patch in changed.get("patches", ()):

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from grader.execution.worker.apart import plain, tables
 from grader.execution.worker.apart.classes import Description
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 if TYPE_CHECKING:
     from grader.execution.worker.apart.link import Link

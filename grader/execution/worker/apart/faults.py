@@ -11,6 +11,10 @@ class Uncarried(BaseException):
     """Something could not cross. That is not the fault of the code under test."""
 
 
+class Unseen(BaseException):
+    """A test measures its own process, in which it would find nothing of the code."""
+
+
 class WrongType(BaseException):
     """An object was asked to answer for data. `args[0]` says so in a student's words."""
 

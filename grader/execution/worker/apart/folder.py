@@ -15,7 +15,7 @@ from os import makedirs, rmdir, scandir, unlink
 from os.path import basename, dirname, isabs, join, normpath, relpath
 from typing import Any
 
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

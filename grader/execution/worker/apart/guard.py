@@ -14,7 +14,7 @@ from typing import Any
 
 from grader.execution.worker.apart import plain
 from grader.execution.worker.apart.handles import SPECIALS
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

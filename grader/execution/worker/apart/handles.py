@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, MutableMapping
 from types import MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 if TYPE_CHECKING:
     from grader.execution.worker.apart.link import Link

@@ -27,16 +27,16 @@ from grader.execution.worker.apart.folder import SharedFolder
 from grader.execution.worker.apart.guard import Guard, is_from_a_runner
 from grader.execution.worker.apart.handles import far_of
 from grader.execution.worker.apart.operations import Operations
-from grader.execution.worker.apart.own_builtins import keep_builtins
 from grader.execution.worker.apart.reader import Reader
 from grader.execution.worker.apart.writer import Writer
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 
 _FRAMES = 12  # that the boundary adds to each call back
 _DEEPEST = 1000  # calls back, one within another
 _LONGEST = 64 << 20  # characters
-_to_json, _from_json = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
+_to_json, _from_json = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().raw_decode
 
 
 class Link:
@@ -186,7 +186,7 @@ class Link:
         started = process_time()
         try:
             text = self.translate(payload[protocol.OVERHEAD.size :].decode(), is_outgoing=False)
-            message = _from_json(text)
+            message = _from_json(text)[0]
             reader = Reader(self.exchange, message, wanting_data)
         except Exception:
             self.fail(Broken("the code wrote on a descriptor that is not its own"))

@@ -12,7 +12,7 @@ from typing import Any
 from grader.execution.worker.apart.faults import Uncarried
 from grader.execution.worker.apart.guard import Guard
 from grader.execution.worker.apart.handles import SPECIALS, far_of
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

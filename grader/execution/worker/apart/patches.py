@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.execution.worker.apart.guard import RUNNERS
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 
@@ -164,7 +164,7 @@ def settings(folder: str, extra_frames: int) -> dict[str, Any]:
     }
 
 
-def take_setting(name: str, value: Any) -> None:
+def take_setting(name: str, value: Any, extra_frames: int) -> None:
     if name == "argv":
         sys.argv = [*value]
     elif name == "path":
@@ -177,7 +177,7 @@ def take_setting(name: str, value: Any) -> None:
     elif name == "folder":
         _chdir(value)
     elif name == "recursion":
-        sys.setrecursionlimit(max(value, sys.getrecursionlimit()))
+        sys.setrecursionlimit(value + extra_frames)
 
 
 class RandomState:

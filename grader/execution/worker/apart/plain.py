@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

@@ -15,7 +15,7 @@ from grader.execution.worker.apart.exchange import Exchange, Message, Shared
 from grader.execution.worker.apart.faults import Uncarried
 from grader.execution.worker.apart.guard import is_from_a_runner
 from grader.execution.worker.apart.handles import Far, far_of
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 
@@ -147,6 +147,8 @@ class Reader:
     def _read_object(self, number: int, class_number: int) -> Any:
         self.has_object = True
         exchange, mirror = self._exchange, self._mirror(class_number)
+        if exchange.descriptions[class_number].name == "memoryview":  # no handle can act as one
+            self._link.fault = self._link.fault or Uncarried("a view of memory")
         handle = exchange.handle(number)
         if handle is None:
             handle = handles.attach(object.__new__(mirror), Far(self._link, number))
@@ -210,7 +212,9 @@ class Reader:
 
     def _exception(self, number: int, class_number: int, *parts: Any) -> Any:
         has_object = self.has_object
-        args, fields = self.values([*parts])
+        args, fields = self.values([*parts[:2]])
+        if members := [*map(self.raised, parts[2:])]:  # of a group
+            args = (*args, members)
         self.has_object = has_object
         if (error := self._exchange.handle(number)) is not None:
             return error

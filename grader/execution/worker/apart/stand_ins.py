@@ -22,7 +22,7 @@ from typing import Any
 
 from grader.execution.worker.apart.handles import FarModule, FarNames, attach, far_of
 from grader.execution.worker.apart.link import Link
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

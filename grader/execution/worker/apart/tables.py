@@ -10,8 +10,8 @@ from ast import literal_eval
 from importlib import import_module
 from typing import Any
 
-from grader.execution.worker.apart.own_builtins import keep_builtins
 from grader.execution.worker.apart.plain import Parts
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 

@@ -16,16 +16,22 @@ from unittest import mock
 from grader.execution.worker import protocol
 from grader.execution.worker.apart import patches
 from grader.execution.worker.apart.expectations import Expectations
-from grader.execution.worker.apart.faults import ORIGIN
+from grader.execution.worker.apart.faults import ORIGIN, Unseen
 from grader.execution.worker.apart.folder import SharedFolder
 from grader.execution.worker.apart.guard import Guard
 from grader.execution.worker.apart.handles import far_of
 from grader.execution.worker.apart.link import Link
-from grader.execution.worker.apart.own_builtins import keep_builtins
 from grader.execution.worker.apart.stand_ins import StandIns, stand_in
 from grader.execution.worker.orders import SuiteOrder
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
+
+_MEASURES = (
+    *(("sys", name) for name in ("settrace", "setprofile", "addaudithook")),
+    *(("time", name) for name in ("process_time", "process_time_ns")),
+    ("tracemalloc", "start"),
+)
 
 
 def _in_json(path: str) -> str:
@@ -62,9 +68,23 @@ class TestsSide(Link):
         for name in order.far_libraries:
             package, _, last = name.rpartition(".")
             sys.modules[name] = vars(import_module(package))[last] = self._far_module(name)
+        if guard and order.data_sources is None:
+            for module, name in _MEASURES:
+                self._refuse_measuring(import_module(module), name)
         self._watch_patches()
         # pytest would name a test's folder after its parameters, which may be the answer.
         vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp("test")
+
+    def _refuse_measuring(self, module: ModuleType, name: str) -> None:
+        """With the reference, fail a test that would pass whatever the code did."""
+        measure = getattr(module, name)
+
+        def refused(*args: Any) -> Any:
+            if self.folder.holds(sys._getframe(1).f_globals.get("__file__")):
+                self.fault = self.fault or Unseen(f"{module.__name__}.{name} cannot see the code")
+            return measure(*args)
+
+        setattr(module, name, refused)
 
     def _far_module(self, name: str) -> ModuleType:
         return stand_in(self, ModuleType(name), self.ask("library", name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from array import array
 from enum import Enum
 from types import FrameType, ModuleType, TracebackType
@@ -11,13 +12,14 @@ from grader.execution.worker.apart import classes, plain, tables
 from grader.execution.worker.apart.classes import Description
 from grader.execution.worker.apart.exchange import UNUSED, Exchange, Message
 from grader.execution.worker.apart.handles import far_of
-from grader.execution.worker.apart.own_builtins import keep_builtins
+from grader.execution.worker.own_builtins import keep_builtins
 
 keep_builtins(globals())
 
 _AS_JSON = frozenset((type(None), bool, float, str))
 _LARGE = 1 << 62
 _OF_OS_ERRORS = ("errno", "strerror", "filename", "filename2")
+_GROUP: Any = getattr(builtins, "BaseExceptionGroup", ())  # from Python 3.11
 _FIELDS = {OSError: _OF_OS_ERRORS, ImportError: ("name", "path"), NameError: ("name",)}
 
 
@@ -109,7 +111,7 @@ class Writer:
             return ["fixed", name, *parts]
         return ["derived", exchange.lend(value), self._class(kind), name, *parts]
 
-    def _exception(self, error: BaseException) -> list[Any]:
+    def _exception(self, error: Any) -> list[Any]:
         known = self._exchange.known.get(id(error), 0)
         if known in self._exchange.handles:
             return ["yours", known]
@@ -119,7 +121,9 @@ class Writer:
         for kind, names in _FIELDS.items():
             if isinstance(error, kind):
                 fields |= {n: getattr(error, n) for n in names if getattr(error, n) is not None}
-        parts = self.values((error.args, tuple(fields.items())))
+        members = error.exceptions if isinstance(error, _GROUP) else ()
+        args = error.args[:1] if members else error.args
+        parts = self.values((args, tuple(fields.items()), *members))
         return ["exception", self._exchange.lend(error), self._class(type(error)), *parts]
 
     def _class(self, kind: type) -> int:

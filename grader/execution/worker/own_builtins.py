@@ -1,4 +1,4 @@
-"""Tests patch built-in names such as `open` and `len`, which the boundary must not notice."""
+"""Tests patch built-in names such as `open` and `len`, which a worker itself must not notice."""
 
 from __future__ import annotations
 
