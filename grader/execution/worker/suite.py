@@ -75,6 +75,16 @@ def _description(item: Any) -> dict[str, Any]:
     }
 
 
+class _WithoutHooks:
+    """A plugin that others can still use, and that pytest no longer tells of each test."""
+
+    def __init__(self, plugin: Any) -> None:
+        self._plugin = plugin
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._plugin, name)
+
+
 class CollectedTests:
     """The pytest plugin that holds the collected tests, and runs one when it is asked to."""
 
@@ -98,9 +108,11 @@ class CollectedTests:
 
     def pytest_sessionstart(self, session: Any) -> None:
         """Let nothing that pytest would tell a terminal pass for the code's own output."""
-        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+        plugins = session.config.pluginmanager
+        if reporter := plugins.get_plugin("terminalreporter"):
             reporter._tw._file = io.StringIO()
-            reporter.write_fspath_result = lambda *args, **kwargs: None
+            plugins.unregister(reporter)
+            plugins.register(_WithoutHooks(reporter), "terminalreporter")
 
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, Any]:
         report = yield
