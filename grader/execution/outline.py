@@ -9,7 +9,13 @@ from grader.execution.outcome import Parsed
 from grader.source.reach import Reach
 
 # Code that reads one of these can find a name that it never spells.
-_LOOKS_UP_NAMES = frozenset(("globals", "vars", "eval", "exec", "getattr", "__dict__"))
+_LOOKS_UP_NAMES = frozenset(
+    (
+        *("globals", "locals", "vars", "eval", "exec", "getattr", "attrgetter", "methodcaller"),
+        *("__dict__", "__getattribute__", "__builtins__", "builtins", "__import__", "importlib"),
+        *("modules", "getmembers", "__globals__", "f_builtins"),
+    )
+)
 
 
 class Part(NamedTuple):
@@ -39,6 +45,11 @@ class Outline:
         self._parts = list(_parts(parsed))
         self._provided = provided
         self._reach = Reach(self._parts, lambda part: part.names, lambda part: part.reads)
+
+    @property
+    def looks_up_names(self) -> bool:
+        """Whether any of the code can come by a name that it does not spell."""
+        return any(not _LOOKS_UP_NAMES.isdisjoint(part.reads) for part in self._parts)
 
     def names_read(self, name: str) -> list[str]:
         """List the names that the last definition of a name reads itself."""

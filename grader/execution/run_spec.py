@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from grader.execution.worker.orders import Correction
 from grader.model.plan import Function, Helper
 
 # A process of the visible lane is given only what the student may know, so its words may be shown
@@ -33,17 +34,20 @@ class RunSpec:
     aliases: Mapping[str, str] = field(default_factory=dict)  # the student's names for helpers
     substitution: Substitution | None = None  # answers for the watched helpers
     observers: tuple[str, ...] = ()  # these watch the load and every step
+    sees_forbidden_calls: bool = False  # the function's, as "forbidden" among what is observed
+    corrections: tuple[Correction, ...] = ()
     alone: bool = False  # in a process that runs nothing before it, and nothing after
     goes_on: bool = False  # in the namespace where the function's cases ran, if that is still there
 
     def __post_init__(self) -> None:
-        if self.lane == "visible" and self.substitution and not self.substitution.is_refused:
+        gives_answers = self.corrections or (self.substitution and not self.substitution.is_refused)
+        if self.lane == "visible" and gives_answers:
             raise ValueError("the reference's answers may go only to the secret lane")
 
     @property
     def is_as_written(self) -> bool:
         """Whether the code runs just as it would for the student, with nothing watching it."""
-        return not (self.watched or self.observers)
+        return not (self.watched or self.observers or self.sees_forbidden_calls or self.corrections)
 
     @property
     def shares_namespace(self) -> bool:

@@ -39,6 +39,8 @@ def _load_order(spec: RunSpec, code: StudentCode) -> Load:
         parameters=tuple(p.name for p in function.parameters or () if p.kind not in VARIADIC_KINDS),
         sleep_limit=function.limits.load,
         observers=spec.observers,
+        corrections=tuple((*correction,) for correction in spec.corrections),
+        forbids_for=function.name if spec.sees_forbidden_calls else "",
         substitutes=spec.substitution is not None,
         prefetched=spec.substitution.prefetched if spec.substitution else b"",
         helpers=helpers,
@@ -60,6 +62,7 @@ class Run:
         self.spec = spec
         self._order = _load_order(spec, code)
         self._code = code
+        self.has_bank_libraries = bool(code.bank_libraries)
         self._failures = failures
         self._start = start
         self._process = process

@@ -138,13 +138,13 @@ class StudentCode:
         return layout
 
     @cached_property
-    def _bank_libraries(self) -> set[str]:
+    def bank_libraries(self) -> set[str]:
         return libraries.needed_by(self._plan)
 
     def libraries(self) -> tuple[str, ...]:
         """List the libraries that a worker should have ready, as far as they are known yet."""
         imports = self.parsed.imports if self.parsed else self._likely_imports
-        return tuple(sorted(self._bank_libraries | libraries.large_among(imports)))
+        return tuple(sorted(self.bank_libraries | libraries.large_among(imports)))
 
     @cached_property
     def _likely_imports(self) -> list[str]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 
+from msgspec import structs
+
 from grader.execution.outcome import LIMIT_VERDICTS, Outcome
 from grader.execution.runs import Run
 from grader.execution.staff_hooks import Hooks
@@ -19,7 +21,11 @@ from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
 _ROOM = 1_000_000  # characters that a group's further failures may hold together
-_STALLS = 2  # a group with partial credit stops once so many cases have reached a limit
+# In a group with partial credit, so many cases may each use up a whole limit. The rest then get a
+# share of the limit, which is never under so many seconds.
+_STALLS = 2
+_SHORT_SHARE, _SHORT_SHARE_WITH_LIBRARIES = 0.1, 0.5
+_SHORTEST = 0.025
 
 
 def _length(outcome: Outcome) -> int:
@@ -145,16 +151,34 @@ class _LaneRunner:
         return failure is not None
 
     def _run_group(self, group_run: GroupRun, *, first_failure: bool) -> None:
-        group = group_run.group
+        group, run = group_run.group, self._run
         needs_all = not first_failure and (group.proportional or group.balanced)
         stalls = self._stalls_allowed(group)
-        for case, outcomes in self._run.cases(
-            group.cases, most_stalls=stalls, until=self._deadline
-        ):
+        for case, outcomes in run.cases(group.cases, most_stalls=stalls, until=self._deadline):
             # A live worker goes on to the group's end: stopping it would cost more than that does.
             if self._judge(group_run, case, outcomes) and outcomes[-1].fatal and not needs_all:
                 break
-        self.result.out_of_time = self._run.used > self._deadline
+        self.result.out_of_time = run.used > self._deadline
+        if needs_all and not self.result.out_of_time and len(group_run.verdicts) < len(group.cases):
+            self._hurry_through(group_run)
+
+    def _hurry_through(self, group_run: GroupRun) -> None:
+        """Try the rest of a group under a shorter limit, outside the function's total of time."""
+        run, limits = self._run, self._function.limits
+        # A library does part of its loading during the first call in each process.
+        share = _SHORT_SHARE_WITH_LIBRARIES if run.has_bank_libraries else _SHORT_SHARE
+        cpu, wall = (
+            min(whole, max(whole * share, _SHORTEST)) for whole in (limits.cpu, limits.wall)
+        )
+        before, rest = run.used, group_run.group.cases[len(group_run.verdicts) :]
+        for case, outcomes in run.cases(rest, structs.replace(limits, cpu=cpu, wall=wall)):
+            if outcomes[-1].end in ("timeout", "waiting"):
+                # It is no example to show, since the limit in its message would be the short one.
+                group_run.verdicts.append(outcomes[-1].end)
+            else:
+                self._judge(group_run, case, outcomes)
+        self._deadline += run.used - before
+        self._started += run.used - before
 
     def _lane(self, *, hidden: bool) -> list[GroupRun]:
         return [

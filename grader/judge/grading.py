@@ -15,6 +15,7 @@ from grader.execution.sandbox.launch import Backend
 from grader.execution.suite_run import require_runnable, runnable_here
 from grader.judge.context import BatchCache, GradingContext
 from grader.judge.feedback.function_result import Detail, function_result
+from grader.judge.follow_on import credit_follow_on_answers
 from grader.judge.knock_on import blame_knock_on_failures
 from grader.judge.past_limits import why_no_mark
 from grader.judge.scored import ScoredFunction
@@ -175,6 +176,7 @@ class Judge:
         for function in helpers_first(plan, names):
             keep_all = detail == "every case"
             done[function.name] = self.score(context, function, keep_all=keep_all)
+        credit_follow_on_answers(context)
         blame_knock_on_failures(context)
         # Only now that every mark is settled is student code run for the sake of feedback.
         notes = load_notes.file_notes(sources, plan.limits, strict=plan.strict)

@@ -1,4 +1,4 @@
-"""Finding the answers and methods that fail only because another graded part is wrong.
+"""Finding the methods that fail only because another of their class is wrong.
 
 The evidence is an experiment: put the right part into the student's file, and see whether the other
 then passes. It changes no mark, and nothing that its worker says is shown.
@@ -17,10 +17,8 @@ from grader.judge.context import GradingContext
 from grader.judge.scored import ScoredFunction
 from grader.model.plan import Function
 from grader.model.result import Note
-from grader.values.codec import can_revive
-from grader.values.request import Scenario, parse_request
 
-_EXPERIMENTS = 4  # for one submission's variables, and for each of its classes
+_EXPERIMENTS = 4  # for each class
 _CONSTRUCTOR = "__init__"
 
 Insertion = tuple[int, str]  # code to put in after this line
@@ -42,44 +40,6 @@ def _passing_with(
                 if not run_function(trial.workers, run, trial.hooks, first_failure=True).failed():
                     passing.add(function.name)
     return passing
-
-
-# Variables
-
-
-def _right_assignment(context: GradingContext, variable: Function) -> Insertion | None:
-    """A line that gives a variable its right value, just after the student has given it theirs."""
-    at, last = context.sources.definition(context.sources.file_of(variable.file), variable.name)
-    for case in (case for group in variable.groups for case in group.cases):
-        request, value = parse_request(case.request), case.expected[0].value
-        is_whole = isinstance(request, Scenario) and request.steps == (variable.name,)
-        if at and is_whole and not case.withheld and can_revive(value):
-            revive = "__import__('grader.values.codec', fromlist=['revive']).revive"
-            return last, f"{variable.name} = {revive}({value!r})"
-    return None
-
-
-def _is_read_later(code: StudentCode, file: str, name: str, line: int) -> bool:
-    assert code.parsed is not None
-    return any(unit.first > line and name in unit.reads for unit in code.parsed.units[file])
-
-
-def _blame_variables(context: GradingContext, file: str, wrong: list[ScoredFunction]) -> None:
-    """Mend the wrong answers one more at a time, from the top. Those that come right are blamed."""
-    mends = {s.function.name: _right_assignment(context, s.function) for s in wrong}
-    roots = sorted((mend, name) for name, mend in mends.items() if mend)
-    added: list[Insertion] = []
-    for mend, root in roots:
-        if context.scored[root].blamed_on or len(added) == _EXPERIMENTS:
-            continue
-        wrong = [s for s in wrong if s.function.name != root and not s.blamed_on]
-        if wrong and _is_read_later(context.sources, file, root, mend[0]):
-            added.append(mend)
-            for name in _passing_with(context, file, added, [s.function for s in wrong]):
-                context.scored[name].blamed_on = root
-
-
-# Methods
 
 
 def _right_method(
@@ -138,19 +98,13 @@ def _blame_methods(context: GradingContext, file: str, wrong: list[ScoredFunctio
 
 
 def blame_knock_on_failures(context: GradingContext) -> None:
-    """Note, for each failing variable or method, the other graded part that alone makes it fail."""
-    variables: dict[str, list[ScoredFunction]] = {}
+    """Note, for each failing method, the other one that alone makes it fail."""
     classes: dict[tuple[str, str], list[ScoredFunction]] = {}
     for name, scored in context.scored.items():
         function = scored.function
         file = context.sources.file_of(function.file)
-        if not scored.is_wrong or file not in context.sources.texts:
-            continue
-        if function.kind == "variable":
-            variables.setdefault(file, []).append(scored)
-        elif (function.kind == "class" or "." in name) and scored.signature == "ok":
+        is_of_class = function.kind == "class" or "." in name
+        if is_of_class and scored.is_wrong and scored.signature == "ok":
             classes.setdefault((file, name.partition(".")[0]), []).append(scored)
-    for file, wrong in variables.items():
-        _blame_variables(context, file, wrong)
     for (file, _), wrong in classes.items():
         _blame_methods(context, file, wrong)

@@ -129,8 +129,12 @@ def score_function(
     With `keep_all`, every failure is kept, and not only those that a report shows.
     """
     scored = _with_cases(context, function, keep_all=keep_all)
-    if scored.signature != "ok":
-        return scored
+    return with_checks(context, scored) if scored.signature == "ok" else scored
+
+
+def with_checks(context: GradingContext, scored: ScoredFunction) -> ScoredFunction:
+    """Hold a function whose cases have run to its checks."""
+    function = scored.function
     for check in _checks_of(function):
         for result in check.run(scored, context):
             if result.signature != "ok":

@@ -156,12 +156,23 @@ class Need(Record, frozen=True, kw_only=True):
     forced: Expected | None = None  # the outcome when this call is given the `obeys` value
 
 
+class Variation(Record, frozen=True, kw_only=True):
+    """Another answer to one needed call, which changes what the reference does."""
+
+    need: int  # its position among the needs
+    value: str
+
+
 class Trace(Record, frozen=True, kw_only=True):
-    """A `during` call. Its request runs it as recorded, and then once for each forced need."""
+    """A `during` call. Its request runs it as recorded, and then once for each forced need.
+
+    A rule without `obeys` has no forced needs, and runs it once for each variation instead.
+    """
 
     request: str
     expected: Expected
     needs: tuple[Need, ...]
+    variations: tuple[Variation, ...] = ()
 
 
 class Rule(Record, frozen=True, kw_only=True):

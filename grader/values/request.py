@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from grader.values import render
@@ -136,7 +136,13 @@ class TracedCall:
     # run, and their answers are recorded.
     answers: tuple[tuple[str, str, HelperAnswer | None], ...] | None = None
     obeys: str | None = None  # an encoded value
+    varied: tuple[str, ...] = ()  # without `obeys`: the encoded value for each forced answer
     call_length: int = 0  # in one that has been read: the leading characters that hold the call
+
+    def run_alone(self, position: int) -> TracedCall:
+        """Give the request for just one of its runs. The first is the one as recorded."""
+        varied = self.varied[position - 1 : position] if position else ()
+        return replace(self, forces=(self.forces[position],), varied=varied)
 
     def text(self) -> str:
         call = self.call
@@ -144,6 +150,8 @@ class TracedCall:
         options["forces"] = list(self.forces)
         options["answers"] = None if self.answers is None else [*map(list, self.answers)]
         options["obeys"] = self.obeys
+        if self.varied:
+            options["varied"] = list(self.varied)
         options["seed"] = 1
         # The worker reads the call anew for each run, from this many leading characters.
         options["call_length"] = len(encode([call.name, call.args, call.kwargs]))
@@ -200,6 +208,7 @@ def parse_any(text: str, read: Callable[[str], Any] = decode) -> Request | Trace
             tuple(options["forces"]),
             None if answers is None else tuple(map(tuple, answers)),
             options.get("obeys"),
+            tuple(options.get("varied", ())),
             options["call_length"],
         )
     common["seed"] = options.get("seed")

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import ISOLATION, graded, make_bank, run, submission, write
+from helpers import ISOLATION, graded, judge_of, make_bank, run, submission, write
 from lesson import lesson_in
 
 from grader import BankError, grade, load_bank
@@ -162,3 +162,59 @@ def test_a_method_that_fails_only_through_another_says_so(tmp_path, old, new, bl
     assert [row.blamed_on for row in result.functions.values()] == blamed
     for row in result.functions.values():
         assert not row.blamed_on or f"only because {row.blamed_on}" in row.summary
+
+
+CHAIN = """
+prices = [3, 4, 6]
+def add_up(numbers):
+    return sum(numbers)
+total = add_up(prices)
+mean = total / len(prices)
+rows = [mean]
+rows.append(1)
+size = len(rows)
+"""
+CHAIN_BANK = """
+functions:
+  add_up: {groups: [{name: Q0, points: 16, cases: ["add_up([1, 2])"]}]}
+  total: {groups: [{name: Q1, points: 1, cases: [total]}]}
+  mean:
+    groups:
+      - {name: Value, points: 2, cases: [round(mean)]}
+      - {name: Type, points: 32, cases: [type(mean).__name__]}
+  rows: {groups: [{name: Q3, points: 4, hidden: true, cases: [len(rows)]}]}
+  size: {groups: [{name: Q4, points: 8, cases: [size]}]}
+"""
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    with judge_of(make_bank(tmp_path_factory.mktemp("chain"), CHAIN, CHAIN_BANK)) as judge:
+        yield judge
+
+
+@pytest.mark.parametrize(
+    ("edits", "lost"),
+    [
+        ({"add_up(prices)": "add_up(prices[2:])"}, 1),
+        ({"add_up(prices)": "..."}, 1),
+        ({"total = add_up(prices)": ""}, 1),
+        ({"add_up(prices)": "add_up(prices"}, 1),
+        ({"sum(numbers)": "sum(numbers[2:])"}, 16),
+        ({"rows.append(1)": "rows.extend([1, 1])"}, 4),
+        ({"add_up(prices)": "99", "len(prices)": "1"}, 1 + 2),
+        ({"add_up(prices)": "99", "total / len": "total // len"}, 1 + 32),
+        ({"add_up(prices)": "99", "total / len": "99 / len"}, 1 + 2),
+    ],
+)
+def test_a_variable_keeps_the_marks_that_only_an_earlier_mistake_would_cost(chain, edits, lost):
+    code = CHAIN
+    for old, new in edits.items():
+        code = code.replace(old, new)
+    assert chain.grade(submission(code)).score == 63 - lost
+
+
+def test_without_follow_through_a_follow_on_answer_is_named_and_charged(tmp_path):
+    bank = make_bank(tmp_path, CHAIN, f"follow_through: false{CHAIN_BANK}")
+    mean = graded(bank, CHAIN.replace("add_up(prices)", "99")).functions["mean"]
+    assert (mean.score, mean.blamed_on) == (32, "total")

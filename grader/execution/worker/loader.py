@@ -32,6 +32,7 @@ from grader.source.recovery.parse import BrokenCode, parse
 from grader.source.statements import Statement
 from grader.source.trees import first_line
 from grader.values import drawn
+from grader.values.codec import revive
 
 Failure = dict[str, Any]  # the fields of an outcome
 _WINDOWS = frozenset(("tkinter", "turtle", "_tkinter"))
@@ -231,6 +232,8 @@ class Loader:
     def _run_forgivingly(self, file: str, namespace: Namespace, outer: str) -> None:
         import_failed = False
         for index, unit in enumerate(self._compiled.statements[file]):
+            if self._order.corrections:
+                self._correct(file, index - 1, namespace)
             if self.watch and unit.kind != "safe":  # a safe one can bind no alias
                 self.watch(file, namespace)
             if unit.code is None:
@@ -251,8 +254,19 @@ class Loader:
                 import_failed |= error is not None and unit.kind == "import"
                 self._leave(error)
                 del error  # its frames hold all that the statement had made
+        self._correct(file, len(self._compiled.statements[file]) - 1, namespace)
         if self.watch:
             self.watch(file, namespace)
+
+    def _correct(self, file: str, index: int, namespace: Namespace) -> None:
+        """Give their right meanings to the names that are to have them after this statement."""
+        for after, name, text, is_code in self._order.corrections:
+            if (file, index) == (self._order.file, after):
+                with contextlib.suppress(Exception):  # the experiment then shows nothing
+                    scope = dict(namespace)
+                    if is_code:
+                        exec(text, scope)
+                    namespace[name] = scope[name] if is_code else revive(text)
 
     def _leave(self, error: BaseException | None) -> None:
         """Tell the judge how a statement ended."""

@@ -17,6 +17,7 @@ from grader.execution.worker import protocol, reserve, shutdown
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.console import Console, Streams
+from grader.execution.worker.forbidden_calls import ForbiddenCallsObserver
 from grader.execution.worker.imports import Namespace
 from grader.execution.worker.introspect import find, probe, signature_of
 from grader.execution.worker.loader import Loader
@@ -74,6 +75,8 @@ class Runner:
         self._namespace: Namespace = {}
         self._interceptor: HelperInterceptor | None = None
         self._arguments: MutationObserver | None = None  # of the call that is running
+        self._rules = setup.rules
+        self._forbidden: ForbiddenCallsObserver | None = None
         self._is_listing_calls = False
         self._request: Request = Program()  # that is running
         self._watching: dict[str, Observer] = {}  # its observers
@@ -114,7 +117,15 @@ class Runner:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
     def _observers(self, names: tuple[str, ...]) -> dict[str, Observer]:
-        return {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
+        made = {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
+        if function := self._order.forbids_for:
+            # One serves the load and every step, since the code may keep a stand-in as it loads.
+            self._forbidden = self._forbidden or ForbiddenCallsObserver(
+                self._files, self._rules[function]
+            )
+            made["forbidden"] = observer = self._forbidden
+            self._loader.watch = lambda file, namespace: observer.put_stand_ins()
+        return made
 
     def load(self, order: Load) -> None:
         """Make a fresh namespace, and report what the probed name is in it."""
@@ -256,7 +267,7 @@ class Runner:
         """Run one step, and send its outcome."""
         fields: Fields = {}
         self._request = request
-        if request.observers or self._order.observers:
+        if request.observers or self._order.observers or self._order.forbids_for:
             self._watching = self._observers(request.observers)
         value = self._arguments = None
         started = process_time()
@@ -394,10 +405,11 @@ class Runner:
         if table is not None:
             recorded = {(helper, key): answer for helper, key, answer in table}
         call_text = f"{text[: traced.call_length - 1]}]"
+        varied = iter(traced.varied)
         for force in traced.forces:
             answers = recorded
             if recorded is not None and force != AS_RECORDED:
-                answers = recorded | {table[force][:2]: {"value": traced.obeys}}
+                answers = recorded | {table[force][:2]: {"value": next(varied, traced.obeys)}}
             _, args, kwargs = revive(call_text)  # which no earlier run has changed
             call = replace(traced.call, args=args, kwargs=kwargs)
             self._interceptor.begin(call.name, answers)

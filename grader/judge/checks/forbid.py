@@ -1,17 +1,20 @@
 """The `forbid` key: names, methods, imports and constructs that a function may not use.
 
-A worker finds the uses as it parses the files, with `grader.source.forbidden`.
+A worker finds the uses as it parses the files, with `grader.source.forbidden`. Code that can
+build a name as it runs is also watched while it does.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from grader.execution.outcome import Violation
+from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
-from grader.judge.checks.base import Check, CheckResult
+from grader.judge.checks.base import WATCHED_SLOWDOWN, Check, CheckResult
 from grader.judge.checks.signature import is_dotted_name
 from grader.model.errors import BankError, ReferenceViolation
 from grader.model.plan import Function
@@ -53,6 +56,38 @@ def _advice_on(kind: str, name: str) -> str:
 
 def _violations(function: Function, code: StudentCode) -> list[Violation]:
     return code.parsed.breaches.get(function.name, []) if code.parsed else []
+
+
+def _forbidden_calls(function: Function, context: GradingContext) -> list[Violation]:
+    """Run the function's cases again, up to the first in which it calls something forbidden."""
+    code = context.sources
+    if function.forbid.keys() == {"constructs"} or not code.outline.looks_up_names:
+        return []
+    limits = replace(function.limits, cpu=function.limits.cpu * WATCHED_SLOWDOWN)
+    spec = RunSpec(
+        replace(function, limits=limits), "secret", sees_forbidden_calls=True, alone=True
+    )
+    cases = [case for group in function.groups for case in group.cases]
+    with context.workers.open(spec) as run:
+        for _, outcomes in run.cases(cases, most_stalls=1):
+            for got in outcomes:
+                if found := _as_violations(got.observed.get("forbidden"), function, code):
+                    return found
+    return []
+
+
+def _as_violations(observed: object, function: Function, code: StudentCode) -> list[Violation]:
+    """Keep only the bank's own words of what a secret worker says, and places in the code."""
+    rules = function.forbid
+    known = [*rules.get("names", ()), *(f"the module {name}" for name in rules.get("imports", ()))]
+    known += [f"the method .{name.lstrip('.')}()" for name in rules.get("methods", ())]
+    try:
+        calls = msgspec.convert(observed or [], list[tuple[str, int, str]])
+    except msgspec.ValidationError:
+        return []
+    return [Violation(*call, "") for call in calls if call[0] in code.texts and call[2] in known][
+        :1
+    ]
 
 
 def _note(function: Function, code: StudentCode, violation: Violation) -> Note:
@@ -97,5 +132,6 @@ class ForbidCheck(Check):
 
     def run(self, scored: ScoredFunction, context: GradingContext) -> list[CheckResult]:
         function, code = scored.function, context.sources
-        notes = tuple(_note(function, code, use) for use in _violations(function, code)[:_SHOWN])
+        uses = _violations(function, code) or _forbidden_calls(function, context)
+        notes = tuple(_note(function, code, use) for use in uses[:_SHOWN])
         return [CheckResult(status="failed" if notes else "passed", notes=notes, forfeits=True)]

@@ -167,7 +167,8 @@ def _blame(
     if root is None:
         return ""
     if scored.function.kind == "variable":
-        return f"{name} is wrong only because {root} is, which it comes from: fix that first."
+        kept = "" if scored.function_run.failed() else " It keeps its marks."
+        return f"{name} is wrong only because {root} is, which it comes from: fix that first.{kept}"
     if root not in scored.function.helpers:
         return f"{name} fails only because {root} is wrong: fix that first."
     if calls_to_change:

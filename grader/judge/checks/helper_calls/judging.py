@@ -16,9 +16,9 @@ from msgspec import structs
 from grader.execution.outcome import Outcome, RecordedCall
 from grader.execution.run_spec import RunSpec
 from grader.execution.runs import Run
-from grader.judge.checks.helper_calls.messages import disobeyed, during, omitted_calls
-from grader.judge.checks.helper_calls.obedience import reaction
-from grader.model.plan import Job, Need, Rule, Trace
+from grader.judge.checks.helper_calls.messages import disobeyed, during, omitted_calls, thrown_away
+from grader.judge.checks.helper_calls.obedience import differ, reaction
+from grader.model.plan import Function, Job, Need, Rule, Trace
 from grader.values.codec import can_revive
 from grader.values.english import listed
 from grader.values.request import TracedCall, parse_traced_call
@@ -85,6 +85,11 @@ def _with_own_types(trace: Trace) -> Trace:
     return structs.replace(trace, request=replace(request, answers=answers).text())
 
 
+def _reacts(function: Function, outcomes: list[Outcome], position: int) -> bool:
+    """Whether the run at this position ended otherwise than the one as recorded, if it did end."""
+    return position < len(outcomes) and differ(function, outcomes[0], outcomes[position])
+
+
 class RuleJudge:
     """Judges design rules of one function in `run`, which watches the helpers that they do."""
 
@@ -105,15 +110,14 @@ class RuleJudge:
         if self._fatal and (known := self._fatal.get(_call_text(trace))):
             return known
         forced = sum(need.forced is not None for need in trace.needs)
-        outcomes = self._run.one(Job(trace.request, 1 + forced))
+        outcomes = self._run.one(Job(trace.request, 1 + forced + len(trace.variations)))
         if outcomes[0].fatal:
             self._fatal[_call_text(trace)] = outcomes
         return outcomes
 
     def _alone(self, trace: Trace, position: int) -> Outcome:
         """One run in a fresh namespace, for a function that remembers its answers."""
-        request = parse_traced_call(trace.request)
-        alone = replace(request, forces=(request.forces[position],))
+        alone = parse_traced_call(trace.request).run_alone(position)
         self._run.reload()
         return self._run.one(Job(alone.text()))[0]
 
@@ -159,7 +163,30 @@ class RuleJudge:
         complete = [(trace, got) for trace, got in runs if not _missing(trace, got[0])]
         if not complete:
             return RuleVerdict("not_run", "", f"Not checked, because {during(runs[0][0])} fails.")
-        return self._obedience(rule, complete) if rule.obeys is not None else RuleVerdict("passed")
+        if rule.obeys is None:
+            return self._use_of_answers(rule, complete)
+        return self._obedience(rule, complete)
+
+    def _use_of_answers(self, rule: Rule, runs: list[TraceRun]) -> RuleVerdict:
+        """Require that some other answer from each helper changes what the function does."""
+        function = self._function
+        for helper in (name for name in rule.calls if name not in self._mismatched):
+            tried = [
+                (trace, outcomes, position)
+                for trace, outcomes in runs
+                for position, variation in enumerate(trace.variations, 1)
+                if trace.needs[variation.need].helper == helper and _ends_well(trace, outcomes[0])
+            ]
+            if not tried or any(_reacts(function, got, position) for _, got, position in tried):
+                continue
+            # It may have remembered the helper's answers from the run before.
+            if any(differ(function, got[0], self._alone(trace, at)) for trace, got, at in tried):
+                continue
+            trace, _, position = tried[0]
+            return RuleVerdict(
+                "failed", "obeyed", thrown_away(function, trace, trace.variations[position - 1])
+            )
+        return RuleVerdict("passed")
 
     def _wrong_arguments(self, rule: Rule, ended: list[tuple[Trace, Outcome]]) -> RuleVerdict:
         def missing(run: tuple[Trace, Outcome]) -> list[Need]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from grader.execution.outcome import Outcome, RecordedCall
-from grader.model.plan import Function, Need, Rule, Trace
+from grader.model.plan import Function, Need, Rule, Trace, Variation
 from grader.values import render
 from grader.values.codec import Unusable, decode, encode
 from grader.values.english import clip, listed, plural
@@ -104,4 +104,14 @@ def disobeyed(function: Function, rule: Rule, trace: Trace, need: Need) -> str:
         f"{function.name} calls {need.helper}, but does not go by its answer: if "
         f"{call} returns {given}, {during(trace)} should {ought}, "
         "and it does not."
+    )
+
+
+def thrown_away(function: Function, trace: Trace, variation: Variation) -> str:
+    """Say that no other answer from a helper made any difference to the function."""
+    need = trace.needs[variation.need]
+    call = _helper_call(need.helper, need.arguments, trace, function)
+    return (
+        f"{function.name} calls {need.helper}, but does not use its answer: {during(trace)} gives "
+        f"the same result whatever {call} returns."
     )

@@ -17,7 +17,11 @@ _BOOLS = ("true", "false")
 def _answer(function: Function, got: Outcome) -> object:
     # A debugging print of the helper's answer is not going by it.
     printed = got.printed if function.output or got.value == "null" else ""
-    return got.end, got.value, printed, got.changed, got.error
+    return got.end, got.value, printed, got.changed, got.error, got.files, got.drawn
+
+
+def differ(function: Function, one: Outcome, other: Outcome) -> bool:
+    return _answer(function, one) != _answer(function, other)
 
 
 def reaction(
@@ -26,7 +30,7 @@ def reaction(
     """Forcing one call took the reference from `usual` to `forced`, and the student's likewise."""
     if after.fatal:
         return "ignores"
-    is_changed = _answer(function, before) != _answer(function, after)
+    is_changed = differ(function, before, after)
     if before.end != ("raised" if usual.raises else "returned"):
         return "follows" if is_changed and after.value == forced.value else "unclear"
     if usual.value in _BOOLS and forced.value in _BOOLS:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import UNSET
@@ -10,9 +12,21 @@ from msgspec.structs import replace
 from grader.execution import end_messages
 from grader.execution.outcome import Outcome, RecordedCall
 from grader.execution.run_spec import RunSpec
+from grader.execution.runs import Run
 from grader.judge.checks.base import WATCHED_SLOWDOWN
+from grader.judge.checks.helper_calls.variations import other_answers
 from grader.model.errors import BankError, Place, ReferenceViolation
-from grader.model.plan import Expected, Function, Helper, Job, Need, Rule, Trace, fixed_names
+from grader.model.plan import (
+    Expected,
+    Function,
+    Helper,
+    Job,
+    Need,
+    Rule,
+    Trace,
+    Variation,
+    fixed_names,
+)
 from grader.storage.yamlio.fields import Points, Source, Spec, as_list
 from grader.values import render
 from grader.values.codec import can_revive, decode, encode
@@ -25,6 +39,8 @@ if TYPE_CHECKING:
 
 _CONSIDERED = 60  # visible cases, where a rule leaves `during` out
 _CHOSEN = 2
+_CALLS_VARIED = 8  # of each helper during one call, where a rule leaves `obeys` out
+_VARIATIONS = 6  # that are kept for each
 
 
 class Design(Spec, frozen=True, kw_only=True):
@@ -147,7 +163,47 @@ class RuleRecorder:
             Need(helper=c.helper, key=c.key, arguments=c.arguments, forced=outcomes.get(index))
             for index, c in needed
         )
-        return Trace(request=traced.text(), expected=_brief(plain), needs=needs)
+        trace = Trace(request=traced.text(), expected=_brief(plain), needs=needs)
+        return trace if rule.obeys is not None else self._varied(trace, traced, needed, rule)
+
+    def _varied(
+        self, trace: Trace, traced: TracedCall, needed: list[tuple[int, RecordedCall]], rule: Rule
+    ) -> Trace:
+        """Add the other answers of its helpers that are seen to change the reference's own."""
+        variations: list[Variation] = []
+        with self._context.reference.workers.open(
+            RunSpec(self._function, "secret", rule.watched)
+        ) as run:
+            for helper in rule.calls:
+                own = [need for need, (_, call) in enumerate(needed) if call.helper == helper]
+                tried = (
+                    Variation(need=need, value=value)
+                    for need in _from_both_ends(own)[:_CALLS_VARIED]
+                    for value in other_answers(needed[need][1].answer)
+                )
+                telling = (
+                    one for one in tried if self._is_telling(run, trace, traced, needed, one)
+                )
+                variations += islice(telling, _VARIATIONS)
+        forces = (AS_RECORDED, *(needed[one.need][0] for one in variations))
+        request = dataclasses.replace(
+            traced, forces=forces, varied=tuple(v.value for v in variations)
+        )
+        return replace(trace, request=request.text(), variations=tuple(variations))
+
+    def _is_telling(
+        self,
+        run: Run,
+        trace: Trace,
+        traced: TracedCall,
+        needed: list[tuple[int, RecordedCall]],
+        variation: Variation,
+    ) -> bool:
+        forces = (needed[variation.need][0],)
+        request = dataclasses.replace(traced, forces=forces, varied=(variation.value,))
+        run.reload()  # the reference may remember its answers
+        (got,) = run.one(Job(request.text()))
+        return got.end == "returned" and _brief(got) != trace.expected
 
     def rule(self, spec: Design, index: int) -> Rule:
         """Record the function's rule number `index`."""
@@ -199,3 +255,8 @@ class RuleRecorder:
 
 def _is_needed(call: RecordedCall, helpers: tuple[str, ...]) -> bool:
     return call.direct and call.helper in helpers
+
+
+def _from_both_ends(items: list[int]) -> list[int]:
+    """Order some calls last, first, last but one, and so on."""
+    return list(dict.fromkeys(chain.from_iterable(zip(reversed(items), items, strict=True))))
