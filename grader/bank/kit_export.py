@@ -75,7 +75,7 @@ def student_plan(compiled: Compiled) -> Plan:
         modules=tuple(
             Module(m.name, f"{m.name}.py", m.code, m.is_entry) for m in compiled.published
         ),
-        rubric=tuple(replace(criterion, items=()) for criterion in plan.rubric),
+        rubric=tuple(replace(criterion, items=(), question=None) for criterion in plan.rubric),
         libraries=installed_among(needed_by(replace(plan, modules=()))),
         encoding=ENCODING,
         staff=None,

@@ -6,7 +6,7 @@ from grader.bank import quantities
 from grader.bank import spec as model
 from grader.model.errors import BankError
 from grader.model.plan import mark
-from grader.model.rubric import Criterion, RubricItem, Score, total
+from grader.model.rubric import Criterion, Question, RubricItem, Score, total
 from grader.storage.yamlio.reader import Key, SourceMap
 
 
@@ -37,6 +37,19 @@ def _items(
     return tuple(items)
 
 
+def _question(cells: model.CellsSpec | None, key: Key, places: SourceMap) -> Question | None:
+    if cells is None:
+        return None
+    given = {"id": cells.id, "from": cells.from_, "until": cells.until}
+    for name, text in given.items():
+        if text is not None and not text.strip():
+            raise BankError(places.at(*key, "cells", name), f'"{name}" is empty.')
+    if {name for name, text in given.items() if text} not in ({"id"}, {"from"}, {"from", "until"}):
+        problem = 'give either "id", or "from" with an optional "until".'
+        raise BankError(places.at(*key, "cells"), problem)
+    return Question(cells.id or "", cells.from_ or "", cells.until or "")
+
+
 def rubric_of(bank: model.Bank, places: SourceMap) -> tuple[Criterion, ...]:
     criteria = []
     names: set[str] = set()
@@ -44,5 +57,6 @@ def rubric_of(bank: model.Bank, places: SourceMap) -> tuple[Criterion, ...]:
         key = ("rubric", index)
         name = _name(spec.name, names, key, places)
         points = mark(quantities.points(spec.points, places.at(*key, "points")))
-        criteria.append(Criterion(name, points, _items(spec, points, key, places)))
+        items = _items(spec, points, key, places)
+        criteria.append(Criterion(name, points, items, question=_question(spec.cells, key, places)))
     return tuple(criteria)

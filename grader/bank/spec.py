@@ -168,12 +168,21 @@ class RubricItemSpec(Spec, frozen=True, kw_only=True):
     points: float
 
 
+class CellsSpec(Spec, frozen=True, kw_only=True):
+    """The cells of a notebook that hold one question: give `id`, or else `from`."""
+
+    id: str | None = None  # nbgrader's grade_id, or a cell's own id
+    from_: str | None = field(default=None, name="from")  # text in the question's first cell
+    until: str | None = None  # text in the first cell after it. Default: the notebook's end
+
+
 class CriterionSpec(Spec, frozen=True, kw_only=True):
     """A part of the mark that people give, with `grader review` or `grader marks`."""
 
     name: str
     points: Points
     items: list[RubricItemSpec] = []
+    cells: CellsSpec | None = None
 
 
 class Waiver(Spec, frozen=True, kw_only=True):

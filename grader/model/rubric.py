@@ -27,6 +27,14 @@ class RubricItem(Struct, frozen=True):
     points: Score
 
 
+class Question(Struct, frozen=True):
+    """Where in a notebook a criterion's answer is: by a cell's id, or else between two texts."""
+
+    cell_id: str = ""
+    first_text: str = ""
+    next_text: str = ""  # in the first cell after the question; empty if it runs to the end
+
+
 class Criterion(Struct, frozen=True):
     """One part of the rubric, as the bank states it."""
 
@@ -35,6 +43,7 @@ class Criterion(Struct, frozen=True):
     items: tuple[RubricItem, ...] = ()
     # In a run whose criterion has changed its points: what a mark with no record of them is out of.
     first_points: Score | None = None
+    question: Question | None = None
 
     @property
     def start(self) -> Score:

@@ -26,6 +26,7 @@ from grader.course.marking.book import RESUBMITTED
 from grader.course.marking.lines import Position
 from grader.course.runs.grade_class import render_again
 from grader.model.result import for_student
+from grader.model.rubric import Question
 
 ADA_IS_MARKED = ("ada,Readability,3,", "ada,Testing,1,")
 
@@ -260,3 +261,17 @@ def test_a_typed_score_does_not_count_once_its_criterion_is_raised(course, is_re
     assert "5 of 5, and is now out of 10" in marking(course, "ada").doubts[0]
     marker(course).set_score(saved(course, "ada"), "Readability", "5")
     assert scores(course, "ada") == [5, 1]
+
+
+def test_a_criterion_can_name_the_cells_of_its_question(course):
+    edit_bank(course, "name: Testing\n", "name: Testing\n    cells: {from: Q2, until: Q3}\n")
+    edit_bank(course, "name: Readability\n", "name: Readability\n    cells: {id: q1}\n")
+    questions = [criterion.question for criterion in load_bank(course / "bank.yaml").rubric]
+    assert questions == [Question("q1"), Question("", "Q2", "Q3")]
+
+
+@pytest.mark.parametrize("cells", ["{}", "{until: Q3}", "{id: a, from: b}", "{from: ' '}"])
+def test_cells_that_name_no_one_place_are_refused(course, cells):
+    edit_bank(course, "name: Testing\n", f"name: Testing\n    cells: {cells}\n")
+    with pytest.raises(BankError, match=r"bank.yaml:\d+.*(give either|is empty)"):
+        load_bank(course / "bank.yaml")
