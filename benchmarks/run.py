@@ -43,6 +43,9 @@ class Bench:
     def right(self, count):
         return workloads.write_class(self.place(), ["perfect"] * count)
 
+    def mixed_class(self, count):
+        return workloads.write_class(self.place(), workloads.mixed(count), with_homework=True)
+
     def grade_right(self, work, jobs, **options):
         out = self.place()
         measured = grader("grade", self.bank, work, "--out", out, "--jobs", jobs, **options)
@@ -83,7 +86,7 @@ class Bench:
         row("`grader check` with the Sudoku kit, a new process, median of 15", figure)
 
     def mixed(self):
-        work, out = workloads.write_class(self.place(), workloads.mixed(1000), 500), self.place()
+        work, out = self.mixed_class(1000), self.place()
         command = ("grade", workloads.SUDOKU, work, "--out", out, "--jobs", 2)
         with cores(2):
             first = grader(*command)[0]
@@ -119,7 +122,7 @@ class Bench:
         row("10,000 right submissions against 1,000, 100 cases", figure)
 
     def jobs(self):
-        work = workloads.write_class(self.place(), workloads.mixed(200), 500)
+        work = self.mixed_class(200)
 
         def seconds(jobs):
             with cores(jobs):
@@ -160,7 +163,7 @@ class Bench:
             row(work, figure)
 
     def profile(self):
-        work = workloads.write_class(self.place(), workloads.mixed(500), 500)
+        work = self.mixed_class(500)
         request = grade_class.RunOptions([work], self.place(), jobs=1)
         process_pool.use_batch_scheduling()  # as the command does
         plan = load_bank(workloads.SUDOKU)

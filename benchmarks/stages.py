@@ -5,9 +5,9 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from grader.execution.session import WorkerSession
-
 from grader.course.runs.output_dir import OutputDir
+from grader.execution import loading, runs
+from grader.execution.process import Process
 from grader.judge import follow_through, grading
 from grader.judge.checks.helper_calls import HelperCallsCheck
 
@@ -15,12 +15,14 @@ REST = "The rest: reading files, scoring, the class page"
 HANGING = "Cases that run until their limit"
 STAGES = [
     (follow_through, "run_function", "Cases, with follow-through"),
-    (WorkerSession, "_connect", "Starting workers and compiling the file"),
-    (WorkerSession, "_load", "Loading the file afresh for each function"),
+    (Process, "__init__", "Starting and ending workers"),
+    (Process, "close", "Starting and ending workers"),
+    (Process, "compiled", "Compiling the file"),
+    (loading, "load", "Loading the file afresh for each function"),
     (HelperCallsCheck, "run", "Design checks"),
     (grading, "function_result", "Shrinking and explaining"),
     (OutputDir, "save", "Writing results and pages"),
-    (WorkerSession, "_step", None),
+    (runs, "read_case", None),
 ]
 
 
@@ -38,7 +40,8 @@ def clocked():
                 return result
             finally:
                 spent, within = time.perf_counter() - started, inner.pop()
-                if name := stage or (getattr(result, "end", "") == "timeout" and HANGING):
+                has_hung = stage is None and result and result[-1].end == "timeout"
+                if name := HANGING if has_hung else stage:
                     seconds[name] += spent - within
                     inner[-1] += spent
 
