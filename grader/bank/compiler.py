@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from grader.bank import quantities
 from grader.bank import spec as model
 from grader.bank.cases import CaseBuilder, UnansweredCase
-from grader.bank.check_context import RecordingContext, function_entries, submission_entries
-from grader.bank.expectations import Answers, changed_arguments
+from grader.bank.check_entries import function_entries, submission_entries
+from grader.bank.expectations import Answers, changed_arguments, stated_value
 from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference, files_in
 from grader.bank.leaks import Secrets
@@ -40,10 +40,11 @@ from grader.execution.sandbox import backends
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined, searchable
 from grader.intake.source_text import read_text
+from grader.judge.checks.bank_side import RecordingContext
 from grader.judge.credit import answer_numbers
 from grader.model.errors import BankError, InputError, Place, ReferenceViolation
 from grader.model.plan import Case, Function, Group, Limits, Module, Plan, Staff
-from grader.storage.yamlio.fields import as_list
+from grader.storage.yamlio.fields import as_list, read_points
 from grader.storage.yamlio.reader import Key, SourceMap, read_document
 from grader.values.request import (
     Call,
@@ -219,7 +220,7 @@ class _Compiler:
             group_key = (*key, "groups", index)
             made = Group(
                 name=group.name,
-                points=quantities.points(group.points, at(*group_key, "points")),
+                points=read_points(group.points, at(*group_key, "points")),
                 cases=tuple(cases[index]),
                 proportional=group.credit == "proportional",
                 balanced=group.credit == "balanced",
@@ -252,12 +253,18 @@ class _Compiler:
             function = replace(function, kind="class")
         if function.kind != "submission":
             function = self._groups(function, key)
-        context = RecordingContext(
-            self._outline, self._run, self.calls, self._files, loaded, self._starter
-        )
+        context = self._recording_context(self._outline, loaded)
         for check, entry in function_entries(self._bank, self._places, function.name):
             function = check.record(function, entry, context)
         return function
+
+    def _recording_context(self, plan: Plan, loaded: Loaded) -> RecordingContext:
+        def value(stated: object, place: Place) -> object:
+            return stated_value(stated, self.calls, place)
+
+        return RecordingContext(
+            plan, self._run, self._files, loaded, self._starter, self.calls.call, value
+        )
 
     def plan(self) -> Plan:
         done = {name: self.function(f) for name, f in self._outline.functions.items()}
@@ -266,9 +273,7 @@ class _Compiler:
         plan = replace(
             self._outline, functions=sharing_loads(functions), submission_checks=dict(rows)
         )
-        context = RecordingContext(
-            plan, self._run, self.calls, self._files, Loaded(), self._starter
-        )
+        context = self._recording_context(plan, Loaded())
         for name, (check, entry) in submission_entries(self._bank, self._places).items():
             row = check.declare(Function(name=name, kind="submission"), entry)
             rows[name] = check.record(row, entry, context)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from grader.bank import quantities
 from grader.bank import spec as model
-from grader.bank.check_context import function_entries
+from grader.bank.check_entries import function_entries
 from grader.judge.checks.signature import is_dotted_name
 from grader.model.errors import BankError
 from grader.model.plan import Function, Limits

@@ -1,9 +1,8 @@
-"""Points, durations and sizes as a bank writes them."""
+"""Durations and sizes as a bank writes them."""
 
 from __future__ import annotations
 
 import re
-from fractions import Fraction
 
 from msgspec.structs import asdict, replace
 
@@ -18,17 +17,6 @@ _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,12})?) ?"
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60}
 _BYTES = {"b": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _SIZES = {"memory": (16 << 20, 1 << 40), "output": (1 << 10, 64 << 20), "disk": (64 << 10, 1 << 36)}
-_MAX_POINTS = 1_000_000
-
-
-def points(value: float | str, place: Place) -> Fraction:
-    text = str(value).strip()
-    if isinstance(value, float) or re.fullmatch(r"-?\d{1,9}(\.\d{1,9}| ?/ ?0*[1-9]\d{0,8})?", text):
-        amount = Fraction(text.replace(" ", ""))
-        if 0 <= amount <= _MAX_POINTS:
-            return amount
-        raise BankError(place, f"points must be from 0 to {_MAX_POINTS:,}.")
-    raise BankError(place, f'points must be a number such as 4, 2.5 or 1/3, not "{text[:40]}".')
 
 
 def _duration(value: float | str, place: Place) -> float:

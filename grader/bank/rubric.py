@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from grader.bank import quantities
 from grader.bank import spec as model
 from grader.model.errors import BankError
 from grader.model.plan import mark
 from grader.model.rubric import Criterion, Question, RubricItem, Score, total
+from grader.storage.yamlio.fields import read_points
 from grader.storage.yamlio.reader import Key, SourceMap
 
 
@@ -56,7 +56,7 @@ def rubric_of(bank: model.Bank, places: SourceMap) -> tuple[Criterion, ...]:
     for index, spec in enumerate(bank.rubric):
         key = ("rubric", index)
         name = _name(spec.name, names, key, places)
-        points = mark(quantities.points(spec.points, places.at(*key, "points")))
+        points = mark(read_points(spec.points, places.at(*key, "points")))
         items = _items(spec, points, key, places)
         criteria.append(Criterion(name, points, items, question=_question(spec.cells, key, places)))
     return tuple(criteria)

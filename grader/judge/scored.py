@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from grader.execution.outcome import Loaded
 from grader.judge.case_runner import FunctionRun, GroupRun
-from grader.judge.checks.base import CheckResult
+from grader.judge.checks.result import CheckResult
 from grader.model.plan import Function
 from grader.model.result import Note
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from grader import intake
 from grader.api import expected_files
 from grader.bank import spec as model
-from grader.bank.check_context import function_entries, submission_entries
+from grader.bank.check_entries import function_entries, submission_entries
 from grader.bank.compiler import Compiled, compile_bank
 from grader.bank.verify.findings import BankFinding, details, safe
 from grader.bank.verify.verification import Verification

@@ -6,7 +6,7 @@ build a name as it runs is also watched while it does.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -14,17 +14,16 @@ from msgspec.structs import asdict, replace
 from grader.execution.outcome import Violation
 from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
-from grader.judge.checks.base import WATCHED_SLOWDOWN, Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import WATCHED_SLOWDOWN, Check
+from grader.judge.checks.result import CheckResult
 from grader.judge.checks.signature import is_dotted_name
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import BankError, ReferenceViolation
 from grader.model.plan import Function
 from grader.model.result import Note
 from grader.storage.yamlio.fields import Spec
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 _SHOWN = 5  # uses that a report lists
 

@@ -7,7 +7,7 @@ not. The worker's observer "depth" counts how many calls of one function are run
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,16 +15,15 @@ from msgspec.structs import replace
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.run_spec import RunSpec
 from grader.execution.workers import Workers
-from grader.judge.checks.base import WATCHED_SLOWDOWN, Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import WATCHED_SLOWDOWN, Check
+from grader.judge.checks.result import CheckResult
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import ReferenceViolation
 from grader.model.plan import Case, Function, Limits, Probe
 from grader.model.result import Note
 from grader.values.request import parse_request
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 _CONSIDERED = 60  # cases of each group
 _PROBES = 6  # cases that are kept

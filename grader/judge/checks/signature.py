@@ -6,13 +6,16 @@ import ast
 import keyword
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from grader.execution import load_notes
 from grader.execution.outcome import Loaded
-from grader.judge.checks.base import Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import Check
+from grader.judge.checks.result import CheckResult
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import BankError, Place
 from grader.model.plan import (
     KEYWORD_ONLY,
@@ -27,11 +30,6 @@ from grader.model.result import Note
 from grader.storage.yamlio.fields import Source
 from grader.values.english import a, clip, count, listed, nearest
 from grader.values.request import Scenario, parse_request
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 # What a scenario writes where it uses a special method.
 _SPECIAL_METHODS: dict[object, str] = {

@@ -15,7 +15,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -30,19 +30,17 @@ from grader.execution.unbroken import without_syntax_errors
 from grader.execution.worker.suite import words_in
 from grader.execution.workers import Workers
 from grader.intake.source_text import read_text
-from grader.judge.checks.base import Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import Check
+from grader.judge.checks.result import CheckResult
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import BankError, Place, ReferenceViolation
 from grader.model.plan import CheckData, Function, Job, Suite
 from grader.model.result import Note
 from grader.source.names import imported_modules
 from grader.source.trees import parse_if_valid
 from grader.values.english import count
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.bank.spec import GroupSpec
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 _MUTANTS = 16  # that a group uses, spread over the reference
 _TESTS = 500  # of one student that are run
@@ -226,7 +224,7 @@ class _Recorder:
             problem = f"none of the model tests in {file} passes on the reference."
             raise ReferenceViolation(entry.place(), f"{problem} {count(len(failing), 'test')} ran.")
 
-    def _versions(self, group: GroupSpec, index: int) -> Iterator[_Version]:
+    def _versions(self, group: Any, index: int) -> Iterator[_Version]:
         bugs = [group.catches] if isinstance(group.catches, str) else group.catches
         for position, bug in enumerate(bugs):
             key = (*self._entry.key[:-1], "groups", index, "catches", position)
@@ -245,7 +243,7 @@ class _Recorder:
                 raise ReferenceViolation(place, problem)
             yield version
 
-    def group(self, group: GroupSpec, index: int) -> _BugGroup:
+    def group(self, group: Any, index: int) -> _BugGroup:
         key = (*self._entry.key[:-1], "groups", index)
         versions = list(self._versions(group, index))
         if not versions:
@@ -319,7 +317,7 @@ class StudentTestsCheck(Check):
     spec_type = str
 
     def declare(self, function: Function, entry: BankEntry) -> Function:
-        for index, group in enumerate(entry.bank.functions[function.name].groups):
+        for index, group in enumerate(entry.functions[function.name].groups):
             key = (*entry.key[:-1], "groups", index)
             if bool(group.catches) != bool(entry.spec):
                 problem = 'with "tests_of", every group needs "catches", and without it none may.'
@@ -334,7 +332,7 @@ class StudentTestsCheck(Check):
         if entry.spec is None:
             return function
         recorder = _Recorder(function, entry, context)
-        specs = entry.bank.functions[function.name].groups
+        specs = entry.functions[function.name].groups
         groups = [recorder.group(group, index) for index, group in enumerate(specs)]
         return self._with_task(function, replace(recorder.task, groups=groups))
 

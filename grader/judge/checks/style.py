@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from fractions import Fraction
 from types import EllipsisType
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -17,18 +17,17 @@ from msgspec.structs import replace
 from grader.execution.student_code import StudentCode
 from grader.execution.unbroken import without_syntax_errors
 from grader.judge.checks import ruff_run
-from grader.judge.checks.base import Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import Check
+from grader.judge.checks.result import CheckResult
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import BankError, ReferenceViolation
 from grader.model.plan import CheckData, Function, Plan, mark
 from grader.model.result import Note
 from grader.source.trees import DEFINITIONS, nested_statements, parse_if_valid
 from grader.storage.yamlio.fields import Key, Points, Spec
 from grader.values.english import clip, count, listed
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 _TITLE = "Follows the style rules"
 _SHARES = 4  # a rule that is broken costs at least one part in so many

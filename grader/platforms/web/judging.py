@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.execution.staff_hooks import Hooks
 from grader.judge.case_runner import GroupRun
-from grader.judge.checks.base import CheckResult
+from grader.judge.checks.result import CheckResult
 from grader.judge.context import GradingContext
 from grader.judge.grading import Judge
 from grader.judge.scored import ScoredFunction

@@ -5,11 +5,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
-from grader.judge.checks.base import Check, CheckResult
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
+from grader.judge.checks.base import Check
 from grader.judge.checks.helper_calls.judging import judge_rules
 from grader.judge.checks.helper_calls.recording import (
     Design,
@@ -17,15 +16,13 @@ from grader.judge.checks.helper_calls.recording import (
     describe_helper,
     rules_of,
 )
+from grader.judge.checks.result import CheckResult
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.errors import BankError
 from grader.model.plan import Function, Helper
 from grader.storage.yamlio.fields import Key, as_list
 from grader.values.english import listed
-
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 
 def _required_helpers(entry: BankEntry, name: str) -> list[str]:
@@ -33,7 +30,7 @@ def _required_helpers(entry: BankEntry, name: str) -> list[str]:
     found: list[str] = []
     waiting = [name]
     while waiting:
-        rules = rules_of(entry.bank, waiting.pop(0))
+        rules = rules_of(entry, waiting.pop(0))
         named = [helper for rule in rules for helper in as_list(rule.calls)]
         new = [helper for helper in dict.fromkeys(named) if helper not in found]
         found += new

@@ -9,7 +9,7 @@ from collections.abc import Sequence, Sized
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import structs
 
@@ -18,14 +18,12 @@ from grader.execution.run_spec import RunSpec
 from grader.execution.runs import Run
 from grader.judge.checks.helper_calls.messages import disobeyed, during, omitted_calls, thrown_away
 from grader.judge.checks.helper_calls.obedience import differ, reaction
+from grader.judge.context import GradingContext
+from grader.judge.scored import ScoredFunction
 from grader.model.plan import Function, Job, Need, Rule, Trace
 from grader.values.codec import can_revive
 from grader.values.english import listed
 from grader.values.request import TracedCall, parse_traced_call
-
-if TYPE_CHECKING:
-    from grader.judge.context import GradingContext
-    from grader.judge.scored import ScoredFunction
 
 TraceRun = tuple[Trace, list[Outcome]]  # the outcome as recorded, and then each forced one
 

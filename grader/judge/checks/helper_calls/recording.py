@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from grader.execution import end_messages
 from grader.execution.outcome import Outcome, RecordedCall
 from grader.execution.run_spec import RunSpec
 from grader.execution.runs import Run
+from grader.judge.checks.bank_side import BankEntry, RecordingContext
 from grader.judge.checks.base import WATCHED_SLOWDOWN
 from grader.judge.checks.helper_calls.variations import other_answers
 from grader.model.errors import BankError, Place, ReferenceViolation
@@ -33,10 +34,6 @@ from grader.values.codec import can_revive, decode, encode
 from grader.values.english import clip, listed
 from grader.values.request import AS_RECORDED, Call, TracedCall, parse_call
 
-if TYPE_CHECKING:
-    from grader.bank.check_context import BankEntry, RecordingContext
-    from grader.bank.spec import Bank
-
 _CONSIDERED = 60  # visible cases, where a rule leaves `during` out
 _CHOSEN = 2
 _CALLS_VARIED = 8  # of each helper during one call, where a rule leaves `obeys` out
@@ -54,9 +51,9 @@ class Design(Spec, frozen=True, kw_only=True):
     hint: str = ""
 
 
-def rules_of(bank: Bank, name: str) -> list[Design]:
+def rules_of(entry: BankEntry, name: str) -> list[Design]:
     """The rules that the bank sets for a function. One that is not graded has none."""
-    return getattr(bank.functions.get(name), "design", None) or []
+    return getattr(entry.functions.get(name), "design", None) or []
 
 
 def describe_helper(
@@ -64,8 +61,8 @@ def describe_helper(
 ) -> Helper:
     """Where a required helper lives, and what it takes in the reference."""
     rules, places = [], []
-    for function in entry.bank.functions:
-        for index, rule in enumerate(rules_of(entry.bank, function)):
+    for function in entry.functions:
+        for index, rule in enumerate(rules_of(entry, function)):
             if name in as_list(rule.calls):
                 rules.append(rule)
                 places.append(entry.places.at("functions", function, "design", index, "calls"))
@@ -143,7 +140,7 @@ class RuleRecorder:
         return [request for rank, request in ranked[:_CHOSEN] if rank[:3] == ranked[0][0][:3]]
 
     def _during(self, source: str, place: Place) -> Call:
-        request = self._context.expressions.call(self._function.name, source, place)
+        request = self._context.call(self._function.name, source, place)
         if not isinstance(request, Call):
             raise BankError(place, f"this must be a plain call, {self._function.name}(...).")
         return request
