@@ -71,6 +71,7 @@ class Process:
         self.loaded_for = ""  # the function whose namespace it holds, with nothing watched
         self.unanswered = 0  # cases that it was sent, and whose outcomes have not been read
         self.asking_seconds = 0.0  # of its CPU, that went on asking the judge for answers
+        self.alarm = 0.0  # seconds after which it interrupts a step by itself, if it does
         self.is_alive = True
         self._backend = backend
         self._limits = limits
@@ -102,6 +103,11 @@ class Process:
     def used(self) -> float:
         """The seconds that it has spent running student code, or asleep in it."""
         return self.supervisor.used - self.asking_seconds
+
+    def set_alarm(self, seconds: float) -> None:
+        if seconds != self.alarm:
+            self.alarm = seconds
+            self.supervisor.send(protocol.ALARM, repr(seconds).encode())
 
     def close(self) -> None:
         self.is_alive = False

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from grader.execution import loading
-from grader.execution.outcome import LIMIT_VERDICTS, Loaded, Outcome
+from grader.execution.outcome import LIMIT_VERDICTS, Loaded, Outcome, Screen
 from grader.execution.process import Process, Room
 from grader.execution.run_spec import RunSpec
 from grader.execution.steps import read_case
@@ -45,6 +45,13 @@ def _load_order(spec: RunSpec, code: StudentCode) -> Load:
         prefetched=spec.substitution.prefetched if spec.substitution else b"",
         helpers=helpers,
     )
+
+
+class Sweep(NamedTuple):
+    """The answers to plain calls that were made together."""
+
+    outcomes: list[Outcome]
+    is_silent: bool  # nothing was printed or drawn, so the outcomes tell all that happened
 
 
 class Run:
@@ -147,7 +154,7 @@ class Run:
         """Do what must follow the last case of a batch."""
 
     def _batch(
-        self, cases: Sequence[AnyCase], limits: Limits
+        self, cases: Sequence[AnyCase], limits: Limits, alarm: float
     ) -> Iterator[tuple[AnyCase, list[Outcome]]]:
         """Send the cases together, and give their outcomes for as long as the process lives."""
         process = self._live_process()
@@ -156,6 +163,7 @@ class Run:
                 yield from ((case, [failure]) for case in cases)
                 return
             process = self._live_process()
+        process.set_alarm(alarm)
         process.unanswered = len(cases)
         process.supervisor.send(protocol.CASES, encode_cases([case.request for case in cases]))
         for case in cases:
@@ -177,11 +185,13 @@ class Run:
         *,
         most_stalls: float = math.inf,
         until: float = math.inf,
+        alarm: float = 0,
     ) -> Iterator[tuple[AnyCase, list[Outcome]]]:
         """Give each case with the outcomes of its steps, up to a step that is fatal.
 
         It stops early once `most_stalls` cases have each reached a limit, or `used` has passed
-        `until`. The caller may stop too, which costs a new process for the next case.
+        `until`. The caller may stop too, which costs a new process for the next case. With an
+        `alarm`, a step that takes so many seconds is interrupted, and its process goes on.
         """
         limits = limits or self.spec.function.limits
         longest = max([len(case.request) for case in cases], default=0)
@@ -193,7 +203,7 @@ class Run:
         while done < len(cases):
             size = self._begin_batch(cases[done:])
             batch = cases[done : done + (1 if limits.processes else size)]
-            for case, outcomes in self._batch(batch, limits):
+            for case, outcomes in self._batch(batch, limits, alarm):
                 done += 1
                 yield case, outcomes
                 if outcomes[-1].end in LIMIT_VERDICTS:
@@ -201,24 +211,32 @@ class Run:
                 if stalls >= most_stalls or self.used > until:
                     return
 
-    def sweep(self, cases: Sequence[Runnable]) -> list[Outcome] | None:
-        """Run plain calls as a single step, within the limits of one, and give an outcome for each.
+    def sweep(self, cases: Sequence[Runnable], until: float) -> Sweep | None:
+        """Run plain calls many to a step, which is several times quicker than `cases`.
 
-        That is several times quicker than `cases`, and shows only that nothing went wrong: if any
-        call raises or changes its argument, or they reach a limit together, this gives None.
+        It gives None if they need a step each: one raises, changes its argument, draws a random
+        number or reaches a limit, or `used` passes `until`.
         """
         if not (self._is_loaded and self._process) and isinstance(self.load(), Outcome):
             return None
         process, requests = self._live_process(), [case.request for case in cases]
-        process.unanswered = 1
-        process.supervisor.send(protocol.SWEEP, encode_cases(requests))
+        process.set_alarm(0)
         step = Job(requests[0], stretch=min([case.stretch for case in cases]))
-        (got,) = read_case(process, self.spec, step, self.spec.function.limits)
-        try:
-            answers = _ANSWERS_DECODER.decode(got.value if got.end == "returned" else "")
-        except (msgspec.DecodeError, RecursionError):
-            return None
-        return [*map(process.outcome_type, answers)] if len(answers) == len(cases) else None
+        outcomes: list[Outcome] = []
+        is_silent = True
+        while len(outcomes) < len(cases):
+            process.unanswered = 1
+            process.supervisor.send(protocol.SWEEP, encode_cases(requests[len(outcomes) :]))
+            (got,) = read_case(process, self.spec, step, self.spec.function.limits)
+            try:
+                answers = _ANSWERS_DECODER.decode(got.value if got.end == "returned" else "")
+            except (msgspec.DecodeError, RecursionError):
+                return None
+            if not 0 < len(answers) <= len(cases) - len(outcomes) or self.used > until:
+                return None
+            outcomes += map(process.outcome_type, answers)
+            is_silent &= got.screen == Screen() and not got.drawn
+        return Sweep(outcomes, is_silent)
 
     def one(self, case: Runnable, limits: Limits | None = None) -> list[Outcome]:
         """Run one case, and give the outcomes of its steps."""

@@ -75,6 +75,9 @@ class _CaseReader:
 
     def _within_limits(self, outcome: Outcome) -> Outcome:
         """Hold a step to its limits though it ended by itself, between two looks at the clock."""
+        is_interrupted = (outcome.end, outcome.detail) == ("timeout", protocol.INTERRUPTED)
+        if is_interrupted and self._process.alarm:
+            return outcome
         allowed = self._limits.cpu * self._case.stretch + self._overhead_seconds
         if outcome.cpu > allowed and outcome.end != "memory":
             outcome = self._process.outcome_type(end="timeout")

@@ -115,9 +115,9 @@ class SuiteRun(Run):
         return len(list(takewhile(lambda case: self._suite_of(case) is suite, cases)))
 
     def _batch(
-        self, cases: Sequence[AnyCase], limits: Limits
+        self, cases: Sequence[AnyCase], limits: Limits, alarm: float
     ) -> Iterator[tuple[AnyCase, list[Outcome]]]:
-        for case, outcomes in super()._batch(cases, limits):
+        for case, outcomes in super()._batch(cases, limits, alarm):
             if self._suite and "uncarried" in outcomes[0].observed:
                 self._refuse(self._suite, case, str(outcomes[0].observed["uncarried"]))
             yield case, outcomes

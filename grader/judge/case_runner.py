@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import Literal
 
 from msgspec import structs
 
@@ -21,11 +22,12 @@ from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
 _ROOM = 1_000_000  # characters that a group's further failures may hold together
-# In a group with partial credit, so many cases may each use up a whole limit. The rest then get a
-# share of the limit, which is never under so many seconds.
+# In a group with partial credit, so many cases may each use up a whole limit. The rest then share
+# one more. None gets over a tenth of it, or under so many seconds.
 _STALLS = 2
 _SHORT_SHARE, _SHORT_SHARE_WITH_LIBRARIES = 0.1, 0.5
-_SHORTEST = 0.025
+_SHORTEST = 0.005
+_SHORTEST_FROM_OUTSIDE = 0.025  # the judge looks at the clocks only so often
 
 
 def _length(outcome: Outcome) -> int:
@@ -165,13 +167,16 @@ class _LaneRunner:
     def _hurry_through(self, group_run: GroupRun) -> None:
         """Try the rest of a group under a shorter limit, outside the function's total of time."""
         run, limits = self._run, self._function.limits
+        before, rest = run.used, group_run.group.cases[len(group_run.verdicts) :]
         # A library does part of its loading during the first call in each process.
         share = _SHORT_SHARE_WITH_LIBRARIES if run.has_bank_libraries else _SHORT_SHARE
         cpu, wall = (
-            min(whole, max(whole * share, _SHORTEST)) for whole in (limits.cpu, limits.wall)
+            min(whole, max(whole * share, _SHORTEST_FROM_OUTSIDE))
+            for whole in (limits.cpu, limits.wall)
         )
-        before, rest = run.used, group_run.group.cases[len(group_run.verdicts) :]
-        for case, outcomes in run.cases(rest, structs.replace(limits, cpu=cpu, wall=wall)):
+        alarm = 0 if run.has_bank_libraries else min(cpu, max(limits.cpu / len(rest), _SHORTEST))
+        short = structs.replace(limits, cpu=cpu + alarm, wall=wall)
+        for case, outcomes in run.cases(rest, short, alarm=alarm):
             if outcomes[-1].end in ("timeout", "waiting"):
                 # It is no example to show, since the limit in its message would be the short one.
                 group_run.verdicts.append(outcomes[-1].end)
@@ -185,23 +190,28 @@ class _LaneRunner:
             run for run in self.result.group_runs if run.group.hidden == hidden and run.group.cases
         ]
 
-    def passes_all(self, *, hidden: bool) -> bool:
-        """Say whether every case of the visible or the hidden groups passes, as soon as can be."""
-        group_runs = self._lane(hidden=hidden)
-        cases = [case for group_run in group_runs for case in group_run.group.cases]
+    def plain_cases(self, *, hidden: bool) -> list[Case]:
+        """Give the cases of the visible or the hidden groups, if a sweep can run them all."""
+        cases = [case for group_run in self._lane(hidden=hidden) for case in group_run.group.cases]
         are_plain = all(asks_only_for_a_value(case, case.expected[0]) for case in cases)
-        if not (cases and are_plain and are_plain_calls([case.request for case in cases])):
-            return not self.run_groups(hidden=hidden, first_failure=True)
-        outcomes = self._run.sweep(cases)
-        if outcomes is None:
-            return False
-        for case, got in zip(cases, outcomes, strict=True):
-            is_same = got.value == case.expected[0].value
-            if not is_same and judge_case(self._function, case, [got], self._hooks):
-                return False
-        for group_run in group_runs:
-            group_run.verdicts = ["passed"] * len(group_run.group.cases)
-        return True
+        return cases if are_plain and are_plain_calls([case.request for case in cases]) else []
+
+    def sweep(self, cases: list[Case], *, hidden: bool) -> Literal["passed", "failed", "unclear"]:
+        """Run those cases as a sweep. If it is unclear, they must be run one by one."""
+        sweep = self._run.sweep(cases, until=self._deadline)
+        if sweep is None:
+            return "unclear"
+        outcomes, has_failed = iter(sweep.outcomes), False
+        for group_run in self._lane(hidden=hidden):
+            for case, got in zip(group_run.group.cases, outcomes, strict=False):
+                if got.value == case.expected[0].value:
+                    group_run.verdicts.append("passed")
+                else:
+                    has_failed |= self._judge(group_run, case, [got])
+        self.result.seconds += self._run.used - self._started
+        if not has_failed:
+            return "passed"
+        return "failed" if sweep.is_silent else "unclear"
 
     def run_groups(self, *, hidden: bool, first_failure: bool) -> bool:
         """Run the visible or the hidden groups, and say whether any case of them failed."""
@@ -225,12 +235,23 @@ def _run_lane(
     keep_all: bool,
 ) -> FunctionRun:
     """Add one lane's groups to what is known. A failure that counts is seen in a new process."""
-    if run.may_meet_traces and not first_failure:
-        trial = _LaneRunner(run, hooks, earlier, keep_all=keep_all)
-        if trial.passes_all(hidden=hidden):
-            return trial.result
+    new_runner = partial(_LaneRunner, run, hooks, earlier, keep_all=keep_all)
+    runner = new_runner()
+    may_sweep = not (first_failure or run.spec.shares_namespace)
+    if may_sweep and (cases := runner.plain_cases(hidden=hidden)):
+        ending = "failed"
+        while ending == "failed":
+            is_in_doubt = run.may_meet_traces
+            ending = runner.sweep(cases, hidden=hidden)
+            if ending == "passed" or (ending == "failed" and not is_in_doubt):
+                return runner.result
+            run.restart()
+            runner = new_runner()
+    elif run.may_meet_traces and not first_failure:
+        if not runner.run_groups(hidden=hidden, first_failure=True):
+            return runner.result
         run.restart()
-    runner = _LaneRunner(run, hooks, earlier, keep_all=keep_all)
+        runner = new_runner()
     runner.run_groups(hidden=hidden, first_failure=first_failure)
     return runner.result
 

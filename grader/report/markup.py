@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import pickle
 import re
+import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
+from grader import __version__
 from grader.report import status as wording
 from grader.report.escape import escape_controls
+from grader.storage.cache import cache_folder
 
 _HERE = Path(__file__).parent
 
@@ -32,9 +39,24 @@ def page_name(student: str) -> str:
     return quote(student, safe="", errors="surrogatepass") + ".html"
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Saves a tenth of a second in each command, where the user's cache can be written."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().load_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
+    versions = f"{__version__}-{jinja2.__version__}-{sys.implementation.cache_tag}"
     environment = Environment(
+        bytecode_cache=_CompiledTemplates(str(cache_folder("templates") / versions)),
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
         finalize=_finalize,

@@ -16,6 +16,8 @@ from grader import __version__
 from grader.model.plan import Plan, to_json
 from grader.model.submission import Submission
 
+_CODE = (".py", ".html", ".css", ".js")
+
 
 def _digest(*parts: bytes) -> str:
     state = hashlib.sha256()
@@ -28,15 +30,12 @@ def _digest(*parts: bytes) -> str:
 @cache
 def grader_version() -> str:
     """The version with a digest of the whole package: installs from git can share a number."""
-    package = Path(__file__).parents[1]
-    files = sorted(
-        (path.relative_to(package).as_posix(), path)
-        for path in package.rglob("*")
-        if path.suffix in (".py", ".html", ".css", ".js")
-    )
-    # A wheel also holds the example course, which is no part of the grader's code.
-    kept = [(name, path) for name, path in files if not name.startswith("_course/")]
-    code = (path.read_bytes().replace(b"\r\n", b"\n") for _, path in kept)
+    paths = []
+    for folder, folders, names in os.walk(Path(__file__).parents[1]):
+        # A wheel also holds the example course, which is no part of the grader's code.
+        folders[:] = sorted(set(folders) - {"_course", "__pycache__"})
+        paths += [Path(folder, name) for name in sorted(names) if name.endswith(_CODE)]
+    code = (path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
     return f"{__version__}+{_digest(*code)[:8]}"
 
 

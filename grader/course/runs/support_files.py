@@ -107,6 +107,8 @@ class SupportFiles:
 
     def read_so_far(self) -> dict[str, str]:
         """All that has been read in this process: a hook may keep a file for later students."""
+        if not self._code:
+            return {}
         for path, callers in list(_watcher.readers.items()):
             if path not in self._keys and not self._code.isdisjoint(callers):
                 counts = path not in _watcher.written and _is_the_courses(path)

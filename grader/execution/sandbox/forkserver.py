@@ -38,7 +38,7 @@ _MAPPED_FILES = 2 << 30  # address space for shared libraries
 _THREAD_STACK = 2 << 20  # a stack counts against the memory limit, used or not
 _LARGE_STACKS = 1 << 30  # the most by which `threading.stack_size` raises that limit
 _OPEN_FILES = 64 + DESCRIPTORS
-_COMMON = ("copy", "math", "string")  # imported once here, not once for each student
+_COMMON = ("copy", "decimal", "math", "string")  # imported once here, not once for each student
 
 
 class _Room(NamedTuple):

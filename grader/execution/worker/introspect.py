@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import inspect
 import sys
+from types import FunctionType
 from typing import Any
 
 _MISSING = object()
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+_EITHER_WAY = int(inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _UNEVALUATED: dict[str, Any] = {}
 if sys.version_info >= (3, 14):
     from annotationlib import Format
@@ -58,6 +61,16 @@ def _parameters(signature: inspect.Signature | None) -> list[list[Any]] | None:
     return [[p.name, int(p.kind), _default(p)] for p in signature.parameters.values()][:100]
 
 
+def _plain_parameters(target: Any) -> list[list[Any]] | None:
+    """Describe the commonest kind of function as `_parameters` would, in a tenth of the time."""
+    if type(target) is not FunctionType or target.__defaults__ or vars(target):
+        return None
+    code = target.__code__
+    if code.co_flags & _VARIADIC or code.co_kwonlyargcount or code.co_posonlyargcount:
+        return None
+    return [[name, _EITHER_WAY, ""] for name in code.co_varnames[: code.co_argcount]][:100]
+
+
 def _callables(names: dict[Any, Any]) -> list[str]:
     return [n for n, v in names.items() if isinstance(n, str) and n.isidentifier() and callable(v)]
 
@@ -86,6 +99,8 @@ def probe(namespace: dict[str, Any], name: str) -> dict[str, Any]:
         return {"kind": "", "others": _callables(own)[:500]}
     if not callable(target):
         return {"kind": type(target).__name__[:100]}
+    if (parameters := _plain_parameters(target)) is not None:
+        return {"kind": "callable", "parameters": parameters}
     signature, wrapped = signature_of(target)
     found = {"kind": "callable", "parameters": _parameters(signature), "wrapped": wrapped}
     if isinstance(target, type):

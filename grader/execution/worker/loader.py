@@ -282,14 +282,16 @@ class Loader:
         else:
             self._channel.send(protocol.LEAVE)
 
-    def restore_builtins(self) -> None:
-        """Undo any change to the built-in names, which the worker shares with student code."""
+    def restore_builtins(self) -> bool:
+        """Undo any change to the built-in names, which the worker shares. Say if any was made."""
         if self._order.suite:  # its tests patch them, and put them back
-            return
+            return False
         current = builtins.__dict__
-        if [*current.values()] != self._builtin_values:  # far quicker than comparing the dicts
-            current.update(self._builtins)
-            self._builtin_values = [*current.values()]
+        if [*current.values()] == self._builtin_values:  # far quicker than comparing the dicts
+            return False
+        current.update(self._builtins)
+        self._builtin_values = [*current.values()]
+        return True
 
     def _attempt(
         self, unit: Statement, code: CodeType, namespace: Namespace

@@ -18,7 +18,8 @@ HEADER = struct.Struct("!cI")
 SETUP = b"S"  # the submission's files; answered by PARSED unless they come compiled
 LOAD = b"L"  # make a fresh namespace; answered by LOADED
 CASES = b"C"  # requests; each is answered by an OUTCOME for each of its steps
-SWEEP = b"M"  # packed calls, run as one step whose value lists their encoded answers
+SWEEP = b"M"  # packed calls, run as one step whose value lists the first ones' encoded answers
+ALARM = b"K"  # seconds after which to interrupt each step, or 0, as text; it has no answer
 ANSWER = b"A"
 STOP_CASE = b"Z"  # in place of an answer to WAITING
 
@@ -43,6 +44,8 @@ REFUSED = b"F"  # the kernel has refused it a process
 CROSSING = b"Y"
 OVERHEAD = struct.Struct("!f")  # seconds that the sender has spent on the boundary since its last
 ASIDES = frozenset((PRINTED, STDERR, READ, ENTER, LEAVE))  # these settle nothing
+
+INTERRUPTED = "interrupted"  # the detail of a time-out that the worker has outlived
 
 FRAME_COST = 64  # bytes of the output limit, so that empty frames cannot go on for ever
 MAX_READS = 10_000  # that are reported in one step

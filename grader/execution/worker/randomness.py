@@ -22,19 +22,19 @@ class _Entropy:
     def __init__(self) -> None:
         self._system = os.urandom
         self._generator = random.Random(0)
-        self._is_started = False
+        self.is_started = False
         self._seed: int | None = None
 
     def restart(self, seed: int | None) -> None:
         """Draw from this seed from now on, or from the system if it is None."""
-        self._seed, self._is_started = seed, False
+        self._seed, self.is_started = seed, False
 
     def draw(self, size: int, /) -> bytes:
         if self._seed is None:
             return self._system(size)
-        if not self._is_started:  # seeding takes as long as a small case, and is seldom needed
+        if not self.is_started:  # seeding takes as long as a small case, and is seldom needed
             _seed_generator(self._generator, f"entropy {self._seed}")
-            self._is_started = True
+            self.is_started = True
         return self._generator.randbytes(size)
 
 
@@ -59,6 +59,18 @@ def reseed(number: int) -> None:
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(number)
     _entropy.restart(number)
+
+
+def _next_numbers() -> tuple[object, ...]:
+    numpy_random = sys.modules.get("numpy.random")
+    return _shared.random(), _entropy.is_started, numpy_random and numpy_random.random()
+
+
+def has_drawn_since(number: int) -> bool:
+    """Say whether anything has been drawn since `reseed(number)`. This draws, too."""
+    now = _next_numbers()
+    reseed(number)
+    return now != _next_numbers()
 
 
 def unseed() -> None:

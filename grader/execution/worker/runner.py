@@ -9,11 +9,12 @@ from binascii import crc32
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from os import _exit
-from time import process_time
+from time import perf_counter, process_time
 from types import CodeType
 from typing import Any, NoReturn
 
 from grader.execution.worker import protocol, reserve, shutdown
+from grader.execution.worker.alarm import Alarm, Interrupted
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.console import Console, Streams
@@ -24,7 +25,7 @@ from grader.execution.worker.loader import Loader
 from grader.execution.worker.observer_table import OBSERVERS, Observer
 from grader.execution.worker.observers import MutationObserver
 from grader.execution.worker.orders import Load, PackedCall, Setup
-from grader.execution.worker.randomness import reseed
+from grader.execution.worker.randomness import has_drawn_since, reseed
 from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe, fold
 from grader.values import drawn
@@ -46,6 +47,7 @@ _INSTANT = 0.00002  # seconds: too short to have made a file
 _BRIEF = 0.001  # seconds: too short to reach any limit
 _RECURSION_LIMIT = 1020  # Python's usual 1000, plus the worker's own frames
 _TRACE_SEED = 1
+_SWEEP_SECONDS = 0.02
 _PLAIN_CALL = Call("")  # has the options of every packed call
 
 
@@ -78,6 +80,7 @@ class Runner:
         self._rules = setup.rules
         self._forbidden: ForbiddenCallsObserver | None = None
         self._is_listing_calls = False
+        self._alarm: Alarm | None = None
         self._request: Request = Program()  # that is running
         self._watching: dict[str, Observer] = {}  # its observers
 
@@ -237,13 +240,18 @@ class Runner:
             self._step(request, self._program, request)
             _exit(protocol.CASE_REPORTED)
 
+    def set_alarm(self, seconds: float) -> None:
+        """Interrupt each step from now on after so long, or never if that is 0."""
+        self._alarm = Alarm(seconds) if seconds else None
+
     def sweep(self, calls: list[PackedCall | str]) -> None:
-        """Make many plain calls as one step, with nothing put right between them."""
+        """Make the first of these plain calls, and as many more as a moment allows, as one step."""
         self._prepare(_PLAIN_CALL, seed=0)
         self._step(_PLAIN_CALL, self._answers, calls)
 
     def _answers(self, calls: list[PackedCall]) -> list[str]:
-        answers = []
+        """Nothing is put right between the calls, so they must leave nothing to put right."""
+        answers, until = [], perf_counter() + _SWEEP_SECONDS
         for _, name, marshalled in calls:
             if self._interceptor:
                 self._interceptor.begin(name, {})
@@ -251,6 +259,10 @@ class Runner:
             answers.append(encode(self._target(name)(*args)))
             if marshal.dumps(args, 2) != marshalled:
                 raise Unusable("came with a change to an argument")
+            if perf_counter() > until:
+                break
+        if has_drawn_since(0) or self._loader.restore_builtins():
+            raise Unusable("may depend on the calls before it")
         return answers
 
     def _prepare(self, request: Request, seed: int) -> None:
@@ -276,7 +288,7 @@ class Runner:
                 try:
                     for observer in self._watching.values():
                         observer.start()
-                    value = action(argument)
+                    value = self._alarm.call(action, argument) if self._alarm else action(argument)
                 except MemoryError:
                     reserve.release()
                     raise
@@ -290,6 +302,8 @@ class Runner:
                     self._arguments.report(fields)
         except Unusable as problem:
             fields.update(end="unusable_value", detail=str(problem))
+        except Interrupted:
+            fields.update(end="timeout", detail=protocol.INTERRUPTED)
         except BaseException as error:
             fields.update(describe(error, self._files))
             if fields["end"] == "breakpoint":

@@ -111,7 +111,11 @@ def _serve_in_copies(
     runner.load_for_copies(Load.decode(channel.receive()[1]))
     gc.freeze()  # or each copy's last collection would copy the pages of all this
     while True:
-        for case in decode_cases(channel.receive()[1]):
+        kind, payload = channel.receive()
+        if kind == protocol.ALARM:
+            runner.set_alarm(float(payload))
+            continue
+        for case in decode_cases(payload):
             assert isinstance(case, str)
             runner.run_in_copy(case, fork_copy)
 
@@ -137,6 +141,8 @@ def serve(
             kind, payload = channel.receive()
             if kind == protocol.LOAD:
                 runner.load(Load.decode(payload))
+            elif kind == protocol.ALARM:
+                runner.set_alarm(float(payload))
             elif kind == protocol.SWEEP:
                 runner.sweep(decode_cases(payload))
             else:
