@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from grader.cli.options import PATH, say
-from grader.course.marking.book import code_digest
+from grader.course.marking.work import code_digest
 from grader.course.similarity.saved import NOT_PROOF, TABLE, Likeness, check_target, write_likeness
 from grader.intake import names
 from grader.intake.source_text import read_text

@@ -9,10 +9,13 @@ from contextlib import closing
 from fractions import Fraction
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.execution import load_notes
 from grader.execution.sandbox import backends
 from grader.execution.sandbox.launch import Backend
 from grader.execution.suite_run import require_runnable, runnable_here
+from grader.intake.saved_notebook import saved_cells
 from grader.judge.context import BatchCache, GradingContext
 from grader.judge.feedback.function_result import Detail, function_result
 from grader.judge.follow_on import credit_follow_on_answers
@@ -21,6 +24,7 @@ from grader.judge.past_limits import why_no_mark
 from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
 from grader.model.errors import GraderError
+from grader.model.notebook import Cell
 from grader.model.plan import Function, Plan, mark
 from grader.model.result import FunctionResult, Isolation, Note, Result
 from grader.model.rubric import unmarked
@@ -68,6 +72,18 @@ def _fix_first(done: dict[str, ScoredFunction], results: dict[str, FunctionResul
     return max(failing, key=urgency, default=None)
 
 
+def _notebooks(submission: Submission, result: Result) -> dict[str, tuple[Cell, ...]]:
+    """The graded notebooks, for markers. One may have written answers and no code."""
+    graded = {submission.main, *result.cells}
+    return {
+        file: cells
+        for file, data in submission.files.items()
+        if file in graded
+        and (file in result.cells or file not in result.sources)
+        and (cells := saved_cells(data))
+    }
+
+
 class Judge:
     """Grades one submission after another. Close it to end its processes."""
 
@@ -107,7 +123,11 @@ class Judge:
         names = [name for name in self.plan.rows if name in only or not only]
         result = self._attempt(submission, names, detail)
         why = why_no_mark(self.plan, submission, result)
-        return self.failed(submission, why) if why else result
+        if why:
+            return self.failed(submission, why)
+        if self.plan.staff and detail == "feedback":
+            return replace(result, notebooks=_notebooks(submission, result))
+        return result
 
     def _attempt(self, submission: Submission, names: list[str], detail: Detail) -> Result:
         if submission.main is None:

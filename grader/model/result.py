@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.model.errors import InputError, require_format
+from grader.model.notebook import Cell
 from grader.model.rubric import Marking, total
 from grader.model.submission import Origin
 from grader.values.views import Picture, TableExcerpt
@@ -121,6 +122,15 @@ class CaseResult(Struct, frozen=True):
     expected_transcript: tuple[tuple[str, str | None], ...] = ()
 
 
+class NumericAnswer(Struct, frozen=True, array_like=True):
+    """A wrong answer's numbers, for knowing it again in a student who rounds it differently."""
+
+    shape: str  # a key that is equal for answers to one case that differ only in their numbers
+    numbers: tuple[float, ...]
+    tolerance: float
+    relative: float
+
+
 class Mistake(Struct, frozen=True, kw_only=True):
     """The failing cases of one function that seem to have one cause."""
 
@@ -131,6 +141,7 @@ class Mistake(Struct, frozen=True, kw_only=True):
     hidden: bool = False  # it shows in hidden groups only
     example: CaseResult | None = None  # a small failing call that the student may see
     staff_example: CaseResult | None = None  # or else one from a hidden case
+    answer: NumericAnswer | None = None  # for staff
 
 
 class Definition(Struct, frozen=True):
@@ -215,6 +226,7 @@ class FunctionResult(Struct, frozen=True, kw_only=True):
     header: str = ""  # as the assignment asks for it: "isLegalRow(board, row)"
     at: Line | None = None  # where the student's definition starts
     last_line: int = 0  # and where it ends
+    file: str = ""  # of a program or the student's tests, which have no one definition
     notes: tuple[Note, ...] = ()
     groups: tuple[GroupResult, ...] = ()
     rules: tuple[RuleResult, ...] = ()
@@ -258,6 +270,7 @@ class Result(Struct, frozen=True, kw_only=True):
     adjustments: tuple[Adjustment, ...] = ()
     sources: dict[str, str] = {}  # the student's code, by file; lines end with "\n" alone
     cells: dict[str, tuple[tuple[int, int], ...]] = {}  # per notebook: (cell number, first line)
+    notebooks: dict[str, tuple[Cell, ...]] = {}  # as they were saved, for markers
     inputs: dict[str, str] = {}  # digests of all that the mark depends on, for regrades
     show_fixes: ShowFixes = "place"  # how much of a fix the student may see
     fix_inputs: str = ""  # a digest of the solutions that fixes were sought in, if any were
@@ -290,7 +303,7 @@ def for_student(result: Result) -> Result:
         return group
 
     def mistake_view(mistake: Mistake) -> Mistake:
-        return replace(mistake, cause="", title="", staff_example=None)
+        return replace(mistake, cause="", title="", staff_example=None, answer=None)
 
     functions = {
         name: replace(
@@ -313,6 +326,7 @@ def for_student(result: Result) -> Result:
         marking=marking,
         attention=(),
         error="",
+        notebooks={},
         inputs={},
         fix_inputs="",
     )

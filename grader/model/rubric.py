@@ -10,6 +10,8 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from msgspec import Struct
 
+from grader.model.notebook import Cell
+
 Score = int | float  # whole where it can be; otherwise to two decimals
 
 
@@ -64,12 +66,14 @@ class CriterionMark(Struct, frozen=True):
 
 
 class StaffComment(Struct, frozen=True):
-    """A marker's comment on a line, or on the whole submission if `line` is 0."""
+    """A marker's comment on a line, on a notebook's cell, or else on the whole submission."""
 
     text: str
     file: str = ""
     line: int = 0  # in `Result.sources[file]`
     lost_line: str = ""  # the code that it was about, if a resubmission no longer has that line
+    cell: Cell | None = None  # in `file`
+    about: str = ""  # the function, where many were given this comment and it has no line
 
 
 class FunctionAdjustment(Struct, frozen=True):

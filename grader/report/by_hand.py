@@ -43,6 +43,28 @@ def _commented_lines(result: Result) -> list[CommentedLine]:
     return found
 
 
+class CommentedCell(NamedTuple):
+    file: str
+    number: int
+    html: Markup
+    comments: list[str]
+
+
+def _commented_cells(result: Result) -> list[CommentedCell]:
+    found: dict[tuple[str, int], CommentedCell] = {}
+    for comment in result.marking.comments:
+        if cell := comment.cell:
+            # Imported here, as check.html and bundles have no comments, nor these libraries.
+            from grader.report.markdown import rendered
+
+            html = Markup("<pre>{}</pre>").format(escape_controls(cell.text))
+            if cell.kind == "markdown":
+                html = rendered(cell.text, cell.pictures)
+            first = CommentedCell(comment.file, cell.number, html, [])
+            found.setdefault((comment.file, cell.number), first).comments.append(comment.text)
+    return [found[place] for place in sorted(found)]
+
+
 def section(result: Result) -> Markup:
     """The rubric and the comments, or nothing if there are none."""
     marking = result.marking
@@ -53,6 +75,7 @@ def section(result: Result) -> Markup:
         "by_hand",
         marking=marking,
         criteria=criteria,
-        general=[comment for comment in marking.comments if not comment.line],
+        general=[comment for comment in marking.comments if not (comment.line or comment.cell)],
+        cells=_commented_cells(result),
         lines=_commented_lines(result),
     )

@@ -6,23 +6,22 @@ import hashlib
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.model.result import CaseResult, FunctionResult, Mark, RuleResult
+from grader.model.result import CaseResult, FunctionResult, Mark, NumericAnswer, RuleResult
 from grader.report import status
 from grader.report.escape import escape_controls
-from grader.values.english import clip
+from grader.values.english import clip_middle
 
-_LONGEST = 400  # characters
+MISSING = "missing"  # the key for a function that is absent, or is still a stub
+_LONGEST = 700  # characters
+_PLACE = re.compile(r" \([^()]*\bline \d+[^()]*\)| (?:on|in|at) (?:cell \d+, )?line \d+")
 _DESIGN = {
     "made": "the helper is never called",
     "arguments": "not every call that it needs is made, with the right values",
     "obeyed": "the helper's answer is not used",
 }
-_NOTES = {
-    "syntax": "It has a syntax error, or needs code that has one.",
-    "forbidden": "It uses something that the assignment forbids.",
-    "required": "It does not do something that the assignment requires.",
-}
+_SYNTAX = "It has a syntax error, or needs code that has one."
 
 
 class Cause(Struct, frozen=True, array_like=True):
@@ -33,6 +32,7 @@ class Cause(Struct, frozen=True, array_like=True):
     cost: Mark = 0
     example: str = ""  # this student's own, where it adds to the title
     call: str = ""  # where the example does not hold it
+    answer: NumericAnswer | None = None
 
 
 def _key(*parts: object) -> str:
@@ -40,8 +40,9 @@ def _key(*parts: object) -> str:
 
 
 def _cause(key: str, title: str, cost: Mark, example: str = "", call: str = "") -> Cause:
-    title, example = (escape_controls(clip(text, _LONGEST)) for text in (title, example))
-    call = escape_controls(call) if len(call) <= _LONGEST else ""
+    title, example, call = (
+        escape_controls(clip_middle(text, _LONGEST)) for text in (title, example, call)
+    )
     return Cause(key, title, round(cost, 2), example, call)
 
 
@@ -79,20 +80,25 @@ def _saved_without_mistakes(function: FunctionResult) -> list[Cause]:
 def _why_unusable(function: FunctionResult) -> str:
     if function.signature == "mismatch":
         return "It is not defined as the assignment asks."
-    if any(note.at for note in function.notes):
-        return "It is misnamed, misplaced or left unfinished."
-    return "It was not found."
+    return "It is misnamed, misplaced or left unfinished."
 
 
-def causes_of(function: FunctionResult) -> list[Cause]:
+def causes_of(function: FunctionResult, *, is_stub: bool = False) -> list[Cause]:
     """List a function's causes, from the staff's view of it. A helper's mistake is not one."""
     lost = function.max_score - function.score
-    notes = {note.kind: note for note in reversed(function.notes) if note.kind in _NOTES}
+    kinds = ("syntax", *status.FORFEITS)
+    notes = {note.kind: note for note in reversed(function.notes) if note.kind in kinds}
+    is_absent = function.signature == "missing" and not any(note.at for note in function.notes)
+    if is_stub or (is_absent and not (notes or function.blamed_on)):
+        return [_cause(MISSING, "It was not written.", lost)]
     causes = []
     for kind, note in notes.items():
         # What the note says after its place is the error itself, which tells one from another.
-        what = re.sub(r"\d+", "", note.message)
-        causes.append(_cause(_key(kind, what), _NOTES[kind], lost, note.message))
+        what = _PLACE.sub("", note.message)
+        title = f"{_SYNTAX} {what.partition('. ')[2]}".strip() if kind == "syntax" else what
+        causes.append(
+            _cause(_key(title), title, lost, note.message if note.message != what else "")
+        )
     if "syntax" in notes:
         return causes
     if function.signature != "ok":
@@ -103,7 +109,8 @@ def causes_of(function: FunctionResult) -> list[Cause]:
     if not function.blamed_on:
         for mistake in function.mistakes:
             case = mistake.example or mistake.staff_example
-            causes.append(_with_case(mistake.cause, mistake.title, mistake.cost, case))
+            cause = _with_case(mistake.cause, mistake.title, mistake.cost, case)
+            causes.append(replace(cause, answer=mistake.answer))
         if not function.mistakes:
             causes += _saved_without_mistakes(function)
     for rule in function.rules:

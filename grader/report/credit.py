@@ -7,8 +7,9 @@ from grader.model.result import AnswerTally, GroupResult
 _RULES = {
     "all": "every case must pass",
     "proportional": "each case earns an equal share",
-    "balanced": "points are for doing better than a constant answer",
+    "balanced": "points are for doing better than always giving the same answer",
 }
+_NO_BETTER = "which is no better than always giving the same answer"
 
 
 def _rate(tally: AnswerTally) -> float:
@@ -24,15 +25,20 @@ def _balanced(group: GroupResult) -> str:
     if len(rates) == 2:
         first, second = (tally.answer or "another answer" for tally in group.answers)
         first = "one answer" if first == "another answer" else first
-        percents = [round(100 * rate) for rate in rates]
-        passed = f"{percents[0]}% of those for {first} and {percents[1]}% of those for {second}"
+        misses = [100 - round(100 * rate) for rate in rates]
+        wrong = " and ".join(
+            f"{missed}% of the cases that expect {answer}"
+            for missed, answer in zip(misses, (first, second), strict=True)
+            if missed or not any(misses)
+        )
         if not share:
-            return f"{passed}, which is no better than a constant answer"
-        return f"{passed}, less the 100% that a constant answer gets, earns {sum(percents) - 100}%"
-    average = f"on average {sum(rates) / len(rates):.0%} for each of {len(rates)} answers"
+            return f"it fails {wrong}, {_NO_BETTER}"
+        return f"it fails {wrong}, so it loses {sum(misses)}% of the points"
+    average = sum(rates) / len(rates)
+    right = f"over the {len(rates)} possible answers, it is right {average:.0%} of the time"
     if not share:
-        return f"{average}, which is no better than a constant answer"
-    return f"{average}, where a constant answer gets {1 / len(rates):.0%}, earns {share:.0%}"
+        return f"{right}, {_NO_BETTER}"
+    return f"{right}; guessing gets {1 / len(rates):.0%} and no points, so this earns {share:.0%}"
 
 
 def why_this_mark(group: GroupResult) -> str:

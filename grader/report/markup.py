@@ -96,6 +96,8 @@ def _head(kind: str) -> str:
     style = re.sub(r"/\*.*?\*/|\n\s*", "", style, flags=re.DOTALL)
     script = _asset("index.js") if kind == "index" else ""
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_allowed(style)}"
+    if kind == "page":
+        policy += "; img-src data:"  # a picture in a notebook's cell that a marker commented on
     if script:
         policy += f"; script-src {_allowed(script)}"
     return (

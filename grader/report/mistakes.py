@@ -96,11 +96,15 @@ def story(function: FunctionResult) -> Story:
     return Story("" if is_said else function.summary, told, rest)
 
 
+def _is_cut(code: str) -> bool:
+    return code.endswith("…") or code[len(code) // 2 :].startswith("…")
+
+
 def how_to_run(case: CaseResult) -> tuple[str, str]:
     """Give the words that introduce a case's code, and that code."""
     code = "\n".join((*case.after, case.call))
-    if any(part.endswith("…") for part in (*case.after, case.call)):
-        return "The case is too long to show whole. It starts like this:", code
+    if any(map(_is_cut, (*case.after, case.call))):
+        return "The case is too long to show whole. The … stands for what is left out:", code
     if case.after:
         return status.KEEPS_STATE, code
     if case.once_right:

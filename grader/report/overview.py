@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from grader.model.result import Mark
-from grader.report.causes import Cause
+from grader.report.common_mistakes import common_mistakes
 from grader.report.rows import Row, class_summary, function_names, graded_marks, summarise
 from grader.report.status import number
 
@@ -34,15 +34,6 @@ class FunctionRates(Struct, frozen=True):
     checks: list[Rate]
 
 
-class CommonMistake(Struct, frozen=True):
-    """The students who lose marks in one function for the same cause."""
-
-    function: str
-    cause: Cause  # as the first student has it
-    students: list[str]
-    cost: float  # on average
-
-
 def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
     parts = [row.parts[name] for row in rows if name in row.parts]
     letters: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
@@ -58,23 +49,6 @@ def _rates(name: str, rows: Sequence[Row]) -> FunctionRates:
     rate = Rate(name, states["passed"] + states["blamed"], len(parts))
     top = max((part.max_score for part in parts), default=0)
     return FunctionRates(rate, top, states["blamed"], checks)
-
-
-def _common_mistakes(rows: Sequence[Row]) -> list[CommonMistake]:
-    """Group the students by cause, the largest group first. A student may be in several."""
-    alike: defaultdict[tuple[str, str], list[tuple[Cause, str]]] = defaultdict(list)
-    for row in rows:
-        for name, part in row.parts.items():
-            for cause in part.causes:
-                alike[name, cause.key].append((cause, row.student))
-    found = []
-    for (name, _), members in alike.items():
-        with_example = [member for member in members if member[0].example] or members
-        cause, shown = min(with_example, key=lambda pair: len(pair[0].example + pair[0].call))
-        students = [shown, *(student for _, student in members if student != shown)]
-        cost = sum(cause.cost for cause, _ in members) / len(members)
-        found.append(CommonMistake(name, cause, students, round(cost, 2)))
-    return sorted(found, key=lambda mistake: (-len(mistake.students), -mistake.cost))
 
 
 def _histogram(marks: Sequence[Mark], top: Mark) -> list[tuple[str, int]]:
@@ -95,7 +69,7 @@ def index_page(rows: Sequence[Row], *, title: str, skipped: Sequence[str] = ()) 
     summary = class_summary(rows)
     names = function_names(rows)
     functions = [_rates(name, rows) for name in names]
-    clusters = _common_mistakes(rows)
+    clusters = common_mistakes(rows)
     mistakes: defaultdict[str, list[str]] = defaultdict(list)
     for index, cluster in enumerate(clusters[:_CLUSTERS], 1):
         for student in cluster.students:

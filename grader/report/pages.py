@@ -166,9 +166,10 @@ def _page(result: Result, *, staff: bool, has_browser_gaps: bool = False) -> str
     links, opened, folded = {}, [], []
     for name, function in status.in_order(result):
         index, state = places[name], status.state(function)
-        links[index] = heading = _heading(name, state, status.function_mark(function))
-        if name == first or status.has_feedback(function):
-            opened.append((index, state, heading, _feedback(result, function)))
+        adjustment = status.adjustment_of(result, name)
+        links[index] = heading = _heading(name, state, status.function_mark(function, adjustment))
+        if name == first or adjustment or status.has_feedback(function):
+            opened.append((index, state, heading, adjustment, _feedback(result, function)))
         else:
             checks = _passing_checks(function.header, "ok", function.groups, function.rules)
             folded.append((index, heading, checks))

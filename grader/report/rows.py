@@ -12,6 +12,7 @@ from grader.model.rubric import total
 from grader.report import status
 from grader.report.causes import Cause, causes_of
 from grader.report.escape import escape_controls, one_line
+from grader.report.stubs import is_stub
 from grader.values.english import clip
 
 _LETTERS = {"passed": "p", "failed": "f", "not_run": "-", "unchecked": "-"}
@@ -61,7 +62,7 @@ class ClassSummary(Struct, frozen=True):
     unfinished: int = 0
 
 
-def _part(function: FunctionResult) -> Part:
+def _part(function: FunctionResult, *, is_stub: bool) -> Part:
     names = [" · ".join([one_line(g.name), *status.tags(g)]) for g in function.groups]
     names += [f"{one_line(rule.name)} · {rule.kind}" for rule in function.rules]
     outcomes = "".join(_LETTERS[group.status] for group in function.groups)
@@ -69,11 +70,11 @@ def _part(function: FunctionResult) -> Part:
         outcomes = outcomes.replace("f", "b")
     outcomes += "".join(_LETTERS[rule.status] for rule in function.rules)
     state = status.state(function)
-    causes = tuple(causes_of(function)) if state == "failed" else ()
+    causes = tuple(causes_of(function, is_stub=is_stub)) if state == "failed" else ()
     return Part(function.max_score, state, "\n".join(names), outcomes, causes)
 
 
-def _doubts(result: Result) -> Iterator[str]:
+def _doubts(result: Result, stubs: Sequence[str]) -> Iterator[str]:
     if result.status == "grader_error":
         yield f"Grader error, so there is no mark: {result.error}"
     elif result.status == "no_submission":
@@ -90,12 +91,16 @@ def _doubts(result: Result) -> Iterator[str]:
     unusable = functions and all(function.signature != "ok" for function in functions)
     if unusable and status.ran(result) and not result.attention:
         yield "None of the functions could be run. Is this the right file?"
+    elif stubs and 2 * len(stubs) >= sum(bool(function.groups) for function in functions):
+        yield f"Is this the untouched starter? Left as stubs: {', '.join(stubs)}."
 
 
 def summarise(result: Result) -> Row:
     marking = result.marking
     functions = {} if result.score is None else result.functions
-    doubts = list(dict.fromkeys(_doubts(result)))
+    run = functions if status.ran(result) else {}
+    stubs = [name for name, f in run.items() if status.state(f) == "failed" and is_stub(result, f)]
+    doubts = list(dict.fromkeys(_doubts(result, stubs)))
     return Row(
         student=result.student,
         status=result.status,
@@ -110,7 +115,7 @@ def summarise(result: Result) -> Row:
         name=one_line(result.origin.name),
         isolation=result.isolation,
         marks={name: function.score for name, function in functions.items()},
-        parts={name: _part(f) for name, f in functions.items()} if status.ran(result) else {},
+        parts={name: _part(f, is_stub=name in stubs) for name, f in run.items()},
         fix_first=status.first_to_fix(result) or "",
         look=tuple(escape_controls(clip(doubt, 300)) for doubt in doubts[:5]),
     )

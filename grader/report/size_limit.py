@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.model.result import Note, Result
-from grader.values.english import clip
+from grader.values.english import clip, clip_middle
 
 LIMIT = 990_000  # bytes
 SHORTENED = Note("advice", "This report was too long, so some detail is left out. No mark changed.")
@@ -36,6 +36,10 @@ _ALLOWANCES = (
 
 
 def _cut(value: Any, allowance: _Allowance, field: str = "") -> Any:
+    if field == "notebooks":  # no report shows these
+        return {}
+    if field == "pictures" and isinstance(value, dict):  # of a notebook's cell
+        return {}
     if field in ("grids", "tables", "pictures"):
         return value[: allowance.grids]
     if field == "mistakes":  # leaving one out would change what the others are said to be
@@ -46,6 +50,8 @@ def _cut(value: Any, allowance: _Allowance, field: str = "") -> Any:
     # Leaving any of these out would change a line number or the mark.
     if field in ("cells", "adjustments", "criteria"):
         return value
+    if field == "call":
+        return clip_middle(value, allowance.characters)
     if isinstance(value, str):
         return clip(value, allowance.characters)
     if isinstance(value, tuple):

@@ -13,7 +13,7 @@ from grader.model.result import (
     Result,
     RuleResult,
 )
-from grader.model.rubric import CriterionMark
+from grader.model.rubric import CriterionMark, FunctionAdjustment, total
 from grader.report.credit import why_this_mark
 from grader.values.english import listed
 
@@ -66,7 +66,14 @@ def changes(result: Result) -> list[tuple[str, Mark]]:
     return steps + [(each.reason, each.points) for each in result.adjustments]
 
 
-def function_mark(function: FunctionResult) -> str:
+def adjustment_of(result: Result, name: str) -> FunctionAdjustment | None:
+    return next((each for each in result.marking.adjustments if each.function == name), None)
+
+
+def function_mark(function: FunctionResult, adjustment: FunctionAdjustment | None = None) -> str:
+    if adjustment and adjustment.points:
+        score = total([function.score, adjustment.points])
+        return f"{number(score)} of {number(function.max_score)}, adjusted"
     unchecked = f", {number(function.unchecked)} unchecked" if function.unchecked else ""
     return out_of(function) + unchecked
 

@@ -56,7 +56,7 @@ def _table(result: Result) -> Iterator[Span]:
     width = max((len(one_line(name)) for name in names), default=0)
     for name, function in result.functions.items():
         state = status.state(function)
-        mark = status.function_mark(function)
+        mark = status.function_mark(function, status.adjustment_of(result, name))
         if function.blamed_on:
             mark += f" (needs {one_line(function.blamed_on)} fixed)"
         yield Span(f"  {_LABELS[state]:4}  {one_line(name):{width}}  {mark}", state)

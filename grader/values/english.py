@@ -25,6 +25,12 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def clip_middle(text: str, limit: int) -> str:
+    """For a call, whose last argument often matters most."""
+    half = (limit - 1) // 2
+    return text if len(text) <= limit else f"{text[:half]}…{text[-half:]}"
+
+
 def seconds(amount: float) -> str:
     return f"{amount:g} second{'' if amount == 1 else 's'}"
 

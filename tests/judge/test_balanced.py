@@ -58,10 +58,18 @@ def test_the_mark_is_what_is_passed_beyond_a_constant(lesson, name, body, score)
 @pytest.mark.parametrize(
     ("name", "body", "words"),
     [
-        ("small", "n < 4", "100% of those for True and 75% of those for False, less the 100%"),
-        ("small", "n < 4", "that a constant answer gets, earns 75%)"),
-        ("small", "False", "which is no better than a constant answer"),
-        ("rest", "min(n % 3, 1)", "67% for each of 3 answers, where a constant answer gets 33%"),
+        ("small", "n < 4", "it fails 25% of the cases that expect False, so it loses 25% of the"),
+        (
+            "small",
+            "n in (1, 2, 3)",
+            "True and 25% of the cases that expect False, so it loses 75%",
+        ),
+        ("small", "False", "which is no better than always giving the same answer"),
+        (
+            "rest",
+            "min(n % 3, 1)",
+            "67% of the time; guessing gets 33% and no points, so this earns 50%",
+        ),
     ],
 )
 def test_the_groups_line_says_why(lesson, name, body, words):

@@ -8,11 +8,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from helpers import ISOLATION, write
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from report import made_up
 from report.made_up import MARKUP
 
 from grader import grade, load_bank
+from grader.model.result import CaseResult
 from grader.report.overview import index_page, summarise
 from grader.report.pages import staff_page, student_page
 
@@ -153,7 +154,7 @@ def test_a_staff_page_leads_to_the_next_student_in_the_tables_order(folder):
     follow("Next student", "cy.html")
     follow("Next student", "ada.html")
     follow("Next student", "di.html")
-    follow("Next student", "index.html#students")
+    follow("Next student", "index.html")
 
 
 def test_on_a_phone_the_table_keeps_its_names_in_view(folder):
@@ -232,3 +233,37 @@ def test_a_wrong_plot_and_a_short_table_point_at_the_difference(visit, tmp_path)
     assert "lacks the row labelled 'b'" in page.locator("body").inner_text()
     marked = [side.locator("mark").all_text_contents() for side in table.locator("table").all()]
     assert marked == [["b", "6"], []]
+
+
+def test_back_and_next_keep_to_the_folded_mistake_that_was_opened(browser, tmp_path):
+    results = [made_up.wrong(f"s{index:02}", pattern=str(index % 8)) for index in range(40)]
+    files = {f"staff/{result.student}.html": staff_page(result) for result in results}
+    files["index.html"] = index_page(list(map(summarise, results)), title="Lists")
+    write(tmp_path, {name: text.encode() for name, text in files.items()})
+    with browser.new_page(viewport={"width": 1000, "height": 500}) as page:
+        page.goto((tmp_path / "index.html").as_uri())
+        page.click("text=3 more mistakes")
+        link = page.locator("#mistakes").get_by_role("link", name="s07")
+        for leave in (page.go_back, lambda: page.click("text=The class")):
+            link.click()
+            page.wait_for_url("**/s07.html")
+            leave()
+            expect(link).to_be_in_viewport()
+        link.click()
+        for following in ("s15", "s23", "s31", "s39", "index"):
+            page.click("text=Next student")
+            page.wait_for_url(f"**/{following}.html")
+        expect(link).to_be_in_viewport()
+        page.locator("tbody th").last.scroll_into_view_if_needed()
+        page.locator(".scroll").scroll_into_view_if_needed()
+        expect(page.locator("tbody th").first).not_to_be_in_viewport()
+        expect(page.locator("thead th").last).to_be_in_viewport()
+
+
+def test_a_long_call_shows_its_last_argument_without_scrolling(visit):
+    call = f"board = 1\nf({[[0] * 25] * 25}, 'last')"
+    case = CaseResult("wrong_value", call, "f is wrong.")
+    page = visit(student_page(made_up.result(functions={"f": made_up.failing(example=case)})))
+    box = page.locator("pre.call").first
+    assert box.inner_text().endswith("'last')")
+    assert box.evaluate("b => b.scrollWidth <= b.clientWidth && b.scrollHeight <= b.clientHeight")

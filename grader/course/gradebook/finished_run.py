@@ -62,4 +62,4 @@ class FinishedRun:
 
 def _without_bulk(result: Result) -> Result:
     """A large class's findings and code would not all fit in memory."""
-    return replace(result, functions={}, sources={}, notes=())
+    return replace(result, functions={}, sources={}, notebooks={}, notes=())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from grader.course.marking.lines import Position, follow
+from grader.course.marking.lines import Position, follow, follow_cell
 from grader.course.marking.store import (
     Kind,
     MarkStore,
@@ -22,7 +21,8 @@ from grader.course.marking.store import (
     SavedRecheck,
     Slot,
 )
-from grader.model.result import Result
+from grader.course.marking.work import digests_of, work_of
+from grader.model.result import FunctionResult, Result
 from grader.model.rubric import (
     Criterion,
     CriterionMark,
@@ -33,15 +33,22 @@ from grader.model.rubric import (
     StaffComment,
     total,
 )
+from grader.values.english import clip
 
-RESUBMITTED = "The code has changed since it was marked by hand. The marks are kept: look again."
+RESUBMITTED = "The work has changed since it was marked by hand. The marks are kept: look again."
+_QUOTE = 400  # characters of a line or a cell that a comment has lost
 
 Value = TypeVar("Value", bound=Saved)
 
 
-def code_digest(result: Result) -> str:
-    """Equal for two results exactly when they show a marker the same code."""
-    return hashlib.sha256(ascii(sorted(result.sources.items())).encode()).hexdigest()[:24]
+def with_added(function: FunctionResult, points: Score) -> Score:
+    """A function's automatic mark with some points on top, kept within its range."""
+    return min(max(total([function.score, points]), 0), max(function.max_score, function.score))
+
+
+def _change(function: FunctionResult, saved: SavedAdjustment) -> Score:
+    score = saved.score if saved.added is None else with_added(function, saved.added)
+    return total([score, -function.score])
 
 
 class MarkBook:
@@ -79,6 +86,12 @@ class MarkBook:
 
     def value(self, slot: Slot) -> Saved | None:
         return self._values.get((slot.kind, slot.owner), {}).get(slot.key)
+
+    def value_at(self, slot: Slot, version: int) -> Saved | None:
+        """What a slot held for someone who last saw the book at that version."""
+        if self.last_changed.get(slot, 0) <= version:
+            return self.value(slot)
+        return self.store.value_before(slot, version + 1)
 
     def saved(self, kind: Kind, owner: str, record: type[Value]) -> dict[str, Value]:
         """One owner's values of one kind, by key."""
@@ -120,7 +133,7 @@ class MarkBook:
         marks = self.saved("criterion", student, SavedMark)
         criteria = tuple(self.criterion_mark(student, each) for each in self.rubric.values())
         adjustments = tuple(
-            FunctionAdjustment(name, total([saved.score, -functions[name].score]), saved.reason)
+            FunctionAdjustment(name, _change(functions[name], saved), saved.reason)
             for name, saved in self.saved("function", student, SavedAdjustment).items()
             if self.allows(result, name, saved)
         )
@@ -142,7 +155,9 @@ class MarkBook:
 
     def allows(self, result: Result, name: str, saved: SavedAdjustment) -> bool:
         """Whether the bank still has an adjusted function, and it is worth that much."""
-        return name in result.functions and saved.score <= self.ceiling(result, name)
+        if name not in result.functions:
+            return False
+        return saved.added is not None or saved.score <= self.ceiling(result, name)
 
     def criterion_mark(self, student: str, criterion: Criterion) -> CriterionMark:
         note = self.saved("criterion comment", student, SavedComment).get(criterion.name)
@@ -175,16 +190,28 @@ class MarkBook:
     def comments(self, result: Result) -> dict[str, StaffComment]:
         """A student's comments by id, each on the line where its code now is."""
         saved = self.saved("comment", result.student, SavedComment)
-        return {key: self._placed(comment, result) for key, comment in saved.items()}
+        now = digests_of(result) if saved else set()
+        return {key: self._placed(comment, result, now) for key, comment in saved.items()}
 
-    def _placed(self, comment: SavedComment, result: Result) -> StaffComment:
-        if not comment.line or comment.code == code_digest(result):
-            return StaffComment(comment.text, comment.file, comment.line)
-        before = self.store.code(comment.code)
-        if found := follow(Position(comment.file, comment.line), before, result.sources):
-            return StaffComment(comment.text, found.file, found.line)
-        line = before[comment.file].split("\n")[comment.line - 1]
-        return StaffComment(comment.text, lost_line=line.strip()[:200])
+    def _placed(self, comment: SavedComment, result: Result, now: set[str]) -> StaffComment:
+        if not (comment.line or comment.cell):
+            return StaffComment(comment.text, about=comment.about)
+        at = Position(comment.file, comment.line or comment.cell)
+        if comment.code not in now:
+            before = self.store.work(comment.code)
+            if comment.cell:
+                found = follow_cell(at, before.cells, work_of(result).cells)
+                quote = before.cells[at.file][at.line - 1]
+            else:
+                found = follow(at, before.sources, result.sources)
+                quote = before.sources[at.file].split("\n")[at.line - 1]
+            if found is None:
+                return StaffComment(comment.text, lost_line=clip(quote.strip(), _QUOTE))
+            at = found
+        if comment.cell:
+            cell = replace(result.notebooks[at.file][at.line - 1], outputs=())
+            return StaffComment(comment.text, at.file, cell=cell)
+        return StaffComment(comment.text, at.file, at.line)
 
     def is_resubmitted(self, result: Result) -> bool:
         """Whether any mark or comment was given to other code, and nobody has looked since."""
@@ -201,8 +228,9 @@ class MarkBook:
         }
         if not marked:
             return False
-        now = code_digest(result)
-        return marked != {now} and self.value(Slot("recheck", student, "")) != SavedRecheck(now)
+        now = digests_of(result)
+        rechecked = {each.code for each in self.saved("recheck", student, SavedRecheck).values()}
+        return not marked <= now and now.isdisjoint(rechecked)
 
     def _doubts(self, result: Result) -> Iterator[str]:
         if self.is_resubmitted(result):
@@ -218,6 +246,8 @@ class MarkBook:
         for name, saved in self.saved("function", result.student, SavedAdjustment).items():
             if not self.allows(result, name, saved):
                 yield f"{name} was set to {saved.score:g} by hand, which the bank no longer allows."
+            elif saved.added is not None:
+                continue  # added points go on top of any automatic mark
             elif saved.out_of not in (None, result.functions[name].max_score):
                 yield (
                     f"{name} was set to {saved.score:g} of {saved.out_of:g} by hand, and is now "

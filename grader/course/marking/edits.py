@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from grader.course.marking.book import MarkBook, code_digest
+from grader.course.marking.book import MarkBook, with_added
 from grader.course.marking.lines import Position
 from grader.course.marking.store import (
     Action,
@@ -21,6 +21,7 @@ from grader.course.marking.store import (
     SavedRecheck,
     Slot,
 )
+from grader.course.marking.work import Work, work_digest, work_of
 from grader.intake.csv_table import number
 from grader.model.errors import InputError
 from grader.model.result import Result
@@ -58,30 +59,51 @@ def comment_from(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return f'"{clip(" ".join(text.split()), 80)}"'
+    """Whole, as the history may be the only place that still shows it."""
+    return f'"{text.strip()}"'
+
+
+def _place_of(result: Result, name: str) -> Position | None:
+    """The first line of a function, or of the file that is a program or holds tests."""
+    function = result.functions.get(name)
+    if function and function.at and function.at.file in result.sources:
+        return Position(function.at.file, function.at.line)
+    if function and function.file in result.sources:
+        code = result.sources[function.file]
+        return Position(function.file, code[: len(code) - len(code.lstrip())].count("\n") + 1)
+    return None
 
 
 def _by_items(result: Result, criterion: Criterion, item_ids: Sequence[str]) -> SavedMark:
     from_zero = criterion.start == 0
-    return SavedMark(code_digest(result), tuple(item_ids), None, from_zero, criterion.points)
+    return SavedMark(work_digest(result), tuple(item_ids), None, from_zero, criterion.points)
 
 
 class Marker:
     """One person's changes to a book. `seen` is the book's version when they last looked at it.
 
-    A method raises `Clash` if what it would replace has been changed since then.
+    A method raises `Clash` if what it would replace has been changed since then. The marker
+    answers that by making the change again: with `overrules`, the id of the other's action, to
+    replace it, or with `gives_way` to put their own words in the history and change nothing.
     """
 
-    def __init__(self, book: MarkBook, name: str, seen: int) -> None:
+    def __init__(
+        self, book: MarkBook, name: str, seen: int, *, overrules: int = 0, gives_way: bool = False
+    ) -> None:
         self._book = book
         self._name = name
         self._seen = min(seen, book.version)
+        self._overrules = min(overrules, book.version)
+        self._gives_way = gives_way
 
-    def _save(self, words: str, changes: Changes, commented: Sequence[Result] = ()) -> None:
-        if all(self._book.value(slot) == value for slot, value in changes.items()):
-            return
-        code = {code_digest(result): result.sources for result in commented}
-        self._book.store.write(Action(marker=self._name, words=words), changes, self._seen, code)
+    def _save(self, words: str, changes: Changes, commented: Sequence[Work] = ()) -> None:
+        action = Action(marker=self._name, words=words)
+        if self._gives_way:
+            action = replace(action, words=f"Not kept. {words}", source="aside")
+            key = secrets.token_hex(6)
+            changes = {Slot("aside", slot.owner, key): value for slot, value in changes.items()}
+        if any(self._book.value(slot) != value for slot, value in changes.items()):
+            self._book.store.write(action, changes, max(self._seen, self._overrules), commented)
 
     def _criterion(self, name: str) -> Criterion:
         if name not in self._book.rubric:
@@ -101,9 +123,11 @@ class Marker:
         self._save(words, {Slot("criterion", result.student, name): mark})
 
     def _given(self, result: Result, name: str) -> list[str]:
+        """The items that this marker saw given, without any that another has given since."""
         items = self._book.items(self._criterion(name))
-        mark = self._book.saved("criterion", result.student, SavedMark).get(name)
-        return [item_id for item_id in mark.items if item_id in items] if mark else []
+        mark = self._book.value_at(Slot("criterion", result.student, name), self._seen)
+        given = mark.items if isinstance(mark, SavedMark) else ()
+        return [item_id for item_id in given if item_id in items]
 
     def set_no_items(self, result: Result, name: str) -> None:
         """Mark a criterion by saying that none of its items applies."""
@@ -118,23 +142,23 @@ class Marker:
             self._save(f"{name}: cleared the mark", {slot: None})
             return
         score = score_from(typed, 0, criterion.points)
-        mark = SavedMark(code_digest(result), score=score, out_of=criterion.points)
+        mark = SavedMark(work_digest(result), score=score, out_of=criterion.points)
         self._save(f"{name}: gave {score:g}", {slot: mark})
 
     def comment_on_criterion(self, result: Result, name: str, text: str) -> None:
         slot = Slot("criterion comment", result.student, self._criterion(name).name)
-        self._set_comment(slot, f"the comment on {name}", SavedComment(code_digest(result), text))
+        self._set_comment(slot, f"the comment on {name}", SavedComment(work_digest(result), text))
 
     def comment_on_whole(self, result: Result, text: str) -> None:
         slot = Slot("comment", result.student, GENERAL)
-        self._set_comment(slot, "the general comment", SavedComment(code_digest(result), text))
+        self._set_comment(slot, "the general comment", SavedComment(work_digest(result), text))
 
     def edit_comment(self, result: Result, comment_id: str, text: str) -> None:
         """Change a comment's words, or with no words delete it. It stays on its line."""
-        saved = self._book.saved("comment", result.student, SavedComment).get(comment_id)
-        if saved is None:
-            raise InputError("That comment has been deleted meanwhile.")
         slot = Slot("comment", result.student, comment_id)
+        saved = self._book.value(slot) or self._book.value_at(slot, self._seen)
+        if not isinstance(saved, SavedComment):
+            raise InputError("That comment has been deleted meanwhile.")
         self._set_comment(slot, "a comment", replace(saved, text=text))
 
     def _set_comment(self, slot: Slot, what: str, comment: SavedComment) -> None:
@@ -143,28 +167,50 @@ class Marker:
         else:
             self._save(f"Deleted {what}", {slot: None})
 
-    def comment_on_line(self, result: Result, at: Position, text: str) -> None:
-        lines = result.sources.get(at.file, "").count("\n") + 1
-        if at.file not in result.sources or not 1 <= at.line <= lines:
+    def comment_on_line(
+        self, result: Result, at: Position, text: str, shown: Work | None = None
+    ) -> None:
+        """`shown` is the work that has that line, if the student has resubmitted since."""
+        work = shown or work_of(result)
+        if at.file not in work.sources or not 1 <= at.line <= work.sources[at.file].count("\n") + 1:
             raise InputError("The student's code has no such line.")
-        text = self._required(text, "Write the comment first.")
-        comment = SavedComment(code_digest(result), text, at.file, at.line)
-        slot = Slot("comment", result.student, secrets.token_hex(6))
-        self._save(f"Commented on line {at.line}: {_quoted(text)}", {slot: comment}, [result])
+        comment = SavedComment(work.digest, text, at.file, at.line)
+        self._add_comment(result, f"line {at.line}", comment, [work])
+
+    def comment_on_cell(
+        self, result: Result, at: Position, text: str, shown: Work | None = None
+    ) -> None:
+        work = shown or work_of(result)
+        if not 1 <= at.line <= len(work.cells.get(at.file, ())):
+            raise InputError("The student's notebook has no such cell.")
+        comment = SavedComment(work.digest, text, at.file, cell=at.line)
+        self._add_comment(result, f"cell {at.line}", comment, [work])
+
+    def comment_on_replaced_work(self, result: Result, digest: str, text: str) -> None:
+        """Keep a comment whose line is in work that is no longer known."""
+        self._add_comment(result, "an earlier submission", SavedComment(digest, text))
+
+    def _add_comment(
+        self, result: Result, where: str, comment: SavedComment, commented: Sequence[Work] = ()
+    ) -> None:
+        text = self._required(comment.text, "Write the comment first.")
+        changes = {
+            Slot("comment", result.student, secrets.token_hex(6)): replace(comment, text=text)
+        }
+        self._save(f"Commented on {where}: {_quoted(text)}", changes, commented)
 
     def comment_on_function(self, results: Sequence[Result], function: str, text: str) -> None:
         """Give many students one comment, on the first line of the function where they have it."""
         text = self._required(text, "Write the comment first.")
         comment_id = secrets.token_hex(6)
+        works = [work_of(result) for result in results]
         changes = {}
-        for result in results:
-            comment = SavedComment(code_digest(result), text)
-            at = result.functions[function].at
-            if at and at.file in result.sources:
-                comment = replace(comment, file=at.file, line=at.line)
+        for result, work in zip(results, works, strict=True):
+            file, line = _place_of(result, function) or ("", 0)
+            comment = SavedComment(work.digest, text, file, line, about=function)
             changes[Slot("comment", result.student, comment_id)] = comment
-        words = f"Commented on {function} for {count(len(results), 'student')}: {_quoted(text)}"
-        self._save(words, changes, results)
+        what, students = function or "missing work", count(len(results), "student")
+        self._save(f"Commented on {what} for {students}: {_quoted(text)}", changes, works)
 
     @staticmethod
     def _required(text: str, problem: str) -> str:
@@ -189,22 +235,23 @@ class Marker:
     ) -> SavedAdjustment:
         reason = self._required(reason, "Give a reason. The student will see it.")
         own = result.functions[function]
-        return SavedAdjustment(code_digest(result), score, own.score, reason, own.max_score)
+        return SavedAdjustment(work_digest(result), score, own.score, reason, own.max_score)
 
     def adjust_all(self, results: Sequence[Result], function: str, typed: str, reason: str) -> int:
         """Add points to a function, within its range, and say for how many students.
 
-        Anyone whose function is already adjusted is left alone.
+        They stay added points if the automatic mark moves. Anyone whose function is already
+        adjusted is left alone.
         """
         changes = {}
         for result in results:
             most = self._book.ceiling(result, function)
             points = score_from(typed, -most, most)
-            own = result.functions[function]
-            score = min(max(total([own.score, points]), 0), max(own.max_score, own.score))
+            score = with_added(result.functions[function], points)
             slot = Slot("function", result.student, function)
             if self._book.value(slot) is None:
-                changes[slot] = self._adjustment(result, function, score, reason)
+                saved = self._adjustment(result, function, score, reason)
+                changes[slot] = replace(saved, added=points)
         students = count(len(changes), "student")
         self._save(f"{function}: {typed} to {students}, for {_quoted(reason)}", changes)
         return len(changes)
@@ -218,7 +265,7 @@ class Marker:
             raise InputError("This submission could not be graded. Grade it again first.")
         student = result.student
         changes: dict[Slot, Saved | None] = {
-            Slot("recheck", student, ""): SavedRecheck(code_digest(result))
+            Slot("recheck", student, ""): SavedRecheck(work_digest(result))
         }
         for name, saved in self._book.saved("function", student, SavedAdjustment).items():
             slot = Slot("function", student, name)
@@ -299,12 +346,13 @@ class Marker:
             moves |= {slot: slot._replace(key=new) for slot in slots}
         changes: dict[Slot, Saved | None] = {}
         for source, target in moves.items():
+            changes[source] = None
             if self._book.value(target) is None:
-                changes |= {source: None, target: self._book.value(source)}
+                changes[target] = self._book.value(source)
         self._save(f"Moved the marks for {_quoted(old)} to {_quoted(new)}", changes)
 
     def undo(self, action_id: int) -> Action:
-        """Undo an action and return it. An item cannot vanish from under those who have it."""
+        """Undo an action, and give the undoing. An item cannot vanish from under its holders."""
         changes = self._book.store.changes_of(action_id)
         for slot, value in changes.items():
             is_added = isinstance(value, SavedItem) and value.bank_points is None

@@ -1,32 +1,62 @@
-"""Finding a commented line again after the student has resubmitted."""
+"""Finding a commented line or cell again after the student has resubmitted."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-_NEIGHBOURS = 10  # lines on each side that help to tell equal lines apart
+from grader.source.recovery.logical_lines import logical_lines
+from grader.source.recovery.split import defined_name
 
-Files = Mapping[str, list[str]]
+_NEIGHBOURS = 10  # lines on each side that help to tell equal lines apart
+_BEFORE_COMMENT = re.compile(r"""(?:[^#"']|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')*""")
 
 
 class Position(NamedTuple):
     file: str
-    line: int  # from 1
+    line: int  # from 1; or a cell's number
 
 
-def _without_spaces(sources: Mapping[str, str]) -> Files:
-    return {
-        file: ["".join(line.split()) for line in code.split("\n")] for file, code in sources.items()
-    }
+class _Row(NamedTuple):
+    """What must stay the same for a line to be the same line."""
+
+    text: str
+    definition: tuple[str, ...] = ()  # the names around it, the outermost first
+
+
+Files = Mapping[str, list[_Row]]
+
+
+def _bare(line: str) -> str:
+    """A line without its spaces, or a comment that follows its code."""
+    found = _BEFORE_COMMENT.match(line)
+    if found and found[0].strip() and line.startswith("#", found.end()):
+        line = found[0]
+    return "".join(line.split())
+
+
+def _rows(code: str) -> list[_Row]:
+    """This needs no parser, since code with a syntax error is commented on too."""
+    statements = {statement.row: statement for statement in logical_lines(code)}
+    around: list[tuple[int, str]] = []  # the indent and name of each open definition
+    rows = []
+    for number, line in enumerate(code.split("\n")):
+        if statement := statements.get(number):
+            around = [(indent, name) for indent, name in around if indent < statement.indent]
+            if name := defined_name(statement):
+                around.append((statement.indent, name))
+        is_outer_comment = line.startswith("#")
+        rows.append(_Row(_bare(line), () if is_outer_comment else tuple(n for _, n in around)))
+    return rows
 
 
 def _neighbours(files: Files, at: Position) -> list[list[str]]:
     """The lines above and the lines below, each nearest first and without the blank ones."""
-    lines = files[at.file]
-    above = lines[max(0, at.line - 1 - _NEIGHBOURS) : at.line - 1][::-1]
-    below = lines[at.line : at.line + _NEIGHBOURS]
-    return [[line for line in side if line] for side in (above, below)]
+    rows = files[at.file]
+    above = rows[max(0, at.line - 1 - _NEIGHBOURS) : at.line - 1][::-1]
+    below = rows[at.line : at.line + _NEIGHBOURS]
+    return [[row.text for row in side if row.text] for side in (above, below)]
 
 
 def _agreement(own: list[str], other: list[str]) -> float:
@@ -46,21 +76,37 @@ def _best_match(at: Position, source: Files, target: Files) -> Position | None:
 
     equal = [
         Position(file, number)
-        for file, lines in target.items()
-        for number, line in enumerate(lines, 1)
-        if line == own[at.line - 1]
+        for file, rows in target.items()
+        for number, row in enumerate(rows, 1)
+        if row == own[at.line - 1]
     ]
     return max(equal, key=likeness, default=None)
 
 
-def follow(at: Position, before: Mapping[str, str], after: Mapping[str, str]) -> Position | None:
-    """Where a line is now, or None if it is gone. It may have moved or been indented afresh.
+def _mutual_match(at: Position, old: Files, new: Files) -> Position | None:
+    """The match must hold in both directions.
 
-    The match must hold in both directions. Otherwise a comment on a `return False` that was
-    deleted would jump to another `return False` that was there all along.
+    Otherwise a comment on a `return False` that was deleted would jump to another `return False`
+    that was there all along.
     """
-    if before[at.file] == after.get(at.file):
-        return at
-    old, new = _without_spaces(before), _without_spaces(after)
     found = _best_match(at, old, new)
     return found if found and _best_match(found, new, old) == at else None
+
+
+def follow(at: Position, before: Mapping[str, str], after: Mapping[str, str]) -> Position | None:
+    """Where a line is now, or None if its definition no longer has it."""
+    if before[at.file] == after.get(at.file):
+        return at
+    old, new = ({file: _rows(code) for file, code in files.items()} for files in (before, after))
+    return _mutual_match(at, old, new)
+
+
+def follow_cell(
+    at: Position, before: Mapping[str, list[str]], after: Mapping[str, list[str]]
+) -> Position | None:
+    """Where a cell is now, or None if it is gone or rewritten. Each notebook is a list of texts."""
+    old, new = (
+        {file: [_Row(text) for text in texts] for file, texts in notebooks.items()}
+        for notebooks in (before, after)
+    )
+    return _mutual_match(at, old, new)

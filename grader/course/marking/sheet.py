@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.course.marking.book import MarkBook, code_digest
+from grader.course.marking.book import MarkBook
 from grader.course.marking.edits import comment_from, score_from
 from grader.course.marking.store import (
     Action,
@@ -22,6 +22,7 @@ from grader.course.marking.store import (
     SavedSheet,
     Slot,
 )
+from grader.course.marking.work import work_digest
 from grader.intake import names
 from grader.intake.csv_table import SheetRow
 from grader.intake.lms import read_tables
@@ -68,7 +69,7 @@ def export_marks(book: MarkBook, results: Iterable[Result], path: Path, marker: 
         marking = book.apply(result).marking
         if marking.is_waived:
             continue
-        exported[Slot("sheet", result.student, "")] = SavedSheet(code_digest(result))
+        exported[Slot("sheet", result.student, "")] = SavedSheet(work_digest(result))
         for criterion in marking.criteria:
             score = "" if criterion.score is None else number(criterion.score)
             texts = (result.student, criterion.name, score, criterion.comment)
@@ -177,7 +178,7 @@ class _RowReader:
         now = next(each for each in result.marking.criteria if each.name == name)
         # The student may have resubmitted while the sheet was being filled in.
         exported = self._book.value(Slot("sheet", student, ""))
-        code = exported.code if isinstance(exported, SavedSheet) else code_digest(result)
+        code = exported.code if isinstance(exported, SavedSheet) else work_digest(result)
         if typed and (score := score_from(typed, 0, now.max_score)) != now.score:
             old = "" if now.score is None else f"{number(now.score)} with {number(score)}"
             cell = _Cell(row.line, SavedMark(code, score=score, out_of=now.max_score), old)

@@ -18,13 +18,16 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from grader.course.marking.work import Work
 from grader.model.errors import InputError
 from grader.model.rubric import Score
+from grader.values.english import count
 
 FILE = "marks.sqlite"
 FORMAT = 1
 _WITNESS = ".marked"  # says that there have been marks, so that a lost file is not taken for none
 _APPLICATION_ID = 0x47524D4B  # "GRMK": tells this file from any other SQLite database
+_CELLS = " cells"  # after a digest, for the row of `code` that has that work's notebooks
 _PATIENCE = 30  # seconds to wait for another process's write to end
 
 _TABLES = (
@@ -40,8 +43,11 @@ _TABLES = (
     "CREATE TABLE code (digest TEXT PRIMARY KEY, sources TEXT NOT NULL)",
 )
 
-Kind = Literal["criterion", "criterion comment", "comment", "function", "recheck", "item", "sheet"]
-Source = Literal["review", "import", "export"]
+Kind = Literal[
+    "criterion", "criterion comment", "comment", "function", "recheck", "item", "sheet", "aside"
+]
+# An "aside" is a text that gave way to another marker's. It is in the history, and nowhere else.
+Source = Literal["review", "import", "export", "aside"]
 
 
 class Slot(NamedTuple):
@@ -52,7 +58,7 @@ class Slot(NamedTuple):
     key: str  # a criterion, a comment's id, a function, or an item's id
 
 
-# In each of these, `code` is a digest of the student's code as the marker saw it.
+# In each of these, `code` is a digest of the student's work as the marker saw it.
 
 
 class SavedMark(Struct, frozen=True, tag="mark"):
@@ -70,6 +76,8 @@ class SavedComment(Struct, frozen=True, tag="comment"):
     text: str
     file: str = ""
     line: int = 0
+    cell: int = 0  # the number of a Markdown cell, in place of a line
+    about: str = ""  # the function, if many students were given it at once
 
 
 class SavedAdjustment(Struct, frozen=True, tag="adjustment"):
@@ -80,6 +88,7 @@ class SavedAdjustment(Struct, frozen=True, tag="adjustment"):
     automatic: Score  # at the time
     reason: str
     out_of: Score | None = None  # the function's points at the time
+    added: Score | None = None  # if so, these points go on top of whatever the automatic mark is
 
 
 class SavedRecheck(Struct, frozen=True, tag="recheck"):
@@ -123,9 +132,10 @@ class Action(Struct, frozen=True, kw_only=True):
 class Clash(Exception):
     """Somebody has changed a slot since the marker last saw it."""
 
-    def __init__(self, action: Action) -> None:
+    def __init__(self, action: Action, value: Saved | None) -> None:
         super().__init__(action)
         self.action = action
+        self.value = value  # what they put there
 
 
 def undone_in(history: Sequence[Action]) -> set[int]:
@@ -266,10 +276,11 @@ class MarkStore:
     def shared_history(self) -> list[Action]:
         """The actions that touched an item or several students, newest first."""
         query = """
-            SELECT * FROM actions WHERE id IN (
+            WITH shared AS (
                 SELECT action FROM changes GROUP BY action
-                HAVING count(DISTINCT owner) > 1 OR max(kind = 'item')
-            ) AND source != 'export' ORDER BY id DESC"""
+                HAVING count(DISTINCT owner) > 1 OR max(kind = 'item'))
+            SELECT * FROM actions WHERE (id IN shared OR undoes IN shared)
+            AND source != 'export' ORDER BY id DESC"""
         with self._reading(query) as rows:
             return [_action(row) for row in rows]
 
@@ -281,47 +292,58 @@ class MarkStore:
         with self._open() as database:
             return _value(_last_change(database, slot, before=action_id))
 
-    def code(self, digest: str) -> dict[str, str]:
-        """A student's files as they were when a line of them was commented on."""
-        with self._reading("SELECT sources FROM code WHERE digest = ?", digest) as rows:
-            return msgspec.json.decode(rows[0][0], type=dict[str, str]) if rows else {}
+    def work(self, digest: str) -> Work:
+        """A student's work as it was when a line or a cell of it was commented on."""
+        query = "SELECT * FROM code WHERE digest IN (?, ?)"
+        with self._reading(query, digest, digest + _CELLS) as rows:
+            found = {row["digest"]: msgspec.json.decode(row["sources"]) for row in rows}
+        return Work(digest, found.get(digest, {}), found.get(digest + _CELLS, {}))
 
     def write(
         self,
         action: Action,
         changes: Changes,
         seen: int,
-        code: Mapping[str, Mapping[str, str]] | None = None,
+        commented: Sequence[Work] = (),
     ) -> None:
         """Save an action, unless a later one than `seen` has put another value in a slot of it.
 
-        `code` holds the files that its comments are about, by digest.
+        `commented` holds the work that its comments are about.
         """
         with self._writing() as database:
             for slot, value in changes.items():
                 last = _last_change(database, slot)
                 if last and last["action"] > seen and _value(last) != value:
-                    raise Clash(_action(last))
+                    raise Clash(_action(last), _value(last))
             _insert(database, action, changes)
-            for digest, sources in (code or {}).items():
-                database.execute(
-                    "INSERT OR IGNORE INTO code VALUES (?, ?)", (digest, _json(sources))
-                )
+            rows = [(work.digest, _json(work.sources)) for work in commented]
+            rows += [(work.digest + _CELLS, _json(work.cells)) for work in commented if work.cells]
+            database.executemany("INSERT OR IGNORE INTO code VALUES (?, ?)", rows)
 
     def undo(self, marker: str, action_id: int) -> Action:
-        """Put back what an action replaced, unless any of it has been changed again since."""
+        """Put back what an action replaced, unless it has been changed again since.
+
+        Each copy of a shared comment or adjustment stands alone, so only the changed ones stay.
+        """
         with self._writing() as database:
             row = database.execute("SELECT * FROM actions WHERE id = ?", (action_id,)).fetchone()
             if row is None:
                 raise InputError("There is no such change to undo.")
             undone = _action(row)
             earlier = {}
+            changed_since = []
             for change in database.execute("SELECT * FROM changes WHERE action = ?", (action_id,)):
                 slot = _slot(change)
                 last = _last_change(database, slot)
-                if _value(last) != _value(change):
-                    raise Clash(_action(last))
-                earlier[slot] = _value(_last_change(database, slot, before=action_id))
-            words = f"Undid: {undone.words}"
-            _insert(database, Action(marker=marker, words=words, undoes=action_id), earlier)
-            return undone
+                if _value(last) == _value(change):
+                    earlier[slot] = _value(_last_change(database, slot, before=action_id))
+                else:
+                    changed_since.append(last)
+            kinds = {slot.kind for slot in (*earlier, *map(_slot, changed_since))}
+            if changed_since and not (earlier and kinds in ({"comment"}, {"function"})):
+                raise Clash(_action(changed_since[0]), _value(changed_since[0]))
+            kept = sum(_value(last) is not None for last in changed_since)
+            but = f", but for {count(kept, 'student')} whose own was edited since" if kept else ""
+            undoing = Action(marker=marker, words=f"Undid{but}: {undone.words}", undoes=action_id)
+            _insert(database, undoing, earlier)
+            return undoing

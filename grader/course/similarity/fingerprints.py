@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy
 from copydetect.utils import filter_code, hashed_kgrams
 
+from grader.course.similarity.normal_form import normal_lines
+
 RUN = 25  # characters in a run, once each name is one letter: about two lines
 MAX_CHARACTERS = 200_000  # of one file; the rest of a larger one is not compared
 
@@ -23,7 +25,8 @@ Array = Any  # a numpy array
 class _FileRuns(NamedTuple):
     hashes: Array  # of each run
     starts: Array  # the character at which each run starts
-    lines: Array  # the source line of each character
+    lines: Array  # the line of each character, in the normal form
+    origins: list[range]  # the file's own lines for each of those
 
 
 def _filtered(source: str) -> tuple[str, Array]:
@@ -40,13 +43,16 @@ def _filtered(source: str) -> tuple[str, Array]:
 
 
 def _file_runs(source: str) -> _FileRuns:
-    code, lines = _filtered(source[:MAX_CHARACTERS])
+    normal = list(normal_lines(source[:MAX_CHARACTERS]))
+    code, lines = _filtered("".join(f"{line.text}\n" for line in normal))
     hashes = hashed_kgrams(code, RUN).astype(numpy.int64)
     # No run reaches from one function into the next, so their order makes no difference.
     is_kept: Array = numpy.ones(len(hashes), dtype=bool)
     for function in re.finditer(_FUNCTION, code):
         is_kept[max(0, function.start() - RUN + 1) : function.start()] = False
-    return _FileRuns(hashes[is_kept], numpy.flatnonzero(is_kept), lines)
+    return _FileRuns(
+        hashes[is_kept], numpy.flatnonzero(is_kept), lines, [line.origin for line in normal]
+    )
 
 
 class Fingerprint:
@@ -67,5 +73,6 @@ class Fingerprint:
                 is_covered[starts[:, None] + numpy.arange(RUN)] = True
                 lengths = Counter(file.lines.tolist())
                 covered = Counter(file.lines[is_covered].tolist())
-                found[name] = tuple(n for n, size in covered.items() if size * 2 > lengths[n])
+                mostly = (n for n, size in covered.items() if size * 2 > lengths[n])
+                found[name] = tuple(sorted({line for n in mostly for line in file.origins[n - 1]}))
         return found

@@ -92,7 +92,7 @@ def compare(programs: Iterable[StudentProgram], given: Mapping[str, str]) -> Lik
     """Compare every student with every other. `given` is code that the course handed out."""
     read = [(each.student, each.code, Fingerprint(each.sources)) for each in programs]
     if not read:
-        return Likeness()
+        return Likeness(codes={})
     fingerprints, handed_out = [fingerprint for _, _, fingerprint in read], Fingerprint(given)
     ignored, boilerplate = (
         numpy.union1d(_shared_by_more_than(share, fingerprints), handed_out.hashes)
@@ -107,4 +107,7 @@ def compare(programs: Iterable[StudentProgram], given: Mapping[str, str]) -> Lik
             too_short.append(student)
     pairs = list(_outstanding(candidates)) if len(candidates) > 1 else []
     pairs.sort(key=lambda pair: (-pair.similarity, pair.a.student, pair.b.student))
-    return Likeness(pairs=tuple(pairs), compared=len(candidates), too_short=tuple(too_short))
+    codes = {student: code for student, code, _ in read}
+    return Likeness(
+        pairs=tuple(pairs), compared=len(candidates), too_short=tuple(too_short), codes=codes
+    )

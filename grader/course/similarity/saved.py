@@ -43,6 +43,7 @@ class Likeness(Struct, frozen=True, kw_only=True):
     pairs: tuple[SimilarPair, ...] = ()  # most alike first
     compared: int = 0
     too_short: tuple[str, ...] = ()  # students with too little code of their own to tell
+    codes: dict[str, str] | None = None  # a digest of all who were read; 0.1.0 kept none
 
 
 def _table(likeness: Likeness) -> bytes:

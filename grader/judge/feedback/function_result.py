@@ -311,9 +311,11 @@ def function_result(
     if context is None:
         return result
     at, last_line = None, 0
+    file = context.sources.file_of(function.file)
     if function.groups:
-        file = context.sources.file_of(function.file)
         at, last_line = context.sources.definition(file, function.name)
+    if function.kind in ("program", "suite") or (function.kind == "submission" and function.file):
+        result = replace(result, file=file)
     has_failed = scored.function_run.failed()
     if detail == "every case" or (detail == "feedback" and has_failed):
         result = _with_failures(context, scored, result, detail)

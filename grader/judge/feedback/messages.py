@@ -34,7 +34,7 @@ from grader.values.codec import Unusable, decode, for_staff, stand_ins_in
 from grader.values.compare import items_of, same
 from grader.values.comparison import STRICT, Comparison
 from grader.values.diff import mismatch
-from grader.values.english import a, clip, count
+from grader.values.english import a, clip, clip_middle, count
 from grader.values.request import (
     Request,
     Scenario,
@@ -328,7 +328,7 @@ class FailureMessages:
         """Give the code to paste, and a name for its last step that fits in a sentence."""
         function = self._function
         file = self._sources.file_of(function.file)
-        code = clip(code_to_paste(function, case, request, file, failure), _CALL)
+        code = clip_middle(code_to_paste(function, case, request, file, failure), _CALL)
         last = last_step(request, failure.step if failure else len(case.expected) - 1, file)
         if len(last) <= _INLINE and "\n" not in last:
             return code, last.removeprefix("_ = ")

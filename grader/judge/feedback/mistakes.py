@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from typing import NamedTuple
 
 from grader.judge.feedback.causes import WRONG_ANSWERS, FailureCause
@@ -9,14 +11,17 @@ from grader.judge.feedback.counterexample import CounterexampleFinder, Example
 from grader.judge.feedback.messages import FailureMessages
 from grader.judge.feedback.symptoms import key_of, symptom_of
 from grader.model.plan import Function, mark
-from grader.model.result import Mistake
+from grader.model.result import Mistake, NumericAnswer
 from grader.values.codec import Unusable, decode
-from grader.values.english import clip
+from grader.values.english import clip, clip_middle
 from grader.values.render import scrub_volatile, to_source
 from grader.values.request import parse_call
 
 SHOWN = 3  # mistakes of one function that get an example
 _LISTED = 12  # and that a result holds at all
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d*)?(?:e[-+]?\d+)?")
+_NUMBERS = 30  # of one answer, that are compared with other students'
+_FLOAT_NOISE = 1e-9
 
 
 class FoundMistake(NamedTuple):
@@ -72,7 +77,31 @@ def _naming(function: Function, cause: FailureCause, messages: FailureMessages) 
     if shown.reason:
         title += f" Why: {shown.reason}"
     actual = shown.difference.actual if shown.difference else ""
-    return key_of(title, actual), clip(title, 600)
+    key = key_of(title, actual)
+    if actual and actual not in title and shown.difference:
+        start = max(0, shown.difference.actual_at - 20)
+        part = actual[start : start + 60]
+        part = repr(part) if shown.difference.is_text else part
+        title += f" Where it first differs, it has {part}"
+    return key, clip_middle(title, 600)
+
+
+def _numeric_answer(cause: FailureCause) -> NumericAnswer | None:
+    """Give the numbers in the answer by which a cause is known, if they may be rounded."""
+    first = cause.starts[0]
+    found, how = first.failure.mismatch, first.case.compare
+    is_answer = found.verdict in ("wrong_value", "wrong_output", "wrong_change")
+    if not is_answer or cause.is_constant or found.subject == "plot":
+        return None
+    text = scrub_volatile(to_source(found.actual)[:5000])
+    written = _NUMBER.findall(text)[:_NUMBERS]
+    numbers = tuple(map(float, written))
+    may_round = how.tolerance or how.relative or any("." in number for number in written)
+    if not (numbers and may_round and all(map(math.isfinite, numbers))):
+        return None
+    around = "#".join(_NUMBER.split(text)[: len(numbers) + 1])
+    shape = key_of(first.group.name, str(first.position), str(first.failure.step), around)
+    return NumericAnswer(shape, numbers, how.tolerance or 0, how.relative or _FLOAT_NOISE)
 
 
 def find_mistakes(
@@ -96,6 +125,7 @@ def find_mistakes(
             hidden=cause.is_hidden,
             example=example.shown if example and not example.is_for_staff else None,
             staff_example=example.shown if example and example.is_for_staff else None,
+            answer=_numeric_answer(cause),
         )
         found.append(FoundMistake(mistake, example))
     return found

@@ -7,7 +7,7 @@ root.classList.add("scripted");
 const VIEW = `view of ${location.pathname}`;
 
 function savedView() {
-  const fresh = { search: "", sorts: [], all: false };
+  const fresh = { search: "", sorts: [], all: false, opened: null, place: null };
   try {
     return { ...fresh, ...JSON.parse(sessionStorage.getItem(VIEW)) };
   } catch {
@@ -25,6 +25,9 @@ function saveView(view) {
 
 document.addEventListener("DOMContentLoaded", () => {
   const PAGE = 200; // as in index.css
+  const STUDENT_LINK = 'a[href^="staff/"]';
+  const folds = [...document.querySelectorAll("details")];
+  const table = document.querySelector(".scroll");
   const body = document.querySelector("tbody");
   const headings = [...document.querySelectorAll("thead th")];
   const search = document.getElementById("search");
@@ -80,14 +83,39 @@ document.addEventListener("DOMContentLoaded", () => {
     update();
   }
 
-  // A staff page asks for "#after=ada.html", and is sent on to whoever follows in the table.
+  const pagesOf = (some) => some.map(({ page }) => page);
+
+  // The pages of the list that a link is in, unless that is the table.
+  function listAround(link) {
+    const list = link.closest("#look, [data-mistake]");
+    if (!list) return null;
+    const shown = [...list.querySelectorAll(STUDENT_LINK)].map((each) => each.getAttribute("href"));
+    const sharers = students.filter(({ mistakes }) => mistakes.includes(list.dataset.mistake));
+    return [...new Set([...shown, ...pagesOf(sharers)])];
+  }
+
+  // A staff page asks for "#after=ada.html", and is sent on to whoever follows in the opened list.
   function neighbour() {
     const [, direction, name] = location.hash.match(/^#(after|before)=(.+)$/) ?? [];
     if (!direction) return null;
-    const isAsked = ({ page }) => page === `staff/${name}`;
-    const listed = matching().some(isAsked) ? matching() : students;
-    const place = listed.findIndex(isAsked);
-    return listed[place + (direction === "after" ? 1 : -1)]?.page ?? "#students";
+    const page = `staff/${name}`;
+    const lists = [view.opened ?? [], pagesOf(matching()), pagesOf(students)];
+    const list = lists.find((pages) => pages.includes(page)) ?? [];
+    return list[list.indexOf(page) + (direction === "after" ? 1 : -1)];
+  }
+
+  function notePlace() {
+    view.place = { open: folds.map((each) => each.open), page: scrollY, table: [table.scrollLeft, table.scrollTop] };
+    saveView(view);
+  }
+
+  function returnToPlace() {
+    if (view.place?.open.length !== folds.length) return;
+    history.scrollRestoration = "manual";
+    history.replaceState(history.state, "", location.href.split("#")[0]);
+    folds.forEach((each, index) => (each.open = view.place.open[index]));
+    table.scrollTo(...view.place.table);
+    scrollTo(0, view.place.page);
   }
 
   headings.forEach((heading, column) =>
@@ -102,6 +130,11 @@ document.addEventListener("DOMContentLoaded", () => {
   for (const link of document.querySelectorAll("[data-search]")) {
     link.addEventListener("click", () => searchFor(link.dataset.search));
   }
+  document.addEventListener("click", ({ target }) => {
+    if (!target.matches(STUDENT_LINK)) return;
+    view.opened = listAround(target);
+    saveView(view);
+  });
   showAll.addEventListener("click", () => {
     view.all = true;
     count();
@@ -113,5 +146,7 @@ document.addEventListener("DOMContentLoaded", () => {
   if (view.search || view.sorts.length) searchFor(view.search);
   else count();
   const next = neighbour();
-  if (next) location.replace(next);
+  if (next) return location.replace(next);
+  returnToPlace();
+  addEventListener("pagehide", notePlace);
 });

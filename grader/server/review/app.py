@@ -11,7 +11,6 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
-from grader.course.marking.store import Clash
 from grader.model.errors import InputError
 from grader.report import markup
 from grader.report import status as wording
@@ -60,12 +59,6 @@ def _problem(message: str, status: int) -> ResponseReturnValue:
     return render_template("problem.html", message=message), status
 
 
-def _clash(clash: Clash) -> ResponseReturnValue:
-    action = clash.action
-    who = "You, in another window," if action.marker == g.marker else action.marker
-    return jsonify(problem=f"{who} changed this first. {action.words}.", clash=action.id), 409
-
-
 def create_app(state: Desk) -> Flask:
     app = Flask(__name__)
     app.extensions["desk"] = state
@@ -84,7 +77,6 @@ def create_app(state: Desk) -> Flask:
     app.after_request(guards.add_headers)
     app.teardown_request(_release_classroom)
     app.url_defaults(_carry_token_and_choice)
-    app.register_error_handler(Clash, _clash)
     app.register_error_handler(InputError, lambda error: _problem(str(error), 400))
     app.register_error_handler(HTTPException, lambda error: _problem(error.description, error.code))
     for module in (class_pages, student_pages, similar_pages, forms):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from flask import Blueprint, abort, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -32,17 +34,38 @@ def _for_every_page() -> dict[str, object]:
     return {"marker": marker(), "state_stamp": state_stamp}
 
 
-def _left_behind(book: MarkBook) -> tuple[Counter[str], Counter[tuple[str, str]]]:
-    """How many students have each criterion, and each item, that the rubric has since lost."""
-    criteria: Counter[str] = Counter()
-    items: Counter[tuple[str, str]] = Counter()
+class LostCriterion(NamedTuple):
+    """A criterion that has marks, and that the rubric no longer has."""
+
+    name: str
+    students: int
+    new_names: list[str]  # the criteria that any of those students lack, the likeliest first
+
+
+def _lost_criteria(book: MarkBook) -> list[LostCriterion]:
+    holders: defaultdict[str, list[str]] = defaultdict(list)
+    for slot, _ in book.everyone("criterion", SavedMark):
+        if slot.key not in book.rubric:
+            holders[slot.key].append(slot.owner)
+    found = []
+    for old, students in holders.items():
+        marks = [book.saved("criterion", student, SavedMark) for student in students]
+        gaps = Counter(name for own in marks for name in book.rubric if name not in own)
+        likelihood = {name: (gaps[name], SequenceMatcher(None, old, name).ratio()) for name in gaps}
+        if new_names := sorted(likelihood, key=likelihood.__getitem__, reverse=True):
+            found.append(LostCriterion(old, len(students), new_names))
+    return found
+
+
+def _lost_items(book: MarkBook) -> Counter[tuple[str, str]]:
+    """How many students have each item that its criterion has since lost."""
     known = {name: book.items(criterion) for name, criterion in book.rubric.items()}
-    for slot, mark in book.everyone("criterion", SavedMark):
-        if slot.key in known:
-            items.update((slot.key, each) for each in mark.items if each not in known[slot.key])
-        else:
-            criteria[slot.key] += 1
-    return criteria, items
+    return Counter(
+        (slot.key, item)
+        for slot, mark in book.everyone("criterion", SavedMark)
+        for item in mark.items
+        if slot.key in known and item not in known[slot.key]
+    )
 
 
 @routes.get("/")
@@ -51,7 +74,6 @@ def overview() -> str:
     desk().presence.note(marker(), "")
     found = view.search(request.args.get("q", ""))
     start = max(0, request.args.get("start", 0, type=int))
-    lost_criteria, lost_items = _left_behind(classroom.book)
     shared = [mistake for mistake in classroom.mistakes.values() if len(mistake.students) > 1]
     marked = {slot.owner for slot, _ in classroom.book.everyone("criterion", SavedMark)}
     history = classroom.book.store.shared_history()
@@ -66,8 +88,8 @@ def overview() -> str:
         looks=sum(bool(standing.row.look) for standing in view.everyone),
         mistakes=shared[:_MISTAKES],
         rarer=len(shared[_MISTAKES:]),
-        lost_criteria=lost_criteria,
-        lost_items=lost_items,
+        lost_criteria=_lost_criteria(classroom.book),
+        lost_items=_lost_items(classroom.book),
         departed=sorted(marked - set(classroom.run.students)),
         history=history[:_HISTORY],
         undone=undone_in(history),

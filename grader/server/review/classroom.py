@@ -10,9 +10,11 @@ from typing import NamedTuple
 from grader.course.gradebook.adjustments import adjustments_for
 from grader.course.gradebook.final_marks import FinalMarks, final_marks
 from grader.course.marking.book import MarkBook
+from grader.course.marking.work import code_digest
 from grader.course.runs.grade_class import row_in_run
 from grader.model.result import Result
 from grader.model.submission import Origin
+from grader.report.common_mistakes import common_mistakes
 from grader.report.rows import Row
 from grader.storage.run_store import Run, finished_run, read_result, read_run
 
@@ -26,13 +28,14 @@ class Standing(NamedTuple):
     row: Row
     pending: frozenset[str]  # the criteria that are not marked yet
     is_in_doubt: bool  # marks by hand need another look
+    code: str  # its digest
 
 
 class SharedMistake(NamedTuple):
     """Students whose function goes wrong in the same way."""
 
     id: str
-    function: str
+    function: str  # empty for missing work
     title: str  # true of them all
     example: str  # the first student's, where it adds to the title
     students: list[str]
@@ -125,15 +128,14 @@ class Classroom:
         pending = frozenset(criterion.name for criterion in result.marking.pending)
         is_in_doubt = bool(result.marking.doubts)
         row = row_in_run(result, self.run)
-        return Standing(student, self._alias(student), result.origin, row, pending, is_in_doubt)
+        alias, code = self._alias(student), code_digest(result)
+        return Standing(student, alias, result.origin, row, pending, is_in_doubt, code)
 
     def _shared_mistakes(self) -> dict[str, SharedMistake]:
-        found: dict[str, SharedMistake] = {}
-        for student, standing in self.standings.items():
-            for function, part in standing.row.parts.items():
-                for cause in part.causes:
-                    mistake_id = f"{function}-{cause.key}"
-                    first = SharedMistake(mistake_id, function, cause.title, cause.example, [])
-                    found.setdefault(mistake_id, first).students.append(student)
-        commonest_first = sorted(found.values(), key=lambda mistake: -len(mistake.students))
-        return {mistake.id: mistake for mistake in commonest_first}
+        found = common_mistakes(standing.row for standing in self.standings.values())
+        return {
+            each.id: SharedMistake(
+                each.id, each.function, each.cause.title, each.cause.example, each.students
+            )
+            for each in found
+        }

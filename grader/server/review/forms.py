@@ -5,16 +5,21 @@ from __future__ import annotations
 from flask import Blueprint, abort, jsonify, request
 from flask.typing import ResponseReturnValue
 
-from grader.course.marking.book import code_digest
 from grader.course.marking.edits import Marker, marker_name
 from grader.course.marking.lines import Position
+from grader.course.marking.store import Clash, SavedAdjustment, SavedComment
+from grader.course.marking.work import digests_of, work_of
 from grader.model.errors import InputError
 from grader.model.result import Result
 from grader.server.review.class_pages import require_owner
 from grader.server.review.context import class_view, desk, marker, standing_of
-from grader.values.english import count
+from grader.server.review.notebook_view import file_names
+from grader.server.review.recent_work import as_shown
+from grader.values.english import clip, count
 
 routes = Blueprint("save", __name__, url_prefix="/save")
+
+_BRIEF = 120  # characters of a history's entry, in a message
 
 
 def _field(name: str) -> str:
@@ -29,18 +34,42 @@ def _number(name: str) -> int:
 
 
 def _marker() -> Marker:
-    return Marker(desk().classroom.book, marker(), _number("seen"))
+    return Marker(
+        desk().classroom.book,
+        marker(),
+        _number("seen"),
+        overrules=_number("overrules") if "overrules" in request.form else 0,
+        gives_way="gives_way" in request.form,
+    )
+
+
+@routes.errorhandler(Clash)
+def _clash(clash: Clash) -> ResponseReturnValue:
+    action, theirs = clash.action, ""
+    if isinstance(clash.value, SavedComment):
+        theirs = clash.value.text
+    elif isinstance(clash.value, SavedAdjustment):
+        theirs = clash.value.reason
+    who = "You, in another window," if action.marker == marker() else action.marker
+    problem = f"{who} changed this first. {clip(action.words, _BRIEF)}."
+    return jsonify(problem=problem, clash=action.id, theirs=theirs), 409
+
+
+def _latest_result(alias: str) -> Result:
+    return desk().classroom.result(standing_of(alias).student)
 
 
 def _result(alias: str) -> Result:
     """The student's result, provided that it still has the code that the marker was shown."""
-    result = desk().classroom.result(standing_of(alias).student)
-    if _field("code") != code_digest(result):
+    result = _latest_result(alias)
+    if _field("code") not in digests_of(result) and "gives_way" not in request.form:
         raise InputError("This student's code has just been replaced. Look at the new code first.")
     return result
 
 
 def _saved(words: str = "Saved") -> ResponseReturnValue:
+    if "gives_way" in request.form:
+        words = "Theirs is kept, and yours is in the history"
     return jsonify(saved=words)
 
 
@@ -77,17 +106,25 @@ def general_comment(alias: str) -> ResponseReturnValue:
 
 @routes.post("/<alias>/line-comment")
 def line_comment(alias: str) -> ResponseReturnValue:
-    """A file is given by its place in the submission, as its name may be the student's."""
-    result = _result(alias)
-    file = dict(enumerate(result.sources)).get(_number("file"), "")
-    _marker().comment_on_line(result, Position(file, _number("line")), _field("text"))
+    """A comment goes on the work that its marker was shown, and follows its line from there."""
+    result, digest, text = _latest_result(alias), _field("code"), _field("text")
+    shown = work_of(result) if digest in digests_of(result) else as_shown(result.student, digest)
+    if shown is None:
+        _marker().comment_on_replaced_work(result, digest, text)
+        return _saved("Saved above the code, which has been replaced since you began")
+    file = dict(enumerate(file_names(shown.sources, shown.cells))).get(_number("file"), "")
+    at = Position(file, _number("line"))
+    if request.form.get("on") == "cell":
+        _marker().comment_on_cell(result, at, text, shown)
+    else:
+        _marker().comment_on_line(result, at, text, shown)
     return _saved()
 
 
 @routes.post("/<alias>/edit-comment")
 def edit_comment(alias: str) -> ResponseReturnValue:
     text = "" if "remove" in request.form else _field("text")
-    _marker().edit_comment(_result(alias), _field("comment"), text)
+    _marker().edit_comment(_latest_result(alias), _field("comment"), text)
     return _saved()
 
 
@@ -145,6 +182,8 @@ def mistake_comment() -> ResponseReturnValue:
 @routes.post("/mistake-adjustment")
 def mistake_adjustment() -> ResponseReturnValue:
     results, function = _sharers()
+    if not function:
+        raise InputError("Missing work is in several functions. Adjust each on its student's page.")
     adjusted = _marker().adjust_all(results, function, _field("points"), _field("text"))
     words = f"Saved for {count(adjusted, 'student')}"
     if adjusted < len(results):
@@ -154,7 +193,7 @@ def mistake_adjustment() -> ResponseReturnValue:
 
 @routes.post("/undo")
 def undo() -> ResponseReturnValue:
-    return _saved(f"Undid: {_marker().undo(_number('change')).words}")
+    return _saved(clip(_marker().undo(_number("change")).words, _BRIEF))
 
 
 @routes.post("/add-marker")

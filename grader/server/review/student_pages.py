@@ -7,16 +7,18 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 
-from grader.course.marking.book import MarkBook, code_digest
+from grader.course.marking.book import MarkBook
 from grader.course.marking.edits import GENERAL
 from grader.course.marking.store import Action, SavedMark, undone_in
+from grader.course.marking.work import work_digest, work_of
 from grader.model.result import Result
 from grader.model.rubric import StaffComment
 from grader.report import status as wording
 from grader.server.review.context import class_view, desk, marker, standing_of
-from grader.server.review.listing import listings
+from grader.server.review.notebook_view import shown_work
+from grader.server.review.recent_work import note_shown
 from grader.server.review.replay import replay
 
 routes = Blueprint("student", __name__)
@@ -27,7 +29,8 @@ _HISTORY = 30  # actions shown
 def _for_undo_key(book: MarkBook, student: str, history: Sequence[Action]) -> Action | None:
     """This marker's last change here. One that reached other students must be the very latest."""
     undone = undone_in(history)
-    standing = (each for each in history if not each.undoes and each.id not in undone)
+    changes = (each for each in history if not each.undoes and each.source != "aside")
+    standing = (each for each in changes if each.id not in undone)
     last = next((each for each in standing if each.marker == marker()), None)
     if last is None or last.id == book.version:
         return last
@@ -46,6 +49,16 @@ def _faulty_lines(result: Result) -> set[tuple[str, int]]:
     return {(line.file, line.line) for line in lines}
 
 
+def _by_place(
+    comments: dict[str, StaffComment],
+) -> dict[tuple[str, str, int], dict[str, StaffComment]]:
+    found: defaultdict[tuple[str, str, int], dict[str, StaffComment]] = defaultdict(dict)
+    for comment_id, comment in comments.items():
+        place = ("cell", comment.cell.number) if comment.cell else ("line", comment.line)
+        found[(comment.file, *place)][comment_id] = comment
+    return dict(found)
+
+
 @routes.get("/student/<alias>")
 def marking(alias: str) -> str:
     classroom, view, standing = desk().classroom, class_view(), standing_of(alias)
@@ -54,9 +67,9 @@ def marking(alias: str) -> str:
     result = classroom.result(student)
     comments = book.comments(result)
     general = comments.pop(GENERAL, None)
-    by_line: defaultdict[tuple[str, int], dict[str, StaffComment]] = defaultdict(dict)
-    for comment_id, comment in comments.items():
-        by_line[comment.file, comment.line][comment_id] = comment
+    work = work_of(result)
+    note_shown(student, work)
+    only = "" if "whole" in request.args else view.criterion
     history = book.store.history(student)
     undone = undone_in(history)
     before, after = view.around(student)
@@ -65,12 +78,12 @@ def marking(alias: str) -> str:
         view=view,
         standing=standing,
         result=result,
-        code=code_digest(result),
+        code=work.digest,
         mask=view.mask(standing),
-        listings=listings(result, view.mask(standing)),
+        work=shown_work(result, book.rubric, only, view.mask(standing)),
         faulty=_faulty_lines(result),
         general=general.text if general else "",
-        comments=dict(by_line),
+        comments=_by_place(comments),
         saved_marks=book.saved("criterion", student, SavedMark),
         mistakes=[m for m in classroom.mistakes.values() if student in m.students],
         history=history[:_HISTORY],
@@ -106,6 +119,6 @@ def every_case(alias: str) -> str:
             standing=standing,
             result=result,
             replayed=replayed,
-            code=code_digest(result),
+            code=work_digest(result),
             mask=view.mask(standing),
         )

@@ -35,6 +35,8 @@ class ClassView:
 
     @property
     def title(self) -> str:
+        if self.mistake and not self.mistake.function:
+            return "Missing work"
         if self.mistake:
             return f"One mistake in {self.mistake.function}"
         return FILTERS.get(self.choice.show, FILTERS[""])

@@ -30,8 +30,8 @@ def is_too_intricate(text: str) -> bool:
     return structure.count("[") + structure.count("{") > MAX_CONTAINERS
 
 
-def code_cells(text: str) -> list[CodeCell] | None:
-    """The code cells that are not blank, or None if the text is no notebook."""
+def all_cells(text: str) -> list[object] | None:
+    """Every cell as its JSON has it, or None if the text is no notebook."""
     try:
         # No number is needed, and converting a very long one takes quadratic time.
         document = json.loads(text, strict=False, parse_int=len, parse_float=len)
@@ -39,12 +39,18 @@ def code_cells(text: str) -> list[CodeCell] | None:
         return None
     match document:
         case {"cells": list(cells)}:
-            pass
+            return cells
         case {"worksheets": list(sheets)}:
             parts = (sheet.get("cells") for sheet in sheets if isinstance(sheet, dict))
-            cells = [cell for part in parts if isinstance(part, list) for cell in part]
-        case _:
-            return None
+            return [cell for part in parts if isinstance(part, list) for cell in part]
+    return None
+
+
+def code_cells(text: str) -> list[CodeCell] | None:
+    """The code cells that are not blank, or None if the text is no notebook."""
+    cells = all_cells(text)
+    if cells is None:
+        return None
     return [
         CodeCell(number, source, _is_test(cell))
         for number, cell in enumerate(cells, 1)
@@ -62,7 +68,11 @@ def _is_test(cell: object) -> bool:
 def _source(cell: object) -> str:
     if not isinstance(cell, dict) or cell.get("cell_type") != "code":
         return ""
-    source = cell.get("source", cell.get("input"))
+    return joined(cell.get("source", cell.get("input")))
+
+
+def joined(source: object) -> str:
+    """A text that a notebook may hold whole or as a list of lines."""
     parts = source if isinstance(source, list) else [source]
     text = "".join(part for part in parts if isinstance(part, str))
     text = text.encode("utf-8", "replace").decode("utf-8")  # JSON can spell half a surrogate pair

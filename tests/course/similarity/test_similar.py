@@ -1,5 +1,7 @@
 """`grader similar`."""
 
+import ast
+
 import pytest
 from course.similarity.programs import disguised, program
 from helpers import ISOLATION, make_bank, run, write
@@ -66,7 +68,7 @@ def test_a_template_that_the_bank_does_not_name_makes_no_program_long_enough():
 
 
 def test_the_shaded_lines_are_the_copied_ones():
-    own = '\n\nclass Notes:\n    """Mine.\n\n    Long."""\n\n' + program(50, functions=2) + "\n\n"
+    own = '\n\nclass Notes:\n    """Mine.\n\n    Long."""\n\n' + program(51, functions=2) + "\n\n"
     (pair,) = compared({"a": program(1), "b": own + program(1)}).pairs
     lines = (own + program(1)).split("\n")
     copied = [n for n, line in enumerate(lines, 1) if line and n > own.count("\n")]
@@ -97,3 +99,15 @@ def test_the_command_leaves_out_the_banks_starter_and_changes_no_mark(tmp_path):
     assert header == "student_a,student_b,similarity"
     assert row == "'=ed,cy,1.00"
     assert (tmp_path / "out" / "grades.csv").read_bytes() == grades
+
+
+def test_a_formatter_hides_nothing_even_beside_a_syntax_error():
+    branch = "def pick{n}(a, b):\n  if (a > {n}):\n    return (a)\n  else:\n    if (b < {n}):\n"
+    branch += "      return (b, a)\n    else:\n      return ((a * b) + {n})\n\n"
+    original = "".join(branch.format(n=n) for n in range(9)) + program(70, functions=1)
+    copy = "def broken(:\n  pass\n\n" + ast.unparse(ast.parse(original))
+    assert "elif" in copy
+    (pair,) = compared(honest(10) | {"a": original, "b": copy}).pairs
+    assert pair.similarity == 1
+    assert list(pair.a.lines["hw.py"][:8]) == list(range(1, 9))
+    assert pair.b.lines["hw.py"][0] == 4

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from server.review.marked_class import Server, make_course
+from server.review.written_class import make_written_course
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +28,8 @@ def serve(course):
     for server in started:
         if server.process.returncode is None:
             server.kill()
+
+
+@pytest.fixture(scope="session")
+def written_once(tmp_path_factory):
+    return make_written_course(tmp_path_factory.mktemp("written"))

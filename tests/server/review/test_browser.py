@@ -1,6 +1,7 @@
 """Marking in real Chromium."""
 
 import re
+import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -8,7 +9,21 @@ from course.similarity.programs import disguised, program
 from helpers import run, write
 from playwright.sync_api import expect
 from report.test_browser import browser  # noqa: F401
-from server.review.marked_class import MARKUP, book_of, grade, grades, marking, page_of, scores
+from server.review.marked_class import (
+    MARKUP,
+    SQUARES,
+    Server,
+    book_of,
+    edit_bank,
+    grade,
+    grades,
+    import_rows,
+    marker,
+    marking,
+    page_of,
+    saved,
+    scores,
+)
 
 NAMED_KEYS = re.compile(r"Enter|Escape|Tab|Shift\+Enter|Arrow\w+")
 expect.set_options(timeout=30_000)
@@ -203,3 +218,158 @@ def test_every_page_is_accessible_in_light_and_dark(serve, visit, course):
     page.get_by_role("link", name="dee and eve").click()
     expect(page.locator(".pane:has(.alike)")).to_have_count(2)
     check()
+
+
+def clash_of(page):
+    return page.locator(".clash")
+
+
+@pytest.mark.slow
+def test_typing_never_answers_a_clash_and_the_text_that_gives_way_is_in_the_history(
+    serve, visit, course
+):
+    theirs, mine = ("Theirs goes on. " * 12 + "End A"), ("Mine goes on. " * 12 + "End B")
+    page = visit(serve().link)
+    press(page, "n1", "g")
+    page.keyboard.insert_text(mine)
+    marker(course, "ta2").comment_on_whole(saved(course, "ada"), theirs)
+    page.get_by_label("Comment on Testing").click()  # leaving the first box saves it
+    expect(clash_of(page).locator("dd")).to_have_text([theirs, mine])
+    press(page, "Add a unit test 0 1", "Enter")
+    press(page, " but u n 2 and more ", "Enter")
+    page.get_by_text("Unreadable", exact=True).locator("..").focus()
+    press(page, " ")
+    expect(clash_of(page)).to_be_visible()
+    assert scores(course, "ada") == [3, None]
+    assert marking(course, "ada").criteria[1].comment == "Add a unit test 0 1"
+    clash_of(page).get_by_role("button", name="Keep theirs").click()
+    expect(page.get_by_label("General comment")).to_have_value(theirs)
+    for text in (theirs, mine):
+        expect(page.locator("#history")).to_contain_text(text)
+    assert comments(course, "ada") == [(0, theirs)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "score"), [("Save mine instead", 4), ("Keep both", 2)])
+def test_a_clash_over_items_keeps_both_only_when_asked_to(serve, visit, course, answer, score):
+    page = visit(serve().link)
+    press(page, "n")
+    page.route("**/pulse*", lambda route: None)  # so the page cannot learn of the other's mark
+    page.reload()
+    marker(course, "ta2").set_item(
+        saved(course, "ada"), "Readability", "Unclear names", applies=True
+    )
+    press(page, "2")
+    click(page, answer)
+    assert scores(course, "ada")[0] == score
+
+
+@pytest.mark.slow
+def test_a_comment_typed_during_a_regrade_reaches_its_own_line(serve, visit, course):
+    page = visit(serve().link)
+    press(page, "nn", "jjcThis")
+    write(course, {"class/bob.py": f"import os\nimport re\n{SQUARES}"})
+    grade(course)
+    expect(page.get_by_role("status")).to_contain_text("New work has come in")
+    expect(page.locator(".row:has(form[data-local]) > code")).to_have_text("result = n * n")
+    press(page, " squares", "Enter")
+    expect(page.locator("#line-0-4 .text")).to_have_text("This squares")
+    expect(page.locator("#look")).to_contain_text("has changed")
+
+
+@pytest.mark.slow
+def test_a_double_click_acts_once_and_an_appeal_shows_in_the_functions_mark(serve, visit, course):
+    server = serve()
+    page = visit(server.link)
+    press(page, "nn")
+    for delay in (0, 150):
+        page.get_by_text("Has examples" if delay else "Unclear names").first.dblclick(delay=delay)
+        settle(page)
+    assert scores(course, "bob") == [3, 2]
+    click(page, "Adjust this mark")
+    page.get_by_label("Mark for double").fill("7")
+    page.get_by_label("Reason, which").fill("Upheld")
+    page.locator("#adjust-double .primary").dblclick()
+    expect(page.locator("#function-double > summary")).to_contain_text("7 of 10, adjusted")
+    settle(page)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    assert len(book_of(course).store.actions()) == 3
+    server.stop()
+    assert "7 of 10, adjusted" in page_of(course, "bob")
+
+
+@pytest.mark.slow
+def test_a_shared_comment_is_withdrawn_but_for_a_copy_that_was_edited(serve, visit, course):
+    bob = saved(course, "bob")
+    marker(course).comment_on_function([bob, saved(course, "cyd")], "double", "For all")
+    marker(course, "ta2").edit_comment(bob, *book_of(course).comments(bob), "For Bob")
+    page = visit(serve().link)
+    click(page, "Undo")
+    expect(page.locator("#history")).to_contain_text("but for 1 student whose own was edited")
+    assert (comments(course, "bob"), comments(course, "cyd")) == ([(1, "For Bob")], [])
+
+
+@pytest.mark.slow
+def test_a_renamed_criterions_marks_move_to_the_one_that_lacks_them(serve, visit, course):
+    import_rows(course, "ada,Readability,3,", "ada,Testing,1,", "bob,Testing,2,")
+    edit_bank(course, "name: Testing", "name: Examples")
+    grade(course)
+    page = visit(serve().link)
+    expect(page.locator("select")).to_have_value("Examples")
+    page.locator("select").select_option("Examples")
+    click(page, "Move the marks")
+    expect(page.get_by_text("no longer has")).to_have_count(0)
+    assert (scores(course, "ada"), scores(course, "bob")) == ([3, 1], [None, 2])
+
+
+@pytest.mark.slow
+def test_the_class_list_keeps_its_place_and_similar_says_who_came_later(serve, visit, course):
+    assert run("similar", "out", cwd=course).returncode == 0
+    write(course, {f"class/new{number:02}.py": SQUARES for number in range(12)})
+    grade(course)
+    page = visit(serve().link)
+    page.set_viewport_size({"width": 1366, "height": 300})
+    press(page, "/new", "Enter")
+    page.get_by_role("link", name="new11").scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    assert place > 200
+    expect(page.get_by_role("columnheader", name="Final")).to_be_in_viewport()
+    click(page, "new11")
+    press(page, "l")
+    assert (page.evaluate("scrollY"), page.locator("tbody th").count()) == (place, 12)
+    click(page, "Similar")
+    expect(page.locator("#stale")).to_contain_text("12 students (new00, ")
+
+
+@pytest.mark.slow
+def test_one_question_is_marked_for_one_student_after_another(visit, written_once, tmp_path):
+    course = shutil.copytree(written_once, tmp_path / "written")
+    server = Server(course)
+    try:
+        page = visit(server.link)
+        work = page.locator("#code")
+        click(page, "Why")
+        expect(work.locator(".prose")).to_have_count(1)
+        expect(work.locator("strong")).to_have_text("zebra")
+        press(page, "jcCount again", "Enter", "s1", "Enter")
+        expect(page.locator("#cell-0-3 .remark .text")).to_have_text("Count again")
+        press(page, "n")
+        expect(work).to_contain_text("A yak says")
+        assert work.locator(".prose :is(script, form, input, style, a[href])").count() == 0
+        press(page, "s0", "Enter", "n")
+        expect(work).to_contain_text(re.compile("were not found.*a gnu knows why", re.DOTALL))
+        press(page, "l")
+        click(page, "Plot")
+        expect(work.locator("td")).to_have_text(["Mon", "41"])
+        expect(work).not_to_contain_text(re.compile("zebra|Anything else"))
+        for picture in work.locator("img").all():
+            expect(picture).to_have_js_property("naturalWidth", 90)
+        assert work.locator("img").count() == 2
+        press(page, "w")
+        expect(work).to_contain_text(re.compile("total = 3.*zebra.*Anything else", re.DOTALL))
+        found = Axe().run(page).response["violations"]
+        assert [v["id"] for v in found if v["impact"] in ("serious", "critical")] == []
+    finally:
+        server.stop()
+    page = visit((course / "out" / "students" / "ada.html").as_uri())
+    expect(page.locator(".prose:has(math) + .remark")).to_have_text("Count again")

@@ -14,7 +14,7 @@ from helpers import ISOLATION, command, run, write
 from msgspec.structs import replace
 from server.review.marked_class import MARKUP, book_of, grade, grades, marking, saved, scores
 
-from grader.course.marking.book import code_digest
+from grader.course.marking.work import code_digest
 from grader.model.result import FixLine, to_json
 from grader.server.review.app import create_app
 from grader.server.review.classroom import Classroom

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, write
 from server.review.marked_class import (
     SQUARES,
     book_of,
@@ -17,6 +17,7 @@ from server.review.marked_class import (
     scores,
 )
 
+from grader.course.marking.edits import Marker
 from grader.course.marking.lines import Position, follow
 from grader.course.marking.store import Clash
 from grader.model.errors import InputError
@@ -153,7 +154,57 @@ FIRST, SECOND = BEFORE.split("\n\n")
         ({"hw.py": FIRST}, 8, None),
         ({"hw.py": BEFORE.replace("9:\n        return False", "9:\n        return 0")}, 8, None),
         ({}, 1, None),
+        ({"hw.py": BEFORE.replace("b > 9:", "b > 9:  # too big")}, 7, ("hw.py", 7)),
+        ({"hw.py": BEFORE.replace("    return True\n", "") + "    return True\n"}, 4, None),
+        ({"hw.py": BEFORE.replace("first(a):", "first(a)")}, 3, ("hw.py", 3)),
     ],
 )
 def test_a_comment_follows_its_own_line_and_no_other_like_it(after, line, expected):
     assert follow(Position("hw.py", line), {"hw.py": BEFORE}, after) == expected
+
+
+def test_points_added_for_many_stay_added_up_to_the_maximum(course):
+    marker(course).adjust_all(
+        [saved(course, "bob"), saved(course, "cyd")], "double", "+2", "Unclear"
+    )
+    write(course, {"class/bob.py": "def double(n): return n + n", "class/cyd.py": "double = abs"})
+    grade(course)
+    assert [marking(course, name).adjustment for name in ("bob", "cyd")] == [0, 2]
+
+
+def test_editing_a_comment_that_another_has_deleted_is_a_clash_and_can_bring_it_back(course):
+    ada = saved(course, "ada")
+    marker(course).comment_on_line(ada, Position("ada.py", 3), "First")
+    (comment_id,) = book_of(course).comments(ada)
+    marker(course, "ta2").edit_comment(ada, comment_id, "")
+    with pytest.raises(Clash):
+        Marker(book_of(course), "ta1", 1).edit_comment(ada, comment_id, "Second")
+    Marker(book_of(course), "ta1", 1, overrules=2).edit_comment(ada, comment_id, "Second")
+    assert [(each.line, each.text) for each in marking(course, "ada").comments] == [(3, "Second")]
+
+
+def test_a_shared_comment_has_a_place_in_a_program_and_in_a_file_of_tests(tmp_path):
+    bank = """
+        format: 1
+        reference: ref
+        file: hello.py
+        functions:
+          hello: {program: true, groups: [{name: A, points: 1, cases: [{input: []}]}]}
+          tests:
+            file: test_twice.py
+            tests_of: twice.py
+            groups: [{name: B, points: 1, catches: [{file: bug.py}]}]
+    """
+    test = "from twice import twice\ndef test_it(): assert twice(%s) == %s\n"
+    files = {"bank.yaml": bank, "bug.py": "def twice(n): return n", "ref/hello.py": "print('Hi')"}
+    files |= {"ref/twice.py": "def twice(n): return 2 * n", "ref/test_twice.py": test % (1, 2)}
+    write(tmp_path, files | {"class/ada/hello.py": "# Mine\nprint('Ho')"})
+    write(tmp_path, {"class/ada/test_twice.py": test % (0, 0), "class/bob/hello.py": "print()"})
+    grade(tmp_path)
+    for name in ("hello", "tests"):
+        marker(tmp_path).comment_on_function(
+            [saved(tmp_path, s) for s in ("ada", "bob")], name, "No"
+        )
+    ada, bob = (marking(tmp_path, student).comments for student in ("ada", "bob"))
+    assert [(each.file, each.line) for each in ada] == [("hello.py", 1), ("test_twice.py", 1)]
+    assert (bob[1].line, bob[1].about) == (0, "tests")

@@ -9,13 +9,13 @@ from grader.execution.outcome import Outcome, RecordedCall
 from grader.model.plan import Function, Need, Rule, Trace, Variation
 from grader.values import render
 from grader.values.codec import Unusable, decode, encode
-from grader.values.english import clip, listed, plural
+from grader.values.english import clip, clip_middle, listed, plural
 from grader.values.request import parse_traced_call
 
 
 def during(trace: Trace) -> str:
     """Write the call of the graded function that a trace is about."""
-    return clip(parse_traced_call(trace.request).call.source(), 400)
+    return clip_middle(parse_traced_call(trace.request).call.source(), 400)
 
 
 def _helper_call(helper: str, arguments: str, trace: Trace, function: Function) -> str:

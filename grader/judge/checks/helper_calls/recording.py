@@ -31,7 +31,7 @@ from grader.model.plan import (
 from grader.storage.yamlio.fields import Points, Source, Spec, as_list
 from grader.values import render
 from grader.values.codec import can_revive, decode, encode
-from grader.values.english import clip, listed
+from grader.values.english import clip, clip_middle, listed
 from grader.values.request import AS_RECORDED, Call, TracedCall, parse_call
 
 _CONSIDERED = 60  # visible cases, where a rule leaves `during` out
@@ -78,7 +78,7 @@ def describe_helper(
 
 
 def _called(call: Call) -> str:
-    return clip(call.source(), 100)
+    return clip_middle(call.source(), 100)
 
 
 def _brief(got: Outcome) -> Expected:

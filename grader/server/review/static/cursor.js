@@ -25,7 +25,9 @@ export function commentOn(row) {
   makeCurrent(row);
   if (!$(":scope > form", row)) {
     const form = $("#new-comment").content.firstElementChild.cloneNode(true);
-    [, form.elements.file.value, form.elements.line.value] = row.id.split("-");
+    const { on, file, line, text } = form.elements;
+    [on.value, file.value, line.value] = row.id.split("-");
+    text.placeholder = text.ariaLabel = `Comment on this ${on.value}`;
     row.append(form);
   }
   $(":scope > form textarea", row).focus();

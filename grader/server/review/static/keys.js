@@ -1,9 +1,11 @@
 // The keys. A control names its own in `data-key`, and the rest are listed here.
 
+import { hasClash, keepTheirs } from "./clashes.js";
 import { commentOn, currentCriterion, openEditor, step } from "./cursor.js";
 import { $, $$, isField } from "./dom.js";
 import { pick } from "./earlier.js";
-import { closeWarning, dismiss, openClash } from "./messages.js";
+import { closeWarning } from "./messages.js";
+import { lastVisit } from "./places.js";
 import { finish, go, refresh, save, submit } from "./server.js";
 import { inTurn, waitingTasks } from "./turns.js";
 
@@ -21,7 +23,7 @@ const PAGE_KEYS = {
 };
 
 function use(control) {
-  if (control.matches("a")) return go(control.href);
+  if (control.matches("a")) return go(lastVisit(control.href));
   if (control.matches("summary")) return openEditor(control.parentElement);
   if (control.matches("textarea")) {
     control.focus();
@@ -35,8 +37,12 @@ function use(control) {
 }
 
 function pageKey(key) {
-  if (key === "Escape") return dismiss;
-  if (openClash) return null; // it must be settled first
+  if (key === "Escape") return hasClash() ? keepTheirs : closeWarning;
+  if (hasClash()) {
+    // It must be settled first. The rest of a sentence must not press a button of the page either.
+    const isTyping = key.length === 1 || key === "Enter";
+    return isTyping && !document.activeElement.closest(".clash") ? () => {} : null;
+  }
   if ($("#code") && PAGE_KEYS[key]) return PAGE_KEYS[key];
   const isInReach = (control) => [null, currentCriterion()].includes(control.closest(".criterion"));
   const control = $$("[data-key]").find((each) => each.dataset.key === key && isInReach(each));
@@ -45,6 +51,7 @@ function pageKey(key) {
 
 function fieldKey(field, key, shiftKey) {
   const form = field.form;
+  if (key === "Escape" && hasClash(form)) return () => keepTheirs(form);
   if (key === "Escape") {
     return () => {
       closeWarning();
