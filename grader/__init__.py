@@ -11,6 +11,7 @@ _HOMES = {
     "AnswerTally": "model.result",
     "BankError": "model.errors",
     "CaseResult": "model.result",
+    "Cell": "model.notebook",
     "Code": "model.hook_api",
     "CriterionMark": "model.rubric",
     "Definition": "model.result",
@@ -30,8 +31,10 @@ _HOMES = {
     "Marking": "model.rubric",
     "Mistake": "model.result",
     "Note": "model.result",
+    "NumericAnswer": "model.result",
     "Observed": "model.hook_api",
     "Origin": "model.submission",
+    "Output": "model.notebook",
     "Partial": "model.hook_api",
     "Picture": "values.views",
     "Plan": "model.plan",
@@ -54,6 +57,7 @@ __all__ = [
     "AnswerTally",
     "BankError",
     "CaseResult",
+    "Cell",
     "Code",
     "CriterionMark",
     "Definition",
@@ -73,8 +77,10 @@ __all__ = [
     "Marking",
     "Mistake",
     "Note",
+    "NumericAnswer",
     "Observed",
     "Origin",
+    "Output",
     "Partial",
     "Picture",
     "Plan",
@@ -99,6 +105,7 @@ if TYPE_CHECKING:
     from grader.bank import load_bank
     from grader.model.errors import BankError, GraderError, InputError
     from grader.model.hook_api import Code, Explanation, Observed, Partial
+    from grader.model.notebook import Cell, Output
     from grader.model.plan import Plan
     from grader.model.result import (
         Adjustment,
@@ -115,6 +122,7 @@ if TYPE_CHECKING:
         Line,
         Mistake,
         Note,
+        NumericAnswer,
         Result,
         RuleResult,
         for_student,

@@ -28,10 +28,11 @@ _MACRO = re.compile(r"\\(?:def|(?:re)?new|Declare)")  # a few of these can expan
 _TAGS = {
     *("p", "div", "span", "br", "hr", "blockquote", "pre", "code", "a", "img", "center"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd"),
-    *("b", "strong", "i", "em", "u", "s", "del", "ins", "sub", "sup", "mark"),
+    *("b", "strong", "i", "em", "u", "s", "del", "ins", "sub", "sup", "mark", "font"),
     *("table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"),
     *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mfrac", "msqrt", "mroot"),
     *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
+    *("menclose", "mpadded", "mphantom", "small", "big", "tt", "kbd", "figure", "figcaption"),
 }
 _ATTRIBUTES = {
     "a": {"href"},
@@ -44,10 +45,20 @@ _ATTRIBUTES = {
     "mo": {"stretchy"},
     "mfrac": {"linethickness"},
 }
+_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)"""
+_TAG_OR_BRACKET = re.compile(
+    rf"(</?(?:{'|'.join(sorted(_TAGS))})(?:{_ATTRIBUTE})*\s*/?>|<!--.{{0,2000}}?-->)|<",
+    re.IGNORECASE | re.DOTALL,
+)
 _ABSENT_PICTURE = "data:image/svg+xml," + quote(
     '<svg xmlns="http://www.w3.org/2000/svg" width="300" height="28"><text x="8" y="19" '
     'font-family="sans-serif" font-size="14">A picture that is not inside the notebook</text></svg>'
 )
+
+
+def _known_tags_only(html: str) -> str:
+    """Keep `List<int>` or `a<b and c>d` as text. As tags, they would vanish from an answer."""
+    return _TAG_OR_BRACKET.sub(lambda found: found[1] or "&lt;", html)
 
 
 def _formula(tex: str, options: Mapping[str, Any] | None = None) -> str:
@@ -71,7 +82,7 @@ def _parser() -> MarkdownIt:
 
 @lru_cache(maxsize=2048)  # a page is fetched again after each mark, and a class shares its prompts
 def _unsafe_html(markdown: str) -> str:
-    return str(_parser().render(markdown))
+    return _known_tags_only(_parser().render(markdown))
 
 
 def safe_html(html: str, pictures: Mapping[str, str] | None = None) -> Markup:

@@ -13,12 +13,14 @@ from grader.model.notebook import Cell
 from grader.model.rubric import Question
 
 _DECORATION = "#*_> \t"  # what Markdown may put before the first word of a line
+_LONGEST_LABEL = 30  # characters; a longer text is a quotation, which may stop inside a number
 
 
 def _holding(words: str, cells: Sequence[Cell]) -> tuple[list[int], list[int]]:
     """The places of the cells with a line that starts with these words, and of all with them."""
-    pattern = r"\s+".join(map(re.escape, (words.lstrip(_DECORATION) or words).split()))
-    pattern += r"(?!(?<=\d)\.?\d)"  # "Question 1" is neither "Question 10" nor "Question 1.2"
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    if len(words) <= _LONGEST_LABEL:
+        pattern += r"(?!(?<=\d)\.?\d)"  # "Question 1" is neither "Question 10" nor "Question 1.2"
     holding = [place for place, cell in enumerate(cells) if re.search(pattern, cell.text)]
     at_start = re.compile(f"^[{_DECORATION}]*{pattern}", re.MULTILINE)
     return [place for place in holding if at_start.search(cells[place].text)], holding

@@ -68,7 +68,7 @@ def test_a_template_that_the_bank_does_not_name_makes_no_program_long_enough():
 
 
 def test_the_shaded_lines_are_the_copied_ones():
-    own = '\n\nclass Notes:\n    """Mine.\n\n    Long."""\n\n' + program(51, functions=2) + "\n\n"
+    own = '\n\nclass Notes:\n    """Mine.\n\n    Long."""\n\n' + program(53, functions=2) + "\n\n"
     (pair,) = compared({"a": program(1), "b": own + program(1)}).pairs
     lines = (own + program(1)).split("\n")
     copied = [n for n, line in enumerate(lines, 1) if line and n > own.count("\n")]

@@ -36,6 +36,7 @@ def course(written_once, tmp_path):
         (BETWEEN, ["Do Question 1, then Question 2", "Question 1", "So", "Question 2"], [2, 3]),
         (BETWEEN, ["Question 10", "Question 1.2", "Question  1", "Question 2"], [3]),
         (BETWEEN, ["Question 1", "Question 2", "Question 1", "Copy", "Question 2"], [1, 3, 4]),
+        (Question("", "Why", "## Results"), ["Why", "Results show it", "## Results"], [1, 2]),
         (BETWEEN, ["Question 1", "So"], []),
         (BETWEEN, ["So", "Question 2"], []),
         (Question("", "Question 1"), ["Intro", "Now Question 1", "So"], [2, 3]),
@@ -69,6 +70,13 @@ def test_markdown_keeps_its_words_and_formulas_and_nothing_that_acts():
     assert not page.select("script, style, form, input, section, [id], [class], [href], [onerror]")
     assert {image["src"][:11] for image in page.select("img")} == {"data:image/"}
     assert "\\frac{" in rendered("$\\frac{$")
+
+
+@pytest.mark.parametrize(
+    "typed", ["List<int> is slow", "a<b and c>d", "<your answer> yes", "<style> on", "<!-- so"]
+)
+def test_words_that_look_like_tags_are_not_lost(typed):
+    assert BeautifulSoup(rendered(typed), "html.parser").text.strip() == typed
 
 
 def test_a_comment_on_a_cell_follows_it_and_the_student_sees_it_there(course):
