@@ -16,7 +16,7 @@ from grader.model.errors import GraderError, InputError
 
 # The commands, by who uses them, in the order of `grader --help`.
 AUDIENCES = {
-    "For students": ("check",),
+    "For students": ("check", "submit"),
     "For staff who grade a class": (
         "grade",
         "explain",
@@ -26,6 +26,7 @@ AUDIENCES = {
         "report",
         "export",
     ),
+    "For staff who run a course": ("serve", "links", "release", "term", "backup", "restore"),
     "For those who write assignments": (
         "init",
         "new",
@@ -38,7 +39,7 @@ AUDIENCES = {
     "For setting up a machine": ("doctor",),
 }
 COMMANDS = [name for names in AUDIENCES.values() for name in names]
-_MODULES = {"report": "grade"}  # the others are each in a module of their own name
+_MODULES = {"report": "grade", "restore": "backup"}  # each other has a module of its own name
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

@@ -13,6 +13,8 @@ from grader.model.errors import InputError
 _PARTS = ("handouts", "reference", "submissions", "testcases")
 _TEMPLATES = {
     "README.md": "README.md",
+    "course.yaml": "course.yaml",
+    "roster.csv": "roster.csv",
     ".gitignore": "gitignore",
     ".github/workflows/verify.yml": "verify.yml",
 }
@@ -46,3 +48,4 @@ def init(folder: Path) -> None:
             say(f"Kept your own {path}.")
     say(f"{folder} holds the example assignments. In it, try:")
     say("  grader grade testcases/sudoku.yaml submissions/sudoku")
+    say("  grader serve course.yaml")

@@ -28,6 +28,7 @@ class _Path(click.Path):
 PATH = _Path()
 
 bank = click.argument("bank", type=PATH)
+course = click.argument("course", metavar="COURSE.yaml", type=PATH)
 isolation = click.option(
     "--isolation",
     type=click.Choice(["sandbox", "process"]),

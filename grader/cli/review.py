@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _announce(desk: Desk, markers: list[str]) -> None:
-    from grader.server.review.guards import LOOPBACK
+    from grader.course.term.addresses import LOOPBACK
 
     say(f"Open {desk.link(desk.owner)}")
     say(f"That link marks as {desk.owner}, so keep it to yourself. Ctrl-C stops the server.")

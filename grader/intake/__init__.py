@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.intake.load import Entry, single
+from grader.intake.load import Entry, single, zipped_work
 from grader.intake.main_file import ExpectedFiles
 from grader.model.submission import Origin
 
-__all__ = ["Entry", "ExpectedFiles", "Intake", "discover", "single"]
+__all__ = ["Entry", "ExpectedFiles", "Intake", "discover", "single", "zipped_work"]
 
 
 class Intake(Struct, frozen=True):

@@ -18,6 +18,7 @@ from grader.intake.neighbours import Mentions, is_in_a_project, mentioned
 from grader.intake.reader import Full, Reader
 from grader.intake.source_scan import imported, searchable
 from grader.intake.source_text import MAX_CODE_MB, read_text
+from grader.model.errors import InputError
 from grader.model.submission import Origin, Submission
 from grader.values.english import listed
 
@@ -323,6 +324,15 @@ def single(path: Path, wanted: ExpectedFiles) -> Submission:
     files = submission.files
     missing = _missing(files, node.name, list(files), replace(wanted, file=None))
     return replace(submission, attention=(*missing, *reader.attention()))
+
+
+def zipped_work(path: Path, wanted: ExpectedFiles) -> Submission:
+    """Load a zip as the folder that it holds, so that its own name appears in no message."""
+    try:
+        folder = file_tree.opened(file_tree.at(path), file_tree.MAX_STUDENT_MEMBERS)
+    except Unreadable as refusal:
+        raise InputError(f"{path} {refusal}.") from None
+    return replace(plain_entry(folder, wanted).load(), origin=Origin())
 
 
 def _around(path: str) -> list[Node]:

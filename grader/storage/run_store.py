@@ -21,6 +21,15 @@ class GradeCommand(msgspec.Struct, frozen=True):
     roster: str | None = None
 
 
+class Deadline(msgspec.Struct, frozen=True):
+    """What a course says of lateness. The adjustments file adds to it."""
+
+    timezone: str
+    late: dict[str, str]  # the keys of the adjustments file
+    extensions: dict[str, str] = {}  # by student: their own deadline, in ISO 8601
+    late_days: dict[str, int] = {}  # by student: the free days that they spend here
+
+
 class Run(msgspec.Struct, frozen=True):
     """What `run.json` holds."""
 
@@ -38,6 +47,9 @@ class Run(msgspec.Struct, frozen=True):
     bank: str = ""  # from this folder; empty where an earlier version wrote the record
     commands: tuple[GradeCommand, ...] = ()  # since the whole class was last given, the latest last
     rubric: tuple[Criterion, ...] = ()
+    # Only in a folder that `grader serve` keeps.
+    attempts: str = ""  # the way to the folder that holds each attempt's zip
+    deadline: Deadline | None = None
 
 
 def write_run(out: Path, run: Run) -> None:

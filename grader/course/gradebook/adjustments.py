@@ -12,7 +12,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from grader.course.gradebook import times
@@ -25,8 +25,8 @@ from grader.model.result import Adjustment, Result
 from grader.model.rubric import total
 from grader.model.submission import Origin
 from grader.storage.files import found_from
-from grader.storage.run_store import read_run
-from grader.storage.yamlio.reader import read_document
+from grader.storage.run_store import Deadline, read_run
+from grader.storage.yamlio.reader import SourceMap, read_document
 
 FORMAT = 1
 
@@ -91,6 +91,15 @@ class Adjustments(Struct, frozen=True, kw_only=True):
             mentions=tuple(each for each in self.mentions if names.folded(each[0]) not in found),
             members=tuple(found.values()),
         )
+
+    def granting(self, deadline: Deadline) -> Adjustments:
+        """The same adjustments, with the extensions and late days that a course has given."""
+        if self.policy is None:
+            return self
+        given = {who: datetime.fromisoformat(when) for who, when in deadline.extensions.items()}
+        extensions = self.policy.extensions | given
+        policy = replace(self.policy, extensions=extensions, late_days=deadline.late_days)
+        return replace(self, policy=policy)
 
     def _with_rows(self, student: str, origin: Origin) -> Origin:
         """Several rows for one submission say who is in that group, if nothing else does."""
@@ -250,10 +259,24 @@ class _File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rows: dict[str, str | list[str]] | None = None
 
 
-def load_adjustments(path: Path) -> Adjustments:
-    """Read an adjustments file. A mistake in it is an InputError with its line and column."""
-    file, places = read_document(path, _File, FORMAT)
-    return _Reader(file, places.at).adjustments()
+def load_adjustments(path: Path | None, deadline: Deadline | None = None) -> Adjustments:
+    """Read an adjustments file. A mistake in it is an InputError with its line and column.
+
+    A course's `deadline` supplies the late policy, unless the file has one.
+    """
+    file, places = _File(format=FORMAT), SourceMap("the course")
+    if path:
+        file, places = read_document(path, _File, FORMAT)
+    if deadline is None:
+        return _Reader(file, places.at).adjustments()
+    late = file.late or convert(deadline.late, _Late)
+    file = replace(file, timezone=file.timezone or deadline.timezone, late=late)
+    return _Reader(file, places.at).adjustments().granting(deadline)
+
+
+def check_deadline(deadline: Deadline, place: Callable[..., Place]) -> None:
+    """Raise InputError, at the `place` of its key, for a mistake in a course's late policy."""
+    _Reader(_File(format=FORMAT, late=convert(deadline.late, _Late)), place).adjustments()
 
 
 class _Reader:

@@ -38,6 +38,6 @@ def final_marks(
     `given` is the --adjustments option, and `sent` holds the students who handed something in.
     """
     path = adjustments_for(out, given)
-    adjustments = load_adjustments(path).with_members(origins) if path else Adjustments()
+    adjustments = load_adjustments(path, run.deadline).with_members(origins)
     adjustments.check(origins, sent)
     return FinalMarks(adjustments, path, MarkBook(out, run.rubric))

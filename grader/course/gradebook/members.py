@@ -20,7 +20,7 @@ class Member(Struct, frozen=True):
     origin: Origin
 
 
-def _usual_id(person: Origin) -> str:
+def usual_id(person: Origin) -> str:
     """The id that this person would have had for work of their own."""
     if person.platform in PLATFORMS and person.lms_id:
         return names.safe_id(PLATFORMS[person.platform].student_id(person))
@@ -28,7 +28,7 @@ def _usual_id(person: Origin) -> str:
 
 
 def _is_called(person: Origin, typed: str) -> bool:
-    keys = [_usual_id(person), person.lms_id, *person.logins]
+    keys = [usual_id(person), person.lms_id, *person.logins]
     keys += [login.partition("@")[0] for login in person.logins]
     if names.folded(typed) in map(names.folded, filter(None, keys)):
         return True
@@ -46,15 +46,13 @@ def member_called(typed: str, origins: Mapping[str, Origin]) -> Member | None:
     if not any(origins[student].members for student, _ in fitting):
         return None
     if len(fitting) > 1:
-        people = names.some([f"{_usual_id(person)} in {student}" for student, person in fitting])
+        people = names.some([f"{usual_id(person)} in {student}" for student, person in fitting])
         raise ValueError(
             f'"{typed}" could be any of {people}. Use an id that only one of them has.'
         )
     group, person = fitting[0]
-    student = _usual_id(person)
-    others = [
-        _usual_id(m) for origin in origins.values() for m in origin.members if m is not person
-    ]
+    student = usual_id(person)
+    others = [usual_id(m) for origin in origins.values() for m in origin.members if m is not person]
     if names.folded(student) in map(names.folded, (*origins, *others)):
         position = origins[group].members.index(person) + 1
         student = names.safe_id(f"{group}~{position}")

@@ -77,6 +77,8 @@ def grade_class(plan: Plan, options: RunOptions, progress: OnProgress) -> Summar
     out, folder = options.out, OutputDir(options.out)
     fresh = Run(FORMAT, plan.assignment, complete=True)
     before = read_run(out) or fresh
+    if before.attempts:
+        raise InputError(f"{out}: `grader serve` keeps this folder. Use another --out.")
     known = replace(fresh, extras=before.extras) if options.replace_class else before
     selection = students_in(options.paths, options.roster, folder, known, expected_files(plan))
     entries = selection.found.entries

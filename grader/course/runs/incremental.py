@@ -49,18 +49,16 @@ class RunSettings(NamedTuple):
     force: bool = False  # no saved result is reused
 
 
-def _few_names(result: Result, pending: Pending) -> list[str]:
+def few_names(result: Result, submission: Submission, wanted: ExpectedFiles) -> list[str]:
     """A note for staff if under half of the graded names were found: it may be the wrong file."""
     graded = [
-        f
-        for name, f in result.functions.items()
-        if name.partition(".")[0] in pending.wanted.functions
+        f for name, f in result.functions.items() if name.partition(".")[0] in wanted.functions
     ]
     found = sum(function.signature != "missing" for function in graded)
     is_explained = any(note.kind in ("file", "syntax") for note in result.notes)
     if result.status != "graded" or is_explained or 2 * found >= len(graded):
         return []
-    sent = names.some(list(pending.submission.files), 10)
+    sent = names.some(list(submission.files), 10)
     return [
         f"The code defines {found} of {count(len(graded), 'graded name')}. Is this the right "
         f"file? Sent: {sent}."
@@ -99,7 +97,7 @@ class CachedGrader:
     def save(self, pending: Pending, result: Result) -> SavedResult:
         """Adjust and save a new result, with the digests of all that it depends on."""
         inputs = pending.inputs | self._settings.support_files.read_so_far()
-        attention = (*result.attention, *_few_names(result, pending))
+        attention = (*result.attention, *few_names(result, pending.submission, pending.wanted))
         result = self._settings.adjust(replace(result, inputs=inputs, attention=attention))
         self._settings.folder.save(result, pending.earlier)
         return SavedResult(summarise(result), False)

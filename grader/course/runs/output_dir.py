@@ -36,7 +36,7 @@ class _Versioned(Struct):
     format: int
 
 
-def _take_lock(file: IO[bytes]) -> None:
+def take_lock(file: IO[bytes]) -> None:
     if sys.platform == "win32":
         import msvcrt
 
@@ -67,7 +67,7 @@ class OutputDir:
         with open(self.path / ".lock", "ab") as lock:
             for _ in range(_PATIENCE):
                 with suppress(BlockingIOError, PermissionError):
-                    _take_lock(lock)
+                    take_lock(lock)
                     break
                 time.sleep(0.1)
             else:

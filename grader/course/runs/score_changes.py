@@ -31,7 +31,7 @@ class Move(msgspec.Struct, frozen=True):
     why: str
 
 
-def _why(earlier: Result, result: Result) -> str:
+def why_moved(earlier: Result, result: Result) -> str:
     changed = {key for key, digest in result.inputs.items() if earlier.inputs.get(key) != digest}
     causes = [words for key, words in _CAUSES.items() if key in changed]
     causes += sorted(
@@ -66,7 +66,7 @@ def note_move(out: Path, earlier: Result | None, result: Result) -> None:
     path.parent.mkdir(exist_ok=True)
     untold = _read(path)
     before = untold.before if untold else earlier.final_score
-    move = Move(before, result.final_score, _why(earlier, result))
+    move = Move(before, result.final_score, why_moved(earlier, result))
     write_atomically(path, msgspec.json.encode(move))
 
 

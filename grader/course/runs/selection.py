@@ -132,7 +132,11 @@ def recorded(
 def submission_of(out: Path, student: str, wanted: intake.ExpectedFiles) -> Submission:
     """Read again the files from which a saved result was made. Raises InputError if they differ."""
     folder, run = OutputDir(out), finished_run(out)
-    digest = folder.read(student).inputs.get("submission")
+    saved = folder.read(student)
+    if run.attempts and saved.origin.entry:
+        work = intake.zipped_work(found_from(out, run.attempts) / saved.origin.entry, wanted)
+        return replace(work, student=student)
+    digest = saved.inputs.get("submission")
     for command in reversed(run.commands):
         paths = [found_from(out, path) for path in command.paths]
         roster = found_from(out, command.roster) if command.roster else None

@@ -89,14 +89,25 @@ class Cluster(Generic[Tag]):
                 raise
             raise GraderError(f"the scheduler at {self._address} was lost. {_CARRY_ON}") from None
 
+    @property
+    def threads(self) -> int:
+        return sum(self._threads.values())
+
     def give(self, tag: Tag, submission: Submission) -> None:
+        self._send(tag, submission).add_done_callback(self._landed.put)
+
+    def grade(self, tag: Tag, submission: Submission) -> Result:
+        """Wait for one result. Several threads may do so at once."""
+        return self._take(self._send(tag, submission))[1]
+
+    def _send(self, tag: Tag, submission: Submission) -> Any:
         with self._contact():
             submit = self._client.submit
             if self._packed is None:
                 self._packed = submit(node.hold, zlib.compress(to_json(self._plan), 1), pure=False)
             future = submit(node.grade, tuple(self._run), self._packed, submission, pure=False)
             self._flying[future] = tag, submission
-            future.add_done_callback(self._landed.put)
+            return future
 
     def finished(self, room: int | None = None) -> Iterator[tuple[Tag, Result]]:
         """Results that are ready, and more until at most `room` are in flight.
@@ -104,7 +115,7 @@ class Cluster(Generic[Tag]):
         By default that leaves room for one more, and the nodes enough to do.
         """
         while self._flying:
-            most = _AHEAD * sum(self._threads.values()) if room is None else room
+            most = _AHEAD * self.threads if room is None else room
             if len(self._flying) <= most and self._landed.empty():
                 return
             with suppress(queue.Empty):

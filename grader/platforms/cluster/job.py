@@ -56,7 +56,8 @@ def unfit(run: ClusterRun) -> str:
 
 def _fails_reference(judge: Judge) -> str:
     """A node that lacks a library would otherwise charge every student for it."""
-    assert judge.plan.staff is not None
+    if judge.plan.staff is None:  # a kit, whose marks are only advice
+        return ""
     result = judge.grade(judge.plan.staff.reference)
     if result.status == "graded" and not wording.first_to_fix(result):
         return ""

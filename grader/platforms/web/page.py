@@ -64,7 +64,7 @@ def _markdown(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
-def _handout(kit: KitFiles) -> Markup:
+def handout_html(kit: KitFiles) -> Markup:
     """Give the handout as HTML, or nothing for one that can only be downloaded, such as a PDF."""
     suffix = Path(kit.handout or "").suffix.lower()
     if kit.handout is None or suffix not in (*_MARKDOWN, *_PLAIN_TEXT):
@@ -88,7 +88,7 @@ def _render(plan: Plan, kit: KitFiles, parts: dict[str, bytes], doubts: list[Uns
         main_file=next(iter(kit.starters)),
         kit=kit,
         kit_name=plan.assignment + SUFFIX,
-        handout=_handout(kit),
+        handout=handout_html(kit),
         doubted=json.dumps([(found.function, found.part) for found in doubts]),
         parts={name: _packed(data) for name, data in parts.items() if data},
         files={name: _packed(data) for name, data in (kit.course | kit.starters).items()},

@@ -60,7 +60,13 @@ class Classroom:
     run: Run
     marks: FinalMarks
 
-    def __init__(self, out: Path, alias: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        out: Path,
+        alias: Callable[[str], str],
+        includes: Callable[[str], bool] = lambda student: True,
+    ) -> None:
+        """Only the students whom it `includes` have a row, as for a TA with one section."""
         self.out = out
         self.lock = threading.RLock()
         self.standings: dict[str, Standing] = {}  # by student, in order
@@ -69,6 +75,7 @@ class Classroom:
         self.unpublished: set[str] = set()  # students whose saved pages are out of date
         self.loads = 0  # how often the whole class has been read
         self._alias = alias
+        self._includes = includes
         self._adjustments_path: Path | None = None
         self._stamps: object = None
         self.refresh()
@@ -110,7 +117,8 @@ class Classroom:
                 sent.add(student)
         self.marks = final_marks(self.out, self.run, None, origins, sent)
         self.unpublished = set()
-        self.standings = {student: self._standing(student) for student in students}
+        shown = filter(self._includes, students)
+        self.standings = {student: self._standing(student) for student in shown}
         self.by_alias = {each.alias: each.student for each in self.standings.values()}
         self.mistakes = self._shared_mistakes()
         self.loads += 1

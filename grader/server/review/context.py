@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from flask import abort, current_app, g, request
+from flask import abort, g, request
 
 from grader.server.review.classroom import Classroom, Standing
 from grader.server.review.links import Links
@@ -13,7 +13,7 @@ from grader.server.review.view import ClassView, ViewChoice
 
 
 class Desk(NamedTuple):
-    """One running server."""
+    """The review pages of one class."""
 
     classroom: Classroom
     links: Links
@@ -21,13 +21,14 @@ class Desk(NamedTuple):
     owner: str  # the marker who started it, and who alone manages links
     address: str  # where markers reach it, such as http://127.0.0.1:8000
     hides_names: bool = False  # from everyone, whatever they choose
+    home: str = ""  # the page of the course that these are part of, if they are
 
     def link(self, marker: str) -> str:
         return f"{self.address}/?token={self.links.tokens[marker]}"
 
 
 def desk() -> Desk:
-    found: Desk = current_app.extensions["desk"]
+    found: Desk = g.desk
     return found
 
 

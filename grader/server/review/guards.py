@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from flask import Response, g, request
 
+from grader.course.term.addresses import LOOPBACK
 from grader.model.errors import InputError
 from grader.server.review.context import desk
 
 ASSETS = ("static", "shared_style")  # the package's own scripts and styles, which need no token
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
         "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -40,15 +40,22 @@ def _host_name(host: str) -> str | None:
         return None
 
 
-def refuse_strangers() -> Response | None:
-    """Runs before every request, and answers those that must go no further."""
-    address = desk().address
+def refuse_other_sites(address: str, *, allows_other_origins: bool = False) -> Response | None:
+    """Answer a request that is meant for another host, or that another site has made."""
     host = request.headers.get("Host", "")
     # Any port will do, as a tunnel may bring the server to another one.
     if _host_name(host) not in (*LOOPBACK, urlsplit(address).hostname):
         return _refusal("This server does not answer to that host name.")
-    if request.headers.get("Origin") not in (None, address, f"http://{host}"):
+    is_own = request.headers.get("Origin") in (None, address, f"http://{host}")
+    if not (is_own or allows_other_origins):
         return _refusal("This server takes no requests from other sites.")
+    return None
+
+
+def refuse_strangers() -> Response | None:
+    """Runs before every request, and answers those that must go no further."""
+    if refusal := refuse_other_sites(desk().address):
+        return refusal
     if request.endpoint in ASSETS:
         return None
     try:
@@ -61,7 +68,7 @@ def refuse_strangers() -> Response | None:
 
 
 def add_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    response.headers.update(HEADERS)
     if request.path.endswith(".js") and response.status_code == 200:
         response.mimetype = "text/javascript"  # Windows's registry may have another idea
     return response

@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from waitress import create_server
 
+from grader.course.term.addresses import origin_of
 from grader.model.errors import InputError
 from grader.server.review.app import create_app
 from grader.server.review.classroom import Classroom, read_class
@@ -37,7 +37,7 @@ class ServerOptions(NamedTuple):
     new_links: bool = False
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int, flags: str = "--host and --port") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
@@ -45,29 +45,23 @@ def _bind(host: str, port: int) -> socket.socket:
         code = getattr(error, "errno", None) or 0
         why = os.strerror(code) if code > 0 else "there is no such address"
         raise InputError(
-            f"The server cannot listen on {host}, port {port}: {why}. Check --host and --port."
+            f"The server cannot listen on {host}, port {port}: {why}. Check {flags}."
         ) from None
 
 
 def _listen(options: ServerOptions, last_port: int) -> socket.socket:
     if options.port is not None:
-        return _bind(options.host, options.port)
+        return bind(options.host, options.port)
     with suppress(InputError):
-        return _bind(options.host, last_port)
-    return _bind(options.host, 0)
+        return bind(options.host, last_port)
+    return bind(options.host, 0)
 
 
 def _public_address(url: str) -> str:
-    with suppress(ValueError):
-        parts = urlsplit(url.lower())
-        is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment or parts.username)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_bare:
-            # As a browser writes its origin: in ASCII, and without the scheme's own port.
-            name = parts.hostname
-            host = f"[{name}]" if ":" in name else name.encode("idna").decode()
-            is_usual = parts.port in (None, 443 if parts.scheme == "https" else 80)
-            return f"{parts.scheme}://{host}{'' if is_usual else f':{parts.port}'}"
-    raise InputError(f'--url: "{url}" is not an address such as https://marks.example.edu.')
+    try:
+        return origin_of(url)
+    except ValueError as problem:
+        raise InputError(f"--url: {problem}") from None
 
 
 def serve(options: ServerOptions, announce: Callable[[Desk], None]) -> bool:

@@ -1,0 +1,76 @@
+"""An assignment that `grader grade` graded from an LMS download, matched to the roster."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from grader.course.gradebook.adjustments import Adjustments, adjustments_for, load_adjustments
+from grader.course.gradebook.finished_run import FinishedRun
+from grader.course.gradebook.match_rows import origins_with_members, place
+from grader.course.gradebook.members import usual_id
+from grader.course.term.course_file import Assignment
+from grader.course.term.roster import Roster, Student
+from grader.model.errors import InputError
+from grader.storage.run_store import finished_run
+
+
+class Download:
+    """Raises InputError if the folder's marks could not be exported as they are."""
+
+    def __init__(self, assignment: Assignment, roster: Roster) -> None:
+        self.out = out = assignment.download_out
+        self.run = finished_run(out)
+        if self.run.assignment != assignment.name:
+            raise InputError(f'{out}: this holds the results of "{self.run.assignment}".')
+        finished = FinishedRun(out, None, roster.sheet)
+        finished.require_one_bank()
+        self.results = {result.student: result for result in finished.marks}  # without their bulk
+        self.owners: dict[str, str] = {}  # by student: whose result is theirs
+        self.members: dict[str, list[str]] = {}  # by owner
+        self.apart: dict[str, str] = {}  # by student: their id as a member who is adjusted alone
+        placing = place(roster.sheet, finished.marks, finished.adjustments)
+        groups = {member.student: member.group for member in finished.adjustments.members}
+        students = list(roster.students)
+        for name, rows in placing.rows.items():
+            for student in (students[row] for row in rows):
+                self.owners[student] = groups.get(name, name)
+                self.members.setdefault(self.owners[student], []).append(student)
+                if name in groups:
+                    self.apart[student] = name
+        self.unmatched = placing.unmatched
+        self.adjustments = self._adjustments(assignment, roster, finished)
+
+    def _adjustments(
+        self, assignment: Assignment, roster: Roster, finished: FinishedRun
+    ) -> Adjustments:
+        """The folder's own, under the course's late policy if they have none."""
+        if finished.adjustments.policy:
+            return finished.adjustments
+        origins = origins_with_members(roster.sheet, finished.marks)
+        path = adjustments_for(self.out, None)
+        adjustments = load_adjustments(path, assignment.deadline).with_members(origins)
+        if adjustments.policy is None:
+            return adjustments
+        # Without a time, only Canvas's marker can say that work is late.
+        return replace(adjustments, policy=replace(adjustments.policy, needs_times=False))
+
+    def has_work(self, student: str) -> bool:
+        result = self.results.get(self.owners.get(student, ""))
+        return result is not None and result.status != "no_submission"
+
+    @property
+    def is_untimed(self) -> bool:
+        """Whether the course's deadline cannot be applied, because the download has no times."""
+        policy = self.adjustments.policy
+        is_timed = any(result.origin.submitted for result in self.results.values())
+        return policy is not None and not (policy.needs_times or is_timed)
+
+
+def students_in(assignment: Assignment) -> list[Student]:
+    """Those whom a download names, for a course that has no roster."""
+    students = []
+    for result in FinishedRun(assignment.download_out, None).marks:
+        origin = result.origin
+        people = {usual_id(each): each for each in origin.members} or {result.student: origin}
+        students += [Student(id=i, name=p.name, logins=p.logins) for i, p in people.items()]
+    return students

@@ -1,0 +1,236 @@
+"""What goes on behind a course's pages: grading, watching for edits, and writing the folders."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader import intake
+from grader.course.marking.store import FILE as MARKS_FILE
+from grader.course.runs.incremental import few_names
+from grader.course.runs.output_dir import FolderBusy
+from grader.course.term import banks
+from grader.course.term.banks import ServedBank
+from grader.course.term.course_file import Assignment
+from grader.course.term.judges import Judges
+from grader.course.term.ledger import Ledger
+from grader.course.term.marks import AssignmentMarks
+from grader.course.term.publishing import PublishedFolder
+from grader.course.term.queue import GradingQueue, Task
+from grader.course.term.store import Attempt, Receipt
+from grader.course.term.term import Term, file_stamps
+from grader.course.term.uploads import Counter, Upload
+from grader.execution import process_pool
+from grader.judge.grading import Judge
+from grader.model.errors import GraderError, InputError
+from grader.model.result import Result
+from grader.model.submission import Submission
+from grader.storage import digests
+
+_PAUSE = 0.3  # seconds between looks at the files
+_RETRY = 3.0  # seconds before a task is tried again, after a fault of the machine
+_LONGEST_LAG = 30.0  # seconds for which the folders give way to students who wait
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, InputError | GraderError | OSError):
+        return str(error)
+    return f"internal error ({type(error).__name__}: {error})"
+
+
+def _watched(paths: tuple[Path, ...]) -> list[Path]:
+    inner = (file for path in paths if path.is_dir() for file in sorted(path.rglob("*")))
+    return [p for p in (*paths, *inner) if "__pycache__" not in p.parts and not p.is_dir()]
+
+
+class Service:
+    """Raises InputError if a bank cannot be served. Nothing is graded until `start`."""
+
+    def __init__(self, term: Term) -> None:
+        self.term = term
+        self.queue = GradingQueue()
+        self.banks: dict[str, ServedBank] = {}
+        self.folders: dict[str, PublishedFolder] = {}
+        # Each is called, from one thread, with an assignment whose final marks may have changed.
+        self.listeners: list[Callable[[AssignmentMarks], None]] = []
+        self._counter = Counter(term)
+        self._stopping = threading.Event()
+        self._judges: Judges | None = None
+        self._course_stamps: object = None
+        self._bank_stamps: dict[str, object] = {}
+        self._published: dict[str, object] = {}
+        self._told: set[str] = set()
+        self._publishing = threading.Lock()
+        for assignment in term.course.assignments.values():
+            self._load_bank(assignment)
+
+    def start(self, judges: Judges) -> None:
+        self._judges = judges
+        for _ in range(judges.width):
+            threading.Thread(target=self._grade_tasks, args=(judges,), daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._keep_publishing, daemon=True).start()
+
+    def stop(self) -> None:
+        """What is still in the queue is graded at the next start."""
+        self._stopping.set()
+        self.queue.close()
+        if self._judges:
+            self._judges.close()
+        self.publish()
+
+    def hand_in(self, upload: Upload) -> Receipt:
+        receipt = self._counter.take(upload, self.banks[upload.assignment.name])
+        self._enqueue(Attempt(receipt))
+        return receipt
+
+    def enqueue_unfinished(self, assignment: str) -> None:
+        """Queue all that has no result from the bank as it now is, and all that failed."""
+        for attempt in self.term.store.uploads(assignment):
+            self._enqueue(attempt)
+
+    def _enqueue(self, attempt: Attempt) -> None:
+        receipt = attempt.receipt
+        versions = self.banks[receipt.assignment].versions
+        if attempt.report_version is None:
+            self.queue.add(Task(receipt, "report", "reports"))
+        if receipt.is_check:
+            return
+        if attempt.mark_version is None:
+            self.queue.add(Task(receipt, "mark", "marks"))
+        elif attempt.mark_version != versions["mark"] or attempt.is_error:
+            self.queue.add(Task(receipt, "mark", "regrades"))
+        if attempt.report_version and (
+            attempt.report_version != versions["report"] or attempt.is_error
+        ):
+            self.queue.add(Task(receipt, "report", "regrades"))
+
+    @contextmanager
+    def _reporting(self, subject: str) -> Iterator[None]:
+        """Show a fault to staff until the same work next succeeds. The server must outlive it."""
+        try:
+            yield
+            self.term.problems.pop(subject, None)
+        except FolderBusy:
+            pass
+        except Exception as error:
+            self.term.problems[subject] = _describe(error)
+
+    def _grade_tasks(self, judges: Judges) -> None:
+        process_pool.use_batch_scheduling()
+        while task := self.queue.take():
+            if not self.carry_out(task, judges):
+                self._stopping.wait(_RETRY)
+
+    def carry_out(self, task: Task, judges: Judges) -> bool:
+        """Do a task from the queue. If that cannot be done now, put it back and give False."""
+        is_finished = False
+        with self._reporting("grading"):
+            is_finished = self._grade(task, judges)
+        if not is_finished:
+            self.queue.add(task)
+        self.queue.done(task)
+        return is_finished
+
+    def _grade(self, task: Task, judges: Judges) -> bool:
+        """Grade and save, and say whether the result is that of the bank as it still is."""
+        receipt, bank = task.receipt, self.banks[task.receipt.assignment]
+        result = self._result(task, bank, judges)
+        if self._stopping.is_set():  # which has ended the judge, so the result means nothing
+            return False
+        self.term.store.save_result(receipt, task.stage, bank.versions[task.stage], result)
+        return self.banks[receipt.assignment].versions == bank.versions
+
+    def _result(self, task: Task, bank: ServedBank, judges: Judges) -> Result:
+        receipt, plan = task.receipt, bank.plans[task.stage]
+        try:
+            work = intake.zipped_work(self.term.zip_of(receipt.assignment, receipt.id), bank.wanted)
+        except InputError as error:
+            return Judge(plan).failed(Submission(student=receipt.owner), str(error))
+        work = replace(work, student=receipt.owner)
+        result = judges.grade(plan, bank.versions[task.stage], work)
+        inputs = {"submission": digests.of_submission(work), **bank.edition.inputs}
+        attention = (*result.attention, *few_names(result, work, bank.wanted))
+        return replace(result, inputs=inputs, attention=attention)
+
+    def _watch(self) -> None:
+        while not self._stopping.wait(_PAUSE):
+            with self._reporting("watching"):
+                self.take_in_edits()
+            problems = set(self.term.problems.copy().values())
+            for problem in sorted(problems - self._told):
+                print(problem, file=sys.stderr, flush=True)
+            self._told = problems
+
+    def take_in_edits(self) -> None:
+        term = self.term
+        stamps = file_stamps([term.course.path, term.course.roster])
+        if stamps != self._course_stamps or "course" in term.problems:
+            self._course_stamps = stamps
+            term.reload()
+        for name, assignment in term.course.assignments.items():
+            if self._stamps_of(assignment) != self._bank_stamps.get(name):
+                with self._reporting(f"bank of {name}"):
+                    self._load_bank(assignment)
+
+    def _stamps_of(self, assignment: Assignment) -> object:
+        known = self.banks.get(assignment.name)
+        files = [assignment.bank, *_watched(known.sources if known else ())]
+        if f"bank of {assignment.name}" in self.term.problems:
+            # The mistake may be in a file that the last good version did not use.
+            files += sorted(assignment.bank.parent.glob("*.py"))
+            return file_stamps(files), time.monotonic() // 60
+        return file_stamps(files)
+
+    def _load_bank(self, assignment: Assignment) -> None:
+        name = assignment.name
+        self._bank_stamps[name] = self._stamps_of(assignment)
+        bank = banks.prepare(assignment.bank)
+        self.term.store.set_edition(name, bank.edition)
+        self.banks[name] = bank
+        self.term.problems.pop(f"bank of {name}", None)
+        files = [path for path in _watched(bank.sources) if path.exists()]
+        was_edited = any(
+            bank.made_at <= path.stat().st_mtime_ns <= time.time_ns() for path in files
+        )
+        self._bank_stamps[name] = None if was_edited else self._stamps_of(assignment)
+        self.enqueue_unfinished(name)
+
+    def _keep_publishing(self) -> None:
+        last, rest = time.monotonic(), _PAUSE
+        while not self._stopping.wait(rest):
+            lengths, started = self.queue.lengths(), time.monotonic()
+            rest = _PAUSE
+            if not (lengths["reports"] or lengths["marks"]) or started > last + _LONGEST_LAG:
+                self.publish()
+                last = time.monotonic()
+                rest = max(_PAUSE, 3 * (last - started))
+
+    def publish(self) -> None:
+        """Bring every output folder up to date, and tell the listeners."""
+        with self._publishing, self._reporting("publishing"):
+            ledger, revisions = Ledger(self.term), self.term.store.revisions()
+            # Late days make a mark depend on every assignment that is due before it.
+            earlier: list[object] = [ledger.course, ledger.roster]
+            for assignment in ledger.course.by_deadline:
+                name, outs = assignment.name, (assignment.out, assignment.download_out)
+                earlier += revisions.get(name), ledger.adjustments(assignment)
+                earlier.append(ledger.download(assignment))
+                state = [*earlier, file_stamps(out / MARKS_FILE for out in outs)]
+                if state != self._published.get(name):
+                    with self._reporting(f"folder of {name}"):
+                        self._publish(AssignmentMarks(Ledger(self.term), assignment))
+                        self._published[name] = state
+
+    def _publish(self, marks: AssignmentMarks) -> None:
+        name = marks.assignment.name
+        if marks.edition and self.term.store.owners(name):
+            self.folders.setdefault(name, PublishedFolder()).publish(marks)
+        for listener in self.listeners:
+            listener(marks)
