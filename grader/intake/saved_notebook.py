@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from grader.intake.source_text import MAX_NOTEBOOK_MB, decode_source
@@ -54,10 +56,22 @@ def _output(saved: dict[str, Any]) -> Output:
     if markdown := cells.joined(forms.get("text/markdown", forms.get("text/latex"))):
         return Output("markdown", markdown)
     if "ename" in saved:
-        return _printed(f"{cells.joined(saved['ename'])}: {cells.joined(saved.get('evalue'))}")
+        return Output(
+            "text", f"{cells.joined(saved['ename'])}: {cells.joined(saved.get('evalue'))}"
+        )
     if "text" in saved or "text/plain" in forms:
-        return _printed(cells.joined(saved.get("text", forms.get("text/plain"))))
+        return Output("text", cells.joined(saved.get("text", forms.get("text/plain"))))
     return Output("text", "[This output can be seen only in Jupyter.]")
+
+
+def _outputs(saved: object) -> Iterator[Output]:
+    """Texts that follow each other are one, as a progress bar may save thousands."""
+    every = (_output(_mapping(one)) for one in saved) if isinstance(saved, list) else ()
+    for is_text, run in groupby(every, lambda output: output.kind == "text"):
+        if is_text:
+            yield _printed("\n".join(output.content for output in run))
+        else:
+            yield from run
 
 
 def _markdown(text: str, attachments: dict[str, Any]) -> tuple[str, dict[str, str]]:
@@ -82,7 +96,6 @@ def _cell(number: int, saved: dict[str, Any]) -> Cell:
     pictures: dict[str, str] = {}
     if kind == "markdown":
         text, pictures = _markdown(text, _mapping(saved.get("attachments")))
-    outputs = saved.get("outputs")
     return Cell(
         number=number,
         kind=kind if kind in ("code", "markdown") else "raw",
@@ -90,7 +103,7 @@ def _cell(number: int, saved: dict[str, Any]) -> Cell:
         id=cells.joined(saved.get("id", metadata.get("id"))),
         grade_id=cells.joined(nbgrader.get("grade_id")),
         is_task=nbgrader.get("task") is True,
-        outputs=tuple(map(_output, map(_mapping, outputs))) if isinstance(outputs, list) else (),
+        outputs=tuple(_outputs(saved.get("outputs"))),
         pictures=pictures,
     )
 

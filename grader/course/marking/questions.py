@@ -7,7 +7,8 @@ marker can pass over a cell but cannot mark one that is hidden.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 
 from grader.model.notebook import Cell
 from grader.model.rubric import Question
@@ -33,23 +34,32 @@ def _starts(question: Question, cells: Sequence[Cell]) -> list[int]:
     return starting or holding
 
 
-def _end_by_text(start: int, next_text: str, cells: Sequence[Cell]) -> int | None:
-    if not next_text:
-        return len(cells)
-    starting, holding = _holding(next_text, cells[start + 1 :])
-    # An answer may mention the next question, so a mere mention counts only as a last resort.
-    ends = starting[:1] or holding[-1:]
-    return start + 1 + ends[0] if ends else None
+def _spans_by_text(question: Question, cells: Sequence[Cell]) -> Iterator[range]:
+    starting, holding = _holding(question.next_text, cells) if question.next_text else ([], [])
+    for start in _starts(question, cells):
+        later = bisect_right(starting, start)
+        if not question.next_text:
+            yield range(start, len(cells))
+            return
+        if later < len(starting):
+            yield range(start, starting[later])
+        elif holding and holding[-1] > start:  # an answer may mention it too, so the last counts
+            yield range(start, holding[-1])
+            return
 
 
-def _end_by_id(start: int, other_starts: set[int], cells: Sequence[Cell]) -> int:
+def _end_by_id(start: int, all_starts: set[int], cells: Sequence[Cell]) -> int:
     """An answer may run on into cells that the student has added after it."""
-    for place in range(start + 1, len(cells)):
-        cell = cells[place]
-        is_heading = cell.kind == "markdown" and cell.text.lstrip().startswith("#")
-        if cell.grade_id or place in other_starts or (is_heading and not cells[start].is_task):
-            return place
-    return len(cells)
+    later = range(start + 1, len(cells))
+    end = next((n for n in later if cells[n].grade_id or n in all_starts), len(cells))
+    prose = (n for n in range(start + 1, end) if cells[n].kind == "markdown")
+    headings = [n for n in prose if cells[n].text.lstrip().startswith("#")]
+    if not headings or cells[start].is_task:
+        return end
+    if not cells[start].grade_id:
+        return headings[0]
+    # Only the heading that leads to nbgrader's next cell is likely to be the course's own.
+    return headings[-1] if end < len(cells) else end
 
 
 def cells_of(question: Question, every: Iterable[Question], cells: Sequence[Cell]) -> list[Cell]:
@@ -57,15 +67,9 @@ def cells_of(question: Question, every: Iterable[Question], cells: Sequence[Cell
 
     `every` holds all the questions of the rubric.
     """
-    all_starts = {place for other in every for place in _starts(other, cells)}
-    places: set[int] = set()
-    for start in _starts(question, cells):
-        if start in places:
-            continue
-        if question.cell_id:
-            places.update(range(start, _end_by_id(start, all_starts, cells)))
-        elif end := _end_by_text(start, question.next_text, cells):
-            places.update(range(start, end))
-        else:
-            break
-    return [cells[place] for place in sorted(places)]
+    if question.cell_id:
+        all_starts = {place for other in (question, *every) for place in _starts(other, cells)}
+        spans = [range(n, _end_by_id(n, all_starts, cells)) for n in _starts(question, cells)]
+    else:
+        spans = list(_spans_by_text(question, cells))
+    return [cells[place] for place in sorted(set().union(*spans))]

@@ -15,9 +15,9 @@ from grader.course.similarity.normal_form import normal_lines
 RUN = 25  # characters in a run, once each name is one letter: about two lines
 MAX_CHARACTERS = 200_000  # of one file; the rest of a larger one is not compared
 
-# What copydetect writes for the text of a string or docstring, and for a function's start.
+# What copydetect writes for the text of a string or docstring, and for a definition's start.
 _STRING = "S"
-_FUNCTION = "defF"
+_DEFINITION = "defF|classO"
 
 Array = Any  # a numpy array
 
@@ -46,10 +46,10 @@ def _file_runs(source: str) -> _FileRuns:
     normal = list(normal_lines(source[:MAX_CHARACTERS]))
     code, lines = _filtered("".join(f"{line.text}\n" for line in normal))
     hashes = hashed_kgrams(code, RUN).astype(numpy.int64)
-    # No run reaches from one function into the next, so their order makes no difference.
+    # No run reaches from one definition into the next, so their order makes no difference.
     is_kept: Array = numpy.ones(len(hashes), dtype=bool)
-    for function in re.finditer(_FUNCTION, code):
-        is_kept[max(0, function.start() - RUN + 1) : function.start()] = False
+    for definition in re.finditer(_DEFINITION, code):
+        is_kept[max(0, definition.start() - RUN + 1) : definition.start()] = False
     return _FileRuns(
         hashes[is_kept], numpy.flatnonzero(is_kept), lines, [line.origin for line in normal]
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.source.recovery.parse import BrokenCode, parse
-from grader.source.trees import REFUSALS, first_line, parse_quietly
+from grader.source.trees import DEFINITIONS, REFUSALS, first_line, parse_quietly
 
 
 class NormalLine(NamedTuple):
@@ -44,9 +44,12 @@ def _as_written(first: int, last: int, rows: list[str]) -> list[NormalLine]:
 
 
 def normal_lines(source: str) -> Iterator[NormalLine]:
-    """A statement that Python refuses stays as it was written, and does not spoil the rest."""
+    """Definitions come last, so it makes no difference where they stood among other statements.
+
+    A statement that Python refuses stays as it was written, and does not spoil the rest.
+    """
     rows = source.split("\n")
-    for piece in parse(source, "<similar>"):
+    for piece in sorted(parse(source, "<similar>"), key=lambda one: isinstance(one, DEFINITIONS)):
         if isinstance(piece, BrokenCode):
             yield from _as_written(piece.first, piece.last, rows)
             continue

@@ -267,3 +267,11 @@ def test_a_damaged_file_of_links_lets_nobody_in(visitor, course):
     write(course, {"out/review-links.json": "{"})
     answer = visitor.client.get("/", query_string={"token": token})
     assert (answer.status_code, answer.mimetype) == (403, "text/plain")
+
+
+def test_a_comment_on_work_that_the_server_no_longer_knows_is_kept_without_a_line(visitor, course):
+    assert (
+        visitor.save("bob", "line-comment", code="gone", file=0, line=2, text="Kept").status_code
+        == 200
+    )
+    assert [(each.line, each.text) for each in marking(course, "bob").comments] == [(0, "Kept")]

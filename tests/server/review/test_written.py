@@ -40,10 +40,11 @@ def course(written_once, tmp_path):
         (BETWEEN, ["Question 1", "So"], []),
         (BETWEEN, ["So", "Question 2"], []),
         (Question("", "Question 1"), ["Intro", "Now Question 1", "So"], [2, 3]),
-        (Question("why"), ["Prompt", answer("So"), "Added", "## Part 2"], [2, 3]),
+        (Question("why"), ["Prompt", answer("So"), "# Added", "## Part 2", NEXT], [2, 3]),
+        (Question("why"), [answer("So"), "# Added"], [1, 2]),
         (Question("why"), [TASK, "## My answer", NEXT], [1, 2]),
         (Question("why"), [answer("Old"), NEXT, answer("Copy")], [1, 3]),
-        (Question("abc"), ["Prompt", prose("So", id="abc"), NEXT], [2]),
+        (Question("abc"), ["Prompt", prose("So", id="abc"), "# Next"], [2]),
         (Question("why"), ["So"], []),
     ],
 )
@@ -57,8 +58,16 @@ def test_a_notebook_of_odd_shapes_is_read_without_losing_its_text():
     odd += [{"cell_type": "code", "outputs": [None, {"data": 1}, {"text": ["\x1b[31mred"]}]}]
     found = saved_cells(b"\xef\xbb\xbf" + notebook(odd).encode())
     assert [cell.text for cell in found] == ["", "", "a\nb?", ""]
-    assert found[3].outputs[2].content == "red"
+    assert found[3].outputs[-1].content.endswith("red")
     assert saved_cells(b"total = 7") == ()
+
+
+def test_a_progress_bars_many_outputs_are_one_that_keeps_both_ends():
+    outputs = [{"output_type": "stream", "text": f"step {n}\n"} for n in range(9000)]
+    (cell,) = saved_cells(notebook([{"cell_type": "code", "outputs": outputs}]).encode())
+    (printed,) = cell.outputs
+    assert printed.content.startswith("step 0\nstep 1\n") and printed.content.endswith("8999")
+    assert "characters are not shown" in printed.content
 
 
 def test_markdown_keeps_its_words_and_formulas_and_nothing_that_acts():
