@@ -13,8 +13,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from grader import Submission, load_bank
-from grader.course.fixes.edits import edited_text, lines_in
-from grader.course.fixes.preparation import is_right, wrong_functions
+from grader.course.fixes.edits import edited_text, edits_between, lines_in
+from grader.course.fixes.finder import FixFinder
+from grader.course.fixes.preparation import is_right, prepare, right_file, wrong_functions
 from grader.judge.grading import Judge
 from grader.model.result import from_json
 from grader.source.mutation.slips import slips_in
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parent.parent
 EXERCISES = sorted((ROOT / "benchmarks" / "first_year").glob("*.txt"))
 _SET_CHILD_SUBREAPER = 36  # for prctl
 MUTANTS = 10  # for each exercise
+SLIPS = 25  # the same, for the measure of places
 
 
 def _completed(code, model):
@@ -38,10 +40,14 @@ def _mutant(code, rng):
     return rng.choice(slips)[1] if slips else code
 
 
+def _parts(path):
+    _, *pieces = re.split(r"(?m)^=== (\w+)\n", path.read_text(encoding="utf-8"))
+    return list(zip(pieces[::2], pieces[1::2], strict=True))
+
+
 def write_exercise(path, folder):
     """Write an exercise's bank and class into a folder, and give the paths of both."""
-    _, *pieces = re.split(r"(?m)^=== (\w+)\n", path.read_text(encoding="utf-8"))
-    parts = list(zip(pieces[::2], pieces[1::2], strict=True))
+    parts = _parts(path)
     named, work = dict(parts), folder / "class"
     work.mkdir(parents=True)
     head = "format: 1\nreference: solution.py\nsupport: cases.py\n"
@@ -105,6 +111,51 @@ def _show(result, names):
                 print("   ", "+" if line.change == "added" else "-", line.text)
 
 
+def _slip_lines(code, slipped):
+    """Give the first and last lines of `slipped` that differ from `code`."""
+    (edit, *_) = edits = edits_between(code.split("\n"), slipped.split("\n"))
+    return edit.line, edit.line + max(len(edits[-1].insert), 1) - 1
+
+
+def _names_the_slip(edits, first, last):
+    """Whether a fix changes a line of the slip, or puts a new line right beside it."""
+    return any(edit.line <= last + (not edit.remove) and first < edit.line + edit.remove + (not edit.remove) for edit in edits)
+
+
+def _handed_in(code):
+    return Submission(student="slip", files={"slip.py": code.encode()}, main="slip.py")
+
+
+def places(path, bank, seed="", show=False):
+    """Make one slip in a right solution, and yield whether the place shown is its line, or None.
+
+    The search is not given the solution that the slip was made in.
+    """
+    right = [code for kind, code in _parts(path) if kind == "right"]
+    right = [_completed(code, right[0]) for code in right]
+    own, plan = right[1::2], load_bank(bank)
+    slips = [(code, slipped) for code in own for _, slipped in slips_in(code)]
+    with closing(Judge(plan)) as judge:
+        classmates = [right_file(judge.grade(_handed_in(code))) for code in right[::2]]
+        preparation = prepare(judge.cache, plan.functions, classmates)
+        with closing(FixFinder(preparation, judge.isolation)) as finder:
+            rng = random.Random(path.stem + seed)
+            for code, slipped in rng.sample(slips, min(SLIPS, len(slips))):
+                result = judge.grade(_handed_in(slipped), detail="marks")
+                if not (names := wrong_functions(plan, result)):
+                    continue
+                result = finder.with_fixes(_handed_in(slipped), result)
+                fixes = [fix for name in names if (fix := result.functions[name].fix)]
+                lines = _slip_lines(code, slipped)
+                is_own = all(_names_the_slip(fix.edits, *lines) for fix in fixes)
+                if show and not (fixes and is_own):
+                    print(f"{path.stem}: a slip on line {lines[0]}, in place of")
+                    print("   ", code.split("\n")[lines[0] - 1])
+                    print("   ", slipped.split("\n")[lines[0] - 1])
+                    _show(result, names)
+                yield is_own if fixes else None
+
+
 def measure(folder, exercises=EXERCISES, show=False):
     """Yield the rows of the benchmark's table, each as the work and its figure."""
     classes = [write_exercise(path, folder / path.stem) for path in exercises]
@@ -142,6 +193,16 @@ def measure(folder, exercises=EXERCISES, show=False):
         f"{tallies['stub'].fixed} of {tallies['stub'].wrong}",
     )
     yield "Fixes for the wrong Sudoku samples, stubs and empty files among them", tallies["sudoku"]
+    shown = [
+        is_own
+        for path, (bank, _) in zip(exercises, classes, strict=False)
+        for is_own in places(path, bank, show=show)
+    ]
+    own, given = shown.count(True), len(shown) - shown.count(None)
+    yield (
+        "Single seeded slips for which the place shown is the slip's own line",
+        f"{own} of {given} ({own / max(given, 1):.0%}); {shown.count(None)} more get no fix",
+    )
     yield "Fixes that fail their own regrade", f"{failed} of {fixes}"
     first_year = seconds["class"] / sum(tallies[kind].wrong for kind in ("wrong", "mutant"))
     sudoku = seconds["sudoku"] / max(tallies["sudoku"].wrong, 1)
