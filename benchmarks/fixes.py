@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from grader import Submission, load_bank
-from grader.course.fixes.edits import edited_text, edits_between, lines_in
+from grader.course.fixes.edits import edited_text, edits_between, size_of
 from grader.course.fixes.finder import FixFinder
 from grader.course.fixes.preparation import is_right, prepare, right_file, wrong_functions
 from grader.judge.grading import Judge
@@ -119,7 +119,12 @@ def _slip_lines(code, slipped):
 
 def _names_the_slip(edits, first, last):
     """Whether a fix changes a line of the slip, or puts a new line right beside it."""
-    return any(edit.line <= last + (not edit.remove) and first < edit.line + edit.remove + (not edit.remove) for edit in edits)
+    return any(
+        edit.line <= last and first < edit.line + edit.remove
+        if edit.remove
+        else first <= edit.line <= last + 1
+        for edit in edits
+    )
 
 
 def _handed_in(code):
@@ -178,7 +183,7 @@ def measure(folder, exercises=EXERCISES, show=False):
                 tally.wrong += 1
                 if all(result.functions[name].fix_hint for name in names):
                     tally.fixed += 1
-                    tally.small += lines_in({e for fix in found.values() for e in fix.edits}) <= 3
+                    tally.small += size_of({e for fix in found.values() for e in fix.edits}) <= 3
                 for name, fix in found.items():
                     source = work / f"{result.student}.py"
                     source = source if source.exists() else work / result.student / fix.file

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from grader.intake.source_text import SourceText
 from grader.model.result import FixEdit
@@ -17,6 +17,11 @@ _CELL_SOURCE = re.compile(r'"(?:source|input)"\s*:\s*(?=[\["])')
 def lines_in(edits: Iterable[FixEdit]) -> int:
     """Count the lines that edits change. One that is put in place of another counts once."""
     return sum(max(edit.remove, len(edit.insert)) for edit in edits)
+
+
+def size_of(edits: Collection[FixEdit]) -> int:
+    """Count a fix's lines as `lines_in` does, but as one if all that it does is remove some."""
+    return lines_in(edits) if any(edit.insert for edit in edits) else min(len(edits), 1)
 
 
 def edits_between(old: Sequence[str], new: Sequence[str], skipped: int = 0) -> list[FixEdit]:

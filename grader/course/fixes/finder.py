@@ -162,7 +162,7 @@ class _FileSearch:
 
     def _adopt(self, function: Function, new: Sequence[FixEdit]) -> bool:
         """Make these edits to the current file a function's fix, if the judge passes them."""
-        if not 0 < line_edits.lines_in(new) <= MAX_LINES:
+        if not 0 < line_edits.size_of(new) <= MAX_LINES:
             return False
         own = line_edits.in_order(line_edits.before_edits(edit, self._edits) for edit in new)
         together = line_edits.in_order((*self._edits, *own))

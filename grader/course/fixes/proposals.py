@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain, islice, pairwise, zip_longest
@@ -13,10 +14,11 @@ from grader.course.fixes.nearest import SolutionComparison, nearest, with_like_e
 from grader.course.fixes.row_repairs import Vocabulary
 from grader.course.fixes.rows import Draft, tokens_of
 from grader.course.fixes.snippets import Snippet, SnippetPlacer, commonest
-from grader.course.fixes.solutions import RightCode, Solution, as_solution
+from grader.course.fixes.solutions import RightCode, Solution, as_solution, skeleton
 
 _NEAREST = 40  # right solutions that the student's own code is compared with
 _NEAREST_AGAIN = 10  # the same, for a draft that has been changed already
+_IDIOMS = ("_ = 0", "_ = []", "_ = ''", "_ += 1", "_ = _ + 1")  # usual in any solution
 
 
 class SolutionIndex:
@@ -26,12 +28,22 @@ class SolutionIndex:
         self._code = code
         self.constants = code.constants
         self._snippets: dict[tuple[str, int], dict[Snippet, float]] = {}
+        self._row_counts: dict[tuple[str, int], Counter[tuple[str, ...]]] = {}
 
     def solutions(self, function: FunctionRows) -> dict[Solution, int]:
         known = self._code.solutions
         # A student's own helper may do what others do in a helper, or in the function itself.
         named = known.get(function.name) or known.get("", {}) | known.get(self._code.name, {})
         return {one: n for one, n in named.items() if one.arity == len(function.parameters)}
+
+    def row_counts(self, function: FunctionRows) -> Counter[tuple[str, ...]]:
+        """Count the solutions that have each row, by its skeleton."""
+        key = function.name, len(function.parameters)
+        if key not in self._row_counts:
+            self._row_counts[key] = counts = Counter(map(tokens_of, _IDIOMS))
+            for solution in self.solutions(function):
+                counts.update({skeleton(text) for _, text in solution.rows})
+        return self._row_counts[key]
 
     def snippets(self, function: FunctionRows) -> dict[Snippet, float]:
         key = function.name, len(function.parameters)
@@ -100,10 +112,34 @@ class Proposals:
             sources.append(iter(placer.drafts(self._index.snippets(function), length)))
         yield from islice(_in_turn(sources), how_many)
 
+    def _usualness(self, function: FunctionRows) -> dict[int, int]:
+        """For each row, count the right solutions that have it, whatever their variables."""
+        counts, own = self._index.row_counts(function), as_solution(self._draft, function)
+        rows = zip(function.body, own.rows, strict=True)
+        return {index: counts[skeleton(text)] for index, (_, text) in rows}
+
+    def usualness(self) -> int:
+        """Say how much the draft's rows are like those that right solutions have."""
+        return sum(sum(self._usualness(function).values()) for function in self._functions)
+
+    def plain_repairs(self) -> Iterator[Draft]:
+        """Remove a block, or give a variable its first value.
+
+        Where one of these is enough, any other change would only make up for it.
+        """
+        for function in self._functions:
+            yield from repairs.block_removals(self._draft, function)
+            yield from repairs.missing_first_values(self._draft, function, self._known)
+
+    def swaps(self) -> Iterator[Draft]:
+        for function in self._functions:
+            yield from repairs.swaps_between_rows(self._draft, function)
+
     def row_repairs(self, *, rare: bool = False) -> Iterator[Draft]:
         for function in self._functions:
             vocabulary = self._vocabulary(function.variables)
-            yield from repairs.row_repairs(self._draft, function.body, vocabulary, rare=rare)
+            oddest_first = sorted(function.body, key=self._usualness(function).__getitem__)
+            yield from repairs.row_repairs(self._draft, oddest_first, vocabulary, rare=rare)
             if not rare:
                 yield from repairs.repeated_repairs(self._draft, function, vocabulary)
 

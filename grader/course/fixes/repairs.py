@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
-from grader.course.fixes.definitions import OTHER, PARAMETER, FunctionRows
+from grader.course.fixes.definitions import INNER, OTHER, PARAMETER, FunctionRows
 from grader.course.fixes.row_repairs import Vocabulary, mended
 from grader.course.fixes.rows import (
     CLAUSES,
@@ -15,6 +16,7 @@ from grader.course.fixes.rows import (
     Draft,
     block_end,
     enclosing,
+    ends_of,
     is_header,
     keyword_of,
     names_in,
@@ -27,13 +29,14 @@ from grader.course.fixes.rows import (
 from grader.course.fixes.size import MAX_LINES
 
 _RESULTS = ("True", "False", "0", "-1", "[]", "''")
+_FIRST_VALUES = ("0", "1", "[]", "''")
 _SHORTEST_TWIN = 5  # tokens
 _MODULES = ("math", "string", "random", "copy", "itertools", "functools", "collections", "re")
 _FROM_MATH = ("sqrt", "floor", "ceil", "pi", "gcd", "factorial", "log", "inf")
 
 
 def row_repairs(
-    draft: Draft, indexes: range, vocabulary: Vocabulary, *, rare: bool
+    draft: Draft, indexes: Iterable[int], vocabulary: Vocabulary, *, rare: bool
 ) -> Iterator[Draft]:
     """Give the draft with one slip undone in one of these rows."""
     for index in indexes:
@@ -41,6 +44,49 @@ def row_repairs(
         texts = uncommon if rare else common
         for text in texts:
             yield spliced(draft, index, index + 1, [draft[index].with_text(text)])
+
+
+def block_removals(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
+    """Give the draft without one of its blocks, such as a rule that the task does not have."""
+    headers = [index for index in function.body if is_header(draft[index].text)]
+    spans = [(index, end) for index in headers for end in ends_of(draft, index)]
+    for start, end in sorted(spans, key=lambda span: span[1] - span[0]):
+        yield spliced(draft, start, end)
+
+
+def swaps_between_rows(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
+    """Give the draft with a word swapped between two neighbouring rows that are nearly alike."""
+    for first, second in pairwise(function.body):
+        ours, theirs = token_matches(draft[first].text), token_matches(draft[second].text)
+        if len(ours) != len(theirs) or draft[first].depth != draft[second].depth:
+            continue
+        unlike = [pair for pair in zip(ours, theirs, strict=True) if pair[0][0] != pair[1][0]]
+        if 2 * len(unlike) < len(ours):
+            for one, other in reversed(unlike):
+                rows = [_put(draft[first], one, other[0]), _put(draft[second], other, one[0])]
+                yield spliced(draft, first, second + 1, rows)
+
+
+def _put(row: CodeRow, token: re.Match[str], word: str) -> CodeRow:
+    return row.with_text(row.text[: token.start()] + word + row.text[token.end() :])
+
+
+def missing_first_values(
+    draft: Draft, function: FunctionRows, known: frozenset[str]
+) -> Iterator[Draft]:
+    """Give the draft with a first value for a variable that it reads before it has one."""
+    top, bound = draft[function.start].depth + 1, set(function.parameters)
+    statement = function.start + 1  # the outermost that holds the row
+    for index in function.body:
+        if draft[index].depth == top and keyword_of(draft[index].text) not in CLAUSES:
+            statement = index
+        names = names_in(draft[index].text)
+        unbound = names.read - bound - (known - function.roles.keys())
+        for name in sorted(name for name in unbound if function.roles.get(name) != INNER):
+            copies = [f"list({parameter})" for parameter in function.parameters]
+            for value in (*_FIRST_VALUES, *copies):
+                yield spliced(draft, statement, statement, [CodeRow(top, f"{name} = {value}")])
+        bound |= names.bound | unbound
 
 
 def twin_repairs(draft: Draft, function: FunctionRows, vocabulary: Vocabulary) -> Iterator[Draft]:
@@ -120,8 +166,7 @@ def rearrangements(draft: Draft, function: FunctionRows) -> Iterator[Draft]:
     """Give the draft with a statement dropped, indented otherwise, unwrapped or moved."""
     for index in function.body:
         row = draft[index]
-        ends = dict.fromkeys((block_end(draft, index), statement_end(draft, index)))
-        for end in (end for end in ends if end - index <= MAX_LINES):
+        for end in (end for end in ends_of(draft, index) if end - index <= MAX_LINES):
             yield spliced(draft, index, end)
             for by in (-1, 1, -2, 2, -3):
                 if row.depth + by > draft[function.start].depth:
@@ -178,7 +223,7 @@ def additions(draft: Draft, function: FunctionRows, known: frozenset[str]) -> It
                 texts += [f"{name} {sign}= 1" for name in numbers for sign in "+-"]
                 texts += [f"{name} = {item}" for name in kept for item in walked]
         if index == function.start + 1:
-            texts += [f"{name} = {value}" for name in firsts for value in ("0", "1", "[]", "''")]
+            texts += [f"{name} = {value}" for name in firsts for value in _FIRST_VALUES]
             for name in function.parameters:
                 forms = (f"list({name})", f"{name}.lower()", f"abs({name})", f"str({name})")
                 texts += [f"{name} = {form}" for form in forms]

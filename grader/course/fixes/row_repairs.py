@@ -194,8 +194,16 @@ class _RowEditor:
                 yield self.put(test, f"not {self._operand(test)}")
                 if keyword_of(self._data.decode()) == "elif":
                     yield "else:"
+                if isinstance(node, ast.While):
+                    yield from (self.put(test, new) for new in self._within_bounds(test))
             case ast.For(_, items):
                 yield from (self.put(items, new) for new in self._walks(items))
+
+    def _within_bounds(self, test: ast.expr) -> Iterator[str]:
+        for part in ast.walk(test):
+            match part:
+                case ast.Subscript(ast.Name(items), ast.Name(index)):
+                    yield f"{index} < len({items}) and {self._operand(test)}"
 
     def _assignments(self, target: ast.expr, value: ast.expr) -> Iterator[str]:
         left, right = self._text(target), self._text(value)

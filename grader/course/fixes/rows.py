@@ -165,6 +165,11 @@ def statement_end(draft: Draft, index: int) -> int:
     return end
 
 
+def ends_of(draft: Draft, index: int) -> list[int]:
+    """Give the index after a row's own block, and that after its whole statement if it differs."""
+    return list(dict.fromkeys((block_end(draft, index), statement_end(draft, index))))
+
+
 def enclosing(draft: Draft, index: int) -> Iterator[int]:
     """Give the indexes of the headers that a row lies under, the nearest first."""
     depth = draft[index].depth

@@ -3,6 +3,8 @@
 The drafts are defined among its own names, which is why those are so long.
 """
 
+import __future__ as _screen_future
+
 import sys as _screen_sys
 from functools import lru_cache as _screen_cache
 from types import CodeType as _ScreenCode
@@ -17,7 +19,9 @@ class _ScreenStop(BaseException):
 
 @_screen_cache(1024)
 def _screen_compile(source: str) -> _ScreenCode:
-    return compile(source, "<draft>", "exec", dont_inherit=True)
+    lazy = _screen_future.annotations.compiler_flag  # a wrong annotation must not stop a draft
+    code: _ScreenCode = compile(source, "<draft>", "exec", lazy, dont_inherit=True)
+    return code
 
 
 def _screen_step() -> None:

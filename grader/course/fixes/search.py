@@ -2,7 +2,8 @@
 
 Drafts that change one line come first, then two, then three. A draft that passes more cases than
 the student's own code becomes the start of further changes, which is how two separate mistakes get
-mended. Every limit is a count, so the outcome is the same on any machine.
+mended. A swap, or the removal of a block, counts as one line. Every limit is a count, so the
+outcome is the same on any machine.
 """
 
 from __future__ import annotations
@@ -101,6 +102,7 @@ class FixSearch:
         self._waiting: dict[int, list[Draft]] = {lines: [] for lines in range(MAX_LINES + 1)}
         self._promising: list[_Attempt] = []
         self._expanded: Counter[tuple[int, ...]] = Counter()  # by how they did on the sample
+        self._built_on: list[_Attempt] = []
         self._sample: list[int] = []
         self._telling: list[int] = []  # cases that have caught a draft which passed the sample
         self._put_off: list[Draft] | None = []  # bulky drafts, while lighter ones are sought
@@ -125,7 +127,10 @@ class FixSearch:
 
     def _stages(self, start: _Attempt) -> Iterator[Draft | None]:
         own = self._proposals(start.draft)
-        likeliest = chain(own.row_repairs(), own.from_nearest(1), own.parts_from_nearest())
+        likeliest = chain(
+            own.swaps(), own.row_repairs(), own.from_nearest(1), own.parts_from_nearest()
+        )
+        yield self._try(start, own.plain_repairs(), 1)
         yield self._try(start, likeliest, 1)
         yield self._try(start, own.repairs_in_constants(self._task.constants), 1)
         yield self._try(start, own.reshapings(), 1)
@@ -141,6 +146,9 @@ class FixSearch:
             if lines > 2:
                 yield self._try(start, islice(own.from_nearest(lines), 2000), lines)
                 yield self._try(start, self._waiting.pop(lines), lines)
+                for base in self._built_on:  # until now, there was no room for two more lines
+                    twins = self._proposals(self._tidied(base.draft)).twin_repairs()
+                    yield self._try(base, islice(twins, 300), lines)
             yield self._try(start, own.from_snippets(lines, 1000 // lines), lines)
             for _ in range(4 if lines < MAX_LINES else 12):
                 yield from self._build_on_best(lines)
@@ -168,6 +176,7 @@ class FixSearch:
         if best is None:
             return
         self._promising.remove(best)
+        self._built_on.append(best)
         self._expanded[tuple(best.nearness[case] for case in self._sample)] += 1
         more = self._proposals(self._tidied(best.draft))
         yield self._try(
@@ -276,7 +285,10 @@ class FixSearch:
         ]
 
     def _smallest_confirmed(self, drafts: list[Draft]) -> Draft | None:
-        for draft in sorted(map(self._tidied, drafts), key=self._size):
+        def rank(draft: Draft) -> tuple[int, int, int]:
+            return *self._size(draft), -self._proposals(draft).usualness()
+
+        for draft in sorted(map(self._tidied, drafts), key=rank):
             if self._put_off is not None and self._size(draft)[1] > _BULKY:
                 self._put_off.append(draft)
             elif found := self._confirmed(draft):
@@ -336,6 +348,23 @@ class FixSearch:
                     return True
         return False
 
+    def _works_around(self, draft: Draft) -> bool:
+        """Say whether a changed function still has a branch that is switched off.
+
+        The mistake is then there, and the change does that branch's work in some right line.
+        A change of one word is too small for that.
+        """
+        if self._size(draft)[1] <= _SLIP:
+            return False
+        before = {
+            one.name: self._original[one.start : one.end] for one in functions_in(self._original)
+        }
+        for function in functions_in(draft):
+            old, new = before[function.name], draft[function.start : function.end]
+            if new != old and size.switched_off(new) >= max(1, size.switched_off(old)):
+                return True
+        return False
+
     def _fails_nothing(self, draft: Draft) -> bool:
         attempts = self._run([draft], range(min(len(self._task.cases), 2 * _MEASURED)))
         return any(not attempt.failing for attempt in attempts)
@@ -346,7 +375,7 @@ class FixSearch:
         self._screen.work += _WORK_OF_A_REVIEW
         if not (self._task.may_pass_rules(draft) and self._passes_every_case(draft)):
             return None
-        if self._is_rewrite(draft):
+        if self._is_rewrite(draft) or self._works_around(draft):
             return None
         listing = self._task.listing
         for smaller in chain(size.without_one_change(draft, listing), size.plainer(draft, listing)):

@@ -19,10 +19,12 @@ from grader.course.fixes.rows import (
     Draft,
     block_end,
     enclosing,
+    ends_of,
     is_header,
     keyword_of,
     parse_row,
     spliced,
+    statement_end,
     tokens_of,
 )
 
@@ -58,9 +60,33 @@ def hunks_of(draft: Draft, original_length: int) -> Iterator[Hunk]:
         yield Hunk(start, original_length, draft[since:])
 
 
+def _is_swap(hunks: list[Hunk], rows: Draft) -> bool:
+    """Say whether all that has changed is that two words have each taken the other's place."""
+    if len(hunks) > 2 or any(len(new) != end - start for start, end, new in hunks):
+        return False
+    pairs = [pair for start, end, new in hunks for pair in zip(rows[start:end], new, strict=True)]
+    changes: list[tuple[str, str]] = []
+    for old, new in pairs:
+        before, after = tokens_of(old.text), tokens_of(new.text)
+        if old.depth != new.depth or len(before) != len(after):
+            return False
+        changes += (pair for pair in zip(before, after, strict=True) if pair[0] != pair[1])
+    return len(changes) == 2 and changes[0] == changes[1][::-1]
+
+
+def _is_one_step(hunks: list[Hunk], rows: Draft) -> bool:
+    """Say whether a change is a swap or the removal of a block, which people see as one."""
+    if len(hunks) == 1 and not hunks[0].rows:
+        start, end, _ = hunks[0]
+        return is_header(rows[start].text) and end in ends_of(rows, start)
+    return _is_swap(hunks, rows)
+
+
 def lines_changed(draft: Draft, listing: RowListing) -> int:
     """Count the rows that a draft changes. One that is put in place of another counts once."""
-    hunks = hunks_of(draft, len(listing.rows))
+    hunks = list(hunks_of(draft, len(listing.rows)))
+    if _is_one_step(hunks, listing.rows):
+        return 1
     return sum(max(hunk.end - hunk.start, len(hunk.rows)) for hunk in hunks)
 
 
@@ -70,8 +96,11 @@ def _words(rows: Draft) -> list[str]:
 
 def words_changed(draft: Draft, listing: RowListing) -> int:
     """Count the words that a draft changes. One that is put in place of another counts once."""
+    hunks = list(hunks_of(draft, len(listing.rows)))
+    if _is_one_step(hunks, listing.rows):
+        return 1
     changed = 0
-    for start, end, rows in hunks_of(draft, len(listing.rows)):
+    for start, end, rows in hunks:
         old, new = _words(listing.rows[start:end]), _words(rows)
         for kind, *edges in difflib.SequenceMatcher(None, old, new).get_opcodes():
             if kind != "equal":
@@ -110,6 +139,17 @@ def dead_rows(draft: Draft) -> int | None:
         last[depth] = word
         shallowest, deepest = (depth + 1, depth + 1) if is_header(row.text) else (0, depth)
     return None if shallowest else dead
+
+
+def switched_off(draft: Draft) -> int:
+    """Count the branches that decide nothing: their test is a constant, or they only `pass`."""
+    count = 0
+    for index, row in enumerate(draft):
+        if keyword_of(row.text) in ("if", "elif"):
+            body = draft[index + 1 : statement_end(draft, index)]
+            is_idle = keyword_of(row.text) == "if" and [one.text for one in body] == ["pass"]
+            count += is_idle or tokens_of(row.text)[1:] in (("True", ":"), ("False", ":"))
+    return count
 
 
 def _is_placeholder(row: CodeRow) -> bool:

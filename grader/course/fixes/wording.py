@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from grader.course.fixes.layout import margin_of
 from grader.course.fixes.rows import keyword_of
+from grader.course.fixes.size import MAX_LINES
 from grader.execution.student_code import StudentCode
 from grader.model.result import FixEdit, FixLine, Line
 from grader.values.english import listed
@@ -30,7 +31,10 @@ def hint(
         return f"Mending {listed(helpers)} is enough.", ()
     lines = code.texts[file].shown.split("\n")
     named = [code.line(file, edit.line + n) for edit in edits for n in range(edit.remove)]
-    sentences = [f"Look at {listed([line.label for line in named])}."] if named else []
+    where = listed([line.label for line in named]) if named else ""
+    if len(named) > MAX_LINES:  # a block
+        where = f"{named[0].label} to {named[-1].label}"
+    sentences = [f"Look at {where}."] if named else []
     for edit in edits:
         if not edit.remove:
             side, number = _beside(lines, edit)

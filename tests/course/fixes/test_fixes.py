@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import ISOLATION, judge_of, make_bank, run, write
+from helpers import ISOLATION, SAMPLES, SUDOKU, judge_of, make_bank, run, write
 
 from grader import Submission, load_bank
 from grader.course.fixes.edits import edited_text
@@ -373,7 +373,7 @@ NATURAL = {
         else:
             return None
 """,
-        [(6, 1, "            continue")],
+        [(5, 2)],
     ),
     "a wrong check, which is dropped and not made impossible": (
         FIND_REFERENCE,
@@ -386,6 +386,57 @@ NATURAL = {
             return x
 """,
         [(2, 2)],
+    ),
+    "a rule too many, which is removed and not switched off": (
+        FIND_REFERENCE,
+        FIND_CASES,
+        """def f(xs, n):
+    half = len(xs) // 2
+    for i in range(half):
+        for j in range(half):
+            if xs[i] > xs[-1 - j]:
+                return None
+    for x in xs:
+        if x >= n:
+            return x
+""",
+        [(3, 4)],
+    ),
+    "two words that are swapped between lines": (
+        "def f(xs, n):\n    return xs[n // 2][n % 2]\n",
+        ", ".join(f"'f([[1, 2], [3, 4]], {n})'" for n in range(4)),
+        """def f(xs, n):
+    row = n % 2
+    column = n // 2
+    return xs[row][column]
+""",
+        [(2, 2, "    row = n // 2", "    column = n % 2")],
+    ),
+    "a step that is too large": (
+        "def f(n):\n    return sum(n % d == 0 for d in range(1, n + 1))\n",
+        "'f(1)', 'f(2)', 'f(6)', 'f(9)'",
+        """def f(n):
+    count = 0
+    for d in range(1, n + 1):
+        if n % d == 0:
+            count += 2
+    return count
+""",
+        [(5, 1, "            count += 1")],
+    ),
+    "a first value that is missing, and is not taken from another variable": (
+        RUN_REFERENCE,
+        RUN_CASES,
+        """def f(xs):
+    top = 0
+    count = 0
+    for x in xs:
+        count = count + 1 if [x] == last else 1
+        top = max(top, count)
+        last = [x]
+    return top
+""",
+        [(4, 0, "    last = []")],
     ),
     "one comparison too many in a chain": (
         FIND_REFERENCE,
@@ -415,6 +466,19 @@ NATURAL = {
 def test_the_fix_is_one_that_a_teacher_would_make(tmp_path, name):
     reference, cases, code, wanted = NATURAL[name]
     assert edits(fixed_once(tmp_path, reference, ONE_FUNCTION % cases, code), "f") == wanted
+
+
+@pytest.mark.slow
+def test_the_sudoku_samples_are_sent_to_their_own_slips():
+    with judge_of(SUDOKU) as judge:
+        made = Course(judge)
+        swapped, extra = (
+            made.fixed((SAMPLES / name).read_bytes()).functions
+            for name in ("blocks_down.py", "fourth_rule.py")
+        )
+        made.close()
+    assert swapped["isLegalBlock"].fix_hint == "Look at line 41 and line 42."
+    assert extra["isLegalSudoku"].fix_hint == "Look at line 53 to line 56."
 
 
 def test_no_retyping_is_tried_on_a_broken_line_of_pasted_data():
