@@ -22,6 +22,7 @@ from grader.judge.checks.table import CHECKS
 from grader.judge.feedback.messages import explanation
 from grader.model.errors import BankError
 from grader.model.plan import POSITIONAL, Function, Group, Module, Parameter, Plan, Suite
+from grader.source.recovery.older_python import RUNNING
 from grader.storage.yamlio.fields import as_list
 from grader.values.libraries import installed_among
 from grader.values.request import SuiteTest, parse_request
@@ -78,6 +79,7 @@ def student_plan(compiled: Compiled) -> Plan:
         rubric=tuple(replace(criterion, items=(), question=None) for criterion in plan.rubric),
         libraries=installed_among(needed_by(replace(plan, modules=()))),
         encoding=ENCODING,
+        python=RUNNING,
         staff=None,
     )
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import builtins
 import re
 import sys
+import typing
 
 from msgspec.structs import replace
 
 from grader.execution.end_messages import happened, sentence
-from grader.execution.outcome import Outcome, SyntaxFault
+from grader.execution.outcome import ENDLESS, Outcome, SyntaxFault
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.model.plan import Limits
 from grader.model.result import Line, Note
-from grader.values.english import count
+from grader.values.english import clip, count
 
 _LISTED = 12
 _CALLED = re.compile(r"(?<![.\w])(\w+) ?\(")
@@ -37,7 +38,7 @@ def syntax_note(sources: StudentCode, file: str, error: SyntaxFault) -> Note:
     return Note("syntax", f"{subject} a syntax error on {at.label}. {error.message}", at)
 
 
-def _statement(sources: StudentCode, spot: StatementRef) -> Line:
+def statement_line(sources: StudentCode, spot: StatementRef) -> Line:
     assert sources.parsed is not None
     return sources.line(spot[0], sources.parsed.units[spot[0]][spot[1]].first)
 
@@ -47,14 +48,37 @@ def why_stopped(failure: Outcome, limits: Limits) -> str:
 
 
 def skipped_note(sources: StudentCode, spot: StatementRef, limits: Limits, *, strict: bool) -> Note:
-    failure, at = sources.failed[spot], _statement(sources, spot)
+    failure, at = sources.failed[spot], statement_line(sources, spot)
     why = why_stopped(failure, limits)
     inner = sources.lines(failure.frames)
-    if inner and inner[-1].function:
+    if inner and inner[-1].function and failure.end not in ENDLESS:
         why += f" (at {inner[-1].label}, in {inner[-1].function})"
     if strict:
         return Note("skipped", sentence(f"The file does not load: {at.label} {why}"), at)
     return Note("skipped", sentence(f"{_capital(at.label)} was skipped because it {why}"), at)
+
+
+def _annotation_problem(kind: str, text: str) -> str:
+    if kind == "invalid":
+        return f"has {clip(text, 60)}, which is not a type that Python can work out."
+    if text in typing.__all__:
+        return f"uses {text}, which is not imported. Add this above it: from typing import {text}."
+    if kind == "early":
+        return f'uses {text} before it is defined. Put it in quotes, as "{text}".'
+    return f"uses {clip(text, 60)}, which is not defined."
+
+
+def _annotation_notes(sources: StudentCode) -> list[Note]:
+    """Give a note for each distinct problem with an annotation, at its first line."""
+    places: dict[tuple[str, str], Line] = {}
+    for file, faults in (sources.parsed.annotations if sources.parsed else {}).items():
+        for line, kind, text in faults:
+            places.setdefault((file, _annotation_problem(kind, text)), sources.line(file, line))
+    ending = "This costs no marks, but it can stop your file when you run it yourself."
+    return [
+        Note("advice", f"The annotation on {at.label} {problem} {ending}", at)
+        for (_, problem), at in places.items()
+    ]
 
 
 def file_notes(sources: StudentCode, limits: Limits, *, strict: bool) -> list[Note]:
@@ -67,6 +91,7 @@ def file_notes(sources: StudentCode, limits: Limits, *, strict: bool) -> list[No
     if sum(got.fatal for (_, index), got in sources.failed.items() if index >= -1) >= 3:
         message = "After three such statements, other calls at the top level are skipped too."
         notes.append(Note("advice", message))
+    notes += _annotation_notes(sources)[:_LISTED]
     if sources.was_refused_a_process:
         allowed = f"at most {limits.processes} at once" if limits.processes else "none"
         message = f"Your code was refused a process: this assignment allows {allowed}."

@@ -32,6 +32,8 @@ Turn = tuple[str, str | None]  # what a terminal showed, and the line that was t
 
 # Ends that take a whole limit to reach.
 LIMIT_VERDICTS = frozenset(("timeout", "waiting", "memory", "output_limit", "disk"))
+# Ends at which it is chance what line was running.
+ENDLESS = frozenset(("timeout", "output_limit"))
 
 _FRAME = re.compile(r'^  File "(.*)", line (\d{1,9}) in (.*)$', re.MULTILINE)
 _END_TURNS, _END_CHARACTERS = 12, 400  # that an excerpt keeps at each end
@@ -171,6 +173,7 @@ class Violation(Struct, frozen=True, array_like=True):
 class Parsed(Struct, frozen=True):
     units: dict[str, list[StatementInfo]] = {}
     broken: dict[str, list[SyntaxFault]] = {}
+    annotations: dict[str, list[tuple[int, str, str]]] = {}  # the fields of `AnnotationFault`
     breaches: dict[str, list[Violation]] = {}
     imports: tuple[str, ...] = ()  # modules, and names in them, that are not the submission's
     file_names: tuple[tuple[str, int, str], ...] = ()  # a file, a line, and a string on it

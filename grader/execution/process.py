@@ -158,4 +158,6 @@ class Process:
         said = self.read_outcome(payload)
         self.close()
         end = "crash" if said.end == "returned" else said.end
-        return Lost(self.outcome_type(end=end, error=said.error, frames=said.frames, fatal=True))
+        outcome = self.outcome_type(end=end, error=said.error, frames=said.frames, fatal=True)
+        outcome.observed = said.observed
+        return Lost(outcome)

@@ -70,7 +70,7 @@ class Run:
         self._order = _load_order(spec, code)
         self._code = code
         self.has_bank_libraries = bool(code.bank_libraries)
-        self._failures = failures
+        self.failures = failures
         self._start = start
         self._process = process
         copies = code.may_run_in_copies(spec.function)
@@ -139,7 +139,7 @@ class Run:
         is_there = is_shared and process.shared_file == self._order.file
         goes_on, self._may_go_on = self._may_go_on and process.loaded_for == function.name, False
         order = self._order._replace(probe=probe, keeps_namespace=is_there or goes_on)
-        loaded = loading.load(self._live_process, order, function.limits, self._failures)
+        loaded = loading.load(self._live_process, order, function.limits, self.failures)
         if isinstance(loaded, Loaded) and self._process:
             self._is_loaded = True
             self._process.shared_file = order.file if is_shared else None

@@ -19,6 +19,7 @@ from grader.model.plan import Function, Plan
 from grader.model.result import Line
 from grader.model.submission import Submission
 from grader.source.notebook.syntax import modules_run
+from grader.source.recovery.older_python import RUNNING
 from grader.values.english import clip
 
 StatementRef = tuple[str, int]  # a file, and a top-level statement's index in it
@@ -214,6 +215,7 @@ class StudentCode:
             sources={file: text.code for file, text in self.texts.items()},
             paths=self._layout.paths,
             provided=self._provided,
+            python=self._plan.python or RUNNING,
             cells={f: [at for _, at in t.cells] for f, t in self.texts.items() if t.cells},
             rules={
                 function.name: self._rule(function)

@@ -17,6 +17,7 @@ from grader.execution.sandbox.launch import Backend
 from grader.execution.suite_run import require_runnable, runnable_here
 from grader.intake.saved_notebook import saved_cells
 from grader.judge.context import BatchCache, GradingContext
+from grader.judge.feedback.endless import top_level_note
 from grader.judge.feedback.function_result import Detail, function_result
 from grader.judge.follow_on import credit_follow_on_answers
 from grader.judge.knock_on import blame_knock_on_failures
@@ -200,6 +201,8 @@ class Judge:
         blame_knock_on_failures(context)
         # Only now that every mark is settled is student code run for the sake of feedback.
         notes = load_notes.file_notes(sources, plan.limits, strict=plan.strict)
+        if detail != "marks":
+            notes += top_level_note(context)
         results = {name: function_result(context, done[name], done, detail) for name in names}
         totals = [done[name].totals() for name in names]
         renamed = [f'{name} seems to be misnamed "{own}".' for name, own in context.aliases.items()]

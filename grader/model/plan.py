@@ -314,6 +314,7 @@ class Plan(Record, frozen=True, kw_only=True):
     rubric: tuple[Criterion, ...] = ()  # marked by people, so no part of `max_score`
     libraries: tuple[str, ...] = ()  # in a kit: the data-science ones that the reference needs
     encoding: int = 1  # in a kit: the version of the encoding that its answers are written in
+    python: tuple[int, int] | None = None  # in a kit: the version that the staff wrote it with
     staff: Staff | None = None
 
     @property

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
+from grader.source import type_hints
 from grader.source.names import bound_names, changed_names
 from grader.source.notebook import last_values
 from grader.source.plain_definitions import PlainDefinition, parse_quickly
+from grader.source.recovery.older_python import RUNNING, Version
 from grader.source.recovery.parse import BrokenCode, broken_from, parse
 from grader.source.trees import DEFINITIONS, first_line
 
-LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
+_LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 
 
 class Statement(NamedTuple):
@@ -26,6 +28,15 @@ class Statement(NamedTuple):
     names: tuple[str, ...]  # what it binds; "*" for a star import
     code: CodeType | None
     changes: tuple[str, ...] = ()  # names whose values it changes in place
+
+
+class BuiltFile(NamedTuple):
+    """A file's compiled statements, and what compiling them has shown."""
+
+    statements: list[Statement]
+    errors: list[BrokenCode]
+    trees: list[ast.stmt]  # of what compiled
+    annotation_faults: list[type_hints.AnnotationFault]
 
 
 def _is_constant(node: ast.AST | None) -> bool:
@@ -72,21 +83,36 @@ def _apart(statement: ast.stmt) -> list[ast.stmt]:
     return [ast.copy_location(part, statement) for part in parts]
 
 
-def compile_statement(statement: ast.stmt, file: str, flags: int) -> CodeType:
-    code: CodeType = compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True)
+def _compile(statements: list[ast.stmt], file: str, flags: int) -> CodeType:
+    code: CodeType = compile(ast.Module(statements, []), file, "exec", flags, dont_inherit=True)
     return code
 
 
+def compile_whole(code: str, file: str) -> CodeType:
+    """Compile a file in one piece, as Python does, except that no annotation can stop it."""
+    tree = ast.parse(code, file)
+    plain = _compile(tree.body, file, 0)
+    if plain.co_flags & _LAZY_ANNOTATIONS:
+        return plain
+    return _compile([new for old in tree.body for new in type_hints.guarded(old)], file, 0)
+
+
 def build(
-    code: str, file: str, cell_starts: Sequence[int], *, needs_every_tree: bool = True
-) -> tuple[list[Statement], list[BrokenCode], list[ast.stmt]]:
-    """Give a file's compiled statements, its syntax errors, and the trees of what compiled.
+    code: str,
+    file: str,
+    cell_starts: Sequence[int],
+    *,
+    python: Version = RUNNING,
+    needs_every_tree: bool = True,
+) -> BuiltFile:
+    """Compile a file, without the syntax that the course's version of Python lacks.
 
     Without `needs_every_tree`, the trees of plain functions that import nothing may be left out.
     """
     units: list[Statement] = []
     errors: list[BrokenCode] = []
     statements: list[ast.stmt] = []
+    annotations: list[type_hints.Annotation] = []
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if cell_starts else 0  # as IPython allows
 
     def lose(broken: BrokenCode) -> None:
@@ -94,8 +120,10 @@ def build(
         names = (broken.name,) if broken.name else ()
         units.append(Statement("broken", broken.first, broken.last, names, None))
 
-    quick = None if needs_every_tree or cell_starts else parse_quickly(code, file)
-    pieces = quick or parse(code, file, cell_starts)
+    quick = (
+        None if needs_every_tree or cell_starts or python < RUNNING else parse_quickly(code, file)
+    )
+    pieces = quick or parse(code, file, cell_starts, python)
     shown = last_values.shown_in(code, pieces, cell_starts) if cell_starts else {}
     for piece in pieces:
         if isinstance(piece, PlainDefinition):
@@ -106,7 +134,9 @@ def build(
             continue
         for statement in _apart(piece):
             try:
-                compiled = compile_statement(shown.get(statement, statement), file, flags)
+                own = [] if flags & _LAZY_ANNOTATIONS else [*type_hints.annotations_in(statement)]
+                body = type_hints.guarded(statement) if own else [shown.get(statement, statement)]
+                compiled = _compile(body, file, flags)
             except SyntaxError as error:
                 lose(broken_from(error, statement))
                 continue
@@ -114,11 +144,14 @@ def build(
                 problem: Any = ("this is nested too deeply", (file, statement.lineno, 1, ""))
                 lose(broken_from(SyntaxError(*problem), statement))
                 continue
-            flags |= compiled.co_flags & LAZY_ANNOTATIONS
+            flags |= compiled.co_flags & _LAZY_ANNOTATIONS
             span = first_line(statement), statement.end_lineno or statement.lineno
             names, changes = tuple(bound_names(statement)), tuple(changed_names(statement))
             if statement in shown:
                 names += ("_",)
             units.append(Statement(_kind(statement), *span, names, compiled, changes))
             statements.append(statement)
-    return units, errors, statements
+            annotations += own
+    bound = {name: unit.last for unit in reversed(units) for name in unit.names}
+    faults = list(type_hints.faults(annotations, statements, bound, python))
+    return BuiltFile(units, errors, statements, faults)

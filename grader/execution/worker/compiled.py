@@ -101,11 +101,15 @@ def _description(unit: Statement) -> list[Any]:
 
 
 def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
-    units, broken, trees, importing = {}, {}, {}, {}
+    units, broken, trees, importing, annotations = {}, {}, {}, {}, {}
     for file, code in setup.sources.items():
         cells = setup.cells.get(file, ())
-        found, broken[file], trees[file] = statements.build(
-            code, file, cells, needs_every_tree=bool(setup.rules or _data_file_names(setup))
+        found, broken[file], trees[file], annotations[file] = statements.build(
+            code,
+            file,
+            cells,
+            python=setup.python,
+            needs_every_tree=bool(setup.rules or _data_file_names(setup)),
         )
         units[file] = found[:1] + [*map(_without_docstring, found[1:])]
         importing[file] = _importing(code, trees[file])
@@ -129,6 +133,7 @@ def _compile(setup: Setup) -> tuple[CompiledCode, dict[str, Any]]:
     report = {
         "units": {file: [*map(_description, found)] for file, found in units.items()},
         "broken": {file: errors[:_LISTED] for file, errors in broken.items()},
+        "annotations": {file: faults[:_LISTED] for file, faults in annotations.items()},
         "breaches": {name: breaches(trees, **rule) for name, rule in setup.rules.items()},
         "imports": [name for name in targets if name.partition(".")[0] in outside],
         "file_names": _file_names(setup, trees),

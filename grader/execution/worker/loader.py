@@ -28,9 +28,7 @@ from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe
 from grader.source import statements
 from grader.source.notebook import shell
-from grader.source.recovery.parse import BrokenCode, parse
 from grader.source.statements import Statement
-from grader.source.trees import first_line
 from grader.values import drawn
 from grader.values.codec import revive
 
@@ -154,7 +152,7 @@ class Loader:
         """
         file = self._importer.file_at(path) or path
         text = self._setup.provided[file] if text is None else text
-        exec(compile(text, file, "exec", dont_inherit=True), namespace)
+        exec(statements.compile_whole(text, file), namespace)
 
     def is_own(self, module: str) -> bool:
         return self._importer.is_own(module.partition(".")[0])
@@ -230,7 +228,6 @@ class Loader:
                     raise
 
     def _run_forgivingly(self, file: str, namespace: Namespace, outer: str) -> None:
-        import_failed = False
         for index, unit in enumerate(self._compiled.statements[file]):
             if self._order.corrections:
                 self._correct(file, index - 1, namespace)
@@ -246,12 +243,9 @@ class Loader:
             elif (file, index) not in self._skip:
                 self._channel.post(protocol.ENTER, [file, index])
                 error = self._attempt(unit, unit.code, namespace)
-                if isinstance(error, NameError) and import_failed and unit.kind == "definition":
-                    error = self._attempt_without_annotations(file, unit, namespace, error)
                 if isinstance(error, ImportError) and unit.kind == "import" and outer != "import":
                     self._leave(None)
                     raise error  # a `try` may be waiting for it
-                import_failed |= error is not None and unit.kind == "import"
                 self._leave(error)
                 del error  # its frames hold all that the statement had made
         self._correct(file, len(self._compiled.statements[file]) - 1, namespace)
@@ -311,13 +305,3 @@ class Loader:
         except BaseException as error:
             return error
         return None
-
-    def _attempt_without_annotations(
-        self, file: str, unit: Statement, namespace: Namespace, error: BaseException
-    ) -> BaseException | None:
-        """Run a definition again: to name an absent module in an annotation is not to use it."""
-        for piece in parse(self._setup.sources[file], file, self._setup.cells.get(file, ())):
-            if not isinstance(piece, BrokenCode) and first_line(piece) == unit.first:
-                lazy = statements.compile_statement(piece, file, statements.LAZY_ANNOTATIONS)
-                return self._attempt(unit, lazy, namespace)
-        return error

@@ -11,6 +11,7 @@ from binascii import crc32
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from grader.source.recovery.older_python import RUNNING, Version
 from grader.values.request import parse_call
 
 _LONGEST_PACKED = 10_000  # characters of a request
@@ -34,6 +35,7 @@ class Setup(NamedTuple):
     compiled: bytes = b""  # what an earlier worker made of the sources
     holds_code: bool = True  # or else it runs tests apart from the code, and only reads that
     compiled_tests: bytes = b""  # what an earlier such worker made of them
+    python: Version = RUNNING  # the course's
 
     def encode(self) -> bytes:
         return marshal.dumps(tuple(self))

@@ -13,7 +13,7 @@ from time import perf_counter, process_time
 from types import CodeType
 from typing import Any, NoReturn
 
-from grader.execution.worker import protocol, reserve, shutdown
+from grader.execution.worker import loops, protocol, reserve, shutdown
 from grader.execution.worker.alarm import Alarm, Interrupted
 from grader.execution.worker.call_recorder import HelperInterceptor
 from grader.execution.worker.compiled import CompiledCode
@@ -90,8 +90,10 @@ class Runner:
             stack.append((frame, frame.f_lineno))
             frame = frame.f_back
         self._console.end_step()
-        frames = fold(reversed(stack), self._files)
-        self._channel.post(protocol.GIVE_UP, {"end": "input", "frames": frames})
+        self._give_up({"end": "input", "frames": fold(reversed(stack), self._files)})
+
+    def _give_up(self, fields: Fields) -> NoReturn:
+        self._channel.post(protocol.GIVE_UP, fields)
         _exit(0)
 
     def _end_at_once(self, fields: Fields) -> NoReturn:
@@ -119,8 +121,13 @@ class Runner:
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
+    def _observer(self, name: str) -> Observer:
+        if name in (loops.IN_CASES, loops.IN_LOAD):
+            return loops.LoopObserver(self._files, self._give_up)
+        return OBSERVERS[name](self._files)
+
     def _observers(self, names: tuple[str, ...]) -> dict[str, Observer]:
-        made = {name: OBSERVERS[name](self._files) for name in (*self._order.observers, *names)}
+        made = {name: self._observer(name) for name in (*self._order.observers, *names)}
         if function := self._order.forbids_for:
             # One serves the load and every step, since the code may keep a stand-in as it loads.
             self._forbidden = self._forbidden or ForbiddenCallsObserver(
@@ -204,6 +211,7 @@ class Runner:
         """Load the file, and give what the observers saw of that."""
         self._start_afresh(order)
         observers = self._observers(())
+        observers.pop(loops.IN_CASES, None)
         for observer in observers.values():
             observer.start()
         drawn.begin_case()

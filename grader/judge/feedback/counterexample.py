@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.execution.outcome import LIMIT_VERDICTS
+from grader.execution.outcome import ENDLESS, LIMIT_VERDICTS
 from grader.execution.run_spec import Lane, RunSpec
 from grader.execution.runs import Run
 from grader.execution.verdicts import Failure, judge_case
 from grader.judge.case_runner import KEPT
 from grader.judge.context import GradingContext
 from grader.judge.feedback.causes import CauseSorter, FailedCase, FailureCause
+from grader.judge.feedback.endless import with_its_loop
 from grader.judge.feedback.messages import FailureMessages
 from grader.judge.feedback.pasting import excused
 from grader.judge.feedback.substituted import with_right_helpers
@@ -171,16 +172,22 @@ class CounterexampleFinder:
         """Find the example of one cause."""
         context, first = self._context, cause.starts[0]
         is_hidden = first.group.hidden
+        lane: Lane = "secret" if is_hidden or self._substituted else "visible"
+        if isinstance(parse_request(first.case.request), SuiteTest):  # it has no input to shrink
+            return Example(self.describe(first, drawn=True), is_hidden)
+        if first.failure.verdict in ENDLESS:
+            spec = context.spec(self._function, lane, self._substituted)
+            shown = self.describe(first, drawn=True)
+            return Example(
+                with_its_loop(context, spec, first.case, first.failure, shown), is_hidden
+            )
         # Each further try would cost a whole limit, or a run of the whole file.
         if first.failure.outcome.end in LIMIT_VERDICTS or self._function.kind == "variable":
-            return Example(self.describe(first, drawn=True), is_hidden)
-        if isinstance(parse_request(first.case.request), SuiteTest):  # it has no input to shrink
             return Example(self.describe(first, drawn=True), is_hidden)
         is_stub = cause.is_constant and len(first.case.request) <= _SHORT
         if is_stub and not is_hidden and not self._substituted:
             return Example(self.describe(first, drawn=True), False)
         starts = self._best_starts(cause)
-        lane: Lane = "secret" if is_hidden or self._substituted else "visible"
         with context.workers.open(context.spec(self._function, lane, self._substituted)) as run:
             found = self._start(run, starts)
             if found is None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.execution import end_messages
 from grader.execution.load_notes import guess_at, why_undefined
-from grader.execution.outcome import SecretOutcome
+from grader.execution.outcome import ENDLESS, SecretOutcome
 from grader.execution.staff_hooks import HookFailed, Hooks
 from grader.execution.student_code import StudentCode
 from grader.execution.verdicts import Failure, Mismatch
@@ -247,7 +247,7 @@ def _ending(function: Function, request: Request, failure: Failure, sources: Stu
         return f"returned a value that {failure.mismatch.detail}."
     words = [end_messages.sentence(end_messages.happened(end, got, function.limits))]
     frames = sources.lines(got.frames)
-    if frames and end in ("timeout", "waiting", "output_limit"):
+    if frames and end == "waiting":
         words.append(f"It was running {frames[-1].label}.")
     if got.error and got.error.name:
         if cause := why_undefined(sources, got.error.name, function.limits, strict=False):
@@ -392,7 +392,7 @@ class FailureMessages:
         told += _postscript(function, failure, case.expected[failure.step])
         said = explanation(function, case, self._hooks) if drawn or verdict in _REASONED else None
         reason = said.reason if said and verdict in _REASONED else ""
-        frames = got.frames
+        frames = () if verdict in ENDLESS and not function.suites else got.frames
         if function.kind in ("variable", "program"):  # a function's own code is shown anyway
             frames = frames or lines_that_drew(found.expected, found.actual)
         grids = []

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from grader.source.recovery.logical_lines import LogicalLine, logical_lines
 from grader.source.recovery.messages import describe
+from grader.source.recovery.older_python import RUNNING, Version, parse_as
 from grader.source.recovery.split import Piece, defined_name, member_indent, split
 from grader.source.trees import REFUSALS, first_line
 
@@ -37,18 +38,20 @@ class BrokenCode(NamedTuple):
     message: str
 
 
-def parse(code: str, filename: str, cell_starts: Sequence[int] = ()) -> list[ast.stmt | BrokenCode]:
+def parse(
+    code: str, filename: str, cell_starts: Sequence[int] = (), python: Version = RUNNING
+) -> list[ast.stmt | BrokenCode]:
     """The top-level statements in file order. A class comes after the members that it lost."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if not cell_starts:
-            return _parse_cell(code, filename, 0)
+            return _parse_cell(code, filename, 0, python)
         rows = code.split("\n")
         edges = sorted({0, len(rows), *(start - 1 for start in cell_starts)})
         return [
             item
             for start, end in pairwise(edges)
-            for item in _parse_cell("\n".join(rows[start:end]) + "\n", filename, start)
+            for item in _parse_cell("\n".join(rows[start:end]) + "\n", filename, start, python)
         ]
 
 
@@ -66,17 +69,19 @@ def broken_from(error: SyntaxError, statement: ast.stmt) -> BrokenCode:
     return BrokenCode(first, last, name, error.lineno or first, column, describe(error.msg, ""))
 
 
-def _parse_cell(code: str, filename: str, offset: int) -> list[ast.stmt | BrokenCode]:
+def _parse_cell(
+    code: str, filename: str, offset: int, python: Version
+) -> list[ast.stmt | BrokenCode]:
     refusal = None
     try:
-        tree = ast.parse(code, filename)
+        tree = parse_as(code, filename, python)
         if not any(map(is_misplaced, tree.body)):
             return list(ast.increment_lineno(tree, offset).body if offset else tree.body)
     except REFUSALS as error:
         if isinstance(error, MemoryError) and not error.args and len(code) > _LONG:
             raise  # no line is at fault, so this is not a syntax error
         refusal = error
-    recovery = _Recovery(code, offset)
+    recovery = _Recovery(code, offset, python)
     items = recovery.block(logical_lines(code), "", "")
     if refusal and not any(isinstance(item, BrokenCode) for item in items):
         # The fault lies between statements, and must still be reported.
@@ -143,9 +148,10 @@ def _always_leaves(statement: ast.stmt) -> bool:
 class _Recovery:
     """Parses the pieces of one file or cell. `margin` is the indentation of a class's members."""
 
-    def __init__(self, code: str, offset: int) -> None:
+    def __init__(self, code: str, offset: int, python: Version) -> None:
         self.rows = code.split("\n")
         self.offset = offset
+        self.python = python
 
     def block(
         self, lines: list[LogicalLine], margin: str, owner: str
@@ -196,10 +202,9 @@ class _Recovery:
             raise IndentationError(message, (_NO_FILE, statements[-1].lineno, 1, ""))
         return holder.body[1:]
 
-    @staticmethod
-    def _parse(source: str, margin: str) -> list[ast.stmt]:
+    def _parse(self, source: str, margin: str) -> list[ast.stmt]:
         opening = f"class _:\n{margin}pass\n" if margin else ""
-        return ast.parse(f"{opening}{source}\n", _NO_FILE).body
+        return parse_as(f"{opening}{source}\n", _NO_FILE, self.python).body
 
     def _class(self, piece: Piece, margin: str, name: str) -> list[ast.stmt | BrokenCode]:
         """The lost members and then the class without them; nothing if the class itself is lost."""

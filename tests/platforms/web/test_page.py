@@ -208,6 +208,29 @@ def test_pasted_code_is_checked_and_read_anew(student):
     assert student.answer().startswith(RIGHT)
 
 
+def test_pasting_outside_the_box_fills_it_only_while_it_is_empty(student):
+    page = student.page
+
+    def paste(text):
+        page.evaluate("document.getElementById('pasting').open = false")
+        page.evaluate(
+            """(text) => {
+              const clipboardData = new DataTransfer();
+              clipboardData.setData("text/plain", text);
+              const options = { clipboardData, bubbles: true, cancelable: true };
+              document.body.dispatchEvent(new ClipboardEvent("paste", options));
+            }""",
+            text,
+        )
+
+    page.evaluate("document.getElementById('pasted').value = ''")
+    paste(MISTAKEN)
+    assert student.answer().startswith(WRONG)
+    paste("a line copied from the report")
+    assert page.is_visible("#pasted")
+    assert page.input_value("#pasted") == MISTAKEN
+
+
 def test_several_files_a_zip_and_a_notebook_are_taken(student, tmp_path):
     files = {"hw.py": "from parts import *\n", "parts.py": MISTAKEN}
     write(tmp_path, files)

@@ -282,14 +282,20 @@ function listen(checks) {
     document.body.classList.remove("dragging");
     checks.run(await droppedSource(event.dataTransfer));
   });
-  addEventListener("paste", ({ target, clipboardData }) => {
+  addEventListener("paste", (event) => {
+    const { target, clipboardData } = event;
     const text = clipboardData.getData("text/plain");
     if (clipboardData.files.length) {
       checks.run(filesSource([...clipboardData.files]));
     } else if (text && target !== byId("pasted")) {
-      byId("pasted").value = text;
       byId("pasting").open = true;
-      checks.run(pastedSource());
+      if (byId("pasted").value.trim()) {
+        byId("pasted").focus(); // the box may hold the only copy of the student's changes
+        event.preventDefault();
+      } else {
+        byId("pasted").value = text;
+        checks.run(pastedSource());
+      }
     }
   });
 }
