@@ -52,11 +52,18 @@ class _CompiledTemplates(FileSystemBytecodeCache):
             super().load_bytecode(bucket)
 
 
+def _compiled_templates() -> _CompiledTemplates | None:
+    versions = f"{__version__}-{jinja2.__version__}-{sys.implementation.cache_tag}"
+    try:
+        return _CompiledTemplates(str(cache_folder("templates") / versions))
+    except RuntimeError:  # there is no home folder, as in a browser
+        return None
+
+
 @cache
 def _environment() -> Environment:
-    versions = f"{__version__}-{jinja2.__version__}-{sys.implementation.cache_tag}"
     environment = Environment(
-        bytecode_cache=_CompiledTemplates(str(cache_folder("templates") / versions)),
+        bytecode_cache=_compiled_templates(),
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
         finalize=_finalize,
