@@ -48,6 +48,7 @@ class UnansweredCase(NamedTuple):
     place: Place
     key: Key  # of a written case, for the places of its parts
     stretch: float
+    output: str | None = None  # as the case or its group sets it
 
     @property
     def steps(self) -> int:
@@ -199,6 +200,7 @@ class CaseBuilder:
             place=place,
             key=key,
             stretch=self._stretch(group, key),
+            output=case.output or group.output,
         )
 
     def _is_case(self, item: Any) -> bool:
@@ -231,7 +233,16 @@ class CaseBuilder:
                 request = self._calls.with_arguments(function.name, list(item), {}, place)
                 text = self._text(request, compare, place)
                 yield UnansweredCase(
-                    text, (_SILENT,), None, compare, check, raises, place, key, stretch
+                    text,
+                    (_SILENT,),
+                    None,
+                    compare,
+                    check,
+                    raises,
+                    place,
+                    key,
+                    stretch,
+                    group.output,
                 )
             elif self._is_case(item):
                 try:

@@ -20,6 +20,7 @@ from grader.bank.expressions import ExpressionCompiler
 from grader.bank.files import BankFiles, Reference, files_in
 from grader.bank.leaks import Secrets
 from grader.bank.long_iterators import with_own_take
+from grader.bank.made_from import require_up_to_date
 from grader.bank.outline import outline_of
 from grader.bank.processes import (
     USUAL_PROCESSES,
@@ -31,6 +32,7 @@ from grader.bank.processes import (
 from grader.bank.reference_run import ReferenceRun
 from grader.bank.rehearsal import Rehearsal
 from grader.bank.rubric import rubric_of
+from grader.bank.solution_markers import as_starter
 from grader.bank.staff_code import StaffCode
 from grader.bank.suites.compiler import LeftOutTest, SuiteCompiler, groups_of
 from grader.bank.tiny_answers import with_scale
@@ -38,6 +40,7 @@ from grader.bank.variables import NOTEBOOK_LIMITS, graded_variables, sharing_loa
 from grader.execution.outcome import Loaded, Outcome
 from grader.execution.sandbox import backends
 from grader.execution.staff_hooks import Hooks
+from grader.execution.suites import ListedTest
 from grader.intake.source_scan import defined, searchable
 from grader.intake.source_text import read_text
 from grader.judge.checks.bank_side import RecordingContext
@@ -71,6 +74,7 @@ class Compiled(NamedTuple):
     left_out: tuple[LeftOutTest, ...]
     used: tuple[Path, ...]  # every file and folder that it names
     secrets: Secrets
+    listed: tuple[tuple[Path, ListedTest], ...]  # every test of its suites' files
 
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
@@ -168,7 +172,7 @@ class _Compiler:
     ) -> Function:
         """What the bank leaves open about output and arguments, the reference settles."""
         spec = self._bank.functions[function.name]
-        prints = any(got.printed for _, outcomes in answered for got in outcomes)
+        prints = any(got.printed for draft, outs in answered if not draft.output for got in outs)
         changing = [outs[0] for draft, outs in answered if changed_arguments(draft, outs[0])]
         in_place = any(got.value == "null" for got in changing)
         for part in ("arguments", "new_object"):
@@ -312,6 +316,7 @@ def _compile_bank(path: Path, processes: int) -> Compiled:
     bank, places = read_document(path, model.Bank, model.FORMAT)
     if not bank.functions:
         raise BankError(places.at("functions"), "the bank has no functions. Add one.")
+    require_up_to_date(path, bank, places)
     inputs = BankFiles(path, bank, places)
     provided = inputs.provided()
     reference = inputs.reference(provided)
@@ -367,7 +372,10 @@ def _compile_bank(path: Path, processes: int) -> Compiled:
     )
     secrets = Secrets(path, bank, outline, reference)
     _refuse_provided_secrets(secrets, inputs, bank, places)
-    starter = read_text(bank.starter, given["starter"]).code if bank.starter else ""
+    starter = ""
+    if bank.starter:
+        data = as_starter(inputs.find(bank.starter), given["starter"], reference)
+        starter = read_text(bank.starter, data).code
     # The reference runs as students' code will, so that it cannot lean on what they are denied.
     with closing(backends.start(backends.strongest(), sorted(secret))) as backend:
         staff = StaffCode(modules, places.at("support" if bank.support else "publish"))
@@ -391,4 +399,5 @@ def _compile_bank(path: Path, processes: int) -> Compiled:
         tuple(compiler.suites.left_out),
         tuple(inputs.used),
         secrets,
+        tuple(compiler.suites.listed()),
     )

@@ -206,6 +206,8 @@ class Answers:
     def _expected(self, draft: UnansweredCase, step: int, got: Outcome) -> Expected:
         stated, raises = draft.stated[step], self._raises(draft, step, got)
         function = self._function
+        if draft.output:
+            function = replace(function, output=draft.output == "compare")
         if stated.prints is not None:
             self._same_text(draft, step, "prints", stated.prints, got.printed)
             function = replace(function, output=True)

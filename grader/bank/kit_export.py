@@ -14,6 +14,7 @@ from grader.bank.files import BankFiles
 from grader.bank.kit import ENCODING, SUFFIX, kit_bytes
 from grader.bank.kit_answers import without_answers
 from grader.bank.leaks import has_private_support
+from grader.bank.solution_markers import as_starter, is_marked
 from grader.execution.libraries import needed_by
 from grader.execution.staff_hooks import Hooks
 from grader.intake.source_scan import defined
@@ -155,7 +156,12 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
         return {name: code or b"# Write your code here.\n" for name, code in files.items()}
     inputs = BankFiles(compiled.path, bank, compiled.places)
     path = inputs.find(bank.starter, "starter")
-    own = {str(Path(main).with_suffix(path.suffix)): inputs.read(path, ("starter",))}
+    data = inputs.read(path, ("starter",))
+    starter = as_starter(path, data, compiled.reference)
+    for name, other in compiled.reference.paths.items() if starter != data else ():
+        if not other.samefile(path) and is_marked(other):
+            files[name] = as_starter(other, other.read_bytes(), compiled.reference)
+    own = {str(Path(main).with_suffix(path.suffix)): starter}
     return own | {name: code for name, code in files.items() if name != main}
 
 

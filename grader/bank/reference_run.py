@@ -21,10 +21,12 @@ from grader.values.libraries import advice_on_import
 class ReferenceRun:
     """The reference in a worker, where each failure becomes a `BankError` with its place."""
 
-    def __init__(self, plan: Plan, reference: Reference, backend: Backend, place: Place) -> None:
+    def __init__(
+        self, plan: Plan, reference: Reference, backend: Backend, place: Place, seed: int = 0
+    ) -> None:
         self._paths = reference.paths
         self.reference = reference
-        self.sources = StudentCode(plan, reference.submission)
+        self.sources = StudentCode(plan, reference.submission, seed)
         self.workers = Workers(backend, self.sources, plan.limits)
         if problem := next(iter(self.sources.unreadable.values()), None):
             raise BankError(place, f"the reference cannot be read: {problem}")

@@ -44,6 +44,7 @@ class Compare(Spec, frozen=True, kw_only=True):
     whitespace: Literal["exact", "trailing", "collapse", "ignore"] | None = None
     message: Literal["ignore", "compare"] | None = None  # of an expected exception
     prompts: Literal["ignore", "compare"] | None = None
+    debug: Literal["compare", "ignore"] | None = None  # printed lines that start with DEBUG
     take: Annotated[int, Meta(ge=1, le=100_000)] | None = None  # items drawn from an iterator
     objects: Literal["whole", "public"] | None = None  # public: whatever else they keep is ignored
     rows: Literal["exact", "any"] | None = None  # their order, in a table
@@ -95,6 +96,7 @@ class CaseSpec(Stated, frozen=True, kw_only=True):
     still_asking: bool = False  # the case ends when the code asks for a line after the last
     files: dict[str, str] = {}  # name: content, put in the working folder first
     writes: list[str] | dict[str, str] = []  # files to compare afterwards, with or without content
+    output: Literal["compare", "ignore"] | None = None  # default: as its group has it
     compare: Compare = Compare()
     check: Hook | None = None
 
@@ -137,6 +139,7 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     reveal: bool = False  # a hidden group may show students one shrunk failing call
     hint: str = ""
     limits: GroupLimits = GroupLimits()
+    output: Literal["compare", "ignore"] | None = None  # default: as its function has it
     compare: Compare = Compare()
     check: Hook | None = None
     raises: str | list[str] = []  # exceptions that are answers here, where the reference raises one
@@ -211,7 +214,7 @@ class Bank(Spec, frozen=True, kw_only=True):
     file: str | None = None
     support: str | None = None
     handout: str | None = None
-    starter: str | None = None  # default: made from the signatures
+    starter: str | None = None  # the reference, to take out its marked solutions. Default: stubs
     provide: list[str] = []  # modules and data put beside every submission
     publish: list[str] = []  # files of custom checks; unlike the support file, they go in the kit
     limits: LimitsSpec = LimitsSpec()
@@ -222,6 +225,7 @@ class Bank(Spec, frozen=True, kw_only=True):
     seed: int = 0
     rubric: list[CriterionSpec] = []
     verify: Verify = Verify()
+    made_from: dict[str, str] = {}  # `grader new` notes here each file that it read, with a digest
 
 
 def _with_check_keys(record: type[Spec], *more: tuple[str, Any], at_top: bool) -> Any:

@@ -14,6 +14,7 @@ from grader.execution.outcome import ENDLESS, Outcome, SyntaxFault
 from grader.execution.student_code import StatementRef, StudentCode
 from grader.model.plan import Limits
 from grader.model.result import Line, Note
+from grader.source.notebook import landmarks
 from grader.values.english import clip, count
 
 _LISTED = 12
@@ -129,9 +130,12 @@ def guess_at(sources: StudentCode, name: str, line: str, limits: Limits) -> str:
 def replacements(sources: StudentCode, file: str, code: str) -> list[Note]:
     """Functions that `code` defines or calls, whose names the file goes on to use again."""
     called = set(_CALLED.findall(code))
+    marked = sources.texts[file].landmarks if file in sources.texts else ()
+    staffs = [(first, last) for name, first, last in marked if name == landmarks.TEST]
     bound: dict[str, list[Line]] = {}
     for index, unit in enumerate(sources.parsed.units.get(file, ()) if sources.parsed else ()):
-        if unit.kind not in ("import", "broken") and (file, index) not in sources.failed:
+        is_own = not any(first <= unit.first <= last for first, last in staffs)
+        if is_own and unit.kind not in ("import", "broken") and (file, index) not in sources.failed:
             for name in sorted(called.intersection(unit.names)):
                 bound.setdefault(name, []).append(sources.line(file, unit.first))
     notes = []

@@ -18,6 +18,7 @@ from grader.intake.source_text import SourceText, read_text
 from grader.model.plan import Function, Plan
 from grader.model.result import Line
 from grader.model.submission import Submission
+from grader.source.notebook import landmarks
 from grader.source.notebook.syntax import modules_run
 from grader.source.recovery.older_python import RUNNING
 from grader.values.english import clip
@@ -34,8 +35,10 @@ class StudentCode:
     at a time, checked and shown. The rest are on disk too, for Python to find.
     """
 
-    def __init__(self, plan: Plan, submission: Submission) -> None:
+    def __init__(self, plan: Plan, submission: Submission, seed: int = 0) -> None:
+        """`seed` is for what the top level draws. Every mark is given with the usual one."""
         assert submission.main is not None
+        self._seed = seed
         self._plan = plan
         self._submission = submission
         self.main = submission.main
@@ -207,6 +210,13 @@ class StudentCode:
             **function.forbid,
         }
 
+    def _landmarks(self) -> dict[str, list[landmarks.Landmark]]:
+        text = self.texts.get(self.main)
+        if text is None or not self._plan.uses_pytest:
+            return {}
+        found = (*text.landmarks, *landmarks.in_code(text.shown))
+        return {self.main: sorted(found, key=lambda landmark: landmark[2])}
+
     @cached_property
     def _setup(self) -> Setup:
         return Setup(
@@ -217,6 +227,8 @@ class StudentCode:
             provided=self._provided,
             python=self._plan.python or RUNNING,
             cells={f: [at for _, at in t.cells] for f, t in self.texts.items() if t.cells},
+            seed=self._seed,
+            landmarks=self._landmarks(),
             rules={
                 function.name: self._rule(function)
                 for function in self._plan.functions.values()

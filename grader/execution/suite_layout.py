@@ -100,7 +100,7 @@ def _order(suite: Suite, setup: Setup, code: StudentCode, staff: dict[str, bytes
 def _for_tests(setup: Setup, suite: Suite, order: SuiteOrder, main: str) -> dict[str, bytes]:
     """Pick the submission's files that tests may read. None may set pytest up or hide a module."""
     taken = _module_names([posixpath.relpath(path, setup.folder) for path in order.trusted])
-    asked = {f"{setup.folder}/{posixpath.normpath(f'{suite.home}/{n}')}" for n in suite.modules}
+    asked = {posixpath.normpath(posixpath.join(setup.folder, suite.home, n)) for n in suite.modules}
     asked |= {setup.paths[main][0], *order.trusted}
 
     def is_harmless(path: str) -> bool:

@@ -21,6 +21,9 @@ class ListedTest(Struct, frozen=True):
     is_leaderboard: bool = False
     is_marked_skipped: bool = False
     seconds: float = 0  # of its own time-out
+    number: str = ""
+    title: str = ""  # the first line of its docstring
+    visibility: str = ""  # empty unless a decorator gives it
 
 
 def list_tests(run: Run, suite: str, path: str = "") -> list[ListedTest] | Outcome:

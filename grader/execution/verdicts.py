@@ -17,6 +17,7 @@ from grader.values import figures_drawn
 from grader.values.codec import Unusable, decode, decode_for_staff
 from grader.values.compare import normal, same, same_kind
 from grader.values.comparison import STRICT, Comparison
+from grader.values.debugging import without_debugging
 from grader.values.outline import outline_of
 from grader.values.render import to_source
 from grader.values.request import (
@@ -205,6 +206,10 @@ def _output(wanted: Expected, got: Outcome, how: Comparison, hooks: Hooks) -> It
             or same(wanted.whole_lines or bare, screen.whole_lines, how)
             or same(wanted.shown or wanted.printed, screen.shown, how)
             or _differs_only_in_stream(wanted, bare, got, how)
+            or (
+                how.debug == "ignore"
+                and same(without_debugging(bare), without_debugging(got.bare), how)
+            )
         )
         if not is_same:
             yield Mismatch("wrong_output", "", bare, got.bare)

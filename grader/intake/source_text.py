@@ -12,6 +12,7 @@ import tokenize
 from msgspec import Struct
 
 from grader.source.notebook import cells, leftovers, translate
+from grader.source.notebook.landmarks import TEST, Landmark
 from grader.storage.text import DecodedText, decode_text
 
 MAX_CODE_MB = 2
@@ -28,6 +29,7 @@ class SourceText(Struct, frozen=True):
     problem: str = ""  # why nothing can be loaded, in words for the student
     written: dict[str, str] = {}  # the files that %%writefile cells would have saved
     is_past_limit: bool = False  # the problem is its size alone
+    landmarks: tuple[Landmark, ...] = ()  # those that its cells are
 
 
 _ADVICE = "Put your code in a code editor, save it as a plain text .py file and hand that in."
@@ -118,11 +120,16 @@ def _from_notebook(name: str, text: str) -> SourceText:
         return _too_large(name)
     code: list[str] = []
     starts = []
+    landmarks: list[Landmark] = []
     for cell, lines in zip(found, translate.python_cells(found), strict=True):
         starts.append((cell.number, len(code) + 1))
+        names = (*cell.landmarks, *[TEST] * cell.is_test)
+        landmarks += [(name, len(code) + 1, len(code) + len(lines)) for name in names]
         code += lines
     written = cells.written_files(cell.source for cell in found)
-    return SourceText("\n".join(code) + "\n", shown, tuple(starts), written=written)
+    return SourceText(
+        "\n".join(code) + "\n", shown, tuple(starts), written=written, landmarks=tuple(landmarks)
+    )
 
 
 def _other_kind(data: bytes) -> str:

@@ -33,6 +33,8 @@ _CONSTRUCTS = {
     "SetComp": ("a set comprehension", {"loops", "comprehensions"}),
     "DictComp": ("a dict comprehension", {"loops", "comprehensions"}),
     "GeneratorExp": ("a generator expression", {"loops", "comprehensions"}),
+    "If": ("an if statement", {"if"}),
+    "IfExp": ("an if expression", {"if"}),
     "Lambda": ("a lambda", {"lambda"}),
     "Try": ("a try statement", {"try"}),
     "TryStar": ("a try statement", {"try"}),
@@ -208,8 +210,14 @@ class _Search:
 
     def _check_construct(self, node: ast.AST, scope: Scope, unit: ast.AST) -> None:
         what, kinds = _CONSTRUCTS.get(type(node).__name__, ("", set()))
+        match node:
+            case ast.If(ast.Compare(ast.Name("__name__"))):
+                return
         if not kinds.isdisjoint(self.rules.constructs):
             self.found.add(self._breach(what, node, scope, unit))
+        if "if" in self.rules.constructs and isinstance(node, COMPREHENSIONS):
+            for test in (test for clause in node.generators for test in clause.ifs):
+                self.found.add(self._breach("an if in a comprehension", test, scope, unit))
 
     def _visit(self, node: ast.AST, scope: Scope, unit: ast.AST) -> None:
         self._check_construct(node, scope, unit)

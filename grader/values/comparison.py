@@ -18,6 +18,7 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     whitespace: str = "exact"
     message: str = "ignore"
     prompts: str = "ignore"
+    debug: str = "compare"
     take: int = TAKE
     objects: str = "whole"
     rows: str = "exact"

@@ -29,6 +29,7 @@ from grader.bank.authoring.program_cases import draft_program
 from grader.bank.authoring.reference_probe import ReferenceProbe, probe_for
 from grader.bank.authoring.variable_cases import draft_variables
 from grader.bank.compiler import compile_bank
+from grader.bank.solution_markers import is_marked
 from grader.execution.sandbox import backends
 from grader.judge.checks import signature
 from grader.judge.grading import Judge
@@ -36,6 +37,7 @@ from grader.judge.inputs.from_types import ReferenceParameter
 from grader.model.errors import BankError, InputError
 from grader.model.plan import POSITIONAL_KINDS
 from grader.source.names import free_names
+from grader.values.english import clip
 
 _SUPPORT = '"""A generator yields tuples of arguments, drawn from `rng` alone."""\n'
 _GUESSING_SECONDS = 10.0  # for the whole reference
@@ -77,6 +79,7 @@ class _Header(NamedTuple):
     reference: Path
     provided: Sequence[str]  # files and folders beside the reference
     left_out: dict[str, str]
+    given: Sequence[Path]  # others to provide, which the author has named
 
     def lines(self, bank: Path) -> list[str]:
         lines = [
@@ -87,10 +90,13 @@ class _Header(NamedTuple):
             f"reference: {scalar(path_from(bank, self.reference))}",
             f"support: {scalar(support_of(bank).name)}",
         ]
-        if self.provided:
+        if is_marked(self.reference):
+            starter = scalar(path_from(bank, self.reference))
+            lines.append(f"starter: {starter}  # without its marked solutions")
+        paths = (*(self.reference.parent / name for name in self.provided), *self.given)
+        if paths:
             lines.append("provide:  # students get these, so remove any that they must write")
-        for name in self.provided:
-            lines.append(f"  - {scalar(path_from(bank, self.reference.parent / name))}")
+        lines += dict.fromkeys(f"  - {scalar(path_from(bank, path))}" for path in paths)
         return [*lines, "functions:"]
 
 
@@ -162,6 +168,11 @@ def _mend(functions: list[DraftFunction], header: _Header, bank: Path) -> int | 
         start = 0
 
 
+def _note_on(example: str) -> str:
+    source = clip(example.partition("\n")[0], 100)
+    return f'the doctest {source} is left out. If it bans something, name that under "forbid".'
+
+
 def _draft_target(probe: ReferenceProbe, target: Target, seconds: float) -> DraftFunction:
     parameters = probe.load(target.name, seconds).parameters
     is_told = parameters is not None and all(p.default != "..." for p in parameters)
@@ -171,6 +182,7 @@ def _draft_target(probe: ReferenceProbe, target: Target, seconds: float) -> Draf
             parameters=tuple(ReferenceParameter(p.name, "", bool(p.default)) for p in plain)
         )
     notes: list[str] = []
+    notes += map(_note_on, target.unread)
     written = doctest_cases(probe, target, notes)
     if not any(case.answer for case in written):  # an empty body would pass them all
         written = []
@@ -190,7 +202,7 @@ def _draft_all(
     probe: ReferenceProbe, reference: Path, progress: Callable[[int], None]
 ) -> list[DraftFunction]:
     targets = probe.source.targets()
-    is_analysis = reference.suffix.lower() == ".ipynb" and probe.source.is_data_science()
+    is_analysis = probe.is_analysis
     is_program = probe.source.is_program() or not (targets or is_analysis)
     deadline = time.monotonic() + _GUESSING_SECONDS
     functions = []
@@ -220,19 +232,19 @@ def _draft_all(
 
 
 def draft(
-    reference: Path, bank: Path, progress: Callable[[int], None] = lambda total: None
+    reference: Path,
+    bank: Path,
+    progress: Callable[[int], None] = lambda total: None,
+    provide: Sequence[Path] = (),
 ) -> Draft:
     """Draft a bank to be saved at `bank`, but write nothing there.
 
     `progress` is called after each function, with the number of functions.
     """
-    if not reference.is_file() or reference.suffix.lower() not in (".py", ".ipynb"):
-        problem = "this is not a Python file" if reference.exists() else "there is no such file"
-        raise InputError(f"{reference}: {problem}. Name the file that holds your solution.")
-    with probe_for(reference) as probe:
+    with probe_for(reference, provide) as probe:
         functions = _draft_all(probe, reference, progress)
     left_out = {name: why for name, why in probe.source.left_out.items() if why}
-    header = _Header(reference, probe.imported, left_out)
+    header = _Header(reference, probe.imported, left_out, provide)
     with tempfile.TemporaryDirectory() as scratch:
         points = _mend(functions, header, Path(scratch, bank.name))
     notes = [

@@ -84,6 +84,33 @@ def calls_in(examples: Iterable[DoctestExample], name: str) -> list[ast.Call]:
     return [call for call in calls if callee(call) == name]
 
 
+def shows_whole_answer(examples: Doctest, name: str) -> bool:
+    """Say whether any example shows just what a function gives, and not only `sorted` of it."""
+    results: set[str] = set()  # variables that hold an answer
+
+    def is_answer(node: ast.AST | None) -> bool:
+        match node:
+            case ast.Call(ast.Name("list" | "tuple" | "next" | "print" | "repr"), [inner]):
+                return is_answer(inner)
+            case ast.Compare(left, [ast.Eq() | ast.Is()]) | ast.ListComp(left):
+                return is_answer(left)
+            case ast.Tuple(items) | ast.List(items):
+                return any(map(is_answer, items))
+            case ast.Name(variable):
+                return variable in results
+        return isinstance(node, ast.Call) and callee(node) == name
+
+    for example in examples:
+        match example.tree.body:
+            case [ast.Assign(value=value)] if is_answer(value):
+                results.update(example.binds)
+            case [ast.For(iter=items)] if is_answer(items):
+                return True
+        if is_answer(example.expression):
+            return True
+    return False
+
+
 def _inspects_code(example: DoctestExample) -> bool:
     modules = {*example.reads, *imported_modules(example.tree.body)}
     attributes = {node.attr for node in nodes_in([example]) if isinstance(node, ast.Attribute)}

@@ -15,6 +15,7 @@ from grader.bank.authoring.emit import (
     DraftStep,
     generator_name,
 )
+from grader.bank.authoring.examples import shows_whole_answer
 from grader.bank.authoring.inspect_reference import Target
 from grader.bank.authoring.reference_probe import ReferenceProbe, does_nothing, observed
 from grader.bank.cases import stream
@@ -136,6 +137,8 @@ def draft_function(
 ) -> DraftFunction:
     """Draft a function's groups from its doctests, which are `written`, and from guessed inputs."""
     try:
+        if written and not any(shows_whole_answer(one, target.name) for one in target.doctests):
+            raise _Unsuitable("No example shows a whole answer, so its order or form may be free.")
         attempt = _best_attempt(probe, target)
         if attempt is None:
             raise _Unsuitable(f"On simple inputs, {probe.problem}.")

@@ -42,6 +42,9 @@ class Target(NamedTuple):
     raises: tuple[str, ...] = ()  # on purpose
     methods: tuple[Target, ...] | None = None  # None unless it is a class
     attributes: tuple[str, ...] = ()  # of a class: those that a student's must have too
+    unread: tuple[
+        str, ...
+    ] = ()  # examples of its own that are about something else than its answers
 
 
 def _literals(nodes: Iterable[ast.expr | None]) -> list[object]:
@@ -160,6 +163,17 @@ def _fields(node: ast.ClassDef) -> tuple[ReferenceParameter, ...]:
     )
 
 
+def _only_defines(statement: ast.stmt) -> bool:
+    """Tell a helper or a constant from a test that binds a name again, in a `try` for instance."""
+    return isinstance(statement, Definition | ast.Assign | ast.AnnAssign)
+
+
+def _unread(node: Definition, doctests: Sequence[Doctest]) -> tuple[str, ...]:
+    kept = {example.source for one in doctests for example in one}
+    shown = (example.source for example in doctest_of(node) if example.parsed.want)
+    return tuple(source for source in shown if source not in kept)
+
+
 def _without_docstring(statement: ast.stmt) -> str:
     if isinstance(statement, ast.FunctionDef) and ast.get_docstring(statement):
         statement = copy.copy(statement)
@@ -193,13 +207,14 @@ class ReferenceSource:
     def _function(self, node: ast.FunctionDef) -> Target:
         doctests = self._doctests(node)
         examples = [example for one in doctests for example in one]
-        through = self._untasked.reached(statements=[node])
+        through = [s for s in self._untasked.reached(statements=[node]) if _only_defines(s)]
         read = dict.fromkeys(name for statement in through for name in free_names([statement]))
         if any(isinstance(n, ast.Name) and n.id == node.name for n in ast.walk(node)):
             read[node.name] = None
         calls = tuple(name for name in read if isinstance(self._tasks.get(name), ast.FunctionDef))
         raises = _raised(self._dependencies.reached([node.name]))
-        return Target(node.name, _parameters(node, node.name, examples), doctests, calls, raises)
+        parameters, unread = _parameters(node, node.name, examples), _unread(node, doctests)
+        return Target(node.name, parameters, doctests, calls, raises, unread=unread)
 
     def _is_required(self, method: ast.FunctionDef, owner: ast.ClassDef, is_shown: bool) -> bool:
         """Say whether a student's class must have a method. `is_shown`: the class has examples."""
@@ -231,7 +246,12 @@ class ReferenceSource:
                 methods.append(Target(member.name, own))
         attributes = _attributes_in(nodes_in(examples)) if doctests else declared
         return Target(
-            node.name, parameters, doctests, methods=tuple(methods), attributes=tuple(attributes)
+            node.name,
+            parameters,
+            doctests,
+            methods=tuple(methods),
+            attributes=tuple(attributes),
+            unread=_unread(node, doctests),
         )
 
     def targets(self) -> list[Target]:

@@ -76,12 +76,17 @@ class ReferenceProbe:
         self.imported = imported  # the files and folders beside the reference that it uses
         # A large library does part of its loading during the first call.
         self._guess_limits = _LIMITS if self.source.uses_libraries() else _GUESS_LIMITS
+        is_notebook = bool(run.sources.texts[run.sources.main].cells)
+        self.is_analysis = is_notebook and self.source.is_data_science()
+        self._shared_limits = replace(NOTEBOOK_LIMITS, cpu=_LIMITS.cpu, wall=_LIMITS.wall)
         self.problem = ""
         self.stalls = 0  # inputs on which the current function has used up a limit
 
     def load(self, name: str, seconds: float, *, is_program: bool = False) -> Loaded:
         """Begin on a function. Guessing its inputs may take `seconds` from now."""
         function = Function(name=name, kind="program" if is_program else "function", limits=_LIMITS)
+        if self.is_analysis and not is_program:  # its cells may take long, and are run only once
+            function = replace(function, shares_load=True, limits=self._shared_limits)
         if is_program:  # its top level reads input, which fails when it is loaded for a function
             self._run.sources.failed.clear()
         self.stalls, self.problem = 0, "none was tried in the time allowed"
@@ -181,23 +186,23 @@ def _data_files(reference: Path) -> list[str]:
 
 
 @contextmanager
-def probe_for(path: Path) -> Iterator[ReferenceProbe]:
+def probe_for(path: Path, provide: Sequence[Path] = ()) -> Iterator[ReferenceProbe]:
     """Start the reference in a worker, as a bank would."""
     bank = model.Bank(format=model.FORMAT, reference=path.name, functions={})
     reference = BankFiles(path, bank, SourceMap(str(path))).reference({})
     others = (file for file in reference.paths if file != reference.submission.main)
     data = _data_files(path)
     imported = list(dict.fromkeys([*(file.partition("/")[0] for file in others), *data]))
-    with_data = replace(bank, provide=data)
+    with_data = replace(bank, provide=[*data, *(str(one.absolute()) for one in provide)])
     provided = BankFiles(path, with_data, SourceMap(str(path))).provided()
-    limits = NOTEBOOK_LIMITS if data else Limits()
+    limits = NOTEBOOK_LIMITS if data or path.suffix.lower() == ".ipynb" else Limits()
     plan = Plan(assignment=path.stem, functions={}, provided=provided, limits=limits)
     place = Place(str(path))
     isolation, secret = backends.strongest(), [str(path.resolve().parent)]
     with ExitStack() as stack:
         runs = []
-        for hash_seed in (0, _OTHER_SEED):
-            backend = stack.enter_context(closing(backends.start(isolation, secret, hash_seed)))
-            runs.append(ReferenceRun(plan, reference, backend, place))
+        for seed in (0, _OTHER_SEED):
+            backend = stack.enter_context(closing(backends.start(isolation, secret, seed)))
+            runs.append(ReferenceRun(plan, reference, backend, place, seed))
             stack.callback(runs[-1].close)
         yield ReferenceProbe(runs[0], runs[1], place, imported)

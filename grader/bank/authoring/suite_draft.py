@@ -6,6 +6,7 @@ import ast
 import importlib.util
 import math
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -14,12 +15,17 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
 from msgspec.structs import replace
 
 from grader.bank import spec as model
 from grader.bank.authoring.draft import Draft, path_from
 from grader.bank.authoring.emit import scalar
+from grader.bank.authoring.moving_in import gradescope
+from grader.bank.authoring.moving_in.saving import Made
 from grader.bank.compiler import Compiled, compile_bank
+from grader.bank.files import files_in
+from grader.bank.solution_markers import is_marked
 from grader.bank.suites.layout import packages_of
 from grader.bank.suites.trial import FailingTest, FailingTests
 from grader.execution.run_spec import RunSpec
@@ -113,7 +119,7 @@ def _data_files(trees: Sequence[ast.Module], folders: Sequence[Path]) -> list[Pa
     return found
 
 
-def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
+def _layout(reference: Path, tests: Sequence[Path], provide: Sequence[Path]) -> _Layout:
     folders = list(dict.fromkeys(path.parent for path in (*tests, reference)))
     conftests = filter(Path.is_file, (folder / "conftest.py" for folder in folders))
     trees = [_tree(path) for path in (*tests, *conftests)]
@@ -121,7 +127,7 @@ def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
     # The tests find their own helpers and data. Students get what the reference needs, and what
     # lies beside it, which the tests are not given unasked.
     home, own = reference.parent, [_tree(reference)]
-    provided: list[Path] = []
+    provided = [*provide]
     seen: list[Path] = []
     for needing in (own, trees):
         for tree in needing:  # which grows, as helpers import other helpers
@@ -138,7 +144,15 @@ def _layout(reference: Path, tests: Sequence[Path]) -> _Layout:
                     needing += [_tree(path)] if path.is_file() else []
     provided += _data_files(own, folders)
     provided += [path for path in _data_files(trees, [home]) if path.is_file()]
-    return _Layout(reference, module, list(dict.fromkeys(provided)))
+    # A module in a folder above the tests is one that they find by being run from there.
+    above = [folder.absolute().parent for folder in folders[:1]]
+    for name in _course_modules(trees, above):
+        path = None if name == module or _beside(name, folders) else _beside(name, above)
+        holds_own = path and any(
+            p.resolve().is_relative_to(path.resolve()) for p in (reference, *tests)
+        )
+        provided += [path] if path and not holds_own else []
+    return _Layout(reference, module, list({path.resolve(): path for path in provided}.values()))
 
 
 def _text(
@@ -156,6 +170,10 @@ def _text(
         f"reference: {scalar(path_from(bank, layout.reference))}",
         f"file: {scalar(layout.module + '.py')}  # the tests import it by this name",
     ]
+    if is_marked(layout.reference):
+        lines.append(
+            f"starter: {scalar(path_from(bank, layout.reference))}  # without its solutions"
+        )
     if layout.provided:
         lines.append("provide:  # students get these")
         lines += [f"  - {scalar(path_from(bank, path))}" for path in layout.provided]
@@ -196,11 +214,18 @@ def _needed_limits(compiled: Compiled) -> str:
     return "{" + ", ".join(needed) + "}" if needed else ""
 
 
+def _trial_points(path: Path) -> int:
+    """Weights that are all 0 can share out no points."""
+    return 0 if b"weight" in path.read_bytes() else 1
+
+
 def _try(layout: _Layout, trial: Path, tests: Sequence[Path]) -> tuple[Compiled, list[FailingTest]]:
     """Load a first draft, leaving out the tests that fail, and a file in which they all do."""
     tests, failing = list(tests), list[FailingTest]()
     while True:
-        text = _text(layout, trial, dict.fromkeys(tests, 1), _TRIAL_LIMITS, failing)
+        text = _text(
+            layout, trial, {path: _trial_points(path) for path in tests}, _TRIAL_LIMITS, failing
+        )
         trial.write_text(text, "utf-8")
         try:
             return compile_bank(trial), failing
@@ -224,13 +249,50 @@ def _points(cases: Sequence[Case]) -> float:
     return mark(sum((Fraction(1) if c.weight is None else c.weight for c in cases), Fraction()))
 
 
-def draft_from_tests(reference: Path, tests: Sequence[Path], bank: Path) -> Draft:
+def _test_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    named = (file for file in files_in(path) if re.fullmatch(r"test.*\.py|.*_test\.py", file.name))
+    if found := [file for file in named if re.search(rb"def +test", file.read_bytes())]:
+        return found
+    raise InputError(f"{path}: this folder has no file of tests, such as test_clock.py.")
+
+
+def _for_gradescope(
+    layout: _Layout, compiled: Compiled, failing: Sequence[FailingTest], limits: str, bank: Path
+) -> Made:
+    """Give each test a group of its own, as Gradescope gives it a line."""
+    why = {one.test: one.why for one in compiled.left_out}
+    why |= {test.name: f"with the solution, it {test.why}" for test in failing}
+    files = [
+        *dict.fromkeys((*(file for file, _ in compiled.listed), *(t.choice.file for t in failing)))
+    ]
+    to_do = [f"{name} is left out: {reason}." for name, reason in why.items()]
+    to_do += [
+        f"{t.name} is left out: it is for a leaderboard."
+        for _, t in compiled.listed
+        if t.is_leaderboard
+    ]
+    listed = [(f, t) for f, t in compiled.listed if t.name not in why and not t.is_leaderboard]
+    groups = gradescope.groups_for(listed, bank, to_do, files)
+    data = yaml.safe_load(_text(layout, bank, {}, limits, ()))
+    data["functions"] = {layout.module: {"groups": groups}}
+    points = sum((Fraction(group["points"]) for group in groups), Fraction())
+    return Made(data, {}, files, to_do, mark(points))
+
+
+def draft_from_tests(
+    reference: Path, paths: Sequence[Path], bank: Path, provide: Sequence[Path] = ()
+) -> Draft | Made:
     """Draft a bank to be saved at `bank`, but write nothing there."""
-    layout = _layout(reference, tests)
+    tests = list(dict.fromkeys(file for path in paths for file in _test_files(path)))
+    layout = _layout(reference, tests, provide)
     with tempfile.TemporaryDirectory() as scratch:
         trial = Path(scratch, bank.name)
         compiled, failing = _try(layout, trial, tests)
         limits = _needed_limits(compiled)
+        if any(test.weight is not None or test.number for _, test in compiled.listed):
+            return _for_gradescope(layout, compiled, failing, limits, bank)
         (function,), (spec,) = compiled.plan.functions.values(), compiled.bank.functions.values()
         points = {}
         for group in spec.groups:

@@ -31,7 +31,10 @@ def draft_variables(probe: ReferenceProbe) -> list[DraftFunction]:
         if refusal(decode(first.value), name, STRICT) or not probe.can_compare(first):
             left_out[name] = "a case must say what to compare of it"
         elif first.value != second.value:
-            left_out[name] = "it differs from one run to the next"
+            left_out[name] = (
+                'its value depends on chance or the time. To grade it, write a "check" or a case '
+                f"such as 0.1 < {name} < 0.2"
+            )
         else:
             questions.append(_question(name))
     for number in count(1):

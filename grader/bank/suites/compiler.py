@@ -113,7 +113,7 @@ class SuiteCompiler:
             self._layout = StaffLayout(tests, run.reference, module, files)
 
     def _check_keys(self, group: model.GroupSpec, key: Key) -> None:
-        for other in ("cases", "generate", "check", "raises") if group.suite else ():
+        for other in ("cases", "generate", "check", "raises", "output") if group.suite else ():
             if getattr(group, other):
                 problem = f'a group with a "suite" cannot have "{other}". Use a second group.'
                 raise BankError(self._places.at(*key, other), problem)
@@ -167,6 +167,10 @@ class SuiteCompiler:
             trial = Trial(self._run, self._plan.functions[group[0]])
             self._listings[choice.file] = trial.listing(suite, choice)
         return self._listings[choice.file]
+
+    def listed(self) -> list[tuple[Path, ListedTest]]:
+        """Give every test of the bank's files, in pytest's order, whether it counts or not."""
+        return [(file, test) for file, tests in self._listings.items() for test in tests]
 
     def _held(self, group: GroupKey, choice: Choice) -> list[ListedTest]:
         every = self._listing(group, choice)
@@ -313,6 +317,8 @@ def groups_of(group: Group, cases: list[tuple[Case, bool]], place: Place) -> lis
         cases = [(replace(case, weight=case.weight or Fraction()), hid) for case, hid in cases]
         group = replace(group, proportional=True, balanced=False)
     weights = [Fraction(1) if case.weight is None else case.weight for case, _ in cases]
+    if not (sum(weights) or group.points):  # it only gives feedback
+        weights = [Fraction(1)] * len(weights)
     if not sum(weights) or min(weights) < 0:
         raise BankError(
             place, "these tests' weights must add up to more than 0, with none below 0."

@@ -142,12 +142,18 @@ def _unrepeatable_answers(
     plan = compiled.plan
     assert plan.staff is not None
     sources = StudentCode(plan, plan.staff.reference)
+    other_draws = StudentCode(plan, plan.staff.reference, seed=7)
     steady = {name: [c for g in f.groups for c in g.cases] for name, f in plan.functions.items()}
 
     def again(
-        cache: BatchCache, name: str, cases: list[Case], how: str, advice: str
+        cache: BatchCache,
+        name: str,
+        cases: list[Case],
+        how: str,
+        advice: str,
+        code: StudentCode = sources,
     ) -> Iterator[str]:
-        if name in steady and (said := _disagreement(cache, sources, plan.functions[name], cases)):
+        if name in steady and (said := _disagreement(cache, code, plan.functions[name], cases)):
             del steady[name]
             problem = f"the reference's {name} is not repeatable. {how}:\n  {said}\n{advice}"
             yield at(compiled.places.at("functions", name), problem)
@@ -163,6 +169,13 @@ def _unrepeatable_answers(
             silent = (case for case in cases if parse_request(case.request).input is None)
             reseeded = [*map(_reseeded, silent)]
             yield from again(cache, name, reseeded, "With `random` seeded otherwise", advice)
+        if plan.functions[name].kind == "variable":
+            advice = (
+                'Only the very same draws would pass. Set a seed in the file, or use a "check".'
+            )
+            yield from again(
+                cache, name, cases, "With `random` seeded otherwise", advice, other_draws
+            )
     for seed in _HASH_SEEDS:
         with closing(BatchCache(plan, backends.start(isolation, plan.staff.secret, seed))) as other:
             for name, cases in list(steady.items()):

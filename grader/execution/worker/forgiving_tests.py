@@ -10,6 +10,7 @@ import _imp
 import ast
 import builtins
 import os
+import re
 import sys
 from binascii import crc32
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -22,6 +23,7 @@ from grader.execution.worker.apart.handles import far_of
 from grader.source.names import bound_names
 
 _HOOK = "__forgive__"  # the built-in name by which a wrapped statement finds its `Forgiven`
+_GRADESCOPES_FOLDERS = re.compile(r"/autograder/(?:submission|source)\b")
 
 
 class NotPassed(Exception):
@@ -121,6 +123,16 @@ def _see_through_handles(tree: ast.Module) -> None:
                     node.args = [function, argument]
 
 
+def _leave_gradescope(tree: ast.Module) -> None:
+    """Have the folders in which Gradescope puts a submission mean the one that it is in here."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Constant(str(text)):
+                node.value = _GRADESCOPES_FOLDERS.sub(".", text)
+            case ast.Call(ast.Name("check_submitted_files"), [_], []):
+                node.args.append(ast.copy_location(ast.Constant("."), node))
+
+
 def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: bool) -> CodeType:
     """Compile a file of tests with pytest's own rewriting of its assertions."""
     from _pytest.assertion.rewrite import rewrite_asserts
@@ -128,6 +140,8 @@ def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: boo
     with open(path, "rb") as file:
         source = file.read()
     tree = ast.parse(source, path)
+    if b"/autograder/" in source or b"check_submitted_files" in source:
+        _leave_gradescope(tree)
     rewrite_asserts(tree, source, path)
     if b"type(" in source:
         _see_through_handles(tree)

@@ -16,7 +16,7 @@ import time
 from _thread import get_ident
 from bisect import bisect_right
 from collections.abc import Callable, Collection
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from grader.execution.worker import lazy_annotations, protocol, reserve
@@ -131,6 +131,28 @@ class Loader:
         self._importer.start(order.file)
         self._importer.stand_down()
         self._preload(self._compiled.outside_modules, only_standard=True)
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Those of the file that has been ordered."""
+        return self._compiled.statements[self._order.file]
+
+    def begin_stepwise(self) -> ModuleType:
+        """Make the empty `__main__` in which `run_step` is to run the file."""
+        module = self._importer.main_module(self._order.file)
+        shell.install(vars(module))
+        return module
+
+    def run_step(self, index: int, namespace: Namespace) -> bool:
+        """Run one top-level statement, and say whether it has run to its end."""
+        unit, place = self.statements[index], (self._order.file, index)
+        if unit.code is None or place in self._skip:
+            return False
+        self._channel.post(protocol.ENTER, place)
+        error = self._attempt(unit, unit.code, namespace)
+        self._running = "import"
+        self._leave(error)
+        return error is None
 
     def end_collection(self) -> None:
         self._is_loading = False

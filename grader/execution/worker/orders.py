@@ -36,6 +36,8 @@ class Setup(NamedTuple):
     holds_code: bool = True  # or else it runs tests apart from the code, and only reads that
     compiled_tests: bytes = b""  # what an earlier such worker made of them
     python: Version = RUNNING  # the course's
+    seed: int = 0  # of what its top level draws
+    landmarks: dict[str, list[tuple[str, int, int]]] = {}  # of a file, where tests may run in it
 
     def encode(self) -> bytes:
         return marshal.dumps(tuple(self))

@@ -182,7 +182,7 @@ class Runner:
             self._loader,
             self._scratch,
             self._interceptor,
-            self._setup.compiled_tests,
+            self._setup,
         )
         serve_suite(parts, order, holds_code=self._setup.holds_code)
 
@@ -205,7 +205,7 @@ class Runner:
         sys.setrecursionlimit(_RECURSION_LIMIT)
         sys.argv = [order.file]
         self._console.start_load()
-        reseed(0)
+        reseed(self._setup.seed)
 
     def _make_namespace(self, order: Load) -> dict[str, Any]:
         """Load the file, and give what the observers saw of that."""

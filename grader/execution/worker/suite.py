@@ -72,6 +72,9 @@ def _description(item: Any) -> dict[str, Any]:
         "is_leaderboard": hasattr(function, "__leaderboard_column__") and weight is None,
         "is_marked_skipped": _is_skipped_outright(item),
         "seconds": float(seconds or 0),
+        "number": str(getattr(function, "__number__", None) or ""),
+        "title": str(getattr(function, "__doc__", None) or "").strip().partition("\n")[0],
+        "visibility": str(getattr(function, "__visibility__", "")),
     }
 
 

@@ -12,6 +12,7 @@ import os
 import sys
 from binascii import crc32
 from collections.abc import Iterator
+from functools import partial
 from json import loads
 from time import process_time
 from types import CodeType
@@ -20,11 +21,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from grader.execution.worker import protocol, reserve, suite
 from grader.execution.worker.apart.faults import Uncarried, cause_of, origin_of
 from grader.execution.worker.call_recorder import HelperInterceptor
+from grader.execution.worker.cell_tests import registry
+from grader.execution.worker.cell_tests.stepping import Stepper
 from grader.execution.worker.console import Console
 from grader.execution.worker.forgiving_tests import NotPassed, compile_tests
 from grader.execution.worker.loader import Loader
 from grader.execution.worker.observer_table import OBSERVERS, Observer
-from grader.execution.worker.orders import Load, SuiteOrder, decode_cases, piece_index
+from grader.execution.worker.orders import Load, Setup, SuiteOrder, decode_cases, piece_index
 from grader.execution.worker.randomness import reseed
 from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe
@@ -49,14 +52,15 @@ class Parts(NamedTuple):
     loader: Loader
     scratch: ScratchDir
     interceptor: HelperInterceptor | None
-    compiled_tests: bytes
+    setup: Setup
 
 
 class _CodeUnderTest:
     """What is done around each test, in whichever worker holds the code."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, file: str) -> None:
         self._parts = parts
+        self._stepper = Stepper(parts.loader, parts.setup, file)
         self._watching: dict[str, Observer] = {}
 
     def begin_test(self, seed: int) -> None:
@@ -65,6 +69,9 @@ class _CodeUnderTest:
         reseed(seed)
         if self._parts.interceptor:
             self._parts.interceptor.begin("", {})
+
+    def step(self, method: str, *args: Any) -> Any:
+        return getattr(self._stepper, method)(*args)
 
     def observe(self, names: tuple[str, ...]) -> None:
         self._watching = {name: OBSERVERS[name](self._parts.loader.files) for name in names}
@@ -109,8 +116,9 @@ class _TestServer:
         parts, order = self._parts, self._order
         names = [name for name in order.trusted if name.endswith("/conftest.py")]
         names += [name for name in order.trusted if parts.scratch.locate(name) in tests]
-        compiled = marshal.loads(parts.compiled_tests) if parts.compiled_tests else {}
-        if not parts.compiled_tests:
+        earlier = parts.setup.compiled_tests
+        compiled = marshal.loads(earlier) if earlier else {}
+        if not earlier:
             own = {part.removesuffix(".py") for p in order.under_test for part in p.split("/")}
             for name in names:
                 with contextlib.suppress(SyntaxError, ValueError):  # pytest will meet this too
@@ -140,6 +148,9 @@ class _TestServer:
         run = suite.pytest_for(settings, order.words)
         run.forgiven.watch, run.tests.serve = self._piece, self._serve_tests
         run.forgiven.install(compiled)
+        if not order.are_students:
+            step = partial(self._link.ask, "step") if self._link else self._code.step
+            registry.install(registry.Host(step, self._link, self._piece, order.comparing))
         try:
             complaint = run.run(parts.scratch.working, settings, order.words, paths)
             raise NotPassed(f"pytest could not start. {complaint}")
@@ -149,6 +160,7 @@ class _TestServer:
 
     def _serve_tests(self, tests: suite.CollectedTests) -> NoReturn:
         channel = self._parts.channel
+        registry.run_notebooks()
         self._parts.console.end_step()
         channel.send(protocol.LEAVE)
         channel.post(protocol.LOADED, {})
@@ -221,7 +233,7 @@ class _TestServer:
 
 
 def serve_suite(parts: Parts, load: Load, *, holds_code: bool) -> NoReturn:
-    order, code = load.suite, _CodeUnderTest(parts)
+    order, code = load.suite, _CodeUnderTest(parts, load.file)
     assert order is not None
     # As under pytest with no screen, `plt.show()` leaves the figures for the tests to look at.
     os.environ["MPLBACKEND"] = "agg"
@@ -237,6 +249,6 @@ def serve_suite(parts: Parts, load: Load, *, holds_code: bool) -> NoReturn:
         parts.channel, order, parts.scratch.path, parts.console, parts.loader, code.begin_test
     )
     if not order.are_students:
-        link.operations |= {"observe": code.observe, "observed": code.observed}
+        link.operations |= {"observe": code.observe, "observed": code.observed, "step": code.step}
     parts.channel.post(protocol.LOADED, {})
     link.serve_forever()

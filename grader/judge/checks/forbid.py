@@ -28,7 +28,16 @@ from grader.storage.yamlio.fields import Spec
 _SHOWN = 5  # uses that a report lists
 
 Construct = Literal[
-    "loops", "for", "while", "comprehensions", "recursion", "lambda", "try", "global", "slices"
+    "loops",
+    "for",
+    "while",
+    "if",
+    "comprehensions",
+    "recursion",
+    "lambda",
+    "try",
+    "global",
+    "slices",
 ]
 
 
@@ -48,7 +57,7 @@ def _advice_on(kind: str, name: str) -> str:
         return "" if last == name.lstrip(".") else f"Give the method alone: {last}."
     if is_dotted_name(name):
         return ""
-    if name in ("for", "while", "lambda", "try", "global"):
+    if name in ("for", "while", "if", "lambda", "try", "global"):
         return f'Write "constructs: [{name}]".'
     return "Give plain names in a list, such as [sorted, min]."
 

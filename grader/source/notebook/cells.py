@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from grader.source.notebook import landmarks
+
 MAX_CONTAINERS = 2_000_000  # each costs far more memory than its two bytes of JSON
 _STRING = re.compile(r'"[^"]*"?')
 
@@ -20,6 +22,7 @@ class CodeCell(NamedTuple):
     number: int  # among all cells, from 1
     source: str
     is_test: bool  # it holds nbgrader's tests, and is not the student's work
+    landmarks: tuple[str, ...] = ()
 
 
 def is_too_intricate(text: str) -> bool:
@@ -52,7 +55,7 @@ def code_cells(text: str) -> list[CodeCell] | None:
     if cells is None:
         return None
     return [
-        CodeCell(number, source, _is_test(cell))
+        CodeCell(number, source, _is_test(cell), landmarks.names_in(cell.get("metadata")))
         for number, cell in enumerate(cells, 1)
         if (source := _source(cell)).strip()
     ]

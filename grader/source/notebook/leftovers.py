@@ -63,6 +63,7 @@ class _Tools:
 
     def __init__(self, statements: Sequence[_Statement]) -> None:
         self._names: set[str] = set()
+        self._checkers: set[str] = set()  # those of Otter's and OK's `Notebook`
         # A student may have an otter.py, or a `grader` or `files` of their own.
         others = [
             s.text for s in statements if not (_CHECKER.match(s.text) or _IMPORT.match(s.text))
@@ -75,6 +76,9 @@ class _Tools:
         """What to run in place of a tool's statement, or None if it is the student's."""
         if not statement.margin and self._sets_up(statement.text):
             return "pass"
+        shown = statement.text.partition("#")[0].strip()
+        if shown in self._checkers - self._own_names and not statement.margin:
+            return "pass"
         call = _CALL.match(statement.text)
         if call is None or not self._is_tool_call(call[2], statement.margin):
             return None
@@ -86,6 +90,7 @@ class _Tools:
             return True
         if (made := _CHECKER.match(text)) and (made[2] or "Notebook" in self._names):
             self._names.add(made[1])
+            self._checkers.add(made[1])
             return True
         return bool(_OTTER.match(text)) and not self._has_own_otter
 

@@ -86,8 +86,12 @@ class TestsSide(Link):
 
         setattr(module, name, refused)
 
+    def module_for(self, name: str, theirs: Any) -> ModuleType:
+        """Make a module that stands for one of the other side."""
+        return stand_in(self, ModuleType(name), theirs)
+
     def _far_module(self, name: str) -> ModuleType:
-        return stand_in(self, ModuleType(name), self.ask("library", name))
+        return self.module_for(name, self.ask("library", name))
 
     def _greet(self, scratch: str) -> None:
         """Learn where the other side lives. None of its code has run yet."""

@@ -1,0 +1,1 @@
+"""Banks made from what a course has for Otter, nbgrader, OK or Gradescope."""
