@@ -193,7 +193,7 @@ def test_how_a_right_value_prints_costs_nothing(tmp_path):
 
 @slow
 def test_data_8s_tables_are_graded_through_their_methods(tmp_path):
-    pytest.importorskip("datascience")
+    pytest.importorskip("datascience", reason="it is installed by .ci/other-graders")
     cells = [
         code("from datascience import *\nimport numpy as np\n%matplotlib inline"),
         code("pets = Table.read_table('data/pets.csv')\npets.hist('age')\npets.show(2)"),

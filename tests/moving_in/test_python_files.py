@@ -70,7 +70,7 @@ def test_a_project_of_several_files_with_locked_answers_and_helpers(tmp_path):
         "given/hive.ok": json.dumps(settings),
         "given/hive.py": "class Cell:\n    pass\n",
         "given/plans.py": "SIZE = 2\n",
-        "given/tests/01.py": f"test = {dict(name='1', points=4, suites=suites)}",
+        "given/tests/01.py": "test = " + repr({"name": "1", "points": 4, "suites": suites}),
         "given/tests/tools.py": "def twice(f):\n    return f() + f()\n",
         "answers/hive.py": HIVE,
         "answers/honey.py": honey,

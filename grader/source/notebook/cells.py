@@ -55,7 +55,7 @@ def code_cells(text: str) -> list[CodeCell] | None:
     if cells is None:
         return None
     return [
-        CodeCell(number, source, _is_test(cell), landmarks.names_in(cell.get("metadata")))
+        CodeCell(number, source, _is_test(cell), landmarks.names_of(cell))
         for number, cell in enumerate(cells, 1)
         if (source := _source(cell)).strip()
     ]

@@ -34,9 +34,10 @@ def comment_for(question: str) -> str:
     return f"# The tests of {question} run here."
 
 
-def names_in(metadata: object) -> tuple[str, ...]:
+def names_of(saved: object) -> tuple[str, ...]:
     """Name the landmarks that a cell is, by its metadata."""
     found = []
+    metadata = saved.get("metadata") if isinstance(saved, dict) else None
     match metadata:
         case {"nbgrader": {"grade_id": str(grade_id)}}:
             found.append(cell(grade_id))

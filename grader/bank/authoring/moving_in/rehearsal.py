@@ -7,7 +7,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from msgspec.structs import replace
 
@@ -190,6 +190,10 @@ def verdict_on(test: Test, record: Record) -> Verdict:
     )
 
 
+def _is_number(value: object) -> TypeGuard[float]:
+    return type(value) in (int, float)
+
+
 def settle(test: Test, record: Record, assignment: Assignment) -> None:
     """Write the solution's answers into a test that passes."""
     verdict = verdict_on(test, record)
@@ -208,7 +212,7 @@ def settle(test: Test, record: Record, assignment: Assignment) -> None:
         why = f"the solution itself gets a warning ({clip(record.complaint, 100)})"
         assignment.to_do.append(f"{test.where}: {why}, so none costs marks in this cell.")
     (last,) = transcripts.as_value(seen.shown or "") or ("",)
-    if test.is_nbgraders and type(last) in (int, float) and not math.isclose(last, test.points):
+    if test.is_nbgraders and _is_number(last) and not math.isclose(last, test.points):
         test.options["out_of"] = None
         why = f"the solution ends this cell with {last}, and not with its points"
         assignment.to_do.append(f"{test.where}: {why}, so it gives no partial credit.")

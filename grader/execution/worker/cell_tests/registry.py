@@ -60,6 +60,7 @@ class _Tests:
         self._host = _hosts[-1]
         self._is_recording = is_recording  # each test passes, and prints what it has seen
         self._tests: dict[Callable[[], None], Test] = {}
+        self._words: set[str] = set()  # of the tests that may use what is imported
         self._names: names.TestNames | None = None
         nose_tools.install()
 
@@ -99,7 +100,14 @@ class _Tests:
         files = {file for test in self._tests.values() for file in test.files}
         if name == "__main__" or names.is_the_tests_own(name) or f"{name}.py" in files:
             return __import__(name, None, None, members, level)
-        return self._far_module(name, self._host.ask("import_module", name, tuple(members or ())))
+        module = self._far_module(name, self._host.ask("import_module", name, tuple(members or ())))
+        if members != ("*",):
+            return module
+        # Each value must cross, so `import *` gives only those that are mentioned.
+        mentioned = ModuleType(name)
+        public = (one for one in module.__all__ if one in self._words)
+        vars(mentioned).update({one: getattr(module, one) for one in public})
+        return mentioned
 
     def _far_module(self, name: str, theirs: Any) -> ModuleType:
         if self._host.link is None or type(theirs) is FarModule:
@@ -108,6 +116,7 @@ class _Tests:
 
     def _runner(self, test: Test) -> checks.Runner:
         file = self._file_names["__file__"]
+        self._words.update(re.findall(r"\w+", test.text))
 
         def run(source: str, line: int) -> str | None:
             if test.beside or self._names is None:
@@ -220,6 +229,7 @@ class Notebook(_Tests):
     def run(self) -> None:
         found = self._file_names.items()
         self._by_name = {n: self._tests[f] for n, f in found if callable(f) and f in self._tests}
+        self._words.update(re.findall(r"\w+", " ".join(t.text for t in self._tests.values())))
         self._begin()
         wanted = {*self._host.ask("words"), *re.findall(r"\w+", " ".join(self._locked.values()))}
         for test in self._tests.values():
