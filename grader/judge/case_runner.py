@@ -17,7 +17,7 @@ from grader.execution.verdicts import Failure, asks_only_for_a_value, is_beyond_
 from grader.execution.worker.orders import are_plain_calls
 from grader.execution.workers import Workers
 from grader.judge.credit import Share, share_earned
-from grader.model.plan import Case, Function, Group
+from grader.model.plan import NO_POINTS, Case, Function, Group
 from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
@@ -69,7 +69,9 @@ class GroupRun:
     def score(self) -> Fraction:
         """The points that it has earned. Ask only once the group has run."""
         if not self.verdicts:
-            return Fraction()
+            return NO_POINTS
+        if self.passed == len(self.group.cases):
+            return self.group.points
         return self.group.points * share_earned(self.group, self.shares())
 
     @property
@@ -78,7 +80,7 @@ class GroupRun:
         if not self.group.cases:
             return self.group.points
         if "unchecked" not in self.verdicts:
-            return Fraction()
+            return NO_POINTS
         most = share_earned(self.group, self.shares(with_unchecked=True))
         return self.group.points * most - self.score
 

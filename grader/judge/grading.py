@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Collection
 from contextlib import closing
-from fractions import Fraction
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,7 +25,7 @@ from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import not_run, score_function
 from grader.model.errors import GraderError
 from grader.model.notebook import Cell
-from grader.model.plan import Function, Plan, mark
+from grader.model.plan import Function, Plan, added, mark
 from grader.model.result import FunctionResult, Isolation, Note, Result
 from grader.model.rubric import unmarked
 from grader.model.submission import Submission
@@ -159,7 +158,7 @@ class Judge:
         is_whole = plan.functions.keys() <= set(names)
         return Result(
             student=submission.student,
-            max_score=mark(sum((plan.rows[name].points for name in names), Fraction())),
+            max_score=mark(added(plan.rows[name].points for name in names)),
             isolation=self.isolation,
             assignment=plan.assignment,
             title=plan.title,
@@ -212,8 +211,8 @@ class Judge:
             submission,
             names,
             status="graded",
-            score=mark(sum((score for score, _ in totals), Fraction())),
-            unchecked=mark(sum((unchecked for _, unchecked in totals), Fraction())),
+            score=mark(added(score for score, _ in totals)),
+            unchecked=mark(added(unchecked for _, unchecked in totals)),
             functions=results,
             fix_first=_fix_first(done, results),
             notes=tuple(notes),

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from grader.execution.outcome import Loaded
 from grader.judge.case_runner import FunctionRun, GroupRun
 from grader.judge.checks.result import CheckResult
-from grader.model.plan import Function
+from grader.model.plan import NO_POINTS, Function, added
 from grader.model.result import Note
 
 
@@ -68,7 +68,7 @@ class ScoredFunction:
         return self._after_rules(earned, unchecked)
 
     def rule_worth(self, result: CheckResult) -> Worth:
-        unchecked = result.points if result.status == "unchecked" else Fraction()
+        unchecked = result.points if result.status == "unchecked" else NO_POINTS
         return self._after_rules(result.earned, unchecked)
 
     def totals(self) -> Worth:
@@ -77,7 +77,4 @@ class ScoredFunction:
         for group_run in self.function_run.group_runs:
             worth = self.worth(group_run)
             parts.append(Worth(worth.earned) if group_run.group.extra else worth)
-        return Worth(
-            sum((part.earned for part in parts), Fraction()),
-            sum((part.unchecked for part in parts), Fraction()),
-        )
+        return Worth(added(p.earned for p in parts), added(p.unchecked for p in parts))

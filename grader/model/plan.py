@@ -6,7 +6,7 @@ codec's text, in which equal text means equal values.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -22,6 +22,8 @@ from grader.values.comparison import STRICT, Comparison
 from grader.values.request import Request, arguments_of
 
 T = TypeVar("T")
+
+NO_POINTS = Fraction()
 
 
 class Runnable(Protocol):
@@ -275,7 +277,7 @@ class Function(Record, frozen=True, kw_only=True):
         parts = [group.points for group in self.groups if not group.extra]
         parts += [rule.points for rule in self.rules]
         parts += [check.points for check in self.checks.values()]
-        return sum(parts, Fraction())
+        return added(parts)
 
 
 class Module(Struct, frozen=True):
@@ -330,6 +332,12 @@ class Plan(Record, frozen=True, kw_only=True):
     def other_files(self) -> tuple[str, ...]:
         """Those that hold graded code, besides the main file."""
         return tuple(dict.fromkeys(f.file for f in self.rows.values() if f.file))
+
+
+def added(points: Iterable[Fraction]) -> Fraction:
+    """Add up points. This leaves out zeros, since adding fractions is slow and most are zero."""
+    first, *rest = [*filter(None, points)] or [NO_POINTS]
+    return sum(rest, first)
 
 
 def mark(points: Fraction) -> int | float:

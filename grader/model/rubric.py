@@ -17,6 +17,9 @@ Score = int | float  # whole where it can be; otherwise to two decimals
 
 def total(scores: Iterable[Score | Decimal]) -> Score:
     """Add scores exactly, and round the sum to two decimals, halves up."""
+    scores = list(scores)
+    if {int}.issuperset(map(type, scores)):
+        return int(sum(scores))
     exact = sum((Decimal(str(score)) for score in scores), Decimal(0))
     rounded = exact.quantize(Decimal("0.01"), ROUND_HALF_UP)
     return int(rounded) if rounded == int(rounded) else float(rounded)

@@ -87,11 +87,17 @@ def state(function: FunctionResult) -> State:
     if (
         function.signature != "ok"
         or function.score + function.unchecked < function.max_score - 0.011
-        or any(fell_short(group) and not group.extra for group in function.groups)
-        or any(fell_short(rule) for rule in function.rules)
-        or any(note.kind in FORFEITS for note in function.notes)
     ):
         return "failed"
+    for group in function.groups:  # plain loops, since a page asks this very often
+        if fell_short(group) and not group.extra:
+            return "failed"
+    for rule in function.rules:
+        if fell_short(rule):
+            return "failed"
+    for note in function.notes:
+        if note.kind in FORFEITS:
+            return "failed"
     if function.blamed_on:
         return "blamed"
     return "unchecked" if function.unchecked else "passed"

@@ -28,10 +28,11 @@ from grader.execution.sandbox.forkserver_protocol import (
     STOP,
     WHERE,
 )
+from grader.execution.sandbox.rehearsal import rehearse
 from grader.execution.worker import protocol, reserve
 from grader.execution.worker.console import Streams
 from grader.execution.worker.scratch import DiskRoom, empty, tolerate_metadata_calls
-from grader.execution.worker.serve import import_libraries, prepare, serve, warm_up
+from grader.execution.worker.serve import import_libraries, prepare, serve
 
 _OWN_MEMORY = 16 << 20  # the interpreter's, on top of the bank's limit
 _MAPPED_FILES = 2 << 30  # address space for shared libraries
@@ -266,7 +267,6 @@ def _answer(server: _Server, link: socket.socket) -> None:
 
 def main() -> None:
     prepare()
-    warm_up()
     for name in _COMMON:
         __import__(name)
     signal.signal(WHERE, signal.SIG_DFL)
@@ -280,6 +280,7 @@ def main() -> None:
     server = _Server(settings)
     os.mkdir(root, 0o700)
     try:
+        rehearse(root)
         if settings["has_children"]:
             server.allow_children()
         server.import_libraries()

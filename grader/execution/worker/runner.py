@@ -159,17 +159,21 @@ class Runner:
         self._loader.prepare_program(order)
         self._channel.post(protocol.LOADED, {"makes_copies": True})
 
-    def run_in_copy(self, text: str, fork_copy: Callable[[], bool]) -> None:
-        """Run a program's case in a copy of this process, from the files as they were handed in."""
+    def run_in_copy(self, text: str, fork_copy: Callable[[], bool]) -> bool:
+        """Run a program's case in a copy of this process, from the files as they were handed in.
+
+        This returns twice: True in the copy, which must then end, and False in the original.
+        """
         request = self._read(text)
         assert isinstance(request, Program)
         self._scratch.restore()
         self._console.empty()
         self._prepare(request, crc32(text.encode()))
-        if fork_copy():
-            reseed(crc32(text.encode()))  # Python does so itself after a fork, from the system
-            self._step(request, self._program, request)
-            _exit(protocol.CASE_REPORTED)
+        if not fork_copy():
+            return False
+        reseed(crc32(text.encode()))  # Python does so itself after a fork, from the system
+        self._step(request, self._program, request)
+        return True
 
     def _load_suite(self, order: Load) -> NoReturn:
         # Only a worker that has pytest has this, since it was imported before the confinement.

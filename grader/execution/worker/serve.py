@@ -18,13 +18,10 @@ from typing import NoReturn
 from grader.execution.worker import protocol, randomness, reserve
 from grader.execution.worker.compiled import CompiledCode, compile_submission
 from grader.execution.worker.console import Streams
-from grader.execution.worker.introspect import probe
 from grader.execution.worker.orders import Load, Setup, decode_cases
 from grader.execution.worker.runner import Runner
 from grader.execution.worker.scratch import DiskRoom, ScratchDir
 from grader.values import drawn
-from grader.values.codec import dumps, encode, revive
-from grader.values.request import Call, parse_any
 
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # each thread would reserve memory and spend CPU time
@@ -80,19 +77,6 @@ def import_libraries(names: Sequence[str], home: str) -> None:
     sys.stdout.flush()  # a greeting from one of them is no part of a student's output
 
 
-def warm_up() -> None:
-    """Do once, before forking, what Python would otherwise set up anew in every worker."""
-    source = "import math\ndef f(a, b=1):\n    return [a]"
-    compiled, _ = compile_submission(Setup({}, "", {"f.py": source}, {}))
-    namespace: dict[str, object] = {}
-    for statement in CompiledCode.decode(compiled.encode()).statements["f.py"]:
-        exec(statement.code or "", namespace)
-    for _ in range(10):  # enough for the interpreter to specialise the code
-        parse_any(Call("f", [[1], ("a", 0.5)]).text(), revive)
-        encode([[1], ("a", 0.5)])
-        dumps(probe(namespace, "f"))
-
-
 def _start(channel: protocol.Channel, streams: Streams, scratch: str, room: DiskRoom) -> Runner:
     setup = Setup.decode(channel.receive()[1])
     if setup.compiled:
@@ -109,6 +93,7 @@ def _serve_in_copies(
 ) -> NoReturn:
     """Get ready for one program, and run each of its cases in a new copy of this process."""
     runner.load_for_copies(Load.decode(channel.receive()[1]))
+    gc.collect()
     gc.freeze()  # or each copy's last collection would copy the pages of all this
     while True:
         kind, payload = channel.receive()
@@ -117,7 +102,8 @@ def _serve_in_copies(
             continue
         for case in decode_cases(payload):
             assert isinstance(case, str)
-            runner.run_in_copy(case, fork_copy)
+            if runner.run_in_copy(case, fork_copy):
+                _exit(protocol.CASE_REPORTED)
 
 
 def serve(

@@ -95,7 +95,7 @@ def incompatibility(
     wanted: Sequence[Parameter] | None, own: Sequence[Parameter] | None, exact_names: bool = False
 ) -> str:
     """Why `own` cannot take every call that `wanted` can. Completes "f ..."."""
-    if wanted is None or own is None:
+    if wanted is None or own is None or wanted == own:
         return ""
     ours, theirs = _of(wanted, *POSITIONAL_KINDS), _of(own, *POSITIONAL_KINDS)
     least, needed = (sum(not p.default for p in side) for side in (ours, theirs))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.execution.worker import suite
-from grader.execution.worker.serve import prepare, warm_up
+from grader.execution.worker.serve import prepare
 from grader.platforms.web import archive
 
 # The standard library comes as source, so a module that is not here is compiled by each worker.
@@ -37,7 +37,6 @@ def main() -> None:
     if _has_pytest():
         for name in _FOR_PYTEST:
             importlib.import_module(name)
-    warm_up()
     gc.collect()
     gc.freeze()
 
