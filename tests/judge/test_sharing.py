@@ -12,6 +12,7 @@ from grader.execution.process import Process
 from grader.execution.run_spec import RunSpec
 from grader.execution.sandbox import backends
 from grader.execution.verdicts import Failure, Mismatch
+from grader.judge import case_runner
 from grader.judge.feedback.messages import FailureMessages
 from grader.judge.substitutes import ReferenceAnswers
 
@@ -81,8 +82,49 @@ def test_a_later_wrong_function_takes_a_new_process_in_each_lane_that_it_fails(s
     assert cost(sudoku, sample("fourth_rule"), detail="marks") == (92.26, 4, 14)
 
 
+def test_hangs_after_the_second_in_a_group_cost_no_process(tmp_path, cost):
+    bank = """
+    functions:
+      f:
+        limits: {cpu: 100ms}
+        groups: [{name: All, points: 30, credit: proportional, generate: {with: numbers}}]
+    """
+    numbers = "def numbers(rng):\n    return [(n,) for n in range(30)]"
+    with judge_of(make_bank(tmp_path, "def f(n): return n", bank, numbers)) as judge:
+        hanging = "def f(n):\n    while n % 3 == 0: pass\n    return n"
+        # One each for the sweep, the two whole limits, and all the rest.
+        assert cost(judge, hanging, detail="marks")[:2] == (20, 4)
+        caught = "def f(n):\n    while n % 3 == 0:\n        try: [0 for _ in iter(int, 1) if 0]\n"
+        caught += "        except: pass\n    return n"
+        assert cost(judge, caught, detail="marks")[0] == 20
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "print(n)",
+        "return n + random.randrange(2)",
+        "found = abs(n); builtins.abs = lambda n: 0; return found + (n == 3)",
+        "return [n][n % 2]",
+    ],
+)
+def test_a_sweep_changes_no_verdict(tmp_path, monkeypatch, wrong):
+    bank = """
+    functions:
+      f: {groups: [{name: All, points: 9, credit: proportional, generate: {with: numbers}}]}
+    """
+    numbers = "def numbers(rng):\n    return [(n,) for n in range(9)]"
+    work = submission(f"import builtins, random\ndef f(n):\n    {wrong}")
+    with judge_of(make_bank(tmp_path, "def f(n): return n", bank, numbers)) as judge:
+        swept = judge.grade(work, detail="every case")
+        monkeypatch.setattr(case_runner, "are_plain_calls", lambda requests: False)
+        assert swept == judge.grade(work, detail="every case")
+        assert swept.score < 9
+
+
 PROGRAM = "print(int(input()) * 2)"
 PROGRAM_BANK = """
+limits: {memory: 16MB}
 functions:
   main:
     program: true

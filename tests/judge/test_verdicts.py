@@ -46,7 +46,9 @@ def read_yaml(name):
 EXPECTED = msgspec.convert(read_yaml("expected.yaml"), dict[str, Expected])
 
 
-@pytest.fixture(scope="module", params=["default", "portable"])
+@pytest.fixture(
+    scope="module", params=["default", pytest.param("portable", marks=pytest.mark.slow)]
+)
 def grade(request, tmp_path_factory):
     """One judge serves many files, as in a class, so nothing may leak from one to the next."""
 
@@ -193,11 +195,20 @@ def forged_frame(rng):
     return kind.encode(), json.dumps([text, number] if kind in "BQ" else some).encode()
 
 
-def test_no_forged_reply_upsets_the_judge_or_earns_a_mark(grade):
-    rng = random.Random(0)
+def test_no_forged_reply_upsets_the_judge_or_earns_a_mark(grade, monkeypatch):
+    rng, arrived, read_frame = random.Random(0), [], Supervisor._frame
+
+    def noted(supervisor):
+        arrived.append(read_frame(supervisor))
+        return arrived[-1]
+
+    monkeypatch.setattr(Supervisor, "_frame", noted)
+    monkeypatch.setattr(Supervisor, "value_at_hand", lambda supervisor: None)
     for _ in range(12):
-        send = f"input.__self__._channel.send{forged_frame(rng)!r}"
+        frame = forged_frame(rng)
+        send = f"input.__self__._channel.send{frame!r}"
         top, body = rng.choice([(send, "pass"), ("", send), ("", send)])
         result = grade(f"import sys\n{top}\n{RIGHT}\ndef double(n):\n    {body}\n".encode())
+        assert frame in arrived
         assert result.functions["double"].score == 0
         assert len(student_page(result)) < 1_000_000

@@ -19,7 +19,7 @@ def confined(confinement):
         yield backend
 
 
-@pytest.fixture(params=["linux", "portable"])
+@pytest.fixture(params=["linux", pytest.param("portable", marks=pytest.mark.slow)])
 def backend_name(request, monkeypatch):
     if request.param == "linux" and sys.platform != "linux":
         pytest.skip("needs Linux")
