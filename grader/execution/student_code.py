@@ -71,7 +71,8 @@ class StudentCode:
 
     def _imported_by(self, code: str) -> list[str]:
         """List the unread files that some code may import, or run by name."""
-        modules = imported(composed(code)) | modules_run(composed(code))
+        run = modules_run(composed(code))
+        modules = imported(composed(code)) | run
         quoted = set(re.findall(r"[\"'](\w+)[\"'.]", code))
         # As in `from src.tools import x`, in a main file that lies in src.
         imports_own_folder = not modules.isdisjoint(self._submission.folder.split("/"))
@@ -79,7 +80,10 @@ class StudentCode:
         for name in self._unread:
             parts = composed(name).removesuffix(".py").split("/")
             is_named = parts[0] in quoted or not modules.isdisjoint(parts)
-            if name.endswith(".py") and (is_named or (imports_own_folder and parts[0] != "..")):
+            is_imported = is_named or (imports_own_folder and parts[0] != "..")
+            if name.endswith(".ipynb"):
+                is_imported = run.issuperset(re.findall(r"\w+", composed(name)))
+            if is_imported and name.endswith((".py", ".ipynb")):
                 found.append(name)
         return found
 

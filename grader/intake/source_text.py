@@ -27,7 +27,7 @@ class SourceText(Struct, frozen=True):
     shown: str  # what the student wrote, with the same line numbers as `code`
     cells: tuple[tuple[int, int], ...] = ()  # (number among all cells, first line in `code`)
     problem: str = ""  # why nothing can be loaded, in words for the student
-    written: dict[str, str] = {}  # the files that %%writefile cells would have saved
+    written: dict[str, str] = {}  # the modules that %%writefile cells would have saved
     is_past_limit: bool = False  # the problem is its size alone
     landmarks: tuple[Landmark, ...] = ()  # those that its cells are
 
@@ -126,7 +126,7 @@ def _from_notebook(name: str, text: str) -> SourceText:
         names = (*cell.landmarks, *[TEST] * cell.is_test)
         landmarks += [(name, len(code) + 1, len(code) + len(lines)) for name in names]
         code += lines
-    written = cells.written_files(cell.source for cell in found)
+    written = cells.written_modules(cell.source for cell in found)
     return SourceText(
         "\n".join(code) + "\n", shown, tuple(starts), written=written, landmarks=tuple(landmarks)
     )

@@ -236,7 +236,7 @@ class NameResolver:
 
     def _own_module(self, path: str) -> list[Meaning]:
         package = f"{path}/__init__.py".lstrip("/")
-        for file in (package, f"{path}.py"):
+        for file in (package, f"{path}.py", f"{path}.ipynb"):
             if file in self._files:
                 return [StudentDefined("module", self.module(file))]
         is_folder = not path or any(file.startswith(f"{path}/") for file in self._files)

@@ -192,7 +192,8 @@ def _end(node: ast.AST) -> Position:
 def _run_module(arguments: str) -> str:
     """The file that `%run -i lib/util.py x` runs, as the module `lib.util`."""
     file = next((word for word in arguments.split() if not word.startswith("-")), "")
-    return file.strip("\"'").removeprefix("./").removesuffix(".py").replace("/", ".")
+    file = file.strip("\"'").removeprefix("./")
+    return file.removesuffix(".py").removesuffix(".ipynb").replace("/", ".")
 
 
 def _until_exit(body: Sequence[ast.AST]) -> Iterator[ast.AST]:

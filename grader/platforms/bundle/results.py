@@ -68,6 +68,15 @@ def _visible(function: FunctionResult) -> FunctionResult:
     )
 
 
+def _without_answer(name: str, function: FunctionResult) -> FunctionResult:
+    """A variable's answer could be typed into the next attempt, so it is never shown."""
+    if not (function.example or function.mistakes):
+        return function
+    groups = tuple(replace(group, cases=(), pattern="", answers=()) for group in function.groups)
+    summary = function.summary if _is_blocked(function) else f"{name} is not right yet."
+    return replace(function, summary=summary, example=None, mistakes=(), groups=groups)
+
+
 def _body(name: str, function: FunctionResult) -> str:
     """Gradescope shows the name and the mark itself."""
     return function_text(name, function).partition("\n\n")[2]
@@ -90,6 +99,8 @@ def _hidden_test(name: str, function: FunctionResult, group: GroupResult, first:
 def _tests(plan: Plan, result: Result, views: Mapping[str, FunctionResult]) -> Iterator[_Test]:
     for name, function in result.functions.items():
         view, helper = views[name], function.blamed_on or ""
+        if plan.rows[name].kind == "variable" and not plan.rows[name].suites:
+            view = _without_answer(name, view)
         if helper in views and wording.state(views[helper]) == "failed":
             view = replace(view, summary=f"{name} relies on {helper}, which fails: fix that first.")
         passed = wording.state(view) != "failed"

@@ -82,20 +82,30 @@ def joined(source: object) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
 
 
-def written_files(sources: Iterable[str]) -> dict[str, str]:
-    """What the %%writefile cells would save inside the notebook's own folder."""
-    parts: dict[str, list[str]] = {}
-    for source in sources:
-        first, _, body = source.lstrip().partition("\n")
-        command, *words = first.split()
-        if command not in ("%%writefile", "%%file"):
-            continue
-        name = " ".join(word for word in words if word[0] != "-").strip("\"'").removeprefix("./")
-        if _is_safe(name):
-            if "-a" not in words and "--append" not in words:
-                parts.pop(name, None)
-            parts.setdefault(name, []).append(body + "\n")
-    return {name: "".join(bodies) for name, bodies in parts.items()}
+class WrittenText(NamedTuple):
+    """What a %%writefile cell saves inside the notebook's own folder."""
+
+    name: str
+    text: str
+    appends: bool
+
+
+def written_by(source: str) -> WrittenText | None:
+    first, _, body = source.lstrip().partition("\n")
+    command, *words = first.split() or [""]
+    name = " ".join(word for word in words if word[0] != "-").strip("\"'").removeprefix("./")
+    if command not in ("%%writefile", "%%file") or not _is_safe(name):
+        return None
+    return WrittenText(name, body + "\n", "-a" in words or "--append" in words)
+
+
+def written_modules(sources: Iterable[str]) -> dict[str, str]:
+    """Give the modules that cells save, which are loaded and checked as if they were handed in."""
+    modules: dict[str, str] = {}
+    for name, text, appends in filter(None, map(written_by, sources)):
+        if name.endswith(".py"):
+            modules[name] = (modules.get(name, "") if appends else "") + text
+    return modules
 
 
 def _is_safe(name: str) -> bool:

@@ -97,6 +97,10 @@ class Shell:
             self._run(self._expanded(arguments))
         return None
 
+    def write_file(self, name: str, text: str, appends: bool) -> None:
+        with open(name, "a" if appends else "w", encoding="utf-8") as file:
+            file.write(text)
+
     def capture(self, arguments: str, length: int) -> None:
         """Begin a %%capture cell, whose body is the `length` lines after the caller's."""
         caller, words = sys._getframe(1), arguments.split()

@@ -112,3 +112,13 @@ def test_student_text_stays_text(convert):
     assert formats == {"text"}
     assert "<b>bold</b>" in output
     assert output.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("answer", ["1", "'x'", "[424242 - 1, 0][1:]", "1 / 0", "..."])
+def test_a_variables_answer_is_not_shown_while_it_could_be_typed_in(tmp_path, answer):
+    bank = "functions: {total: {groups: [{name: Sum, points: 1, cases: [total, total + 1]}]}}"
+    with judge_of(make_bank(tmp_path, "total = 987_000 + 654", bank)) as judge:
+        result = judge.grade(submission(f"total = {answer}"))
+        document = results_json(judge.plan, result, "after_published", {}, 0)
+    assert json.loads(document)["tests"][0]["status"] == "failed"
+    assert "98765" not in document

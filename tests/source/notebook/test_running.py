@@ -46,6 +46,14 @@ RIGHT = {
     "run": ["%%writefile util.py\nK = 2", "%run util.py", USES_K],
     "run defines it": ["%%writefile util.py\n" + REFERENCE, "%run ./util"],
     "run exits": ["%%writefile util.py\nK = 2\nraise SystemExit", "run util.py", USES_K],
+    "a file written twice": [
+        "%%writefile k.txt\n5",
+        "K = int(open('k.txt').read())",
+        "%%writefile k.txt\n1",
+        "%%writefile -a k.txt\n2",
+        "K -= sum(map(int, open('k.txt')))",
+        USES_K,
+    ],
     "capture": ["%%capture out\nprint(2)", "K = int(out.stdout)", USES_K],
     "another machine's folder": ["%cd /content/drive/MyDrive/hw", "!pip install x", REFERENCE],
     "exported magic": ["get_ipython().run_line_magic('matplotlib', 'inline')", REFERENCE],
@@ -83,14 +91,18 @@ def test_imports_from_ipython_work_where_it_is_absent():
     assert shown == "<IPython.core.display.HTML object>\n'a'\n"
 
 
-def test_a_forbidden_name_is_found_in_a_file_that_is_run(tmp_path):
+SUMS = "def double(n):\n    return sum([n, n])"
+
+
+@pytest.mark.parametrize(
+    "cells", [(f"%%writefile util.py\n{SUMS}", "%run -i ./util.py"), ("%run sums.ipynb",)]
+)
+def test_a_forbidden_name_is_found_in_a_file_that_is_run(tmp_path, cells):
     bank = make_bank(
         tmp_path, REFERENCE, BANK.replace("    groups", "    forbid: {names: [sum]}\n    groups")
     )
-    work = notebook(
-        "%%writefile util.py\ndef double(n):\n    return sum([n, n])", "%run -i ./util.py"
-    )
+    files = {"hw.ipynb": notebook(*cells), "sums.ipynb": notebook(SUMS)}
     with judge_of(bank) as judge:
-        result = judge.grade(Submission(student="ada", files={"hw.ipynb": work}, main="hw.ipynb"))
+        result = judge.grade(Submission(student="ada", files=files, main="hw.ipynb"))
     assert result.score == 0
     assert "sum" in result.functions["double"].summary
