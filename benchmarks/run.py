@@ -13,6 +13,7 @@ import course_work
 import fixes
 import review
 import rivals
+import serve
 import stages
 import web
 import workloads
@@ -154,6 +155,11 @@ class Bench:
         for work, figure in review.measure(self.place()):
             row(work, figure)
 
+    def serve(self):
+        with cores(2):
+            for work, figure in serve.measure(self.place()):
+                row(work, figure)
+
     def fixes(self):
         for work, figure in fixes.measure(self.place()):
             row(work, figure)
@@ -185,6 +191,7 @@ def main():
         "kinds",
         "extremes",
         "review",
+        "serve",
         "fixes",
         "web",
         "profile",
