@@ -44,8 +44,8 @@ def _served(folder, students):
             server.communicate()
 
 
-def _hand_in(connection, file):
-    return connection.hand_in("sudoku", {"sudoku.py": file.read_bytes()})
+def _hand_in(connection, file, **fields):
+    return connection.hand_in("sudoku", {"sudoku.py": file.read_bytes()}, **fields)
 
 
 def _idle(folder, files):
@@ -67,7 +67,7 @@ def _megabytes(server):
     return family / 2**20
 
 
-def _rush(folder, files):
+def _rush(folder, files, **fields):
     """Give each receipt's seconds, the seconds to the last report and mark, memory, and marks."""
     with _served(folder, [file.stem for file in files]) as (course, server, connections):
         database, started = Term(course).database, time.perf_counter()
@@ -76,7 +76,7 @@ def _rush(folder, files):
             # From when it was meant to be sent, so that a slow server cannot hold the clients back.
             meant = started + RUSH_SECONDS * number / STUDENTS
             time.sleep(max(0, meant - time.perf_counter()))
-            _hand_in(connections[number], files[number])
+            _hand_in(connections[number], files[number], **fields)
             return time.perf_counter() - meant
 
         ended, memory = {}, []
@@ -109,7 +109,8 @@ def measure(folder, students=STUDENTS):
     )
     batch = grader("grade", workloads.SUDOKU, work, "--out", folder / "out")[0]
     receipts, ended, memory, scores = _rush(folder / "rush", files)
-    if scores != marks(folder / "out"):
+    _, unawaited, _, same_scores = _rush(folder / "no-wait", files, no_wait="1")
+    if not scores == same_scores == marks(folder / "out"):
         sys.exit("the server's marks are not those of `grader grade`")
     slow = statistics.quantiles(receipts, n=20)[-1]
     yield (
@@ -118,9 +119,14 @@ def measure(folder, students=STUDENTS):
         "none lost",
     )
     yield (
-        "The queue's rate, against `grader grade` on the same files",
+        "The queue's rate against `grader grade`, when everyone waits for a report",
         f"{batch / ended['report']:.0%} to the last report, {batch / ended['mark']:.0%} to the "
         "last mark",
+    )
+    yield (
+        "The same with `--no-wait`",
+        f"{batch / unawaited['mark']:.0%} to the last mark, {batch / unawaited['report']:.0%} to "
+        "the last report",
     )
     third = max(1, len(memory) // 3)
     early, late = statistics.median(memory[:third]), statistics.median(memory[-third:])

@@ -32,7 +32,7 @@ def _hand_in(server: Connection, name: str, files: dict[str, bytes], **fields: s
         say(str(cost))
         if sys.stdin.isatty() and not _agrees():
             raise InputError("Nothing was handed in.") from None
-        return _hand_in(server, name, files, agreed=str(cost))
+        return _hand_in(server, name, files, **(fields | {"agreed": str(cost)}))
 
 
 def _agrees() -> bool:
@@ -83,7 +83,8 @@ def submit(
 
     server, files = Connection(link), files_at(list(paths))
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
-        taken = _hand_in(server, assignment, files, **({"check": "1"} if check else {}))
+        flags = {name: "1" for name, is_set in (("check", check), ("no_wait", no_wait)) if is_set}
+        taken = _hand_in(server, assignment, files, **flags)
         _print_receipt(taken.receipt)
         result = None if no_wait else _wait(server, taken)
     if as_json:

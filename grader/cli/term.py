@@ -29,4 +29,4 @@ def term(course: Path) -> None:
         raise InputError("\n".join(dict.fromkeys(ledger.term.problems.values())))
     print(term_csv(ledger.course, rows), end="")
     for remark in remarks(ledger, rows):
-        print(without_commands(one_line(remark, 2000)), file=sys.stderr)
+        print(without_commands(one_line(remark, len(remark))), file=sys.stderr)

@@ -76,6 +76,12 @@ def watching_load() -> Iterator[None]:
         _watcher.is_on = False
 
 
+def read_while_loading() -> list[Path]:
+    """Every file and folder of the course that was read or listed inside `watching_load`."""
+    read = (path for path in _watcher.readers if path not in _watcher.written)
+    return [Path(_source(path)) for path in read if _is_the_courses(path)]
+
+
 def _is_the_courses(path: str) -> bool:
     """Whether a file is none of Python's, a library's, the grader's or the system's."""
     libraries = [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(os.__file__)]

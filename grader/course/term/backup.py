@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import sqlite3
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import IO
 
-from grader.course.runs.output_dir import FolderBusy, OutputDir
+from grader.course.runs.output_dir import take_lock
 from grader.course.term.course_file import Course
 from grader.course.term.database import FILE
 from grader.model.errors import InputError, require_format
@@ -35,10 +37,11 @@ def _is_wanted(path: Path) -> bool:
     return path.is_file() and not path.name.endswith(_LEFT_OUT_FILES) and not is_backup
 
 
-def _hold(folder: Path, stack: ExitStack) -> None:
+def _wait_for(lock: IO[bytes]) -> None:
     while True:
-        with suppress(FolderBusy):
-            return stack.enter_context(OutputDir(folder).held())
+        with suppress(BlockingIOError, PermissionError):
+            return take_lock(lock)
+        time.sleep(0.05)
 
 
 def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -46,7 +49,7 @@ def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
     with ExitStack() as stack:
         if (folder / "run.json").exists() and (folder / ".lock").exists():
-            _hold(folder, stack)
+            _wait_for(stack.enter_context(open(folder / ".lock", "ab")))
         for path in filter(_is_wanted, sorted(folder.iterdir())):
             if not path.is_dir():
                 yield path

@@ -19,7 +19,8 @@ from msgspec.structs import replace
 
 from grader.api import expected_files
 from grader.api.self_check import require_sound_reference
-from grader.course.gradebook.versions import FILE
+from grader.bank.compiler import Compiled, compile_bank
+from grader.bank.kit_export import kit_files, student_plan
 from grader.course.runs import support_files
 from grader.course.term.store import Edition, Stage
 from grader.execution.sandbox import paths
@@ -29,7 +30,6 @@ from grader.model.errors import GraderError, InputError
 from grader.model.plan import Plan, to_json
 from grader.model.submission import Submission
 from grader.storage import digests
-from grader.storage.files import found_from
 from grader.storage.own_files import digest_of
 
 _MOST_SECONDS = 900
@@ -73,15 +73,21 @@ def prepare(bank: Path) -> ServedBank:
     return answer
 
 
-def _prepare(bank: Path) -> ServedBank:
-    from grader.bank.compiler import compile_bank
-    from grader.bank.kit_export import kit_files, student_plan
+def _sources(compiled: Compiled) -> tuple[Path, ...]:
+    """The files that were read, and the folders in which a new file would count."""
+    named = [Path(os.path.abspath(path)) for path in compiled.used]
+    read = support_files.read_while_loading()
+    found = (p for p in read if p.is_file() or any(map(p.is_relative_to, named)))
+    return tuple(sorted({*named, *found}))
 
+
+def _prepare(bank: Path) -> ServedBank:
     made_at = time.time_ns()
     with support_files.watching_load():
         compiled = compile_bank(bank)
         plan = compiled.plan
         require_sound_reference(plan)
+        kit, (files, starters) = student_plan(compiled), kit_files(compiled)
     assert plan.staff is not None
     for path in paths.exposed(plan.staff.secret):
         raise InputError(f"{path}: student code could read this, among Python's own files.")
@@ -90,9 +96,6 @@ def _prepare(bank: Path) -> ServedBank:
     with closing(Judge(plan)) as judge:
         blank = judge.grade(Submission(student="", choice="Nothing was handed in."))
     edition = Edition(digests.combined(inputs), inputs, plan.rubric, replace(blank, inputs=inputs))
-    kit, (files, starters) = student_plan(compiled), kit_files(compiled)
-    also_read = (found_from(bank.parent, key.removeprefix(FILE)) for key in read)
-    modules = (Path(module.path) for module in plan.modules)
     return ServedBank(
         edition=edition,
         plans={"report": kit, "mark": plan},
@@ -101,7 +104,7 @@ def _prepare(bank: Path) -> ServedBank:
         files=files | starters,
         handout=Path(compiled.bank.handout).name if compiled.bank.handout else "",
         starters=tuple(starters),
-        sources=tuple({bank, *compiled.used, *modules, *also_read, *map(Path, plan.staff.secret)}),
+        sources=_sources(compiled),
         made_at=made_at,
     )
 

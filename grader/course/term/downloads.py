@@ -52,7 +52,14 @@ class Download:
         if adjustments.policy is None:
             return adjustments
         # Without a time, only Canvas's marker can say that work is late.
-        return replace(adjustments, policy=replace(adjustments.policy, needs_times=False))
+        adjustments = replace(adjustments, policy=replace(adjustments.policy, needs_times=False))
+        try:
+            adjustments.check(origins, [r.student for r in finished.marks if r.status == "graded"])
+        except InputError as error:
+            problem = str(error).removeprefix(f"{adjustments.policy_place}: ")
+            where = path or self.out / "adjustments.yaml"
+            raise InputError(f"{self.out}: {problem} That goes in {where}.") from None
+        return adjustments
 
     def has_work(self, student: str) -> bool:
         result = self.results.get(self.owners.get(student, ""))

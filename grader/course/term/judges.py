@@ -6,8 +6,7 @@ import platform
 import threading
 import zlib
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-from uuid import uuid4
+from typing import TYPE_CHECKING, Any, Protocol
 
 from grader.execution import process_pool
 from grader.judge.grading import Judge
@@ -15,8 +14,8 @@ from grader.model.errors import GraderError, InputError
 from grader.model.plan import Plan, to_json
 from grader.model.result import Result
 from grader.model.submission import Submission
-from grader.platforms.cluster import node
 from grader.platforms.cluster.job import ClusterRun
+from grader.platforms.cluster.node import LOST, JobProcess
 from grader.storage import digests
 
 if TYPE_CHECKING:
@@ -34,33 +33,68 @@ class Judges(Protocol):
     def close(self) -> None: ...
 
 
-class _Packed(NamedTuple):
-    run: ClusterRun
-    plan: bytes
-
-
 class LocalJudges:
-    """This machine as a cluster's node: each thread keeps a process for each plan in use."""
+    """Processes that each keep a judge for one plan. The last ones used stay, ready for more."""
 
     def __init__(self, jobs: int | None) -> None:
         self.width = jobs or max(2, process_pool.cores())  # so one endless loop holds up nobody
-        self._packed: dict[str, _Packed] = {}  # by version
+        self._lock = threading.Lock()
+        self._idle: dict[JobProcess, str] = {}  # with its plan's version; the last used is last
+        self._all: set[JobProcess] = set()
+        self._is_closed = False
 
     def grade(self, plan: Plan, version: str, submission: Submission) -> Result:
-        if version not in self._packed:
-            python, grader = platform.python_version(), digests.grader_version()
-            run = ClusterRun(uuid4().hex, python, grader, "sandbox")
-            self._packed.setdefault(version, _Packed(run, zlib.compress(to_json(plan), 1)))
-        run, packed = self._packed[version]
-        kind, answer = node.grade(run, packed, submission)
-        if kind == "unfit":
-            raise GraderError(f"This machine {answer}")
-        result: Result = Judge(plan).failed(submission, answer) if kind == "lost" else answer
-        return result
+        status = None
+        for _ in range(2):
+            job, is_new = self._borrow(version)
+            try:
+                if is_new:
+                    self._begin(job, plan)
+                result: Result = job.ask(submission)
+            except LOST:
+                status = self._end(job)
+                continue
+            self._give_back(job, version)
+            return result
+        return Judge(plan).failed(submission, f"its job ended twice, with status {status}")
+
+    def _borrow(self, version: str) -> tuple[JobProcess, bool]:
+        with self._lock:
+            if self._is_closed:
+                raise GraderError("the server is stopping.")
+            for job in reversed(self._idle):
+                if self._idle[job] == version and not job.has_ended:
+                    del self._idle[job]
+                    return job, False
+            job = JobProcess(idle_seconds=None)
+            self._all.add(job)
+            return job, True
+
+    def _begin(self, job: JobProcess, plan: Plan) -> None:
+        run = ClusterRun("", platform.python_version(), digests.grader_version(), "sandbox")
+        if objection := job.ask((run, zlib.compress(to_json(plan), 1))):
+            self._end(job)
+            raise GraderError(f"This machine {objection}")
+
+    def _give_back(self, job: JobProcess, version: str) -> None:
+        with self._lock:
+            self._idle[job] = version
+            surplus = list(self._idle)[: -(2 * self.width + 2)]  # a kit and a bank for each thread
+            for old in surplus:
+                del self._idle[old]
+        for old in surplus:
+            self._end(old)
+
+    def _end(self, job: JobProcess) -> int:
+        with self._lock:
+            self._all.discard(job)
+        return job.end()
 
     def close(self) -> None:
-        for packed in list(self._packed.values()):
-            node.release(packed.run.token)
+        with self._lock:
+            self._is_closed, jobs = True, list(self._all)
+        for job in jobs:
+            self._end(job)
 
 
 class ClusterJudges:

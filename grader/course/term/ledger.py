@@ -8,6 +8,7 @@ from __future__ import annotations
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,6 +24,11 @@ from grader.intake import names
 from grader.model.errors import InputError
 from grader.model.submission import Origin
 from grader.storage.run_store import Deadline
+
+
+class Team(NamedTuple):
+    owner: str
+    students: list[str]
 
 
 class Ledger:
@@ -61,6 +67,17 @@ class Ledger:
 
     def members(self, assignment: Assignment, owner: str) -> list[str]:
         return self.store.senders(assignment.name, owner) or self.roster.teams.get(owner, [owner])
+
+    def team(self, assignment: Assignment, student: Student, moment: datetime) -> Team:
+        """Say whose attempt it would be. A change of groups after the deadline is ignored."""
+        is_over = assignment.due is not None and moment > assignment.due
+        if not (is_over or assignment.name in self.released):
+            return Team(student.owner, self.roster.teams.get(student.owner, [student.id]))
+        owner, present = self.owner(assignment, student.id), self.roster.students
+        members = self.members(assignment, owner)
+        return Team(
+            owner, [s for s in members if s not in present or self.owner(assignment, s) == owner]
+        )
 
     def origin(self, assignment: Assignment, owner: str, receipt: Receipt | None = None) -> Origin:
         members = self.members(assignment, owner)

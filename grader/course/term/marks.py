@@ -66,7 +66,7 @@ class AssignmentMarks:
         else:
             mark = FinalMark(None, 0, "nothing has been graded")
         if download and has_attempts and download.has_work(student):
-            mark = _blank(mark, f"there is work both here and in {download.out}")
+            mark = _blank(mark, "there is work both on the server and in a download")
         if self._problem:
             mark = _blank(mark, "a file of the staff's needs mending")
         return mark._replace(is_released=ledger.is_released(assignment, owner))
@@ -160,4 +160,4 @@ def _final(result: Result) -> FinalMark:
 
 
 def _blank(mark: FinalMark, why: str) -> FinalMark:
-    return mark._replace(score=None, why_blank=why)
+    return mark._replace(score=None, why_blank=why, result=None)

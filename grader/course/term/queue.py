@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple, get_args
 
 from grader.course.term.store import Receipt, Stage
 
-# In order: what a student is waiting to read, the marks of new attempts, and regrades.
-Urgency = Literal["reports", "marks", "regrades"]
+# In order: reports that students wait for, new attempts' marks, other reports, and regrades.
+Urgency = Literal["reports", "marks", "unread", "regrades"]
 
 
 class Task(NamedTuple):
@@ -27,23 +27,33 @@ class GradingQueue:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._lines: dict[Urgency, dict[str, deque[Task]]] = {u: {} for u in get_args(Urgency)}
-        self._waiting: set[tuple[str, Stage]] = set()
+        self._waiting: dict[tuple[str, Stage], Task] = {}
         self._running: dict[str, Task] = {}  # by owner
         self._is_closed = False
 
     def add(self, task: Task) -> None:
         with self._changed:
             if (task.receipt.id, task.stage) not in self._waiting:
-                self._waiting.add((task.receipt.id, task.stage))
+                self._waiting[task.receipt.id, task.stage] = task
                 self._lines[task.urgency].setdefault(task.receipt.owner, deque()).append(task)
                 self._changed.notify()
+
+    def _hurry(self, receipt: Receipt) -> None:
+        task = self._waiting.get((receipt.id, "report"))
+        if task and task.urgency == "unread":
+            line = self._lines["unread"]
+            line[receipt.owner].remove(task)
+            if not line[receipt.owner]:
+                del line[receipt.owner]
+            del self._waiting[receipt.id, "report"]
+            self.add(task._replace(urgency="reports"))
 
     def take(self) -> Task | None:
         """Wait for a task, which must be given back to `done`. Gives None once closed."""
         with self._changed:
             while not self._is_closed:
                 if task := self._next():
-                    self._waiting.remove((task.receipt.id, task.stage))
+                    del self._waiting[task.receipt.id, task.stage]
                     self._running[task.receipt.owner] = task
                     return task
                 self._changed.wait()
@@ -70,9 +80,10 @@ class GradingQueue:
             self._is_closed = True
             self._changed.notify_all()
 
-    def place(self, receipt: Receipt) -> int:
-        """Give a report's place in the queue, from 1. It is 0 once its turn has come."""
+    def wait_for(self, receipt: Receipt) -> int:
+        """Note that a report is waited for, and give its place: 0 once its turn has come."""
         with self._changed:
+            self._hurry(receipt)
             line = self._lines["reports"]
             own = [task.receipt.id for task in line.get(receipt.owner, ())]
             if receipt.id not in own:

@@ -16,7 +16,7 @@ from grader.values.english import count
 
 CHECKS, CHECK_PERIOD = 10, timedelta(minutes=10)
 CHECK_LIMIT = f"{CHECKS} checks in {CHECK_PERIOD.seconds // 60} minutes"
-MOST_WAITING = 20  # attempts of one owner that have no report yet
+MOST_WAITING = 20  # attempts of one owner that are not graded yet
 MOST_STORED_MB = 200  # for one owner and assignment
 
 
@@ -80,7 +80,7 @@ def _past_a_limit(ledger: Ledger, assignment: Assignment, owner: str, moment: da
         return f"There is a limit of {count(assignment.attempts, 'attempt')}, and none is left."
     if spent and assignment.cooldown and moment < spent[-1].time + assignment.cooldown:
         return f"You can hand in again in {_wait(spent[-1].time + assignment.cooldown - moment)}."
-    if sum(attempt.report_version is None for attempt in attempts) >= MOST_WAITING:
+    if sum(attempt.mark_version is None for attempt in attempts) >= MOST_WAITING:
         return f"{MOST_WAITING} of your attempts are still in the queue. Wait for one of those."
     stored = sum(file.size for attempt in attempts for file in attempt.receipt.files)
     if stored >= MOST_STORED_MB << 20:
@@ -114,5 +114,6 @@ def cost(
     else:
         words.append("It costs no points.")
     if ledger.spent_attempts(assignment, owner):
-        words.append("If an earlier attempt is worth more, that one still counts.")
+        but = ", but the late days are spent" if days else ""
+        words.append(f"If an earlier attempt is worth more, that one still counts{but}.")
     return " ".join(words)

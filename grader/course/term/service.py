@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,10 +23,9 @@ from grader.course.term.ledger import Ledger
 from grader.course.term.marks import AssignmentMarks
 from grader.course.term.publishing import PublishedFolder
 from grader.course.term.queue import GradingQueue, Task
-from grader.course.term.store import Attempt, Receipt
+from grader.course.term.store import Attempt, Receipt, now
 from grader.course.term.term import Term, file_stamps
 from grader.course.term.uploads import Counter, Upload
-from grader.execution import process_pool
 from grader.judge.grading import Judge
 from grader.model.errors import GraderError, InputError
 from grader.model.result import Result
@@ -42,11 +41,6 @@ def _describe(error: Exception) -> str:
     if isinstance(error, InputError | GraderError | OSError):
         return str(error)
     return f"internal error ({type(error).__name__}: {error})"
-
-
-def _watched(paths: tuple[Path, ...]) -> list[Path]:
-    inner = (file for path in paths if path.is_dir() for file in sorted(path.rglob("*")))
-    return [p for p in (*paths, *inner) if "__pycache__" not in p.parts and not p.is_dir()]
 
 
 class Service:
@@ -74,8 +68,19 @@ class Service:
         self._judges = judges
         for _ in range(judges.width):
             threading.Thread(target=self._grade_tasks, args=(judges,), daemon=True).start()
+        threading.Thread(target=self._warm_up, args=(judges,), daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
         threading.Thread(target=self._keep_publishing, daemon=True).start()
+
+    def _warm_up(self, judges: Judges) -> None:
+        """Start the judges of the assignment that is due next, so that nobody waits for that."""
+        coming = [a for a in self.term.course.by_deadline if a.due is None or a.due > now()]
+        for bank in filter(None, (self.banks.get(each.name) for each in coming[:1])):
+            staff = bank.plans["mark"].staff
+            assert staff is not None
+            with suppress(InputError, GraderError, OSError):  # the first upload will say why
+                for stage, plan in bank.plans.items():
+                    judges.grade(plan, bank.versions[stage], staff.reference)
 
     def stop(self) -> None:
         """What is still in the queue is graded at the next start."""
@@ -85,9 +90,14 @@ class Service:
             self._judges.close()
         self.publish()
 
-    def hand_in(self, upload: Upload) -> Receipt:
+    def hand_in(self, upload: Upload, *, is_awaited: bool = False) -> Receipt:
         receipt = self._counter.take(upload, self.banks[upload.assignment.name])
-        self._enqueue(Attempt(receipt))
+        if is_awaited:
+            self.queue.add(Task(receipt, "report", "reports"))
+        else:
+            self.queue.add(Task(receipt, "report", "unread"))
+        if not receipt.is_check:
+            self.queue.add(Task(receipt, "mark", "marks"))
         return receipt
 
     def enqueue_unfinished(self, assignment: str) -> None:
@@ -99,7 +109,7 @@ class Service:
         receipt = attempt.receipt
         versions = self.banks[receipt.assignment].versions
         if attempt.report_version is None:
-            self.queue.add(Task(receipt, "report", "reports"))
+            self.queue.add(Task(receipt, "report", "unread"))
         if receipt.is_check:
             return
         if attempt.mark_version is None:
@@ -123,7 +133,6 @@ class Service:
             self.term.problems[subject] = _describe(error)
 
     def _grade_tasks(self, judges: Judges) -> None:
-        process_pool.use_batch_scheduling()
         while task := self.queue.take():
             if not self.carry_out(task, judges):
                 self._stopping.wait(_RETRY)
@@ -179,9 +188,13 @@ class Service:
                 with self._reporting(f"bank of {name}"):
                     self._load_bank(assignment)
 
+    def _sources(self, bank: ServedBank) -> list[Path]:
+        data = self.term.course.data.absolute()  # which a folder that the bank names may hold
+        return [path for path in bank.sources if not path.is_relative_to(data)]
+
     def _stamps_of(self, assignment: Assignment) -> object:
         known = self.banks.get(assignment.name)
-        files = [assignment.bank, *_watched(known.sources if known else ())]
+        files = [assignment.bank, *(self._sources(known) if known else ())]
         if f"bank of {assignment.name}" in self.term.problems:
             # The mistake may be in a file that the last good version did not use.
             files += sorted(assignment.bank.parent.glob("*.py"))
@@ -195,7 +208,7 @@ class Service:
         self.term.store.set_edition(name, bank.edition)
         self.banks[name] = bank
         self.term.problems.pop(f"bank of {name}", None)
-        files = [path for path in _watched(bank.sources) if path.exists()]
+        files = [path for path in self._sources(bank) if path.exists()]
         was_edited = any(
             bank.made_at <= path.stat().st_mtime_ns <= time.time_ns() for path in files
         )

@@ -107,7 +107,9 @@ class Term:
 
     @property
     def address(self) -> str:
-        return self.course.url or f"http://127.0.0.1:{self.port}"
+        url = self.course.url or "http://127.0.0.1"
+        lacks_port = url.startswith("http:") and urlsplit(url).port is None
+        return f"{url}:{self.port}" if lacks_port else url
 
     def links(self, accounts: Iterable[Account]) -> list[str]:
         address = self.address

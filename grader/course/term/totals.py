@@ -128,6 +128,8 @@ def remarks(ledger: Ledger, rows: Sequence[TermRow]) -> Iterator[str]:
         for why in sorted({each.why_blank for each in marks.values()} - {""}):
             students = [student for student, each in marks.items() if each.why_blank == why]
             yield f"{name}: blank for {names.some(students)}, because {why}."
+        if dropped := [row.student for row in rows if name in row.total.dropped]:
+            yield f"{name}: dropped for {', '.join(dropped)}."
         is_open = name not in ledger.released and assignment.due and now() < assignment.due
         if is_open and any(not each.has_work for each in marks.values()):
             yield f"{name}: it is not due yet, and those who have not handed in have 0."

@@ -69,10 +69,11 @@ class Counter:
     def take(self, upload: Upload, bank: ServedBank) -> Receipt:
         """Raises Refusal with the reason, or OSError or GraderError if the disk has no room."""
         files = checked_files(upload.files)
+        team = Ledger(self._term).team(upload.assignment, upload.student, upload.arrived)
         with self._lock:
-            turn = self._turns[upload.student.owner]
+            turn = self._turns[team.owner]
         with turn:
-            cost = self._admit(upload, bank)
+            cost = self._admit(upload, team.owner, bank)
             receipt_id, content = secrets.token_hex(8), zipped(files.items())
             path = self._term.zip_of(upload.assignment.name, receipt_id)
             try:
@@ -84,8 +85,8 @@ class Counter:
             receipt = Receipt(
                 id=receipt_id,
                 assignment=upload.assignment.name,
-                owner=upload.student.owner,
-                students=tuple(self._term.roster.teams.get(upload.student.owner, ())),
+                owner=team.owner,
+                students=tuple(team.students),
                 time=upload.arrived,
                 digest=_sha256(content),
                 files=tuple(SentFile(n, len(data), _sha256(data)) for n, data in files.items()),
@@ -99,10 +100,10 @@ class Counter:
                 self._forget_old_checks(receipt)
         return receipt
 
-    def _admit(self, upload: Upload, bank: ServedBank) -> str:
+    def _admit(self, upload: Upload, owner: str, bank: ServedBank) -> str:
         """Give the cost of a late attempt. Raises Refusal if the rules do not allow this one."""
         ledger, maximum = Ledger(self._term), bank.edition.blank.final_max
-        asked = ledger, upload.assignment, upload.student.owner, upload.arrived
+        asked = ledger, upload.assignment, owner, upload.arrived
         if upload.by_staff:
             return rules.cost(*asked, maximum)
         if upload.is_check:

@@ -16,14 +16,13 @@ import zlib
 from contextlib import closing, suppress
 from typing import IO, Any, NamedTuple
 
+from grader.execution import process_pool
 from grader.execution.sandbox import backends
 from grader.judge.grading import Judge
 from grader.model.plan import from_json
 from grader.model.result import Isolation
 from grader.report import status as wording
 from grader.storage import digests
-
-_IDLE = 60  # seconds, after which the command is taken to be gone and the answers are dropped
 
 
 class ClusterRun(NamedTuple):
@@ -84,9 +83,10 @@ def _listen(orders: queue.SimpleQueue[Any]) -> None:
         os._exit(0)
 
 
-def main() -> None:
+def main(idle_seconds: float | None) -> None:
     """Answers the run and its plan with an objection or "", then each submission with a result."""
     replies = os.fdopen(os.dup(1), "wb")
+    process_pool.use_batch_scheduling()
     os.dup2(2, 1)  # staff code may print
     orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders,), daemon=True).start()
@@ -98,6 +98,6 @@ def main() -> None:
     with closing(Judge(plan, run.isolation)) as judge, suppress(queue.Empty, BrokenPipeError):
         send(replies, _fails_reference(judge))
         while True:
-            send(replies, judge.grade(orders.get(timeout=_IDLE)))
+            send(replies, judge.grade(orders.get(timeout=idle_seconds)))
     sys.stderr.flush()
     os._exit(0)

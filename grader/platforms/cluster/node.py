@@ -14,16 +14,20 @@ from grader.model.result import Result
 from grader.model.submission import Submission
 from grader.platforms.cluster.job import ClusterRun, send, unfit
 
+_IDLE = 60  # seconds, after which the command is taken to be gone and the answers are dropped
 _START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from grader.platforms.cluster.job import main; main()"
+    "import sys; sys.path[:] = sys.argv[1:]; "
+    "from grader.platforms.cluster.job import main; main({})"
 )
-_LOST = (EOFError, OSError, ValueError, pickle.UnpicklingError)
+LOST = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 
 
-class _Job:
-    def __init__(self) -> None:
+class JobProcess:
+    """A process that keeps a judge. It ends when this one does, or after `idle_seconds`."""
+
+    def __init__(self, idle_seconds: float | None = _IDLE) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *sys.path],
+            [sys.executable, "-c", _START.format(idle_seconds), *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONHASHSEED": "0"},
@@ -41,11 +45,14 @@ class _Job:
 
     def end(self) -> int:
         self._process.kill()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()
         return self._process.wait()
 
 
 _lock = threading.Lock()
-_jobs: dict[tuple[str, int], _Job] = {}  # by run and thread
+_jobs: dict[tuple[str, int], JobProcess] = {}  # by run and thread
 _released: set[str] = set()
 
 
@@ -72,7 +79,7 @@ def _ask(run: ClusterRun, packed: bytes, submission: Submission) -> Result | str
         for idle in [other for other, job in _jobs.items() if job.has_ended]:
             del _jobs[idle]
         is_new = key not in _jobs
-        job = _jobs[key] = _jobs.get(key) or _Job()
+        job = _jobs[key] = _jobs.get(key) or JobProcess()
     if is_new and (refusal := job.ask((run, packed))):
         _drop(key)
         return str(refusal)
@@ -84,7 +91,7 @@ def grade(fields: tuple[Any, ...], packed: bytes, submission: Submission) -> tup
     """Gives "graded" and the result, "unfit" and this node's objection, or "lost" and why."""
     run, status = ClusterRun(*fields), None
     for _ in range(2):
-        with suppress(*_LOST):
+        with suppress(*LOST):
             answer = _ask(run, packed, submission)
             return "unfit" if isinstance(answer, str) else "graded", answer
         status = _drop((run.token, threading.get_ident()))

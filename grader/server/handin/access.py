@@ -10,7 +10,7 @@ from flask import Blueprint, Response, abort, g, redirect, request, url_for
 from werkzeug.wrappers import Response as AnyResponse
 
 from grader.course.term.accounts import SESSION_LENGTH, Account, Role
-from grader.server.handin.context import service
+from grader.server.handin.context import ledger, service
 from grader.server.review import app as review
 from grader.server.review import guards
 
@@ -27,7 +27,7 @@ ROLES: dict[str | None, tuple[Role, ...]] = {
     **dict.fromkeys(review.BLUEPRINTS, STAFF),
 }
 
-MOST_AT_ONCE = 8  # requests of one student; the server has more threads than this
+MOST_AT_ONCE = 8  # requests of one student or group; the server has more threads than this
 _WITHDRAWN = "This link is incomplete or has been withdrawn. Ask the course's staff for your own."
 
 
@@ -100,15 +100,15 @@ def admit() -> Response | None:
         whose = "students" if request.blueprint == "work" else "the instructor"
         abort(403, f"This is for {'staff' if account.role == 'student' else whose}.")
     if account.role == "student":
-        g.is_counted = True
-        if _in_flight.change(account.name, 1) > MOST_AT_ONCE:
+        g.counted = ledger().roster.students[account.name].owner
+        if _in_flight.change(g.counted, 1) > MOST_AT_ONCE:
             abort(429, f"The limit is {MOST_AT_ONCE} requests at once. Try again in a moment.")
     return None
 
 
 def leave(_: BaseException | None) -> None:
-    if g.pop("is_counted", False):
-        _in_flight.change(g.account.name, -1)
+    if "counted" in g:
+        _in_flight.change(g.pop("counted"), -1)
 
 
 @routes.get("/link/<token>")

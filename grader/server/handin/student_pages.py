@@ -63,7 +63,8 @@ def _opened(name: str) -> tuple[Assignment, ServedBank]:
 def _standing(assignment: Assignment) -> Standing:
     student = _me()
     owner, limit = ledger().owner(assignment, student.id), assignment.attempts
-    spent = len(ledger().spent_attempts(assignment, student.owner))
+    team = ledger().team(assignment, student, now())
+    spent = len(ledger().spent_attempts(assignment, team.owner))
     mark = None
     if ledger().is_released(assignment, owner):
         mark = AssignmentMarks(ledger(), assignment).of(student.id)
@@ -91,14 +92,14 @@ def front() -> str:
 @routes.get("/assignments/<name>")
 def assignment(name: str) -> str:
     (assignment, bank), student = _opened(name), _me()
-    maximum = bank.edition.blank.final_max
+    maximum, team = bank.edition.blank.final_max, ledger().team(assignment, student, now())
     return render_template(
         "handin/assignment.html",
         name=name,
         standing=_standing(assignment),
-        offer=rules.offer(ledger(), assignment, student.owner, now(), maximum),
+        offer=rules.offer(ledger(), assignment, team.owner, now(), maximum),
         days_left=ledger().days_left([student.id]),
-        team=[ledger().roster.students[each] for each in ledger().roster.teams[student.owner]],
+        team=[ledger().roster.students.get(each, Student(id=each)) for each in team.students],
         bank=bank,
         handout=handout_html(KitFiles(bank.files, {}, bank.handout or None)),
         check_limit=rules.CHECK_LIMIT,
@@ -135,7 +136,7 @@ def hand_in(name: str) -> ResponseReturnValue:
         is_check="check" in request.form,
         agreed_cost=request.form.get("agreed", ""),
     )
-    receipt = service().hand_in(upload)
+    receipt = service().hand_in(upload, is_awaited="no_wait" not in request.form)
     page = url_for("work.attempt", receipt_id=receipt.id)
     if wants_json():
         return _json({"receipt": receipt, "page": page}), 201
@@ -165,7 +166,7 @@ def attempt(receipt_id: str) -> str:
     return render_template(
         "handin/attempt.html",
         attempt=found,
-        progress=shown.progress(found, service().queue.place(found.receipt)),
+        progress=shown.progress(found, service().queue.wait_for(found.receipt)),
         report=shown.report_html(result) if result else "",
     )
 
@@ -173,7 +174,7 @@ def attempt(receipt_id: str) -> str:
 @routes.get("/attempts/<receipt_id>/progress")
 def progress(receipt_id: str) -> Response:
     found = _own_attempt(receipt_id)[1]
-    return _json(shown.progress(found, service().queue.place(found.receipt))._asdict())
+    return _json(shown.progress(found, service().queue.wait_for(found.receipt))._asdict())
 
 
 @routes.get("/attempts/<receipt_id>/result.json")
