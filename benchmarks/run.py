@@ -44,8 +44,8 @@ class Bench:
     def right(self, count):
         return workloads.write_class(self.place(), ["perfect"] * count)
 
-    def mixed_class(self, count):
-        return workloads.write_class(self.place(), workloads.mixed(count), with_homework=True)
+    def mixed_class(self, kinds):
+        return workloads.write_class(self.place(), kinds, with_homework=True)
 
     def grade_right(self, work, jobs, **options):
         out = self.place()
@@ -87,16 +87,25 @@ class Bench:
         row("`grader check` with the Sudoku kit, a new process, median of 15", figure)
 
     def mixed(self):
-        work, out = self.mixed_class(1000), self.place()
+        kinds = workloads.mixed(1000)
+        work, out = self.mixed_class(kinds), self.place()
+        pairs = list(zip(sorted(work.iterdir()), kinds, strict=True))
+        hanging = self.place()
+        hanging.mkdir()
+        for file, kind in pairs:
+            if kind in workloads.HANGING:
+                file.rename(hanging / file.name)
+        files = sorted(work.iterdir())
         command = ("grade", workloads.SUDOKU, work, "--out", out, "--jobs", 2)
         with cores(2):
             first = grader(*command)[0]
             before = marks(out)
             again = grader(*command)[0]
+            stalled = grader("grade", workloads.SUDOKU, hanging, "--out", self.place(), "-j", 2)[0]
         if marks(out) != before or before.count(100) != 480:
             sys.exit("the marks of the mixed class are not as expected")
-        title = "1,000 files of 500 lines, half wrong, 2% hanging, full Sudoku bank, two cores"
-        row(title, f"{1000 / first:.1f} a second")
+        title = f"{len(files)} files of 500 to 800 lines, half wrong, full Sudoku bank, two cores"
+        row(title, f"{len(files) / first:.1f} a second")
         plan = load_bank(workloads.SUDOKU)
         cases = [
             (parse_request(case.request).source(), case.expected[0].value == "true")
@@ -104,13 +113,13 @@ class Bench:
             for group in function.groups
             for case in group.cases
         ]
-        # pytest has no limit on a group, so the hanging files are left out, in its favour.
-        pairs = zip(sorted(work.iterdir()), workloads.mixed(1000), strict=True)
-        files = [file for file, kind in pairs if kind not in workloads.HANGING][: self.sample]
         with cores(1):
-            theirs = self.each(rivals.Pytest, cases, files, all_pass=False) / 2
-        figure = f"{1 / theirs:.2f} a second on two cores: {theirs * 1000 / first:.0f}× our time"
-        row(f"The same {len(cases):,} cases with pytest ({len(files)} files, none hanging)", figure)
+            theirs = self.each(rivals.Pytest, cases, files[: self.sample], all_pass=False) / 2
+        ratio = theirs * len(files) / first
+        row(f"The same {len(cases):,} cases with pytest", f"{ratio:.1f}× our time")
+        # pytest would spend its time-out on each of nearly 200 cases, so it is spared these.
+        ratio = theirs * len(kinds) / (first + stalled)
+        row("With 2% more files that hang, which pytest is spared", f"{ratio:.1f}× our time")
         row("The same batch again, unchanged", f"{again:.1f} s: {first / again:.0f}× faster")
 
     def scale(self):
@@ -123,7 +132,7 @@ class Bench:
         row("10,000 right submissions against 1,000, 100 cases", figure)
 
     def jobs(self):
-        work = self.mixed_class(200)
+        work = self.mixed_class(workloads.mixed(200))
 
         def seconds(jobs):
             with cores(jobs):
@@ -169,7 +178,7 @@ class Bench:
             row(work, figure)
 
     def profile(self):
-        work = self.mixed_class(500)
+        work = self.mixed_class(workloads.mixed(500))
         request = grade_class.RunOptions([work], self.place(), jobs=1)
         process_pool.use_batch_scheduling()  # as the command does
         plan = load_bank(workloads.SUDOKU)

@@ -137,9 +137,11 @@ class Secrets:
         if bank.support and has_private_support(bank):
             named[bank.support] = "the support file"
         for group in groups:
-            for entry in as_list(group.suite) if group.hidden else ():
-                named[entry.partition("::")[0]] = "the hidden tests"
-            for bug in [group.catches] if isinstance(group.catches, str) else group.catches:
+            if group.hidden:
+                for entry in as_list(group.suite):
+                    named[entry.partition("::")[0]] = "the hidden tests"
+            bugs = [group.catches] if isinstance(group.catches, str) else group.catches
+            for bug in bugs:
                 named[bug if isinstance(bug, str) else bug.file] = "the wrong version"
         files = {path.parent / name.replace("\\", "/"): what for name, what in named.items()}
         self._secrets = [

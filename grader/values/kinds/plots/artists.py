@@ -159,7 +159,7 @@ def _from_outline(
         if is_filled or is_closed:
             corners = part[:-1] if is_closed else part
             is_span = _share(_on_panel(corners, axes), pinned) > 0.99
-            layer = _layer("area", label, look, *corners.T, style=pinned * is_span)
+            layer = _layer("area", label, look, *corners.T, style=pinned if is_span else "")
             yield layer._replace(is_endless=is_span)
         else:
             yield from _strokes(part, pinned, axes, label, look, "-")

@@ -133,7 +133,7 @@ def _in_texts(scene: Scene, whole: Plot) -> PlotDifference | None:
     for what, wanted, offered in (
         ("x label", expected.x_axis.label, [own_x] if own_x else [frame.x_label]),
         ("y label", expected.y_axis.label, [own_y] if own_y else [frame.y_label]),
-        ("title", expected.title, [actual.title, whole.title * (len(whole.panels) == 1)]),
+        ("title", expected.title, [actual.title, whole.title if len(whole.panels) == 1 else ""]),
         ("legend title", expected.legend_title, titles),
     ):
         found = _in_text(what, wanted, offered, scene.texts_agree)
@@ -237,7 +237,8 @@ def _in_frame(expected: Plot, actual: Plot, how: Comparison, same: Same) -> Plot
         return same(wanted.strip(), got.strip(), how.for_labels())
 
     ours, theirs = expected.frame, actual.frame
-    texts = [("heading", expected.title * ("heading" not in ours.automatic), [actual.title])]
+    heading = "" if "heading" in ours.automatic else expected.title
+    texts = [("heading", heading, [actual.title])]
     for along, wanted, got in zip("xy", ours[:2], theirs[:2], strict=True):
         on_panels = {panel.axis(along).label for panel in actual.panels} - {""}
         offered = [got] if got or len(on_panels) != 1 else list(on_panels)

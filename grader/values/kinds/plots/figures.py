@@ -183,8 +183,11 @@ def _read(figure: Any, only: Any) -> Plot:
     bars = [b for b in parts.colour_bars if is_whole or getattr(b.mappable, "axes", None) in chosen]
     around = _around(figure, parts.texts)
     heading, x_label, y_label = (text.get_text() if text else "" for text in around)
-    automatic = ["colour bar label"] * any(origins.is_automatic(_bar_label(bar)) for bar in bars)
-    automatic += ["heading"] * origins.is_automatic(around[0])
+    automatic = []
+    if any(origins.is_automatic(_bar_label(bar)) for bar in bars):
+        automatic.append("colour bar label")
+    if origins.is_automatic(around[0]):
+        automatic.append("heading")
     frame = Frame(
         x_label,
         y_label,

@@ -55,7 +55,8 @@ def _in_tick_labels(along: str, scene: Scene) -> PlotDifference | None:
         return PlotDifference(
             f"lacks the {along} tick labels {some([*map(quoted, words.values())])}"
         )
-    for place, name in ours.names.items() if says_more(ours.names) else ():
+    required = ours.names if says_more(ours.names) else {}
+    for place, name in required.items():
         other = theirs.names.get(place, name)
         is_same = scene.texts_agree(name, other) or (quantity(name) or 0) == quantity(other)
         if name and not is_same:

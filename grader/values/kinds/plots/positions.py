@@ -175,7 +175,9 @@ def _in_common(own: _Values, other: _Values) -> Callable[[float], float]:
 def _by_position(ours: _Side, theirs: _Side) -> Alignment:
     a, b = (_Values(side.axis.unit, side.used, side.axis.periods) for side in (ours, theirs))
     expected, actual = _in_common(a, b), _in_common(b, a)
-    unit = a.unit if a.unit == b.unit else "durations" * ("durations" in (a.unit, b.unit))
+    unit = a.unit
+    if a.unit != b.unit:
+        unit = "durations" if "durations" in (a.unit, b.unit) else ""
     return Alignment(lambda p, _: expected(p), lambda p, _: actual(p), unit)
 
 

@@ -24,7 +24,8 @@ def _encode_labels(labels: Labels, encoder: Encoder) -> list[Any]:
 
 
 def _decode_labels(content: Any) -> Labels:
-    encoded, names, *frequency = typed(content, list, list, *[str] * (len(content) > 2))
+    kinds = (list, list, str) if len(content) > 2 else (list, list)
+    encoded, names, *frequency = typed(content, *kinds)
     levels = [decode_column(level, may_be_range=len(encoded) == 1) for level in encoded]
     require(len(levels) == len(names) and len(set(map(len, levels))) == 1)
     return Labels(levels, names, *frequency)
