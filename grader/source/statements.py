@@ -91,10 +91,8 @@ def _compile(statements: list[ast.stmt], file: str, flags: int) -> CodeType:
 def compile_whole(code: str, file: str) -> CodeType:
     """Compile a file in one piece, as Python does, except that no annotation can stop it."""
     tree = ast.parse(code, file)
-    plain = _compile(tree.body, file, 0)
-    if plain.co_flags & _LAZY_ANNOTATIONS:
-        return plain
-    return _compile([new for old in tree.body for new in type_hints.guarded(old)], file, 0)
+    type_hints.guard_all(tree)
+    return _compile(tree.body, file, 0)
 
 
 def build(
@@ -134,8 +132,10 @@ def build(
             continue
         for statement in _apart(piece):
             try:
-                own = [] if flags & _LAZY_ANNOTATIONS else [*type_hints.annotations_in(statement)]
-                body = type_hints.guarded(statement) if own else [shown.get(statement, statement)]
+                own = [] if flags & _LAZY_ANNOTATIONS else type_hints.annotations_in(statement)
+                body = (
+                    type_hints.guarded(statement, own) if own else [shown.get(statement, statement)]
+                )
                 compiled = _compile(body, file, flags)
             except SyntaxError as error:
                 lose(broken_from(error, statement))

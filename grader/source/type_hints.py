@@ -11,7 +11,7 @@ import builtins
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from grader.source.trees import DEFINITIONS, nested_statements
 
@@ -22,6 +22,7 @@ _BUILT_IN = frozenset(dir(builtins))
 _TAKE_NO_BRACKETS = frozenset(("int", "float", "str", "bool", "any", "callable", "range", "object"))
 _CONTAINERS = frozenset(("list", "tuple", "set", "dict"))
 
+N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -51,23 +52,27 @@ def _parameters(arguments: ast.arguments) -> list[ast.arg]:
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *rests]
 
 
-def annotations_in(
-    node: ast.AST, *, is_local: bool = False, is_in_function: bool = False
-) -> Iterator[Annotation]:
-    """Give those in a statement. Python never works out that of a function's local variable."""
-    own: list[ast.expr | None] = []
-    if isinstance(node, _FUNCTIONS):
-        own = [*(parameter.annotation for parameter in _parameters(node.args)), node.returns]
-    elif isinstance(node, ast.AnnAssign) and not is_local:
-        own = [node.annotation]
-    yield from (Annotation(one, is_in_function) for one in own if one and _may_fail(one))
-    if isinstance(node, DEFINITIONS):
-        is_local = isinstance(node, _FUNCTIONS)
-    for block in _BLOCKS:
-        for inner in getattr(node, block, ()):
-            yield from annotations_in(
-                inner, is_local=is_local, is_in_function=is_in_function or is_local
-            )
+def annotations_in(statement: ast.stmt) -> list[Annotation]:
+    """List those in a statement. Python never works out that of a function's local variable."""
+    found = []
+    # Each node comes with whether its own scope is a function's, and whether any around it is.
+    nodes: list[tuple[ast.AST, bool, bool]] = [(statement, False, False)]
+    for node, is_local, is_in_function in nodes:
+        own: list[ast.expr | None] = []
+        if isinstance(node, _FUNCTIONS):
+            own = [*(parameter.annotation for parameter in _parameters(node.args)), node.returns]
+        elif isinstance(node, ast.AnnAssign) and not is_local:
+            own = [node.annotation]
+        found += [Annotation(one, is_in_function) for one in own if one and _may_fail(one)]
+        if isinstance(node, DEFINITIONS):
+            is_local = isinstance(node, _FUNCTIONS)
+        inner = (one for block in _BLOCKS for one in getattr(node, block, ()))
+        nodes += ((one, is_local, is_in_function or is_local) for one in inner)
+    return found
+
+
+def _placed(new: N, old: ast.AST) -> N:
+    return ast.fix_missing_locations(ast.copy_location(new, old))
 
 
 def _as_text(annotation: ast.expr) -> ast.expr:
@@ -96,13 +101,14 @@ def _guarded_function(function: Function) -> list[ast.stmt]:
         if not getattr(function, "type_params", ()):
             value = _assign(name, annotation)
             attempts.append(_attempt([value], _assign(name, _as_text(annotation))))
-            return ast.Name(name, ast.Load())
+            return _placed(ast.Name(name, ast.Load()), annotation)
         # In `def f[T]`, T exists only within the definition, so an empty one is tried first.
         trial = copy(function)
         trial.name, trial.returns, trial.decorator_list = name, annotation, []
         trial.args, trial.body = ast.arguments([], [], None, [], [], None, []), [ast.Pass()]
         attempts.append(_attempt([trial], _assign(name, ast.Constant(None))))
-        return ast.IfExp(ast.Name(name, ast.Load()), annotation, _as_text(annotation))
+        choice = ast.IfExp(ast.Name(name, ast.Load()), annotation, _as_text(annotation))
+        return _placed(choice, annotation)
 
     def parameter(old: ast.arg) -> ast.arg:
         return ast.copy_location(ast.arg(old.arg, guarded(old.annotation)), old)
@@ -116,44 +122,52 @@ def _guarded_function(function: Function) -> list[ast.stmt]:
     function.returns = guarded(function.returns)
     if not names:
         return [function]
-    return [*attempts, function, ast.Delete([ast.Name(name, ast.Del()) for name in names])]
+    tidying = _placed(ast.Delete([ast.Name(name, ast.Del()) for name in names]), function)
+    return [*(_placed(attempt, function) for attempt in attempts), function, tidying]
 
 
 def _guarded_variable(statement: ast.AnnAssign) -> list[ast.stmt]:
-    target, text = statement.target, _as_text(statement.annotation)
+    target, text = statement.target, _placed(_as_text(statement.annotation), statement)
     if not statement.simple:  # as in `a.b: int = 1`, whose annotation is thrown away
-        return [ast.AnnAssign(target, text, statement.value, 0)]
+        return [ast.copy_location(ast.AnnAssign(target, text, statement.value, 0), statement)]
     as_written = ast.AnnAssign(target, statement.annotation, None, 1)
-    attempt = _attempt([as_written], ast.AnnAssign(target, text, None, 1))
-    return [ast.Assign([target], statement.value), attempt] if statement.value else [attempt]
+    attempt = _placed(_attempt([as_written], ast.AnnAssign(target, text, None, 1)), statement)
+    if statement.value is None:
+        return [attempt]
+    return [ast.copy_location(ast.Assign([target], statement.value), statement), attempt]
 
 
-def _guarded(node: ast.AST, is_local: bool) -> Sequence[ast.AST]:
-    blocks = [block for block in _BLOCKS if hasattr(node, block)]
-    if blocks:
-        node = copy(node)  # the rules are checked against the tree as it was written
-    for block in blocks:
-        is_inner_local = isinstance(node, _FUNCTIONS) if isinstance(node, DEFINITIONS) else is_local
-        inner = getattr(node, block)
-        setattr(node, block, [new for old in inner for new in _guarded(old, is_inner_local)])
-    if isinstance(node, _FUNCTIONS):
-        parts = _guarded_function(node)
-    elif isinstance(node, ast.AnnAssign) and not is_local and _may_fail(node.annotation):
-        parts = _guarded_variable(node)
-    else:
+def _guarded(node: N, annotations: list[ast.expr]) -> Sequence[N | ast.stmt]:
+    if isinstance(node, ast.stmt):
+        last = node.end_lineno or node.lineno
+        annotations = [one for one in annotations if node.lineno <= one.lineno <= last]
+    if not annotations:
         return [node]
-    return [ast.copy_location(part, node) for part in parts]
+    if isinstance(node, ast.AnnAssign) and node.annotation in annotations:
+        return _guarded_variable(node)
+    node = copy(node)  # the rules are checked against the tree as it was written
+    for block in _BLOCKS:
+        if inner := getattr(node, block, ()):
+            setattr(node, block, [new for old in inner for new in _guarded(old, annotations)])
+    return _guarded_function(node) if isinstance(node, _FUNCTIONS) else [node]
 
 
-def guarded(statement: ast.stmt) -> list[ast.stmt]:
-    """Rewrite a top-level statement so that an annotation which raises is kept as its text.
+def guarded(statement: ast.stmt, annotations: list[Annotation]) -> list[ast.stmt]:
+    """Rewrite a statement so that each of its annotations is kept as text if it raises.
 
     Any other has the value that Python gives it, which dataclasses and the like go on to read.
     """
     if sys.version_info >= LAZY_FROM:
         return [statement]
-    parts = (part for part in _guarded(statement, False) if isinstance(part, ast.stmt))
-    return [*map(ast.fix_missing_locations, parts)]
+    return list(_guarded(statement, [annotation.node for annotation in annotations]))
+
+
+def guard_all(tree: ast.Module) -> None:
+    """Rewrite a whole file so, unless it has Python put its annotations off."""
+    imports = (one for one in tree.body if isinstance(one, ast.ImportFrom))
+    names = ((one.module, alias.name) for one in imports for alias in one.names)
+    if ("__future__", "annotations") not in names:
+        tree.body = [new for old in tree.body for new in guarded(old, annotations_in(old))]
 
 
 def _first_bindings(trees: Sequence[ast.stmt]) -> dict[str, int]:

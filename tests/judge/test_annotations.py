@@ -39,6 +39,16 @@ WRONG = {
         "def f(n):\n    return Box().same(n)\n",
         'Put it in quotes, as "Box".' if BEFORE_3_14 else None,
     ),
+    "a dataclass with no such type": (
+        "from dataclasses import dataclass\n@dataclass\nclass Box:\n    size: int[5]\n"
+        "def f(n):\n    return Box(n).size\n",
+        "has int[5], which is not",
+    ),
+    "a function with many branches": (
+        "def f(n: List[int]):\n    if n < 0: pass\n"
+        + "".join(f"    elif n == {k}: return {k}\n" for k in range(600)),
+        IMPORT_IT,
+    ),
     "round brackets": ("def f(n: list(int)):\n    return n\n", "has list(int), which is not"),
 }
 RIGHT = {

@@ -116,3 +116,20 @@ def test_a_programs_loop_is_named(tmp_path):
     bank = make_bank(tmp_path, "print(int(input()))\n", LIMITS + body)
     code = HELPER + "n = int(input())\nwhile n:\n    total(200)\n"
     assert ROUND.format(7) in graded(bank, code).functions["count"].example.message
+
+
+def test_a_loop_that_shows_only_with_a_right_helper_is_named_by_its_line_alone(tmp_path):
+    reference = "def step(n):\n    return 1\ndef f(n):\n    return n * step(n)\n"
+    body = """
+functions:
+  step: {groups: [{name: All, points: 1, cases: ['step(3)']}]}
+  f:
+    design: [{calls: step, points: 1, during: ['f(3)'], obeys: false}]
+    groups: [{name: All, points: 1, cases: ['f(3)']}]
+"""
+    code = "def step(n):\n    return 0\n"
+    code += "def f(n):\n    while step(n):\n        n = 3\n    return 0\n"
+    example = graded(make_bank(tmp_path, reference, LIMITS + body), code).functions["f"].example
+    assert example.once_right == ("step",)
+    assert ROUND.format(4) in example.message
+    assert [(frame.line, frame.function) for frame in example.frames] == [(4, "")]

@@ -70,6 +70,10 @@ def test_the_model_tests_earn_everything_whatever_else_is_handed_in(result_of):
     assert result_of(ORDER + EMPTY, stack="raise SystemExit").score == 6
 
 
+def test_a_wrong_annotation_costs_no_test(result_of):
+    assert result_of(ORDER.replace("():", "() -> Nothing:", 1) + EMPTY).score == 6
+
+
 def test_a_missed_bug_gives_its_hint(result_of):
     row = result_of(ORDER).functions["tests"]
     assert [rule.score for rule in row.rules] == [2, 0]

@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 from grader.execution.worker.apart.faults import UndefinedUse, cause_of
 from grader.execution.worker.apart.handles import far_of
+from grader.source import type_hints
 from grader.source.names import bound_names
 
 _HOOK = "__forgive__"  # the built-in name by which a wrapped statement finds its `Forgiven`
@@ -147,6 +148,7 @@ def compile_tests(path: str, is_own: Callable[[str], bool], *, is_forgiving: boo
         _see_through_handles(tree)
     if is_forgiving:
         tree.body = list(_forgiving(tree.body, is_own))
+    type_hints.guard_all(tree)
     return compile(tree, path, "exec", dont_inherit=True)
 
 

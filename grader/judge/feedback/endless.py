@@ -59,8 +59,8 @@ def _stuck(context: GradingContext, first: Outcome, second: Outcome) -> _Stuck |
     if kind != "recursion" and not _was_there(first, second.frames, last_line):
         return None
     frames = second.frames
-    if isinstance(second, SecretOutcome):  # the code can choose what its functions are called
-        frames = tuple((file, line, "", 0) for file, line, _, _ in frames)
+    if isinstance(second, SecretOutcome):  # as for an exception there: one line, and no name
+        frames = ((*frames[-1][:2], "", 0),)
     lines = context.sources.lines(frames)
     if not lines or kind not in _SENTENCES:
         return None
