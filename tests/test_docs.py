@@ -55,12 +55,17 @@ def file_name(code):
     return found and found[1]
 
 
-SECTIONS = {part.partition("\n")[0]: blocks(part) for part in text_of(BANKS).split("\n## ")}
+RECIPES = ROOT / "docs" / "recipes.md"
+SECTIONS = {
+    part.partition("\n")[0]: blocks(part)
+    for page in (BANKS, RECIPES)
+    for part in text_of(page).split("\n## ")
+}
 SNIPPETS = [
     pytest.param(code, id=f"{page.name}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     for number, (language, code) in enumerate(blocks(text_of(page)), 1)
-    if language in ("yaml", "yml") and page not in (BANKS, TUTORIAL)
+    if language in ("yaml", "yml") and page not in (BANKS, RECIPES, TUTORIAL)
     if not FOREIGN & set(re.findall(r"(?m)^[ -]*(\w+):", code))
 ]
 

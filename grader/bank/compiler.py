@@ -301,15 +301,16 @@ def _refuse_provided_secrets(
         secrets.refuse_samples(path, place)
 
 
-def compile_bank(path: Path) -> Compiled:
+def compile_bank(path: Path, *, is_trial: bool = False) -> Compiled:
+    """A trial is never graded by, so all of a notebook's answers may come from one run of it."""
     try:
-        return _compile_bank(path, processes=0)
+        return _compile_bank(path, processes=0, is_trial=is_trial)
     except NeedsProcesses:
         pass
-    return _compile_bank(path, processes=USUAL_PROCESSES)
+    return _compile_bank(path, processes=USUAL_PROCESSES, is_trial=is_trial)
 
 
-def _compile_bank(path: Path, processes: int) -> Compiled:
+def _compile_bank(path: Path, processes: int, *, is_trial: bool) -> Compiled:
     """`processes` is how many are allowed if the bank does not say."""
     if path.suffix.lower() in (".py", ".ipynb"):
         raise InputError(f"{path}: this is code, not a bank. The bank or kit comes first.")
@@ -370,6 +371,8 @@ def _compile_bank(path: Path, processes: int) -> Compiled:
             places=_row_places(bank, places),
         ),
     )
+    if is_trial:
+        outline = replace(outline, functions=sharing_loads(outline.functions))
     secrets = Secrets(path, bank, outline, reference)
     _refuse_provided_secrets(secrets, inputs, bank, places)
     starter = ""

@@ -19,7 +19,7 @@ from grader.storage.yamlio.fields import as_list
 from grader.storage.yamlio.reader import Key, SourceMap
 from grader.values.english import suggestion
 
-MAX_PROVIDED_MB = 8
+MAX_PROVIDED_MB = 32
 
 
 class Reference(NamedTuple):

@@ -14,7 +14,7 @@ from grader.model.errors import InputError
 NBGRADER_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 _KINDS = r"(SOLUTION|HIDDEN TESTS|MARK SCHEME|IGNORE|PROBLEM|QUESTION)"
 # In code a marker is a comment. In text it may be dressed as anything, such as "=== BEGIN ... ===".
-_IN_CODE = re.compile(rf"#+ *(BEGIN|END) {_KINDS}\b", re.IGNORECASE)
+_IN_CODE = re.compile(rf"(?:#|^)[^\w#]*(BEGIN|END) {_KINDS}\b", re.IGNORECASE)
 _IN_TEXT = re.compile(r"\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b")
 _DROPPED_LINE = re.compile(r"# ?(SOLUTION NO PROMPT|BEGIN PROMPT|END PROMPT|SEED|IGNORE)\s*$")
 _SOLUTION_LINE = re.compile(r"# ?SOLUTION\b")
@@ -33,7 +33,7 @@ def _marker(line: str, pattern: re.Pattern[str]) -> tuple[str, str]:
     """Give BEGIN or END, and the kind of region, if the line is a marker."""
     found = pattern.search(line)
     # A remark such as "# end question with a mark" is none.
-    is_marker = found and (found[0].isupper() or line.strip() == found[0])
+    is_marker = found and (found[1].isupper() or line.strip("# \t") == found[0].lstrip("# \t"))
     return (found[1].upper(), found[2].upper()) if found and is_marker else ("", "")
 
 
@@ -72,10 +72,10 @@ def without_regions(
     return "\n".join(kept)
 
 
-def without_solutions(code: str, where: str, stub: str = "") -> str:
+def without_solutions(code: str, where: str, kinds: tuple[str, ...] = (), stub: str = "") -> str:
     """Give some code as students are to get it."""
     kept = []
-    for line in without_regions(code, where, stub=stub).split("\n"):
+    for line in without_regions(code, where, kinds, stub).split("\n"):
         if _DROPPED_LINE.search(line):
             continue
         if _SOLUTION_LINE.search(line):

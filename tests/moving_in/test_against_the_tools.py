@@ -17,6 +17,14 @@ from helpers import write
 
 TOOLS = os.environ.get("OTHER_GRADERS")
 pytestmark = pytest.mark.skipif(not TOOLS, reason="run by .ci/other-graders")
+OTTER_RUN = """
+import json, sys
+from otter.api import grade_submission
+
+_, archive, *students = sys.argv
+results = {one: grade_submission(f"{one}/rain.ipynb", archive, quiet=True) for one in students}
+print(json.dumps({one: result.total for one, result in results.items()}))
+"""
 
 
 def tool(folder, program, *arguments):
@@ -49,12 +57,9 @@ def test_otter(tmp_path, files, students):
     built = tmp_path / "dist" / "autograder"
     (archive,) = built.glob("*.zip")
     work = work_of(students, (built / "rain.ipynb").read_text())
-    theirs = {}
-    for student, text in work.items():
-        folder = write(tmp_path / student, {"rain.ipynb": text})
-        tool(folder, "otter", "run", "--autograder", archive, "rain.ipynb")
-        tests = json.loads((folder / "results.json").read_text())["tests"]
-        theirs[student] = sum(test.get("score", 0) for test in tests)
+    write(tmp_path, {f"{student}/rain.ipynb": text for student, text in work.items()})
+    said = tool(tmp_path, "python", "-c", OTTER_RUN, archive, *work)
+    theirs = json.loads(said.splitlines()[-1])
     grader("new", tmp_path / "rain.ipynb")
     assert marks(tmp_path / "rain.yaml", "rain.ipynb", work) == theirs == marks_of(students)
 

@@ -219,6 +219,26 @@ def test_data_8s_tables_are_graded_through_their_methods(tmp_path):
 
 
 @slow
+def test_a_table_is_graded_alike_whether_it_is_large_or_small(tmp_path):
+    cells = [
+        code("import pandas as pd\nwhole = pd.DataFrame({'n': range(300_000)})"),
+        *question(
+            "name: q1\npoints: 4",
+            "Take some.",
+            code("many = whole.copy() # SOLUTION\nfew = whole.head(3) # SOLUTION"),
+            code("type(many) is pd.DataFrame and many.shape[1] == 1", "True"),
+            code("int(many['n'].max())", "299999"),
+            code("type(few) is pd.DataFrame and few.shape[1] == 1", "True"),
+            code("len(few)", "3"),
+        ),
+    ]
+    bank, said, solved = made(tmp_path, {"take.ipynb": notebook(cells)})
+    assert "To do" not in said
+    swapped = edited_notebook(solved, {"whole.copy()": "whole[:9]", "whole.head(3)": "whole"})
+    assert marks(bank, "take.ipynb", {"swapped": swapped}) == {"swapped": 2}
+
+
+@slow
 def test_a_master_in_otters_first_format_is_read_too(tmp_path):
     cells = [
         text("```\nBEGIN ASSIGNMENT\ngenerate:\n  points: 10\n```"),

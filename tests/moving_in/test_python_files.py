@@ -91,6 +91,26 @@ def test_a_project_of_several_files_with_locked_answers_and_helpers(tmp_path):
     assert not (tmp_path / "kit" / "tests" / "01.py").exists()
 
 
+@slow
+def test_a_suites_teardown_runs_after_a_failure_too(tmp_path):
+    patched = {
+        "type": "doctest",
+        "setup": ">>> import tax\n>>> tax.RATE = 3",
+        "teardown": ">>> tax.RATE = 2",
+        "cases": [{"code": ">>> tax.due(1)\n3"}],
+    }
+    plain = {
+        "type": "doctest",
+        "cases": [{"code": ">>> import tax\n>>> tax.RATE, tax.due(1)\n(2, 2)"}],
+    }
+    solved = "RATE = 2\ndef due(n):\n    return RATE * n\n"
+    test = {"name": "due", "points": 2, "suites": [patched, plain]}
+    write(tmp_path, {"tax.py": solved, "tests/due.py": f"test = {test}"})
+    grader("new", tmp_path / "tax.py", "--tests", tmp_path / "tests")
+    work = {"fixed": solved.replace("RATE * n", "2 * n")}
+    assert marks(tmp_path / "tax.yaml", "tax.py", work) == {"fixed": 1}
+
+
 FILES_TEST = """import unittest
 
 from gradescope_utils.autograder_utils.decorators import weight

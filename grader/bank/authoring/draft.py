@@ -113,7 +113,7 @@ def _prove(functions: Sequence[DraftFunction], header: _Header, bank: Path) -> i
     for path, text in _files(functions, header, bank).items():
         path.write_text(text, encoding="utf-8")
     try:
-        compiled = compile_bank(bank)
+        compiled = compile_bank(bank, is_trial=True)
     except BankError as error:
         line = len(header.lines(bank))
         if error.place.file != str(bank) or error.place.line <= line:

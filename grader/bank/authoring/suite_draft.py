@@ -274,6 +274,8 @@ def _for_gradescope(
         if t.is_leaderboard
     ]
     listed = [(f, t) for f, t in compiled.listed if t.name not in why and not t.is_leaderboard]
+    for path in layout.provided:
+        to_do.append(f'students get {path.name}. Take it out of "provide" if they must write it.')
     groups = gradescope.groups_for(listed, bank, to_do, files)
     data = yaml.safe_load(_text(layout, bank, {}, limits, ()))
     data["functions"] = {layout.module: {"groups": groups}}

@@ -248,7 +248,12 @@ def serve_suite(parts: Parts, load: Load, *, holds_code: bool) -> NoReturn:
     link = CodeSide(
         parts.channel, order, parts.scratch.path, parts.console, parts.loader, code.begin_test
     )
+
+    def step(method: str, *args: Any) -> Any:
+        link.keeps_large_tables = True
+        return code.step(method, *args)
+
     if not order.are_students:
-        link.operations |= {"observe": code.observe, "observed": code.observed, "step": code.step}
+        link.operations |= {"observe": code.observe, "observed": code.observed, "step": step}
     parts.channel.post(protocol.LOADED, {})
     link.serve_forever()

@@ -11,7 +11,8 @@ from typing import Any
 from grader.intake.source_text import decode_source, read_text
 from grader.model.errors import InputError
 
-FROM_REFERENCE = "<FROM THE REFERENCE>"  # under one whose answer is locked, or was never saved
+FROM_REFERENCE = "<FROM THE REFERENCE>"  # under an example whose answer was never saved
+LOCKED = "<LOCKED>"  # under one of which only a hash is known, which may be an exception's
 
 
 @dataclass

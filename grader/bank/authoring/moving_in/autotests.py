@@ -10,6 +10,7 @@ from grader.bank.authoring.moving_in.assignment import Assignment, Test, text_of
 from grader.bank.authoring.moving_in.otter_tests import settings_in
 from grader.execution.worker.cell_tests.checks import digest_of
 from grader.model.errors import InputError
+from grader.source.trees import parse_if_valid
 
 _LINE = re.compile(r"^([ \t]*)#(.*?)AUTOTEST(.*)$", re.MULTILINE)
 _SNIPPET = re.compile(r"\{\{ *snippet *\}\}")
@@ -66,7 +67,9 @@ def for_recording(text: str, templates: Templates) -> str:
 
     def lines_for(position: int, snippet: str, is_hashed: bool) -> list[str]:
         tests = {k: ", ".join(_filled(t["test"], snippet) for t in v) for k, v in templates.items()}
-        table = ", ".join(f"{kind!r}: lambda: [{code}]" for kind, code in tests.items())
+        # A template for another type may not even parse, as `n / 7.lower()` does not.
+        valid = ((kind, code) for kind, code in tests.items() if parse_if_valid(f"[{code}]"))
+        table = ", ".join(f"{kind!r}: lambda: [{code}]" for kind, code in valid)
         return [
             f"_kind, _table = type({snippet}), {{{table}}}",
             "_kind = f'{_kind.__module__}.{_kind.__name__}'.removeprefix('builtins.')",

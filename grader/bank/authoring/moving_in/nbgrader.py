@@ -19,14 +19,13 @@ from grader.bank.authoring.moving_in.assignment import (
 )
 from grader.bank.solution_markers import (
     NBGRADER_STUB,
-    has_markers,
     without_regions,
-    without_solutions,
 )
 from grader.model.errors import InputError
 from grader.source.notebook.syntax import as_python
 
 _WRITE_HERE = "YOUR ANSWER HERE"
+_SECRET = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
 _IS_MAIN = re.compile(r"""__name__ *== *["']__main__["']""")
 
 
@@ -51,14 +50,9 @@ def is_locked(cell: Cell) -> bool:
 
 def _for_students(cell: Cell, where: str) -> Cell:
     flags, is_code = flags_of(cell), cell.kind == "code"
-    if is_code:
-        source = without_solutions(cell.source, where, NBGRADER_STUB)
-        is_marked = has_markers(cell.source)
-    else:
-        source = without_regions(cell.source, where, stub=_WRITE_HERE, is_code=False)
-        is_marked = "BEGIN SOLUTION" in cell.source
-    if flags.get("solution") and not is_marked:
-        source = NBGRADER_STUB if is_code else _WRITE_HERE
+    source = stub = NBGRADER_STUB if is_code else _WRITE_HERE
+    if "BEGIN SOLUTION" in cell.source or not flags.get("solution"):
+        source = without_regions(cell.source, where, _SECRET, stub, is_code=is_code)
     is_fixed = not flags.get("solution") and (flags.get("grade") or flags.get("locked"))
     metadata = cell.metadata | ({"editable": False} if is_fixed else {})
     if any(flags.get(flag) for flag in ("grade", "solution", "locked")):

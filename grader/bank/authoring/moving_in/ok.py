@@ -13,7 +13,7 @@ from typing import Any
 
 from grader.bank.authoring.moving_in import otter_tests
 from grader.bank.authoring.moving_in.assignment import (
-    FROM_REFERENCE,
+    LOCKED,
     Assignment,
     Question,
     Test,
@@ -21,7 +21,7 @@ from grader.bank.authoring.moving_in.assignment import (
     text_of,
 )
 from grader.bank.solution_markers import has_markers
-from grader.execution.worker.cell_tests.checks import AFRESH
+from grader.execution.worker.cell_tests.checks import AFRESH, TEARDOWN
 from grader.execution.worker.cell_tests.transcripts import ANYTHING, Example, examples_in, written
 from grader.model.errors import InputError
 from grader.source.trees import DEFINITIONS, parse_if_valid
@@ -62,7 +62,7 @@ def _examples(code: str, *, counts: bool = True) -> list[Example]:
         remarks = [line for line in lines if _REMARK.match(line)]
         expected = "\n".join(line for line in lines if line.strip() and line not in remarks)
         if any(re.match(r"#\s*locked", remark) for remark in remarks):
-            expected = FROM_REFERENCE
+            expected = LOCKED
         found.append(example._replace(expected=expected or ("" if counts else ANYTHING)))
     return found
 
@@ -73,7 +73,8 @@ def _transcript(suite: dict[str, Any], cases: Sequence[dict[str, Any]]) -> str:
         examples += [Example(AFRESH, "")] * bool(examples)
         examples += _examples(suite.get("setup", ""), counts=False)
         examples += _examples(case.get("code", ""))
-        examples += _examples(suite.get("teardown", ""), counts=False)
+        if teardown := _examples(suite.get("teardown", ""), counts=False):
+            examples += [Example(TEARDOWN, ""), *teardown]
     return "\n".join(map(written, examples))
 
 

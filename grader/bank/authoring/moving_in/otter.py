@@ -33,7 +33,7 @@ _OLD_TEST = re.compile(
     r"""\s*(#+ *(hidden *)?test *#* *(\n|$)|["']+ *# *BEGIN TEST CONFIG)""", re.IGNORECASE
 )
 _OLD_SOLUTION = re.compile(r"^\s*(<strong>|\*\*)solution:?(</strong>|\*\*)", re.I | re.M)
-_IGNORED = re.compile(r"##? *ignore *(##)? *(\n|$)", re.IGNORECASE)
+_IGNORED = re.compile(r"## *ignore *##|# *ignore", re.IGNORECASE)
 _SOLUTION_TAG = "otter_assign_solution_cell"
 _WRITE_HERE = "_Type your answer here, replacing this text._"
 _LONGEST_QUOTE = 80
@@ -157,7 +157,9 @@ class _Reader:
         lines = without_regions(cell.source, where, ("IGNORE",)).split("\n")
         code = "\n".join(line for line in lines if not line.rstrip().endswith("# IGNORE"))
         self.solution.append(replace(cell, source=code))
-        self.starter.append(replace(cell, source=without_solutions(code, where, "...")))
+        self.starter.append(
+            replace(cell, source=without_solutions(code, where, ("SOLUTION",), "..."))
+        )
 
     def take(self, cell: Cell) -> None:
         question = self._question

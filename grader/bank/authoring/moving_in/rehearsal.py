@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from grader.bank.authoring.moving_in import autotests, test_file
 from grader.bank.authoring.moving_in.assignment import (
     FROM_REFERENCE,
+    LOCKED,
     Assignment,
     Cell,
     Test,
@@ -35,6 +36,7 @@ from grader.values.english import clip
 from grader.values.request import SuiteTest
 
 TRIAL_LIMITS = Limits(cpu=60, wall=60, load=120, memory=2 << 30, disk=128 << 20)
+_MISTAKES = ("NameError", "ModuleNotFoundError", "FileNotFoundError", "SyntaxError")
 _TESTS = "test_trial.py"
 
 
@@ -161,9 +163,10 @@ def _answered(examples: list[Example], record: Record) -> Iterator[tuple[Example
         own = example._replace(expected=transcripts.plain(seen.text))
         source = clip(example.source.partition("\n")[0], 60)
         gives = f"{source} gives {clip(own.expected.rpartition(chr(10))[2], 100) or 'nothing'}"
-        if example.expected == FROM_REFERENCE:
-            is_mistake = seen.raised in ("NameError", "AssertionError", "ModuleNotFoundError")
-            yield own, gives if is_mistake else "", ""
+        if example.expected == LOCKED and seen.raised not in ("", *_MISTAKES):
+            yield example._replace(expected=seen.raised), "", ""
+        elif example.expected in (FROM_REFERENCE, LOCKED):
+            yield own, gives if seen.raised else "", ""
         elif transcripts.agrees(example, seen):
             yield example, "", ""
         elif seen.raised or not example.expected or transcripts.as_value(example.expected):

@@ -56,8 +56,9 @@ class _Names(NamedTuple):
         )
         trees = [tree for lines in codes if (tree := parse_if_valid("\n".join(lines)))]
         tests = [tree for test in assignment.tests for tree in trees_of(test)]
-        imports = dict(_own_imports([*tests, *trees]))
-        if imports.pop("*", "").startswith("from nose"):
+        found = [*_own_imports([*tests, *trees])]
+        imports = {name: statement for name, statement in found if name != "*"}
+        if ("*", "from nose.tools import *") in found:
             words = {word for test in assignment.tests for word in re.findall(r"\w+", test.text)}
             nose = (word for word in words if word.startswith(_NOSE))
             imports |= {word: f"from nose.tools import {word}" for word in sorted(nose)}

@@ -30,7 +30,7 @@ from grader.bank.authoring.moving_in.rehearsal import Record, Rehearsed
 from grader.bank.authoring.moving_in.saving import Made, bank_text, folder_of
 from grader.bank.compiler import compile_bank
 from grader.bank.files import MAX_PROVIDED_MB, Reference, files_in
-from grader.bank.solution_markers import has_markers
+from grader.bank.solution_markers import has_markers, without_solutions
 from grader.bank.suites.trial import FailingTests
 from grader.execution.sandbox import backends
 from grader.judge.grading import Judge
@@ -129,8 +129,9 @@ class _Translator:
             verdicts = {test: rehearsal.verdict_on(test, got) for test, got in done.records.items()}
             failing = {test: one.problem for test, one in verdicts.items() if one.problem}
             absent = (f"{t.where}: {why}" for t, why in failing.items() if "No module named" in why)
-            if failing and (missing := missing or next(absent, "")):
-                raise InputError(f"{missing}. Install it, or name it with --provide.")
+            lacks_a_name = any("NameError" in why for why in failing.values())
+            if cause := (missing if lacks_a_name else "") or next(absent, ""):
+                raise InputError(f"{cause}. Install it, or name it with --provide.")
             if not failing:
                 break
             is_second_try = failing.keys() <= problems.keys()
@@ -196,6 +197,8 @@ class _Translator:
             files[name] = one.own_starter.read_bytes()
             return name
         if one.cells is None:
+            for path in (one.main, *one.other_files):  # a marker that is unpaired is named now
+                without_solutions(text_of(path), str(path))
             return f"{_SOLUTION}/{one.file_name}" if has_markers(text_of(one.main)) else ""
         is_marked = any(
             has_markers(cell.source) or flags_of(cell).get("solution")

@@ -61,6 +61,9 @@ class Link:
         self.turn = RLock()  # held by the thread that may use the channel
         self.fault: BaseException | None = None  # the first of the boundary's own in this test
         self.is_broken = False
+        # A notebook's tests look at its whole data set again and again, so that goes as a handle.
+        self.keeps_large_tables = False
+        self.is_asked_for_data = False  # where the reference gave that
         self.depth = self.extra_frames = 0
         self._is_reading = False
         self.overhead = 0.0  # seconds of CPU spent on the boundary
@@ -226,6 +229,7 @@ class Link:
                 if frees_turn:
                     self.turn.acquire()
                 values.clear()
+            self.is_asked_for_data = "data" in message
             self._send({}, result)
         except Uncarried as fault:
             self.fault = self.fault or fault
@@ -297,7 +301,7 @@ class Link:
             if self.is_broken:
                 raise Broken("the code under test was interrupted")
             try:
-                self._send({"do": name}, *values)
+                self._send({"do": name} | ({"data": True} if wanting_data else {}), *values)
             except Uncarried as fault:
                 self.fail(fault)
             message, results = self._answer(sources, wanting_data)

@@ -16,6 +16,7 @@ from grader.execution.worker.own_builtins import keep_builtins
 keep_builtins(globals())
 
 CHANGING = frozenset(("ndarray", "series", "frame"))
+_LARGE = 200_000  # cells
 _PACKAGES = ("numpy", "pandas")
 
 
@@ -73,6 +74,12 @@ def _pandas_parts(value: Any, pandas: Any) -> tuple[str, Parts] | None:
     if isinstance(value, pandas.Interval):
         return "interval", [value.left, value.right, value.closed]
     return None
+
+
+def is_large(value: Any) -> bool:
+    """Say whether a value is a DataFrame that would take seconds to cross."""
+    frame = getattr(sys.modules.get("pandas"), "DataFrame", None)
+    return type(value) is frame and value.size > _LARGE
 
 
 def parts_of(value: Any) -> tuple[str, Parts] | None:

@@ -89,7 +89,8 @@ class Writer:
             return ["class", self._class(value)]
         if kind is TracebackType or (kind is FrameType and self._link.guard):
             return None
-        if found := tables.parts_of(value):
+        may_stay = self._link.keeps_large_tables and not self._link.is_asked_for_data
+        if not (may_stay and tables.is_large(value)) and (found := tables.parts_of(value)):
             return self._table(value, *found)
         if issubclass(kind, ModuleType) and self._link.goes_by_name(value):
             return ["module", value.__name__]

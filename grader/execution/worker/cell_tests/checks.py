@@ -21,6 +21,7 @@ keep_builtins(globals())
 
 Runner = Callable[[str, int], str | None]  # runs code that starts on a line of the tests' file
 AFRESH = "# A new case starts here."
+TEARDOWN = "# The rest of this case is run even after a failure."
 # Whether these are given depends on a library's version, and not on the answer.
 _NO_COMPLAINT = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ResourceWarning)
 _SHOWN = 600  # characters
@@ -77,22 +78,27 @@ def _attempt(run: Runner, source: str, line: int) -> tuple[Seen, BaseException |
 def run_transcript(
     test: Test, run: Runner, start_afresh: Callable[[], None] | None, *, goes_on: bool
 ) -> None:
-    """Run each example, and raise at the first that differs, or at the end if it `goes_on`.
+    """Run the examples up to the first that differs, or all if it `goes_on`, and raise for that.
 
     With `start_afresh` the rules are OK's, which lets code print lines that start with DEBUG.
     """
     first_error = None
+    is_tearing_down = False
     for example in transcripts.examples_in(test.text):
         if start_afresh and example.source == AFRESH:
+            if first_error and not goes_on:
+                break
             start_afresh()
+            is_tearing_down = False
+        is_tearing_down |= example.source == TEARDOWN
+        if first_error and not (goes_on or is_tearing_down):
+            continue
         seen, error = _attempt(run, example.source, test.line + example.line)
         if start_afresh:
             seen = seen._replace(printed=without_debugging(seen.printed))
         test.record["seen"].append(seen)
         if not transcripts.agrees(example, seen):
             first_error = first_error or error or _mismatch(example, seen)
-            if not goes_on:
-                break
     if first_error:
         raise first_error
 

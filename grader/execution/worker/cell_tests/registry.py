@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from grader.execution.worker.apart.faults import Broken
 from grader.execution.worker.apart.handles import FarModule, FarNames
 from grader.execution.worker.cell_tests import checks, names, nose_tools
 from grader.execution.worker.cell_tests.checks import Test
@@ -234,7 +235,11 @@ class Notebook(_Tests):
         wanted = {*self._host.ask("words"), *re.findall(r"\w+", " ".join(self._locked.values()))}
         for test in self._tests.values():
             wanted.update(re.findall(r"\w+", test.text) if test.beside else ())
+        link = self._host.link
         for name, test in self._steps():
+            if link and link.is_broken:  # so the fault that broke it is this test's too
+                test.error = link.fault or Broken("the code under test was interrupted")
+                continue
             try:
                 self._host.ask("run_to", self._line_of(test.at))
             except BaseException as error:  # the other side can no longer be reached
