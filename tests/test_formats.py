@@ -58,7 +58,10 @@ def test_a_stored_kit_of_every_kind_of_check_gives_the_marks_that_it_gave():
     results = [
         grader.grade(plan, kit.parent / "class" / n, isolation=ISOLATION) for n in ("ada", "bo")
     ]
-    assert [(result.score, result.unchecked) for result in results] == [(16, 2), (5, 2)]
+    assert [(result.score, result.unchecked) for result in results] == [(16, 2), (7, 2)]
+    # Since the kit was stored, two variables keep the mark that they lose only through the table.
+    blamed = {name: row.blamed_on for name, row in results[1].functions.items() if row.blamed_on}
+    assert blamed == {"total": "table", "chart": "table"}
     assert holds(json.loads(kit_bytes(plan)), json.loads(kit.read_bytes()))
 
 
