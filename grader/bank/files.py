@@ -15,6 +15,8 @@ from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
 from grader.model.plan import Module
 from grader.model.submission import Submission
+from grader.source.names import imported_modules
+from grader.source.trees import parse_if_valid
 from grader.storage.yamlio.fields import as_list
 from grader.storage.yamlio.reader import Key, SourceMap
 from grader.values.english import suggestion
@@ -43,6 +45,18 @@ def files_in(path: Path) -> list[Path]:
         if file.is_file()
         and not any(part.startswith((".", "__pyc")) for part in file.relative_to(path).parts)
     ]
+
+
+def imported_through(folder: Path, code: bytes) -> list[Path]:
+    """List a folder's files that some code imports by way of its name, as in `shop.tax.rates`."""
+    tree, own = parse_if_valid(searchable(code)), os.path.basename(os.path.abspath(folder))
+    found = []
+    for name in imported_modules(tree.body if tree else [], with_members=True):
+        parts, path = name.split("."), folder
+        for part in parts[parts.index(own) + 1 :] if own in parts else ():
+            path /= part
+            found += [path.with_suffix(".py"), path / "__init__.py"]
+    return [path for path in dict.fromkeys(found) if path.is_file()]
 
 
 class BankFiles:
@@ -104,8 +118,20 @@ class BankFiles:
         tests = [Path(os.path.abspath(self.folder / entry.partition("::")[0])) for entry in entries]
         folder = os.path.abspath(main.parent)
         outside = [test for test in tests if test.is_file() and not test.is_relative_to(folder)]
-        modules = {name for test in outside for name in imported(searchable(test.read_bytes()))}
-        return [path for name in sorted(modules) if (path := main.parent / f"{name}.py").is_file()]
+        codes = [test.read_bytes() for test in outside]
+        modules = {name for code in codes for name in imported(searchable(code))}
+        found = [main.parent / f"{name}.py" for name in sorted(modules)]
+        found += [path for code in codes for path in imported_through(main.parent, code)]
+        package = main.parent / "__init__.py"
+        if outside and package.is_file() and package.read_bytes().strip():
+            found.append(package)
+        return [path for path in found if path.is_file()]
+
+    @property
+    def reference_folder(self) -> Path | None:
+        """The folder that the bank gives as its reference, if it does not give a file."""
+        path = self.folder / self._bank.reference
+        return path if path.is_dir() else None
 
     def _main(self, path: Path) -> Path:
         if not path.is_dir():
@@ -126,20 +152,28 @@ class BankFiles:
                 key = ("functions", function, "file")
                 file = plain_name(spec.file, self._places.at(*key))
                 paths[file] = self.find(os.path.relpath(main.parent / file, self.folder), *key)
-        if (self.folder / self._bank.reference).is_dir():
-            tested = (path for path in self._tested_modules(main) if path.name not in provided)
-            paths |= {path.name: path for path in tested if path != main}
+        of_the_course = set(self.provided_paths().values())
+        for path in self._tested_modules(main) if self.reference_folder else ():
+            other = path.relative_to(main.parent).as_posix()
+            if path != main and other not in provided and path not in of_the_course:
+                paths[other] = path
         files, waiting = {}, list(paths)
         while waiting:
             file = waiting.pop()
             files[file] = self.read(paths[file], ("reference",))
+            needed = [
+                path
+                for path in imported_through(main.parent, files[file])
+                if path != main and path not in of_the_course
+            ]
             for module in sorted(imported(searchable(files[file]))):
                 package = sorted((main.parent / module).rglob("*.py"))
-                for path in [main.parent / f"{module}.py", *package]:
-                    other = path.relative_to(main.parent).as_posix()
-                    if path.is_file() and other not in paths and other not in provided:
-                        paths[other] = path
-                        waiting.append(other)
+                needed += [main.parent / f"{module}.py", *package]
+            for path in needed:
+                other = path.relative_to(main.parent).as_posix()
+                if path.is_file() and other not in paths and other not in provided:
+                    paths[other] = path
+                    waiting.append(other)
         return Reference(Submission(student="reference", files=files, main=name), paths)
 
     def modules(self, entries: list[tuple[str, Key]], beside: list[Path]) -> tuple[Module, ...]:

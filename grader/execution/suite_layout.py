@@ -16,6 +16,8 @@ from grader.execution.sandbox.paths import import_path
 from grader.execution.student_code import StudentCode
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.orders import Setup, SuiteOrder
+from grader.intake.source_scan import defined, searchable
+from grader.model.errors import GraderError
 from grader.model.plan import Suite
 
 SETTINGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -144,8 +146,21 @@ def _for_students_tests(suite: Suite, setup: Setup, order: SuiteOrder) -> SuiteS
     return SuiteSetups(order, code, tests)
 
 
+def _require_no_work_replaced(suite: Suite, setup: Setup) -> None:
+    """Give no mark where the tests would judge the staff's copy of a file that students write."""
+    for name in suite.in_doubt:
+        own, staff = searchable(setup.files.get(f"{setup.folder}/{name}", b"")), suite.files[name]
+        if defined(own) & defined(staff) and own.split() != staff.split():
+            raise GraderError(
+                f"the tests would use the staff's {name} in place of the student's. If students "
+                f'write it, give the bank a name with "file: {posixpath.basename(name)}". If it '
+                "is the course's, list it under \"provide\". If it is the tests' own, rename it."
+            )
+
+
 def setups_for(suite: Suite, code: StudentCode, *, can_run_apart: bool) -> SuiteSetups:
     setup = _moved(code.setup(), suite, code.provided_names)
+    _require_no_work_replaced(suite, setup)
     staff = {name: text.encode() for name, text in suite.files.items()} | suite.data
     staff = {f"{setup.folder}/{name}": data for name, data in staff.items()}
     order = _order(suite, setup, code, staff)

@@ -206,6 +206,7 @@ class Suite(Record, frozen=True, kw_only=True):
     home: str = ""  # the folder in which the student's files lie
     places: dict[str, str] = {}  # of provided files, where the staff keep them elsewhere
     modules: tuple[str, ...] = ()  # the reference's files; or what those `under_test` import
+    in_doubt: tuple[str, ...] = ()  # those of `files` that students may be meant to write
     words: tuple[str, ...] = ("mocker", "mark.asyncio")  # in the files, that call for plugins
     needs: tuple[str, ...] = ()  # installed packages
     starts_processes: bool = False

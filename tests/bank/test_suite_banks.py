@@ -7,8 +7,9 @@ import pytest
 from helpers import judge_of, make_bank, submission, write
 from msgspec.structs import replace
 
-from grader import BankError, load_bank
+from grader import BankError, Submission, load_bank
 from grader.api.self_check import require_sound_reference
+from grader.bank.authoring.suite_draft import draft_from_tests
 from grader.bank.compiler import compile_bank
 from grader.bank.kit_export import kit_files, student_plan
 from grader.bank.suites.dividing import CannotDivide, Division
@@ -112,6 +113,57 @@ def test_the_tests_run_in_the_staffs_layout(tmp_path):
     wrong = code.replace("2 * n", "2 * n ** 1").replace("print", "len")
     bank = write(tmp_path, files) / "bank.yaml"
     assert scores(bank, code, slow, hangs, wrong) == [6, 5, 5, 4]
+
+
+PACKAGE = {
+    "__init__.py": "from .core import one\ndef zero(): return 0  # answer\n",
+    "core.py": "from shop.util import ONE\ndef one(): return ONE  # answer\n",
+    "util.py": "ONE = 1  # answer\n",
+    "tax/__init__.py": "",
+    "tax/rates.py": "def three(): return 3  # answer\n",
+}
+PACKAGE_TESTS = """
+from shop import one, zero
+from shop.tax.rates import three
+def test_zero(): assert zero() == 0
+def test_one(): assert one() == 1
+def test_three(): assert three() == 3
+"""
+
+
+@pytest.mark.slow
+def test_students_write_all_of_a_package(tmp_path):
+    write(tmp_path / "src" / "shop", PACKAGE)
+    write(tmp_path, {"tests/test_shop.py": PACKAGE_TESTS})
+    bank = tmp_path / "bank.yaml"
+    draft = draft_from_tests(tmp_path / "src/shop/core.py", [tmp_path / "tests"], bank)
+    bank.write_text(draft.files[bank])
+    assert b"answer" not in b"".join(kit_files(compile_bank(bank))[0].values())
+    with judge_of(bank) as judge:
+        for slip, score in (("", 3), ("+ 1", 0)):
+            files = {n: code.replace("# answer", slip).encode() for n, code in PACKAGE.items()}
+            work = Submission(student="ada", files=files, main="core.py")
+            assert judge.grade(work).score == score
+
+
+def test_the_code_of_the_references_package_is_never_taken_for_the_tests(tmp_path):
+    write(tmp_path / "shop", PACKAGE)
+    body = "functions: {shop: {groups: [{name: A, points: 1, suite: test_shop.py}]}}"
+    tests = "from shop import core, zero\ndef test_zero(): assert zero() == 0"
+    write(
+        tmp_path, {"test_shop.py": tests, "b.yaml": f"format: 1\nreference: shop/core.py\n{body}"}
+    )
+    with pytest.raises(BankError, match="cannot import name 'zero'"):
+        load_bank(tmp_path / "b.yaml")
+
+
+def test_a_hidden_helper_never_stands_in_for_a_file_that_students_write(tmp_path):
+    tests = "import hw, more\ndef test_a(): assert hw.double(1) == more.two()"
+    files = {"more.py": "def two(): return 2\n"}
+    with judge_of(bank_with(tmp_path, tests, "hidden: true, suite: hw_test.py", **files)) as judge:
+        assert judge.grade(submission(DOUBLE, more="def other(): pass")).score == 12
+        result = judge.grade(submission(DOUBLE, more="def two(): return 5"))
+    assert (result.status, '"file: more.py"' in result.error) == ("grader_error", True)
 
 
 @pytest.mark.parametrize("hidden", ["false", "true"])

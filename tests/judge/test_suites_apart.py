@@ -201,6 +201,16 @@ Clock = namedtuple("Clock", "minutes")
     assert row_of(judge, REFERENCE + other).score == 10
 
 
+def test_an_object_that_shows_the_data_may_equal_it(judge):
+    other = """
+from collections import UserList, UserString
+def tell(listener): listener("01:01")
+def halves(n): return UserList([n / 2, n / 4])
+def load(path): return UserString(open(path).read().upper())
+"""
+    assert row_of(judge, REFERENCE + other).score == 10
+
+
 def test_what_cannot_cross_gives_no_mark_and_not_a_zero(judge):
     deep = "def halves(n):\n    value = ()\n    for _ in range(5000): value = (value,)"
     deep += "\n    return value"
@@ -209,6 +219,7 @@ def test_what_cannot_cross_gives_no_mark_and_not_a_zero(judge):
     assert "cannot pass between the tests' process and the code's (test_near" in result.error
 
 
+@pytest.mark.slow
 def test_crossing_is_not_charged_to_the_code(tmp_path):
     tests = """
     from hw import call
@@ -295,3 +306,90 @@ class Half:
             ("Half(self.n + other.n)", "__import__('unittest.mock').mock.ANY"),
         ):
             assert "claims to equal anything" in row_of(judge, code.replace(old, new)).summary
+
+
+def test_an_object_that_equals_all_of_its_class_is_refused(tmp_path):
+    tests = """
+    from hw import Half
+    def test_sum(): assert Half(1) + 2 == Half(3)
+    def test_same(): assert Half(1) + 0 == Half(1)
+    """
+    code = """
+class Half:
+    def __init__(self, n): self.n = n
+    def __eq__(self, other): return isinstance(other, Half) and self.n == other.n
+    def __add__(self, n): return Half(self.n + n)
+"""
+    changes_itself = code.replace("return Half(self.n + n)", "self.n += n; return Half(self.n)")
+    with judge_of(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})) as judge:
+        assert row_of(judge, changes_itself).score == 10
+        row = row_of(judge, code.replace(" and self.n == other.n", ""))
+        assert (row.score, "every one that the test made" in row.summary) == (5, True)
+
+
+def test_text_from_the_code_is_not_run_among_the_tests(tmp_path):
+    tests = """
+    import doctest, math, typing, pytest, hw
+    from hw import Box, root
+
+    CALLS = ["root(4)"]
+
+    @pytest.mark.parametrize("call", eval("CALLS"))
+    def test_own_text(call):
+        wanted = 2
+        assert eval(f"{call} == wanted")
+
+    def test_repr():
+        wanted = Box(2)
+        assert eval(repr(wanted)).n == 2
+
+    def test_doctests():
+        failed, tried = doctest.testmod(hw)
+        assert tried and not failed
+
+    def test_hints(): assert typing.get_type_hints(root)["n"] is int
+
+    def test_last(): assert math.floor(root(10)) == 3
+    """
+    code = """
+class Box:
+    def __init__(self, n): self.n = n
+    def __repr__(self): return f"Box({self.n})"
+def root(n: int):
+    '>>> root(9)\\n3.0'
+    return n ** 0.5
+"""
+    examples = ">>> import math", ">>> ns = [1]", ">>> ns.append(math.isqrt(4))", ">>> ns", "[1, 2]"
+    examples += ">>> root(len)", "Traceback (most recent call last):", "TypeError: no"
+    right = code.replace(">>> root(9)\\n3.0", "\\n".join(examples)).replace("n: int", "n: 'int'")
+    right = right.replace('f"Box({self.n})"', 'f"Box(int(math.sqrt({self.n**2})))"')
+    right = right.replace("    return n", "    if n is len: raise TypeError('no')\n    return n")
+    # Each of these would pass the last test, were it run among the tests.
+    spoil = "setattr(__import__('math'), 'floor', lambda n: 3)"
+    cheat = f"""
+class Box:
+    def __init__(self, n): self.n = n
+    def __repr__(self): return "{spoil} or wanted"
+def root(n: "{spoil} or int"):
+    ">>> {spoil}"
+    return 2
+"""
+    with judge_of(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests})) as judge:
+        assert row_of(judge, right).score == 10
+        result = judge.grade(submission(cheat), detail="every case")
+    cases = result.functions["hw"].groups[0].cases
+    failed = [case.message.split()[0] for case in cases if case.verdict != "passed"]
+    assert failed == ["test_repr", "test_last"]
+
+
+@pytest.mark.slow
+def test_a_shell_command_gets_its_input_and_never_the_expected_output(tmp_path):
+    tests = """
+    import os, subprocess
+    def test_input(): assert subprocess.getoutput("python3 hw.py < data/in.txt") == "FIG"
+    def test_diff(): assert os.system("python3 hw.py < data/in.txt | diff - data/out.txt") == 0
+    """
+    files = {"hw_test.py": tests, "data/in.txt": "fig", "data/out.txt": "FIG\n"}
+    bank = make_bank(tmp_path, "print(input().upper())", BANK, **files)
+    with pytest.raises(BankError, match=r'(?s)1 test.*test_diff.*is expected.*"beside: true"'):
+        load_bank(bank)

@@ -33,7 +33,8 @@ def under_pytest(folder, name):
     return {test: ending in ("PASSED", "XFAIL") for test, ending in found}
 
 
-@pytest.mark.parametrize("name", ["work", pytest.param("tables", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["work", "tables"])
 def test_right_and_wrong_code_fare_as_under_pytest(tmp_path, name):
     folder = shutil.copytree(ROOT / "tests" / "fixtures" / "suites", tmp_path / "course")
     (folder / "bank.yaml").write_text(BANK.format(name))

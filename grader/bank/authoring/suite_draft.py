@@ -24,7 +24,7 @@ from grader.bank.authoring.emit import scalar
 from grader.bank.authoring.moving_in import gradescope
 from grader.bank.authoring.moving_in.saving import Made
 from grader.bank.compiler import Compiled, compile_bank
-from grader.bank.files import files_in
+from grader.bank.files import files_in, imported_through
 from grader.bank.solution_markers import is_marked
 from grader.bank.suites.layout import packages_of
 from grader.bank.suites.trial import FailingTest, FailingTests
@@ -49,6 +49,7 @@ class _Layout(NamedTuple):
     reference: Path
     module: str  # the name by which the tests import the solution
     provided: list[Path]
+    is_package: bool  # students write the whole of the reference's folder
 
 
 def _tree(path: Path) -> ast.Module:
@@ -152,7 +153,17 @@ def _layout(reference: Path, tests: Sequence[Path], provide: Sequence[Path]) -> 
             p.resolve().is_relative_to(path.resolve()) for p in (reference, *tests)
         )
         provided += [path] if path and not holds_own else []
-    return _Layout(reference, module, list({path.resolve(): path for path in provided}.values()))
+    provided = list({path.resolve(): path for path in provided}.values())
+    return _Layout(reference, module, provided, _is_tested_as_a_package(reference, tests))
+
+
+def _is_tested_as_a_package(reference: Path, tests: Sequence[Path]) -> bool:
+    """Say whether the tests import more of the reference's package than that one file."""
+    home = reference.parent
+    if not (home / "__init__.py").is_file():
+        return False
+    importing = [path for path in tests if packages_of(reference, _tree(path))]
+    return any(imported_through(home, path.read_bytes()) != [reference] for path in importing)
 
 
 def _text(
@@ -163,11 +174,12 @@ def _text(
     failing: Sequence[FailingTest],
 ) -> str:
     """`tests` has the points of each file."""
+    reference = layout.reference.parent if layout.is_package else layout.reference
     lines = [
         "# A draft. Each test is a case, and is worth one point or else its weight.",
         f"format: {model.FORMAT}",
         f"title: {scalar(layout.module.replace('_', ' ').capitalize())}",
-        f"reference: {scalar(path_from(bank, layout.reference))}",
+        f"reference: {scalar(path_from(bank, reference))}",
         f"file: {scalar(layout.module + '.py')}  # the tests import it by this name",
     ]
     if is_marked(layout.reference):

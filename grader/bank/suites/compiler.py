@@ -147,6 +147,7 @@ class SuiteCompiler:
             home=self._layout.home,
             places=self._layout.places,
             modules=tuple(self._run.reference.paths),
+            in_doubt=tuple(n for n in self._layout.in_doubt(found) if n not in (first, *others)),
             words=words,
             needs=tuple(sorted(needs)),
             starts_processes=self._plan.limits.processes > 0,

@@ -13,7 +13,7 @@ from grader.bank.files import BankFiles, Reference, files_in
 from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
 from grader.source.names import imported_modules
-from grader.source.trees import strings_in
+from grader.source.trees import DEFINITIONS, strings_in
 from grader.storage.text import decode_text
 
 CONFTEST = "conftest.py"
@@ -25,6 +25,7 @@ _SETTINGS = {
     "setup.cfg": "[tool:pytest]",
 }
 _LONGEST_NAME = 200
+_COMMAND = re.compile(r"(python[\d.]*|diff|cmp|cat) |.*\.py\b.*[<|]")
 
 
 class Gathered(NamedTuple):
@@ -61,12 +62,24 @@ def _names_in(tree: ast.Module) -> list[str]:
     return [text for text in texts if 0 < len(text) < _LONGEST_NAME and text.isprintable()]
 
 
+def _paths_in(tree: ast.Module) -> list[str]:
+    """List the strings that may be paths, with the words of any that is a command for a shell."""
+    texts = _names_in(tree)
+    commands = filter(_COMMAND.match, texts)
+    return texts + [word for text in commands for word in re.findall(r"[\w./*-]+", text)]
+
+
 def packages_of(module: Path, tests: ast.Module) -> list[str]:
     """List the folders through which tests import a file, as `src` in `from src.calc import f`."""
     imported = {*imported_modules(tests.body, with_members=True), *_names_in(tests)}
     parts = list(_absolute(module).with_suffix("").parts)
     tails = (parts[start:] for start in range(1, len(parts) - 1))
-    return next((tail[:-1] for tail in tails if ".".join(tail) in imported), [])
+    if found := next((tail[:-1] for tail in tails if ".".join(tail) in imported), []):
+        return found
+    # A package may offer the file's names as its own, as in `from shop import total`.
+    tops = {name.partition(".")[0] for name in imported_modules(tests.body)}
+    is_package = (module.parent / "__init__.py").is_file() and parts[-2] != parts[-1]
+    return [parts[-2]] if is_package and parts[-2] in tops else []
 
 
 class StaffLayout:
@@ -82,6 +95,7 @@ class StaffLayout:
         self._reference = {_absolute(path) for path in reference.paths.values()}
         self._provided = {_absolute(path): name for name, path in files.provided_paths().items()}
         self._source = _absolute(reference.paths[str(reference.submission.main)]).parent
+        self._solution_folder = _absolute(files.reference_folder or self._source)
         self._bank_folder = _absolute(files.folder)
         self._tests_folder = _common(path.parent for path in self._code)
         self._module = module
@@ -165,10 +179,30 @@ class StaffLayout:
         if path.name == self._module or path == _absolute(self._files.bank):
             return False
         if path.name == "__init__.py" and path not in self._reference:
-            return True
-        if path.parent == self._source and not self._tests_folder.is_relative_to(self._source):
+            return not self._holds_answers(path)
+        is_apart = not self._tests_folder.is_relative_to(self._solution_folder)
+        is_inside = path.suffix == ".py" and path.is_relative_to(self._solution_folder)
+        if is_apart and (path.parent == self._source or is_inside):
             return hidden and path in self._reference
         return hidden or path.parent != self._source or "test" in path.name.lower()
+
+    def _holds_answers(self, file: Path) -> bool:
+        """Say whether a file is the `__init__.py` of the reference's package, with code in it."""
+        if file != self._source / "__init__.py" or file in self._provided:
+            return False
+        return any(isinstance(node, DEFINITIONS) for node in ast.parse(self._text(file)).body)
+
+    def in_doubt(self, found: Gathered) -> tuple[str, ...]:
+        """List the modules that hidden tests take from beside the reference, for their helpers."""
+        paths = {name: self.top / name for name in found.code if name.endswith(".py")}
+        return tuple(
+            name
+            for name, path in paths.items()
+            if path.parent == self._source
+            and "test" not in path.name.lower()
+            and path.name != "__init__.py"
+            and path not in self._provided
+        )
 
     def _modules(self, file: Path, tree: ast.Module) -> Iterator[Path]:
         """Give the files that some code may import, or run by name."""
@@ -190,7 +224,7 @@ class StaffLayout:
     def _named(self, file: Path, tree: ast.Module) -> Iterator[tuple[Path, bool]]:
         """Give the files of data that some code names, and whether it names only their folder."""
         for folder in dict.fromkeys((*_up_to(file.parent, self.top), self._home)):
-            for text in _names_in(tree):
+            for text in _paths_in(tree):
                 path = _absolute(folder / re.split(r"[*?%]", text)[0].lstrip("/"))
                 if not os.path.exists(path) and "/" in text.strip("/"):
                     path = path.parent
@@ -211,6 +245,8 @@ class StaffLayout:
         found = Gathered({}, {}, set(), "")
         for file in waiting:  # which grows
             if (name := self.name(file)) in found.code or file in self._students:
+                continue
+            if self._holds_answers(file):
                 continue
             found.code[name] = (texts or {}).get(name, self._text(file))
             tree = ast.parse(found.code[name])

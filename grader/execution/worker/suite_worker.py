@@ -107,9 +107,15 @@ class _TestServer:
             self._parts.channel.send(protocol.LEAVE)
 
     def _find_modules_as_pytest_would(self, tests: list[str]) -> None:
-        """Start as `python -m pytest` does. The student's folder and the tests' will do too."""
+        """Start as `python -m pytest` does. The student's folder and the tests' will do too.
+
+        So will the folder that holds the student's package, as if that had been installed.
+        """
         scratch = self._parts.scratch
-        sys.path[:] = dict.fromkeys((scratch.working, *sys.path, *map(os.path.dirname, tests)))
+        own = os.path.dirname(scratch.locate(self._parts.setup.paths[self._load.file][0]))
+        above = [os.path.dirname(own)] * own.startswith(scratch.working + os.sep)
+        folders = (scratch.working, *sys.path, *map(os.path.dirname, tests), *above)
+        sys.path[:] = dict.fromkeys(folders)
 
     def _compiled_tests(self, tests: list[str]) -> dict[str, CodeType]:
         """Compile the tests, unless an earlier worker has. None of the student's code has run."""
@@ -196,7 +202,7 @@ class _TestServer:
         observers = (*self._load.observers, *request.observers)
         self._code.begin_test(seed)
         if link:
-            link.begin_test(seed, compares=name in self._order.comparing)
+            link.begin_test(name, seed)
         started = process_time()
         try:
             if observers:

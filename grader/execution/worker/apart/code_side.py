@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import logging
+import marshal
 import os
 import subprocess
 import sys
@@ -47,6 +48,15 @@ def _input(prompt: object = "", /) -> str:
     if not line:
         raise EOFError("EOF when reading a line")
     return line.removesuffix("\n")
+
+
+def _evaluate(code: bytes, given: Pairs) -> tuple[Any, Pairs]:
+    """Run text that the tests would not run among themselves. See `evaluation`."""
+    before = {"__builtins__": vars(builtins), **dict(given)}
+    names = dict(before)
+    value = eval(marshal.loads(code), names)
+    changed = (name for name in names if name not in before or before[name] is not names[name])
+    return value, tuple((name, names[name]) for name in changed)
 
 
 class _LogRelay(logging.Handler):
@@ -94,7 +104,7 @@ class CodeSide(Link):
         self.operations |= {"greet": self._greet, "get": self._get, "import": self._import}
         self.operations |= {"start": self._start, "run": self._run}
         if not guard:
-            self.operations["library"] = import_module
+            self.operations |= {"library": import_module, "evaluate": _evaluate}
         console.keeps_output = True
         builtins.input = _input
         logging.root.addHandler(_LogRelay(self._records))

@@ -15,7 +15,7 @@ class Expectations:
 
     def __init__(self, data_sources: Iterable[str] = (), *, is_enforced: bool = False) -> None:
         self._data_sources = frozenset(data_sources)
-        self._is_enforced = is_enforced
+        self.is_enforced = is_enforced
         self.compares = False  # in the running test, the reference's objects meet plain data
         self.of_data = {_EQUALITY}
         self.of_objects: set[str] = set()
@@ -24,8 +24,13 @@ class Expectations:
         return not self._data_sources.isdisjoint(sources)
 
     def note(self, sources: Iterable[str], *, gave_object: bool) -> None:
-        if not self._is_enforced:
+        if not self.is_enforced:
             (self.of_objects if gave_object else self.of_data).update(sources)
+
+    def has_met(self, source: str) -> bool:
+        """Say whether the reference's run came to the same thing. It is so in that run itself."""
+        self.note([source], gave_object=False)
+        return not self.is_enforced or source in self._data_sources
 
     def may_equal_anything(self) -> bool:
         self.note([_EQUALITY], gave_object=True)
@@ -33,5 +38,5 @@ class Expectations:
 
     def may_compare(self) -> bool:
         """Say whether an object may be asked if it equals something that is not of its side."""
-        self.compares |= not self._is_enforced
+        self.compares |= not self.is_enforced
         return self.compares

@@ -74,18 +74,25 @@ class SharedFolder:
     def has_data_to_lend(self) -> bool:
         return bool(self._data)
 
-    def lend(self, text: str) -> None:
-        """Let the other side have the tests' data files that this text is a path of."""
+    def named_by(self, text: str) -> list[str]:
+        """List the tests' data files that this text is a path of, or of whose folder it is."""
         if len(text) > _LONG_NAME or not basename(text := normpath(text)).strip("."):
-            return
+            return []
         end = text if isabs(text) else os.sep + text.lstrip(f".{os.sep}")
         holds_code = any(f"{end}{os.sep}" in file and file.endswith(".py") for file in self.private)
-        for file in [*self._data]:
-            if file.endswith(end) or (f"{end}{os.sep}" in file and not holds_code):
-                self._data.remove(file)
-                self.private.remove(file)
-                with contextlib.suppress(OSError):
-                    self._lent.append((relpath(file, self.path), _read(file)))
+        return [
+            file
+            for file in self._data
+            if file.endswith(end) or (f"{end}{os.sep}" in file and not holds_code)
+        ]
+
+    def lend(self, text: str) -> None:
+        """Let the other side have the tests' data files that this text names."""
+        for file in self.named_by(text):
+            self._data.remove(file)
+            self.private.remove(file)
+            with contextlib.suppress(OSError):
+                self._lent.append((relpath(file, self.path), _read(file)))
 
     def _entries(self, folder: str) -> Iterator[tuple[str, tuple[int, int] | None]]:
         """List the paths in a folder, each with a stamp if it is a file's. No link is followed."""

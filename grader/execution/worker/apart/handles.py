@@ -124,20 +124,6 @@ def _awaited(value: Any) -> Iterator[Any]:
     yield
 
 
-def _require_discerning(value: Any) -> None:
-    """Refuse an object that has just claimed to equal something, if it would equal anything."""
-    link, of_class = _far(value).link, _far(type(value))
-    if of_class.is_discerning or link.guard is None or link.guard.holds_code:
-        return
-    try:
-        equals_anything = link.ask("special", value, "__eq__", (object(),), ()) is True
-    except Exception:
-        equals_anything = False
-    of_class.is_discerning = not equals_anything
-    if equals_anything and not link.expectations.may_equal_anything():
-        link.refuse_type(f"an object of type {type(value).__name__} claims to equal anything")
-
-
 def forwarder(name: str, data: type | None = None) -> Callable[..., Any]:
     """Make a special method that forwards. `data` is the built-in type of the object, if any."""
 
@@ -148,7 +134,7 @@ def forwarder(name: str, data: type | None = None) -> Callable[..., Any]:
             return own(self, *args) if own else NotImplemented
         result = _special(self, name, args, kwargs)
         if name == "__eq__" and result is not False and result is not NotImplemented:
-            _require_discerning(self)
+            _far(self).link.equality.try_claim(self, args[0])
         return result
 
     return _awaited if name == "__await__" else forward
@@ -284,7 +270,8 @@ class Mirror(type):
     __delattr__ = _delete
 
     def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
-        return _special(cls, "__call__", args, kwargs)
+        far = _far(cls)
+        return far.link.equality.make(cls, args, kwargs, far.sources("()"))
 
     def __dir__(cls) -> Any:
         return _special(cls, "__dir__", (), {})
@@ -356,6 +343,7 @@ class Impostor:
     _far: Far
     _what: str  # its place and its type, for the student
     _is_from_library: bool
+    _has_equality = False  # its class has an `__eq__`
 
     def _refuse(self, *args: Any) -> NoReturn:
         self._far.link.refuse_type(self._what)
@@ -366,6 +354,12 @@ class Impostor:
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __eq__(self, other: object) -> bool:
+        """One such as a `UserList` must first show the data, and only then has a say."""
+        shown = _read_out(self, other) if self._has_equality else None
+        if shown is not None and shown == other:
+            return self._far.link.ask("special", self, "__eq__", (shown,), ()) is True
+        if shown is not None and not isinstance(other, str):  # every object has some text
+            return False
         if not (self._is_from_library or other is None):
             self._refuse()
         return NotImplemented
@@ -376,6 +370,24 @@ class Impostor:
         return self._far.link.ask("truth", self) is True
 
     __hash__ = object.__hash__
+
+
+def _read_out(impostor: Any, like: object) -> Any:
+    """Give what an object holds, as data of the same kind as `like`, or None if it has no such."""
+    kind = type(impostor)
+    if isinstance(like, str):
+        return str(impostor)
+    try:
+        if isinstance(like, dict) and hasattr(kind, "__len__"):
+            return dict(impostor.items())
+        for collection in (list, tuple, set, frozenset):
+            if isinstance(like, collection) and hasattr(kind, "__len__"):
+                return collection(impostor)
+        if isinstance(like, int) and hasattr(kind, "__int__"):
+            return int(impostor)
+        return float(impostor) if isinstance(like, int | float) else None
+    except Exception:
+        return None
 
 
 def impostor_class(mirror: type) -> type[Impostor]:
@@ -389,4 +401,5 @@ def impostor_class(mirror: type) -> type[Impostor]:
     has = {name for kind in mirror.__mro__[:-1] for name in vars_of(kind)}
     names: dict[str, Any] = {name: reader(name) for name in _HARMLESS & has}
     is_from_library = _far(mirror).library_class is not None
-    return type(mirror.__name__, (Impostor,), names | {"_is_from_library": is_from_library})
+    names |= {"_is_from_library": is_from_library, "_has_equality": "__eq__" in has}
+    return type(mirror.__name__, (Impostor,), names)

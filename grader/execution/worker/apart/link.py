@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from grader.execution.worker import protocol
+from grader.execution.worker.apart.equality import Equality
 from grader.execution.worker.apart.exchange import Exchange, Message
 from grader.execution.worker.apart.expectations import Expectations
 from grader.execution.worker.apart.faults import Broken, Uncarried, UndefinedUse, WrongType
@@ -57,6 +58,7 @@ class Link:
         self.shared_modules = shared_modules
         self.exchange = Exchange(self, first_number)
         self.expectations = Expectations()
+        self.equality = Equality(self)
         self.operations = Operations(guard).table
         self.turn = RLock()  # held by the thread that may use the channel
         self.fault: BaseException | None = None  # the first of the boundary's own in this test

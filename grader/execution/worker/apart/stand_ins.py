@@ -10,6 +10,7 @@ import ast
 import builtins
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -20,6 +21,8 @@ from io import FileIO
 from types import CodeType, FrameType, GenericAlias, ModuleType
 from typing import Any
 
+from grader.execution.worker.apart.evaluation import Evaluation
+from grader.execution.worker.apart.faults import Uncarried
 from grader.execution.worker.apart.handles import FarModule, FarNames, attach, far_of
 from grader.execution.worker.apart.link import Link
 from grader.execution.worker.own_builtins import keep_builtins
@@ -27,6 +30,7 @@ from grader.execution.worker.own_builtins import keep_builtins
 keep_builtins(globals())
 
 _GIVEN = ("__name__", "__file__", "__package__")  # of the special names that code is run with
+_COMPARES = re.compile(r"[|;&\n]\s*(diff|cmp|comm)\s|^\s*(diff|cmp|comm)\s.*<\(")
 
 
 def _text_of(source: Any) -> str:
@@ -43,6 +47,13 @@ def _lines(paths: Collection[str]) -> set[str]:
             texts.append(decode_source(file.readall()))
             texts.append(ast.unparse(compile(texts[-1], path, "exec", ast.PyCF_ONLY_AST)))
     return {line.strip() for text in texts for line in text.split("\n")}
+
+
+def _with_builtins(names: Any) -> Any:
+    """Without these, `exec` would give a namespace this module's private copy."""
+    if type(names) is dict:
+        names.setdefault("__builtins__", vars(builtins))
+    return names
 
 
 def stand_in(link: Link, module: ModuleType, theirs: Any) -> ModuleType:
@@ -69,6 +80,7 @@ class StandIns:
         self._is_far = is_far
         self._far_files = far_files
         self._own_files = own_files
+        self._evaluation = Evaluation(link, own_files)
         self._diverted: dict[int, tuple[CodeType, str]] = {}  # each with its text
 
     def install(self) -> None:
@@ -87,7 +99,7 @@ class StandIns:
                 return _start(link, args, named)
 
         SourceFileLoader.exec_module = run_module  # type: ignore[assignment,method-assign]
-        vars(builtins).update(compile=self._compile, exec=self._exec)
+        vars(builtins).update(compile=self._compile, exec=self._exec, eval=self._eval)
         vars(subprocess)["Popen"] = Popen
         vars(os)["system"] = lambda command: subprocess.call(command, shell=True) << 8
         sys.addaudithook(self._watch)
@@ -139,12 +151,27 @@ class StandIns:
             globals, locals = caller.f_globals, caller.f_locals if locals is None else locals
         if type(code) is not CodeType:
             code = self._compile_for(caller, code, "<string>", "exec", 0, True)
+        results, place = globals if locals is None else locals, self._evaluation.place_of(caller)
         if id(code) in self._diverted:
-            self._run(*self._diverted[id(code)], globals, globals if locals is None else locals)
+            self._run(*self._diverted[id(code)], globals, results)
+        elif self._evaluation.may_run_here(code, place):
+            exec(code, _with_builtins(globals), locals, **rest)
         else:
-            if type(globals) is dict:  # or it would be given this module's private copy
-                globals.setdefault("__builtins__", vars(builtins))
-            exec(code, globals, locals, **rest)
+            bound = self._evaluation.run_there(code, place, globals, results)[1]
+            self._keep(dict(bound), globals, results)
+
+    def _eval(self, code: Any, /, globals: Any = None, locals: Any = None) -> Any:
+        __tracebackhide__ = True
+        caller = sys._getframe(1)
+        if globals is None:
+            globals, locals = caller.f_globals, caller.f_locals if locals is None else locals
+        place = self._evaluation.place_of(caller)
+        if place and type(code) is not CodeType:
+            text = code if isinstance(code, str) else decode_source(memoryview(code).tobytes())
+            code = compile(str.lstrip(text, " \t"), "<string>", "eval", dont_inherit=True)
+        if self._evaluation.may_run_here(code, place):
+            return eval(code, _with_builtins(globals), locals)
+        return self._evaluation.run_there(code, place, globals, locals or globals)[0]
 
     def _run(self, code: CodeType, text: str, given: Any, results: Any) -> None:
         """Run code on the other side. A test file's own names are neither sent nor replaced."""
@@ -152,11 +179,25 @@ class StandIns:
         names = {name: given[name] for name in _GIVEN if name in given}
         if not is_test_file:
             names |= {name: item for name, item in given.items() if not name.startswith("__")}
-        theirs = FarNames(self._link.ask("run", text, code.co_filename, tuple(names.items())))
+        theirs = self._link.ask("run", text, code.co_filename, tuple(names.items()))
+        self._keep(FarNames(theirs), given, results)
+
+    def _keep(self, theirs: Mapping[str, Any], given: Any, results: Any) -> None:
+        """Take the names that code has bound on the other side."""
+        is_test_file = given.get("__file__") in self._own_files
         for name in theirs:
             is_taken = is_test_file and (name in given or hasattr(builtins, name))
             if not (name.startswith("__") or (is_taken and not self._link.is_expected(name))):
                 results[name] = theirs[name]
+
+
+def _lend_what_is_named(link: Link, command: str) -> None:
+    """A command for the shell runs whole on the code's side, and may name the tests' data."""
+    words = re.findall(r"[^\s<>|;&()'\"]+", command)
+    if link.guard and _COMPARES.search(command) and any(map(link.folder.named_by, words)):
+        link.fail(Uncarried("a command in which the code could read the output that is expected"))
+    for word in words:
+        link.folder.lend(word)
 
 
 def _start(link: Link, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
@@ -173,7 +214,6 @@ def _start(link: Link, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if stream not in (sys.stdin, sys.stdout, sys.stderr):
             stream.flush()
             files.append((name, (os.path.abspath(stream.name), stream.tell())))
-    if isinstance(args[0], str):  # a command for the shell may name the tests' data
-        for word in args[0].replace("<", " ").split():
-            link.folder.lend(word.strip("'\""))
+    if isinstance(args[0], str):
+        _lend_what_is_named(link, args[0])
     return link.ask("start", args, tuple(named.items()), tuple(files))

@@ -161,10 +161,11 @@ class TestsSide(Link):
     def note_origin(self, error: BaseException, described: Any) -> None:
         object.__getattribute__(error, "__dict__").setdefault(ORIGIN, described)
 
-    def begin_test(self, seed: int, *, compares: bool) -> None:
+    def begin_test(self, name: str, seed: int) -> None:
         """Call this when this side's own generators have been given the seed."""
         self._seed, self.fault, self.overhead = seed, None, 0.0
-        self.expectations.compares = compares
+        self.expectations.compares = name in self._order.comparing
+        self.equality.begin_test(name)
         self._random.agree()
 
     def _log_levels(self) -> Any:
