@@ -15,13 +15,18 @@ from grader.intake import names
 @options.course
 @click.argument("assignment")
 def release(course: Path, assignment: str) -> None:
-    """Show students their whole marks, and stop taking work."""
+    """Show students their whole marks, and stop taking work.
+
+    If the course is connected to an LMS, the marks are sent there.
+    """
     from grader.course.term.ledger import Ledger
     from grader.course.term.marks import AssignmentMarks
     from grader.course.term.term import Term
+    from grader.server import lti
 
     term = Term(course)
     chosen = term.course.assignment(assignment)
+    lti.require_extra(term.course)
     term.store.release(assignment)
     say(f"{assignment} is released.")
     marks = AssignmentMarks(Ledger(term), chosen).everyone()
@@ -29,3 +34,9 @@ def release(course: Path, assignment: str) -> None:
         say(f"These have no final mark yet, and will see it once they do: {names.some(blank)}.")
     if extended := [student for student, mark in marks.items() if not mark.is_released]:
         say(f"These will see theirs when their extension ends: {names.some(extended)}.")
+    if term.course.lti:
+        from grader.server.lti.sender import Sender
+        from grader.server.lti.tool import Tool
+
+        for line in Sender(Tool(term)).send_now(assignment):
+            say(line)

@@ -79,3 +79,6 @@ class Accounts:
 
     def end_session(self, secret: str) -> None:
         self._database.write("DELETE FROM sessions WHERE digest = ?", _digest(secret))
+
+    def end_sessions(self, account: Account) -> None:
+        self._database.write("DELETE FROM sessions WHERE role = ? AND name = ?", *account[:2])

@@ -18,6 +18,7 @@ from msgspec.structs import asdict
 from grader.course.gradebook import times
 from grader.course.gradebook.adjustments import check_deadline
 from grader.course.term.addresses import LOOPBACK, origin_of
+from grader.course.term.platforms import ADDRESS_KEYS, Platform, check_address
 from grader.intake import names
 from grader.intake.csv_table import number
 from grader.model.errors import InputError
@@ -67,6 +68,7 @@ class _File(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     late_days: Annotated[int, Meta(ge=0, le=365)] = 0
     categories: dict[str, _Category] | None = None
     assignments: list[_Assignment]
+    lti: list[Platform] | None = None
 
 
 class Category(NamedTuple):
@@ -98,6 +100,7 @@ class Course(NamedTuple):
     late_days: int
     categories: dict[str, Category]
     assignments: dict[str, Assignment]  # in the file's order
+    lti: tuple[Platform, ...] = ()
 
     @property
     def data(self) -> Path:
@@ -152,7 +155,21 @@ class _Reader:
             late_days=file.late_days,
             categories=self.categories(),
             assignments=assignments,
+            lti=self.platforms(),
         )
+
+    def platforms(self) -> tuple[Platform, ...]:
+        platforms = self.file.lti or []
+        for index, platform in enumerate(platforms):
+            for key in ADDRESS_KEYS:
+                with self.at("lti", index, key):
+                    check_address(getattr(platform, key))
+            with self.at("lti", index, "deployment_ids"):
+                if not platform.deployment_ids:
+                    raise ValueError("list at least one. The LMS shows it once the tool is added.")
+                if any(platform.deployments & other.deployments for other in platforms[:index]):
+                    raise ValueError("this deployment is listed twice.")
+        return tuple(platforms)
 
     def url(self) -> str | None:
         if self.file.url is None:

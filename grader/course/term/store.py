@@ -147,6 +147,9 @@ class Store:
             rows = [(student.id, _json(student)) for student in students]
             database.executemany("REPLACE INTO students VALUES (?, ?)", rows)
 
+    def remove_student(self, student: str) -> None:
+        self.database.write("DELETE FROM students WHERE id = ?", student)
+
     def revisions(self) -> dict[str, int]:
         """A number for each assignment that grows whenever its marks may have changed."""
         rows = self.database.rows("SELECT name, revision FROM assignments")

@@ -17,13 +17,15 @@ from grader.server.review import guards
 routes = Blueprint("door", __name__)
 
 STAFF: tuple[Role, ...] = ("ta", "instructor")
-PUBLIC = ("door", "assets")  # blueprints that need no session
-FROM_OTHER_SITES: tuple[str, ...] = ()  # blueprints that check for themselves who sent a request
+PUBLIC = ("door", "assets", "lti")  # blueprints that need no session
+FROM_OTHER_SITES = ("lti",)  # blueprints that check for themselves who sent a request
 ROLES: dict[str | None, tuple[Role, ...]] = {
     "home": ("student", *STAFF),
     "work": ("student",),
     "staff": STAFF,
     "instructor": ("instructor",),
+    "lms": ("instructor",),
+    "lms_marks": STAFF,
     **dict.fromkeys(review.BLUEPRINTS, STAFF),
 }
 
@@ -55,11 +57,28 @@ def _cookie_name() -> str:
     return ("__Host-" if _is_secure() else "") + f"grader{port or ''}"
 
 
-def sign_in(account: Account, response: AnyResponse) -> AnyResponse:
+def _frame_cookie_name() -> str:
+    return f"{_cookie_name()}-frame"
+
+
+def _session_secret() -> str:
+    return request.cookies.get(_cookie_name()) or request.cookies.get(_frame_cookie_name(), "")
+
+
+def signed_in() -> Account | None:
+    return _still_here(service().term.accounts.with_session(_session_secret()))
+
+
+def sign_in(account: Account, response: AnyResponse, *, in_frame: bool = False) -> AnyResponse:
     """Start a session, whose cookie goes with this response."""
+    secret = service().term.accounts.start_session(account)
+    if in_frame:  # of another site, where only a cookie that is kept for that site alone will do
+        response.set_cookie(
+            _frame_cookie_name(), secret, httponly=True, samesite="None", partitioned=True
+        )
     response.set_cookie(
         _cookie_name(),
-        service().term.accounts.start_session(account),
+        secret,
         max_age=SESSION_LENGTH,
         secure=_is_secure(),
         httponly=True,
@@ -79,8 +98,11 @@ def _asker() -> Account:
     accounts, given = service().term.accounts, request.authorization
     if given and given.type == "bearer":
         return _still_here(accounts.with_token(given.token or "")) or abort(403, _WITHDRAWN)
-    account = _still_here(accounts.with_session(request.cookies.get(_cookie_name(), "")))
-    return account or abort(403, "Open your own link to come in. The course's staff have it.")
+    if account := signed_in():
+        return account
+    if service().term.course.lti:
+        abort(403, "To come in, open the assignment in your LMS, or open your own link.")
+    abort(403, "Open your own link to come in. The course's staff have it.")
 
 
 def admit() -> Response | None:
@@ -120,7 +142,7 @@ def link(token: str) -> AnyResponse:
 
 @routes.post("/sign-out")
 def sign_out() -> AnyResponse:
-    service().term.accounts.end_session(request.cookies.get(_cookie_name(), ""))
+    service().term.accounts.end_session(_session_secret())
     response = redirect(url_for("home.front"), 303)
     response.delete_cookie(_cookie_name(), secure=_is_secure())
     return response

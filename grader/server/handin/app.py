@@ -16,6 +16,7 @@ from grader.course.term.service import Service
 from grader.course.term.uploads import NeedsConsent
 from grader.model.errors import GraderError, InputError
 from grader.report import markup
+from grader.server import lti
 from grader.server.handin import access, instructor_pages, staff_pages, student_pages
 from grader.server.handin.context import account, service, title_of, wants_json
 from grader.server.handin.marking import PREFIX, Desks
@@ -88,6 +89,7 @@ def create_app(running: Service) -> Flask:
     app.jinja_env.globals.update(term=running.term, title_of=title_of)
     app.jinja_env.filters.update(when=_when)
     desks.mount(app)
+    lti.mount(app, running)  # before the guards, so that it has the last word on their headers
     app.after_request(guards.add_headers)
     app.teardown_request(access.leave)
     app.register_error_handler(NeedsConsent, lambda cost: _problem(str(cost), 409, cost=str(cost)))

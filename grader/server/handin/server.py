@@ -22,6 +22,7 @@ from grader.course.term.store import now
 from grader.course.term.term import Term
 from grader.execution.sandbox import backends, paths
 from grader.model.errors import InputError
+from grader.server import lti
 from grader.server.handin.app import MAX_UPLOAD, create_app
 from grader.server.handin.context import ARRIVED
 from grader.server.review.server import bind
@@ -109,6 +110,7 @@ def serve(
         )
         server.channel_class = _Channel
         service.start(_judges(service, scheduler, jobs))
+        lti.start(app)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             announce(term.links([INSTRUCTOR])[0], port)

@@ -39,6 +39,13 @@ ALLOWED = {
         f"instructor.{name}": {"instructor"}
         for name in ("release", "replace_link", "tas", "add_ta", "withdraw_ta")
     },
+    "lti.keys": EVERYONE,
+    **{name: set() for name in ("lti.login", "lti.launch")},  # a session is no launch
+    **dict.fromkeys(["lms_marks.marks", "lms_marks.try_again"], STAFF),
+    **{
+        f"lms.{name}": {"instructor"}
+        for name in ("setup", "connect", "read_members", "match", "set_section", "replace_key")
+    },
     # The course has its own page for TAs' links.
     **dict.fromkeys(["class.markers", "save.add_marker", "save.revoke_marker"], NOBODY),
     "similar.pair": NOBODY,  # there is no such pair

@@ -1,0 +1,165 @@
+"""Keeping the LMS in step with the released marks, from the server or from `grader release`."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+
+from grader.course.term.ledger import Ledger
+from grader.course.term.marks import AssignmentMarks
+from grader.intake import names
+from grader.server.lti import deliveries
+from grader.server.lti.client import LmsClient, LmsError
+from grader.server.lti.records import Column, Delivery, LmsCourse, locked
+from grader.server.lti.tool import Tool
+from grader.values.english import count
+
+_LONGEST_REST = 30.0  # seconds, after which an extension may have ended
+_READ_EVERY = 3600.0  # seconds between looks at the LMS's members and marks
+_STALE_AFTER = 5.0  # seconds for which sending goes on when the marks have changed again
+_PROBLEM = "sending to the LMS"
+
+
+class Sender:
+    def __init__(self, tool: Tool) -> None:
+        self._tool, self._term, self._records = tool, tool.term, tool.records
+        self._wake = threading.Event()
+        self._changed = set(self._term.course.assignments)  # whose queue must be planned again
+        self._released: set[str] = set()
+        self._next_reading = 0.0
+
+    def marks_changed(self, *assignments: str) -> None:
+        """With no names, any assignment may have something new to send."""
+        self._changed.update(assignments or self._term.course.assignments)
+        self._wake.set()
+
+    def read_soon(self) -> None:
+        self._next_reading = 0.0
+        self._wake.set()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return locked(self._term.course.data / ".lti-sending.lock")
+
+    def keep_sending(self) -> None:
+        while True:
+            self._wake.clear()
+            rest = _LONGEST_REST
+            try:
+                rest = self.catch_up()
+                self._term.problems.pop(_PROBLEM, None)
+            except Exception as error:  # such as a full disk, which the server must outlive
+                self._term.problems[_PROBLEM] = f"Marks are not reaching the LMS: {error}"
+                self._changed.update(self._term.course.assignments)
+            self._wake.wait(rest)
+
+    def catch_up(self) -> float:
+        """Do all that is due, and give the seconds until more may be."""
+        if not self._tool.connected():
+            return _LONGEST_REST
+        with self._turn():
+            released = set(self._term.store.released())
+            is_reading = time.monotonic() >= self._next_reading or released != self._released
+            if is_reading:  # a release is also for those who have never opened the tool
+                self._next_reading, self._released = time.monotonic() + _READ_EVERY, released
+                self._read_courses()
+            self._plan()
+            for column, course, client in self._columns():
+                if self._send(column, course, client) or is_reading:
+                    deliveries.read_back(self._records, client, course, column)
+            waits = [each.next_try - time.time() for each in self._queued()]
+        return max(0.0, min([_LONGEST_REST, *waits]))
+
+    def _read_courses(self) -> None:
+        for course, client in self._tool.connected():
+            self._tool.read_members(course, client)
+            with suppress(LmsError):  # a launch gives its column too
+                self._take_columns(course, client)
+        self._changed.update(self._term.course.assignments)
+
+    def _take_columns(self, course: LmsCourse, client: LmsClient) -> None:
+        """Find the columns that deep linking made, though nobody has opened their links."""
+        found = [
+            Column(url=item.id, course=course.key, assignment=item.resource_id)
+            for item in client.columns(course)
+            if item.resource_id and item.resource_id in self._term.course.assignments
+        ]
+        with self._tool.editing():
+            self._records.columns.save(c for c in found if not self._records.columns.get(c.key))
+
+    def _columns(self) -> list[tuple[Column, LmsCourse, LmsClient]]:
+        """Those of released assignments, in connected courses."""
+        released = self._released & self._term.course.assignments.keys()
+        return [
+            (column, course, client)
+            for course, client in self._tool.connected()
+            for column in self._records.columns.all()
+            if column.course == course.key and column.assignment in released
+        ]
+
+    def _plan(self) -> None:
+        every = self._records.deliveries.all()
+        self._changed.update(d.assignment for d in every if d.withheld == deliveries.EXTENDED)
+        columns = [column for column, _, _ in self._columns()]
+        for name, assignment in self._term.course.assignments.items():
+            if name in self._changed:
+                self._changed.discard(name)
+                if own := [column for column in columns if column.assignment == name]:
+                    marks = AssignmentMarks(Ledger(self._term), assignment)
+                    deliveries.plan(self._records, marks, own)
+
+    def _queued(self) -> list[Delivery]:
+        wanted = {(column.url, column.assignment) for column, _, _ in self._columns()}
+        every = self._records.deliveries.all()
+        return [
+            each for each in every if each.is_queued and (each.column, each.assignment) in wanted
+        ]
+
+    def _send(self, column: Column, course: LmsCourse, client: LmsClient) -> bool:
+        """Send what is due to one column, and say whether the LMS took any."""
+        began, is_taken = time.time(), False
+        due = [d for d in self._queued() if d.column == column.url and d.next_try <= began]
+        for delivery in deliveries.send(self._records, client, course, due) if due else ():
+            is_taken = is_taken or delivery.state == "sent"
+            if column.assignment in self._changed and time.time() > began + _STALE_AFTER:
+                break
+        return is_taken
+
+    def try_again(self, assignment: str) -> None:
+        """Put what was refused back in the queue, and end the wait of what is there."""
+        with self._turn():
+            own = [d for d in self._records.deliveries.all() if d.assignment == assignment]
+            unsent = [each for each in own if each.state != "sent"]
+            for delivery in unsent:
+                deliveries.queue_again(delivery)
+            self._records.deliveries.save(unsent)
+        self.read_soon()
+
+    def send_now(self, assignment: str) -> Iterator[str]:
+        """Try each of an assignment's marks once, and say what came of that."""
+        self.try_again(assignment)
+        self.catch_up()
+        if untried := [d.next_try for d in self._queued() if not d.tries]:
+            time.sleep(min(1.0, max(0.0, max(untried) - time.time())))
+            self.catch_up()
+        titles = {course.title for c, course, _ in self._columns() if c.assignment == assignment}
+        if not titles:
+            yield (
+                f"The LMS has no column for {assignment} yet. The server sends the marks once "
+                "somebody has opened its link there."
+            )
+            return
+        own = [d for d in self._records.deliveries.all() if d.assignment == assignment]
+        current = [each for each in own if not each.withheld]
+        states = Counter(each.state for each in current)
+        yield (
+            f"{names.some(sorted(titles))} in the LMS has taken {count(states['sent'], 'mark')}; "
+            f"{states['waiting']} waiting for the server to try again, {states['refused']} refused."
+        )
+        yield from dict.fromkeys(each.reason for each in current if each.reason)
+        if differing := [each.student for each in current if each.differs]:
+            yield f"The LMS holds a different mark for {names.some(sorted(differing))}."
+        if unknown := self._term.roster.students.keys() - {each.student for each in own}:
+            yield f"The LMS has not named these, so theirs wait: {names.some(sorted(unknown))}."

@@ -1,0 +1,163 @@
+"""The instructor's page for setting up an LMS, and all staff's view of the marks sent to it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from grader.course.term.roster import Student
+from grader.server.handin.context import account, in_section, ledger, served
+from grader.server.lti.client import READ_MARKS
+from grader.server.lti.context import sender, tool
+from grader.server.lti.launch_pages import address_of
+from grader.server.lti.records import Delivery, Person
+from grader.values.english import count
+
+routes = Blueprint("lms", __name__, url_prefix="/staff/lms")
+mark_routes = Blueprint("lms_marks", __name__, url_prefix="/staff/lms-marks")
+
+
+class Line(NamedTuple):
+    student: Student
+    state: str
+    why: str = ""
+    delivery: Delivery | None = None
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self.state in ("Refused", "Different") or (
+            self.state == "Waiting" and bool(self.why)
+        )
+
+
+def _waiting(people: list[Person]) -> list[Person]:
+    return [person for person in people if person.doubt and "student" in person.roles]
+
+
+def notices() -> list[tuple[str, str]]:
+    """What the staff's front page must say, each with the page that sees to it."""
+    found, setup = [], url_for("lms.setup")
+    if account().role == "instructor":
+        for course, _ in tool().connected():
+            if course.standing != "confirmed":
+                found.append((f'"{course.title}" in the LMS has connected. Confirm it.', setup))
+            if course.problem:
+                found.append((f'The members of "{course.title}" cannot be read.', setup))
+        if waiting := len(_waiting(tool().records.people.all())):
+            found.append((f"{count(waiting, 'student')} in the LMS must be matched.", setup))
+    for name, lines in _lines().items():
+        if troubled := sum(line.needs_a_look for line in lines):
+            words = f"{name}: the LMS does not hold {count(troubled, 'mark')} as given here."
+            found.append((words, url_for("lms_marks.marks")))
+    return found
+
+
+@routes.get("")
+def setup() -> str:
+    people = sorted(tool().records.people.all(), key=lambda person: person.name)
+    present = {person.student for person in people if "student" in person.roles}
+    return render_template(
+        "lti/setup.html",
+        address_of=address_of,
+        ring=tool().keys.ring(),
+        courses=tool().records.courses.all(),
+        waiting=_waiting(people),
+        matched=[p for p in people if p.student and not p.doubt and "student" in p.roles],
+        gone=sorted({p.student for p in people} & ledger().roster.students.keys() - present),
+        tas=[person for person in people if "ta" in person.roles],
+    )
+
+
+def _to_setup() -> ResponseReturnValue:
+    sender().marks_changed()
+    return redirect(url_for("lms.setup"), 303)
+
+
+@routes.post("/course")
+def connect() -> ResponseReturnValue:
+    with tool().editing() as people:
+        course = tool().records.courses.get(request.form.get("course", ""))
+        if course is None:
+            abort(400, "Nobody has come from such a course.")
+        course.standing = "disconnected" if "disconnect" in request.form else "confirmed"
+        if not course.is_connected:
+            people.disconnect(course)
+        tool().records.courses.save([course])
+    sender().read_soon()
+    return _to_setup()
+
+
+@routes.post("/members")
+def read_members() -> ResponseReturnValue:
+    for course, client in tool().connected():
+        tool().read_members(course, client)
+    return _to_setup()
+
+
+@routes.post("/match")
+def match() -> ResponseReturnValue:
+    with tool().editing() as people:
+        person = people.called(request.form.get("person", ""))
+        if "new" not in request.form:
+            people.match_by_hand(person, request.form.get("student", "").strip())
+        elif person.doubt:  # or else the button was pressed twice
+            people.add_as_student(person)
+    return _to_setup()
+
+
+@routes.post("/section")
+def set_section() -> ResponseReturnValue:
+    with tool().editing() as people:
+        person = people.called(request.form.get("person", ""))
+        people.set_section(person, request.form.get("section", ""))
+    return _to_setup()
+
+
+@routes.post("/key")
+def replace_key() -> ResponseReturnValue:
+    tool().keys.replace()
+    return _to_setup()
+
+
+def _line(student: Student, delivery: Delivery) -> Line:
+    if delivery.withheld:
+        return Line(student, "Held back", f"Because {delivery.withheld}.", delivery)
+    if delivery.state == "sent" and delivery.differs:
+        return Line(student, "Different", f"The LMS holds {delivery.differs}.", delivery)
+    return Line(student, delivery.state.capitalize(), delivery.reason, delivery)
+
+
+def _lines() -> dict[str, list[Line]]:
+    """For each released assignment, a line for every student, those that need a look first."""
+    connected = {course.key for course, _ in tool().connected()}
+    columns = {c.url: c.assignment for c in tool().records.columns.all() if c.course in connected}
+    by_student: dict[tuple[str, str], list[Delivery]] = {}
+    for each in tool().records.deliveries.all():
+        if columns.get(each.column) == each.assignment:
+            by_student.setdefault((each.assignment, each.student), []).append(each)
+    students = [s for s in ledger().roster.students.values() if in_section(s, account().section)]
+    found = {}
+    for name in filter(ledger().released.__contains__, ledger().course.assignments):
+        why = "The LMS has not named them, or they are not matched yet."
+        if name not in columns.values():
+            why = "The LMS has no column for this yet. Open its link there once."
+        lines = []
+        for student in students:
+            own = [_line(student, each) for each in by_student.get((name, student.id), ())]
+            lines += own or [Line(student, "Held back", why)]
+        found[name] = sorted(lines, key=lambda line: (not line.needs_a_look, line.state))
+    return found
+
+
+@mark_routes.get("")
+def marks() -> str:
+    unread = [course.title for course, _ in tool().connected() if READ_MARKS not in course.scopes]
+    return render_template("lti/marks.html", assignments=_lines(), unread=unread)
+
+
+@mark_routes.post("/<name>")
+def try_again(name: str) -> ResponseReturnValue:
+    sender().try_again(served(name)[0].name)
+    return redirect(url_for("lms_marks.marks"), 303)

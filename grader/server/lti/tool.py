@@ -1,0 +1,55 @@
+"""What the pages and the sender share: the records, the keys, and a client for each LMS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grader.course.term.platforms import Platform
+from grader.course.term.term import Term
+from grader.server.lti.claims import Identity
+from grader.server.lti.client import LmsClient, LmsError
+from grader.server.lti.keys import ToolKeys
+from grader.server.lti.people import People
+from grader.server.lti.records import LmsCourse, Records, locked
+
+
+class Tool:
+    def __init__(self, term: Term) -> None:
+        self.term, self.records = term, Records(term.store)
+        self.keys = ToolKeys(term.course.data)
+        self._clients: dict[str, LmsClient] = {}
+
+    def client(self, platform: Platform) -> LmsClient:
+        return self._clients.setdefault(repr(platform), LmsClient(platform, self.keys))
+
+    def connected(self) -> list[tuple[LmsCourse, LmsClient]]:
+        """The connected courses whose LMS is still listed."""
+        return [
+            (course, self.client(platform))
+            for course in self.records.courses.all()
+            for platform in self.term.course.lti
+            if course.is_connected and course.deployment in platform.deployments
+        ]
+
+    @contextmanager
+    def editing(self) -> Iterator[People]:
+        """Change the people, courses or columns. The LMS is never called meanwhile."""
+        with locked(self.term.course.data / ".lti-people.lock"):
+            people = People(self.term, self.records)
+            yield people
+            people.save()
+
+    def read_members(self, course: LmsCourse, client: LmsClient) -> None:
+        """Take in who has joined a connected course, and who has left it."""
+        members: list[Identity] = []
+        try:
+            members, problem = client.members(course), ""
+        except LmsError as error:
+            problem = str(error)
+        with self.editing() as people:
+            latest = self.records.courses.get(course.key)
+            if latest and latest.is_connected:
+                latest.problem = problem
+                self.records.courses.save([latest])
+                people.take_list(latest, members)
