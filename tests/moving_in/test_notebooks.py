@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 
 import courses
 import pytest
@@ -18,8 +20,10 @@ from courses import (
     text,
     work_of,
 )
-from helpers import write
+from helpers import ROOT, write
 
+from grader.bank.authoring.moving_in import sources
+from grader.model.errors import InputError
 from grader.report.text import function_text
 
 slow = pytest.mark.slow
@@ -75,6 +79,7 @@ def test_a_student_reads_the_staffs_message_and_the_example(otter):
     (result,) = results(bank, "rain.ipynb", work).values()
     told = " ".join(function_text("rain", result.functions["rain"], staff=False).split())
     assert "It is a sum. >>> bool(total > 0) Expected: True Got: False" in told
+    assert "pytest" not in told  # which cannot run these tests by itself
 
 
 @slow
@@ -118,6 +123,7 @@ def test_otters_test_functions_get_their_arguments_by_name(tmp_path):
     assert marks(bank, "rain.ipynb", work_of(students, solved)) == marks_of(students)
 
 
+@slow
 def test_an_nbgrader_source_grades_its_class(nbgrader):
     work = work_of(courses.NBGRADER_STUDENTS, courses.NBGRADER["cubes.ipynb"])
     assert marks(nbgrader, "cubes.ipynb", work) == marks_of(courses.NBGRADER_STUDENTS)
@@ -337,8 +343,28 @@ def test_one_command_brings_the_bank_up_to_date_and_keeps_its_edits(tmp_path):
 )
 def test_a_faulty_master_is_refused_with_its_cell(tmp_path, cells, problem):
     write(tmp_path, {"hw.ipynb": notebook(cells)})
-    assert problem in grader("new", tmp_path / "hw.ipynb", status=2)
-    assert [path.name for path in tmp_path.iterdir()] == ["hw.ipynb"]
+    with pytest.raises(InputError, match=re.escape(problem)):
+        sources.read(tmp_path / "hw.ipynb", [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_master_that_windows_has_saved_reads_the_same(tmp_path, encoding):
+    def read(data):
+        found = sources.read(write(tmp_path, {"rain.ipynb": data}) / "rain.ipynb", [])
+        return [(test.text, test.points, test.hidden) for test in found.tests], found.rubric
+
+    master = courses.OTTER["rain.ipynb"]
+    saved = master.replace("\n", "\r\n").replace("\\n", "\\r\\n")
+    assert read(saved.encode(encoding)) == read(master)
+
+
+@slow
+def test_a_bank_from_the_first_version_grades_and_is_brought_up_to_date(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "moved-in-1", tmp_path / "course")
+    work = work_of(courses.NBGRADER_STUDENTS, (folder / "cubes.ipynb").read_text())
+    assert marks(folder / "cubes.yaml", "cubes.ipynb", work) == marks_of(courses.NBGRADER_STUDENTS)
+    assert "Updated" in grader("new", folder / "cubes.yaml")
+    assert not [*folder.rglob("*.old")]
 
 
 @slow
@@ -350,3 +376,4 @@ def test_a_library_that_is_not_installed_stops_the_command(tmp_path):
     write(tmp_path, {"hw.ipynb": notebook(cells)})
     said = grader("new", tmp_path / "hw.ipynb", status=2)
     assert "cell 1, line 1: No module named 'no_such_tables'. Install it" in said
+    assert [path.name for path in tmp_path.iterdir()] == ["hw.ipynb"]

@@ -22,6 +22,7 @@ def test_an_ok_file_grades_its_class(ok):
     assert marks(ok, "words.py", work) == marks_of(courses.OK_STUDENTS)
 
 
+@slow
 def test_a_doctest_of_plain_calls_becomes_cases(ok):
     bank = yaml.safe_load(ok.read_text())
     assert bank["functions"]["vowels"]["groups"][0]["cases"] == [

@@ -7,8 +7,10 @@ import re
 import textwrap
 
 from grader.execution.verdicts import Failure
+from grader.execution.worker.cell_tests.transcripts import examples_in
 from grader.model.plan import Case, Function
 from grader.source.names import free_names
+from grader.source.trees import parse_if_valid
 from grader.values.render import to_source
 from grader.values.request import Call, Program, Request, Scenario, SuiteTest, last_step
 
@@ -129,12 +131,26 @@ def _pytest_command(request: SuiteTest) -> str:
     return f'python -m pytest "{request.path}::{name}"'
 
 
+def _carried_over(tests: str, name: str) -> str:
+    """Give the code of a test that `grader new` has written, which pytest alone cannot run."""
+    tree = parse_if_valid(tests) if "\nfrom grader_cells import " in tests else None
+    for statement in tree.body if tree else ():
+        match statement:
+            case ast.Assign([ast.Name(test)], ast.Call(maker, [ast.Constant(str(text))])):
+                if test == name and ast.unparse(maker) == "tests.transcript":
+                    return "\n".join(example.source for example in examples_in(text))
+                if test == name:
+                    return "grader check" if "_expect(" in text else text.strip("\n")
+    return ""
+
+
 def code_to_paste(
     function: Function, case: Case, request: Request, file: str, failure: Failure | None = None
 ) -> str:
     """Write all that leads up to a case's failing step, and that step. `file` is a program's."""
     if isinstance(request, SuiteTest):
-        return _pytest_command(request)
+        tests = function.suites[request.suite].files.get(request.path, "")
+        return _carried_over(tests, request.test) or _pytest_command(request)
     if isinstance(request, Program):
         return "\n".join(_program(request, file))
     step = failure.step if failure else len(case.expected) - 1
