@@ -100,6 +100,15 @@ def test_a_machine_that_cannot_confine_them_refuses_the_bank(tmp_path, monkeypat
         load_bank(make_bank(tmp_path, POOL, BODY))
 
 
+@pytest.mark.slow
+def test_a_function_may_spawn_its_pool(tmp_path):
+    spawning = POOL.replace("multiprocessing.Pool", "multiprocessing.get_context('spawn').Pool")
+    with judge_of(
+        make_bank(tmp_path, POOL, "limits: {cpu: 5s}\n" + BODY.split("\n", 2)[2])
+    ) as judge:
+        assert judge.grade(submission(spawning)).score == 2
+
+
 def test_a_program_that_a_test_starts_may_have_a_pool_and_cannot_read_the_tests(tmp_path):
     tests = """
     import subprocess, sys

@@ -51,7 +51,7 @@ FILES = {
     "model/stack.py": STACK,
     "model/test_stack.py": HEAD + ORDER + EMPTY,
     "bugs/queue.py": STACK.replace("items.pop()", "items.pop(0)"),
-    "bugs/quiet.py": STACK.replace("raise KeyError", "return str"),
+    "bugs/quiet.py": STACK.replace("raise KeyError", "return str") + "Stack.__doc__ = 'Bug'",
 }
 
 
@@ -181,6 +181,12 @@ def test_a_test_cannot_catch_a_bug_by_reading_the_code(result_of, looks):
     row = result_of(f"import inspect, subprocess\ndef test_reads():\n    assert {looks}")
     assert row.score == 0
     assert "test_reads (line 5) does not pass" in row.functions["tests"].notes[0].message
+
+
+def test_a_test_cannot_catch_a_bug_by_its_docstring(result_of):
+    row = result_of("def test_reads():\n    assert Stack.__doc__ is None")
+    assert row.score == 0
+    assert not any("does not pass" in note.message for note in row.functions["tests"].notes)
 
 
 def test_the_students_own_fixtures_mocks_and_subclasses_work(result_of):

@@ -393,3 +393,25 @@ def test_a_shell_command_gets_its_input_and_never_the_expected_output(tmp_path):
     bank = make_bank(tmp_path, "print(input().upper())", BANK, **files)
     with pytest.raises(BankError, match=r'(?s)1 test.*test_diff.*is expected.*"beside: true"'):
         load_bank(bank)
+
+
+def test_a_test_of_locks_cannot_run_apart(tmp_path):
+    tests = """
+    import asyncio, threading, hw
+
+    def test_alone(): assert hw.add() == 1
+
+    def test_threads():
+        threads = [threading.Thread(target=hw.add) for _ in range(2)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+
+    def test_tasks():
+        async def both(): await asyncio.gather(hw.wait(), hw.wait())
+        asyncio.run(both())
+    """
+    code = (
+        "import threading\ndef add():\n    with threading.Lock(): return 1\nasync def wait(): ..."
+    )
+    with pytest.raises(BankError, match=r'(?s)2 tests.*threads.*cannot race.*tasks.*"beside'):
+        load_bank(make_bank(tmp_path, code, BANK, **{"hw_test.py": tests}))

@@ -94,6 +94,15 @@ def _prefer_bash() -> None:
     os.system = system
 
 
+def _spawn_with_site() -> None:
+    """`multiprocessing` would hand on the worker's `-S`, and a child then lacks `sitecustomize`."""
+    import subprocess
+
+    flags = [flag for flag in vars(subprocess)["_args_from_interpreter_flags"]() if flag != "-S"]
+    for module in filter(None, (subprocess, sys.modules.get("multiprocessing.util"))):
+        vars(module)["_args_from_interpreter_flags"] = flags.copy
+
+
 def prepare(channel: protocol.Channel, most: int, start_up: str) -> None:
     """Set a worker up so that its children run as they would from a terminal."""
     os.environ.update(
@@ -106,6 +115,7 @@ def prepare(channel: protocol.Channel, most: int, start_up: str) -> None:
         GRADER_PROCESSES=str(most),
     )
     for_multiprocessing.prepare_for_children(most)
+    _spawn_with_site()
     if os.path.exists(_BASH):
         _prefer_bash()
 

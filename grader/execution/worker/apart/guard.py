@@ -109,6 +109,8 @@ class Guard:
             return False
         if isinstance(value, mock) and not name.startswith("__"):
             return not (hasattr(mock, name) or name.startswith(("_", *_OF_MOCKS)))
+        if name == "__doc__":  # a wrong version's may tell it from the right one, or name its bug
+            return not self.holds_code
         if name == "__init__":
             return self.owns(value)
         if name in ("__dict__", "__dataclass_fields__", "__dataclass_params__", "__slots__"):
@@ -121,6 +123,8 @@ class Guard:
         return self.owns(value) or not name.startswith(_INTERNALS)
 
     def get(self, value: Any, name: str) -> Any:
+        if name == "__doc__" and self.holds_code:
+            return None
         function = value.__func__ if type(value) is MethodType else value
         if type(function) is FunctionType:
             if name == "__code__":

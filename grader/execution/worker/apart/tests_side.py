@@ -6,9 +6,12 @@ import contextlib
 import json
 import logging
 import os
+import re
 import sys
+import threading
 import warnings
 from importlib import import_module
+from io import FileIO
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -32,6 +35,13 @@ _MEASURES = (
     *(("time", name) for name in ("process_time", "process_time_ns")),
     ("tracemalloc", "start"),
 )
+_LOCKS = re.compile(rb"\b(R?Lock|(Bounded)?Semaphore|Condition)\(")
+
+
+def _uses_locks(path: str) -> bool:
+    with contextlib.suppress(OSError), FileIO(path) as file:
+        return bool(_LOCKS.search(file.readall()))
+    return False
 
 
 def _in_json(path: str) -> str:
@@ -62,6 +72,8 @@ class TestsSide(Link):
         self._levels: Any = ()
         self._random = patches.RandomState()
         self._watcher: patches.PatchWatcher | None = None
+        self._minds_races = False
+        self._threads: set[threading.Thread] = set()  # that have used the code in this test
         self._greet(scratch)
         own_code = [file for file in self._own_files if file.endswith(".py")]
         StandIns(self, self._is_far, self._far_files, own_code).install()
@@ -71,6 +83,7 @@ class TestsSide(Link):
         if guard and order.data_sources is None:
             for module, name in _MEASURES:
                 self._refuse_measuring(import_module(module), name)
+            self._minds_races = any(map(_uses_locks, self._far_files))
         self._watch_patches()
         # pytest would name a test's folder after its parameters, which may be the answer.
         vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp("test")
@@ -85,6 +98,14 @@ class TestsSide(Link):
             return measure(*args)
 
         setattr(module, name, refused)
+
+    def _refuse_racing(self) -> None:
+        """Calls cross one at a time, so code that lacks the reference's locks would pass too."""
+        self._threads.add(threading.current_thread())
+        asyncio = sys.modules.get("asyncio")
+        tasks = asyncio.all_tasks() if asyncio and asyncio._get_running_loop() else ()
+        if len(self._threads - {threading.main_thread()}) > 1 or len(tasks) > 2:
+            self.fault = self.fault or Unseen("its threads or tasks cannot race in the code")
 
     def module_for(self, name: str, theirs: Any) -> ModuleType:
         """Make a module that stands for one of the other side."""
@@ -166,6 +187,7 @@ class TestsSide(Link):
         self._seed, self.fault, self.overhead = seed, None, 0.0
         self.expectations.compares = name in self._order.comparing
         self.equality.begin_test(name)
+        self._threads.clear()
         self._random.agree()
 
     def _log_levels(self) -> Any:
@@ -175,6 +197,8 @@ class TestsSide(Link):
     def surroundings(self) -> dict[str, Any]:
         if self._watcher is None:
             return {}
+        if self._minds_races:
+            self._refuse_racing()
         old, self._settings = self._settings, patches.settings(self.folder.path, self.extra_frames)
         changed: dict[str, Any] = {
             "settings": tuple(
