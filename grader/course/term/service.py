@@ -116,9 +116,8 @@ class Service:
             self.queue.add(Task(receipt, "mark", "marks"))
         elif attempt.mark_version != versions["mark"] or attempt.is_error:
             self.queue.add(Task(receipt, "mark", "regrades"))
-        if attempt.report_version and (
-            attempt.report_version != versions["report"] or attempt.is_error
-        ):
+        is_current = attempt.report_version == versions["report"]
+        if attempt.report_version and (not is_current or attempt.report_score is None):
             self.queue.add(Task(receipt, "report", "regrades"))
 
     @contextmanager

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from grader.course.term.course_file import Assignment
 from grader.course.term.ledger import Ledger
+from grader.course.term.marks import AssignmentMarks
 from grader.course.term.store import Attempt
 from grader.model.result import Result, for_student
+from grader.model.rubric import Marking
 from grader.report.pages import student_page
 
 
@@ -26,17 +28,32 @@ def progress(attempt: Attempt, place: int) -> Progress:
     return Progress(place, has_report, has_report and is_marked)
 
 
-def shown_result(ledger: Ledger, assignment: Assignment, attempt: Attempt) -> Result | None:
+def shown_result(
+    ledger: Ledger, assignment: Assignment, attempt: Attempt, student: str
+) -> Result | None:
     """Give an attempt's report, once there is one."""
     receipt = attempt.receipt
-    is_whole = ledger.is_released(assignment, receipt.owner) and attempt.mark_version is not None
-    result = ledger.store.result(receipt, "mark" if is_whole else "report")
+    owners = {receipt.owner, ledger.owner(assignment, student)}
+    if attempt.mark_version and all(ledger.is_released(assignment, each) for each in owners):
+        result = _whole_result(AssignmentMarks(ledger, assignment), attempt, student)
+    else:
+        result = ledger.store.result(receipt, "report")
     if result is None:
         return None
     if attempt.is_error:
         result = replace(result, status="grader_error", score=None, unchecked=0)
         result = replace(result, functions={}, fix_first=None)
-    return for_student(replace(result, origin=ledger.origin(assignment, receipt.owner, receipt)))
+    # A group's members are not shown each other's emails and numbers.
+    origin = replace(ledger.origin(assignment, receipt.owner, receipt), members=())
+    return for_student(replace(result, origin=origin))
+
+
+def _whole_result(marks: AssignmentMarks, attempt: Attempt, student: str) -> Result | None:
+    """Only the attempt that counts is marked by hand, and adjusted."""
+    if marks.counting(attempt.receipt.owner) == attempt:
+        return marks.result(attempt.receipt.owner, student)
+    result = marks.ledger.store.result(attempt.receipt, "mark")
+    return result and replace(result, marking=Marking())
 
 
 def report_html(result: Result) -> Markup:

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from grader.course.gradebook import times
 from grader.course.marking.edits import comment_from
+from grader.course.term.accounts import Account
 from grader.course.term.course_file import Assignment
 from grader.course.term.roster import Student
 from grader.course.term.store import WHOLE_TERM, Attempt, Extension, LookRequest
@@ -146,8 +147,10 @@ def student(student_id: str) -> str:
         owner = ledger().owner(assignment, found.id)
         attempts, due = ledger().attempts(assignment, owner), ledger().due(assignment, owner)
         work.append((assignment, due, attempts, _marking_page(assignment, owner)))
+    is_instructor = account().role == "instructor"
     return render_template(
         "handin/staff_student.html",
+        link=service().term.links([Account("student", found.id)])[0] if is_instructor else "",
         student=found,
         work=work,
         days_left=ledger().days_left([found.id]),

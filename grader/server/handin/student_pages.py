@@ -162,7 +162,7 @@ def _is_theirs(receipt: Receipt, assignment: Assignment, student: str) -> bool:
 @routes.get("/attempts/<receipt_id>")
 def attempt(receipt_id: str) -> str:
     assignment, found = _own_attempt(receipt_id)
-    result = shown.shown_result(ledger(), assignment, found)
+    result = shown.shown_result(ledger(), assignment, found, _me().id)
     return render_template(
         "handin/attempt.html",
         attempt=found,
@@ -179,7 +179,7 @@ def progress(receipt_id: str) -> Response:
 
 @routes.get("/attempts/<receipt_id>/result.json")
 def result(receipt_id: str) -> Response:
-    return _json(shown.shown_result(ledger(), *_own_attempt(receipt_id)))
+    return _json(shown.shown_result(ledger(), *_own_attempt(receipt_id), _me().id))
 
 
 @routes.get("/attempts/<receipt_id>/files.zip")

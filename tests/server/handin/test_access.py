@@ -118,6 +118,8 @@ def test_a_replaced_link_and_its_sessions_stop_working(site, way):
     course = site()
     old = table(cli("links", course.course)[0])
     assert old == table(cli("links", course.course)[0])
+    assert old["ada"]["link"] in course.page("instructor", "/staff/students/ada")
+    assert "/link/" not in course.page("ta", "/staff/students/ada")
     signed_in, token = course.client("ada"), old["ada"]["link"][-40:]
     bearer = {"Authorization": f"Bearer {token}"}
     assert course.app.test_client().get("/", headers=bearer).status_code == 200

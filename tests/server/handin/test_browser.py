@@ -185,5 +185,5 @@ def test_staff_hand_in_extend_mark_release_and_answer(tmp_path, serve, visit):
     require_usable(instructor)
     click(instructor, "Ada")
     click(instructor, "Replace their link", "button")
-    expect(instructor.locator(".link")).to_contain_text("/link/")
+    expect(instructor.locator("main")).to_contain_text("no longer works")
     assert ada.reload().status == 403

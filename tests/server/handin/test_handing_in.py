@@ -200,6 +200,7 @@ def test_a_group_shares_its_attempts_and_its_mark(site):
     course.hand_in("dee", RIGHT)
     assert course.upload("cyd", RIGHT).status_code == 400
     assert result_of(course, "dee", receipt)["score"] == 4
+    assert "cyd@" not in str(result_of(course, "dee", receipt))
     assert (course.mark("cyd"), course.mark("dee"), course.mark("bob")) == ("10", "10", "0")
 
 

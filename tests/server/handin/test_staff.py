@@ -67,6 +67,7 @@ def test_marks_by_hand_reach_the_term_and_only_then_the_released_report(site):
     cli("release", course.course, "hw2")
     page = course.page("ada", "/assignments/hw2/mark")
     assert "13 of 15" in page and "Tidy work." in page
+    assert "Tidy work." in course.page("ada", f"/attempts/{receipt['id']}")
     assert "ta A" in course.page("instructor", course.review_path("ada", "hw2"))
 
 
