@@ -30,6 +30,7 @@ RECORDS = [
 ]
 # Keys that mark an adjustments file, a workflow or a cluster's configuration.
 FOREIGN = {"late", "extensions", "submitted", "adjustments", "rows", "jobs", "uses", "distributed"}
+FOREIGN.add("lti")  # part of a course file
 # What a snippet may be, and the required keys that it may leave out.
 SHAPES = [
     (model.Bank, {"format": "1", "reference": "r.py", "functions": "{}"}),

@@ -61,12 +61,9 @@ def _frame_cookie_name() -> str:
     return f"{_cookie_name()}-frame"
 
 
-def _session_secret() -> str:
-    return request.cookies.get(_cookie_name()) or request.cookies.get(_frame_cookie_name(), "")
-
-
 def signed_in() -> Account | None:
-    return _still_here(service().term.accounts.with_session(_session_secret()))
+    secret = request.cookies.get(_cookie_name()) or request.cookies.get(_frame_cookie_name(), "")
+    return _still_here(service().term.accounts.with_session(secret))
 
 
 def sign_in(account: Account, response: AnyResponse, *, in_frame: bool = False) -> AnyResponse:
@@ -142,7 +139,8 @@ def link(token: str) -> AnyResponse:
 
 @routes.post("/sign-out")
 def sign_out() -> AnyResponse:
-    service().term.accounts.end_session(_session_secret())
+    for name in (_cookie_name(), _frame_cookie_name()):
+        service().term.accounts.end_session(request.cookies.get(name, ""))
     response = redirect(url_for("home.front"), 303)
     response.delete_cookie(_cookie_name(), secure=_is_secure())
     return response

@@ -99,10 +99,10 @@ def _connect(
     """Record the launch's course, with whatever standing the launch earns for it."""
     course = _latest(tool, platform, course, launch)
     needs_more = not course.is_connected or launch.identity.role != "student"
-    is_tried = needs_more and _may_connect_itself(tool, platform, course)
+    is_for_us = launch.assignment in ("", *tool.term.course.assignments)
+    is_tried = needs_more and is_for_us and _may_connect_itself(tool, platform, course)
     members: list[Identity] | None = None
     if is_tried:
-        _require_assignment(tool, launch)
         with suppress(LmsError):
             members = tool.client(platform).members(course)
     with tool.editing() as people:

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from grader.course.term.marks import AssignmentMarks, FinalMark
 from grader.course.term.store import now
+from grader.model.errors import InputError
 from grader.report.status import number
 from grader.server.lti.claims import HeldMark
 from grader.server.lti.client import READ_MARKS, LmsClient, LmsDown, LmsError, LmsRefusal
@@ -34,7 +35,10 @@ def _score(marks: AssignmentMarks, mark: FinalMark) -> Score:
 
 def _wanted(marks: AssignmentMarks, student: str) -> Score | str:
     """The score to send, or else why there is none."""
-    mark = marks.of(student)
+    try:
+        mark = marks.of(student)
+    except InputError as error:  # which must not hold up anybody else's
+        return f"it cannot be worked out: {str(error).rstrip('.')}"
     if not mark.is_released:
         return EXTENDED
     if mark.score is None:

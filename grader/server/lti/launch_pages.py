@@ -79,7 +79,7 @@ def _has_cookie(login: Login) -> bool:
 
 
 def _offer_new_tab(login: Login) -> str:
-    return render_template("lti/new_tab.html", parameters=login.parameters)
+    return render_template("lti/new_tab.html", query=urlencode(login.parameters))
 
 
 def _to_lms(login: Login) -> AnyResponse:
@@ -116,9 +116,9 @@ def launch() -> ResponseReturnValue:
     platform, message = verified(form["id_token"], begun, tool().term.course.lti, tool().client)
     admission = admit(tool(), platform, message, is_owner=access.signed_in() == INSTRUCTOR)
     if admission.is_news:
-        sender().marks_changed()
+        sender().wake()
     if message.identity.role != "student":
-        sender().read_soon()
+        sender().read_members_soon()
     if admission.account is None:
         return render_template(
             "lti/message.html", title="One more step", message=admission.waits_for

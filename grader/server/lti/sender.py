@@ -29,15 +29,18 @@ class Sender:
         self._wake = threading.Event()
         self._changed = set(self._term.course.assignments)  # whose queue must be planned again
         self._released: set[str] = set()
-        self._next_reading = 0.0
+        self._planned_for: object = None  # the people and columns, as they then were
+        self._next_reading = self._next_comparing = 0.0
 
-    def marks_changed(self, *assignments: str) -> None:
-        """With no names, any assignment may have something new to send."""
-        self._changed.update(assignments or self._term.course.assignments)
-        self._wake.set()
+    def marks_changed(self, assignment: str) -> None:
+        self._changed.add(assignment)
+        self.wake()
 
-    def read_soon(self) -> None:
+    def read_members_soon(self) -> None:
         self._next_reading = 0.0
+        self.wake()
+
+    def wake(self) -> None:
         self._wake.set()
 
     def _turn(self) -> AbstractContextManager[None]:
@@ -60,14 +63,18 @@ class Sender:
         if not self._tool.connected():
             return _LONGEST_REST
         with self._turn():
-            released = set(self._term.store.released())
-            is_reading = time.monotonic() >= self._next_reading or released != self._released
-            if is_reading:  # a release is also for those who have never opened the tool
-                self._next_reading, self._released = time.monotonic() + _READ_EVERY, released
+            released, moment = set(self._term.store.released()), time.monotonic()
+            # A release is also for those who have never opened the tool.
+            if moment >= self._next_reading or released != self._released:
+                self._next_reading, self._released = moment + _READ_EVERY, released
                 self._read_courses()
+            if is_comparing := moment >= self._next_comparing:
+                self._next_comparing = moment + _READ_EVERY
             self._plan()
+            due = [each for each in self._queued() if each.next_try <= time.time()]
             for column, course, client in self._columns():
-                if self._send(column, course, client) or is_reading:
+                own = [each for each in due if each.column == column.url]
+                if (own and self._send(own, course, client)) or is_comparing:
                     deliveries.read_back(self._records, client, course, column)
             waits = [each.next_try - time.time() for each in self._queued()]
         return max(0.0, min([_LONGEST_REST, *waits]))
@@ -77,17 +84,20 @@ class Sender:
             self._tool.read_members(course, client)
             with suppress(LmsError):  # a launch gives its column too
                 self._take_columns(course, client)
-        self._changed.update(self._term.course.assignments)
 
     def _take_columns(self, course: LmsCourse, client: LmsClient) -> None:
-        """Find the columns that deep linking made, though nobody has opened their links."""
+        """Find the columns that deep linking made, and forget those that have been deleted."""
+        listed, columns = client.columns(course), self._records.columns
         found = [
             Column(url=item.id, course=course.key, assignment=item.resource_id)
-            for item in client.columns(course)
+            for item in listed
             if item.resource_id and item.resource_id in self._term.course.assignments
         ]
+        refusing = {d.column for d in self._records.deliveries.all() if d.state == "refused"}
+        deleted = refusing - {item.id for item in listed} if listed else set()
         with self._tool.editing():
-            self._records.columns.save(c for c in found if not self._records.columns.get(c.key))
+            columns.save(column for column in found if not columns.get(column.key))
+            columns.remove(c for c in columns.all() if c.course == course.key and c.url in deleted)
 
     def _columns(self) -> list[tuple[Column, LmsCourse, LmsClient]]:
         """Those of released assignments, in connected courses."""
@@ -103,6 +113,10 @@ class Sender:
         every = self._records.deliveries.all()
         self._changed.update(d.assignment for d in every if d.withheld == deliveries.EXTENDED)
         columns = [column for column, _, _ in self._columns()]
+        people = [(p.key, p.student, p.courses) for p in self._records.people.all()]
+        if (people, columns) != self._planned_for:
+            self._planned_for = people, columns
+            self._changed.update(column.assignment for column in columns)
         for name, assignment in self._term.course.assignments.items():
             if name in self._changed:
                 self._changed.discard(name)
@@ -117,13 +131,12 @@ class Sender:
             each for each in every if each.is_queued and (each.column, each.assignment) in wanted
         ]
 
-    def _send(self, column: Column, course: LmsCourse, client: LmsClient) -> bool:
+    def _send(self, due: list[Delivery], course: LmsCourse, client: LmsClient) -> bool:
         """Send what is due to one column, and say whether the LMS took any."""
-        began, is_taken = time.time(), False
-        due = [d for d in self._queued() if d.column == column.url and d.next_try <= began]
-        for delivery in deliveries.send(self._records, client, course, due) if due else ():
+        began, is_taken = time.monotonic(), False
+        for delivery in deliveries.send(self._records, client, course, due):
             is_taken = is_taken or delivery.state == "sent"
-            if column.assignment in self._changed and time.time() > began + _STALE_AFTER:
+            if delivery.assignment in self._changed and time.monotonic() > began + _STALE_AFTER:
                 break
         return is_taken
 
@@ -135,7 +148,8 @@ class Sender:
             for delivery in unsent:
                 deliveries.queue_again(delivery)
             self._records.deliveries.save(unsent)
-        self.read_soon()
+        self._next_comparing = 0.0
+        self.read_members_soon()
 
     def send_now(self, assignment: str) -> Iterator[str]:
         """Try each of an assignment's marks once, and say what came of that."""
@@ -151,7 +165,8 @@ class Sender:
                 "somebody has opened its link there."
             )
             return
-        own = [d for d in self._records.deliveries.all() if d.assignment == assignment]
+        urls = {column.url for column, _, _ in self._columns() if column.assignment == assignment}
+        own = [each for each in self._records.deliveries.all() if each.column in urls]
         current = [each for each in own if not each.withheld]
         states = Counter(each.state for each in current)
         yield (

@@ -71,7 +71,7 @@ def setup() -> str:
 
 
 def _to_setup() -> ResponseReturnValue:
-    sender().marks_changed()
+    sender().wake()
     return redirect(url_for("lms.setup"), 303)
 
 
@@ -85,7 +85,7 @@ def connect() -> ResponseReturnValue:
         if not course.is_connected:
             people.disconnect(course)
         tool().records.courses.save([course])
-    sender().read_soon()
+    sender().read_members_soon()
     return _to_setup()
 
 

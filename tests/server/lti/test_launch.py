@@ -139,7 +139,7 @@ def test_in_a_frame_cookies_are_tried_before_the_lms_is_asked(linked, lms):
     browser, blocking = app.test_client(), app.test_client(use_cookies=False)
     again = browser.post("/lti/login", data=lms.login("ada"), headers=framed).location
     offer = blocking.get(again, headers=framed)
-    assert 'target="_blank"' in offer.text and 'value="ada"' in offer.text
+    assert 'target="_blank"' in offer.text and "login_hint=ada" in offer.text
     assert "frame-ancestors" not in offer.headers["Content-Security-Policy"]
     form = lms.answer(browser.get(again, headers=framed).location)
     cookies = browser.post("/lti/launch", data=form, headers=framed).headers.getlist("Set-Cookie")

@@ -44,7 +44,7 @@ def shown(course, name, viewer="instructor"):
     """The text of a student's row in the staff's view."""
     page = course.site.page(viewer, "/staff/lms-marks")
     row = page.partition(f"/staff/students/{name}")[2].partition("</th>")[2].partition("</tr>")[0]
-    return " ".join(re.sub("<.*?>", " ", row).split())
+    return " ".join(re.sub("<.*?>|&nbsp;", " ", row).split())
 
 
 def make_due(course):
@@ -104,6 +104,7 @@ def test_a_mark_waits_until_its_student_s_extension_ends(linked, lms, monkeypatc
     assert lms.marks() == NOTHING
 
 
+@pytest.mark.slow
 def test_marks_follow_once_the_lms_has_named_the_column_and_the_student(linked, lms):
     course = linked(lms)
     del lms.courses["home"]["dee"]
@@ -118,6 +119,7 @@ def test_marks_follow_once_the_lms_has_named_the_column_and_the_student(linked, 
     assert lms.marks() == NOTHING
 
 
+@pytest.mark.slow
 def test_an_outage_is_retried_ever_more_slowly_with_the_latest_mark(linked, lms):
     course = linked(lms)
     course.enter("ada")
@@ -182,6 +184,7 @@ def test_a_comment_is_not_erased_while_it_cannot_be_read(linked, new_lms):
     assert (lms.marks(), lms.grade("ada")["comment"]) == (NOTHING, "See me")
 
 
+@pytest.mark.slow
 def test_a_clash_of_times_is_tried_again(linked, new_lms):
     moodle, canvas = new_lms(Moodle), new_lms(Canvas)
     course = linked(moodle, others=[canvas])
@@ -215,6 +218,7 @@ def test_a_regrade_in_canvas_is_not_late_and_spends_no_attempt(linked, new_lms):
     assert {(grade["attempts"], grade["comments"]) for grade in grades} == {(0, 0)}
 
 
+@pytest.mark.slow
 def test_a_refusal_is_shown_and_is_sent_again_only_when_staff_ask(linked, new_lms):
     lms = new_lms(Canvas)
     course = linked(lms)
@@ -245,6 +249,17 @@ def test_a_column_whose_link_now_opens_another_assignment_gets_no_old_marks(link
     make_due(course)
     course.send()
     assert "score" in lms.calls and lms.scores == []
+
+
+@pytest.mark.slow
+def test_a_deleted_column_is_forgotten_once_it_refuses(linked, lms):
+    course = linked(lms)
+    course.enter("ada", change={GRADEBOOK: {"lineitem": f"{lms.url}/deleted"}})
+    assert "4 refused" in release(course)
+    course.enter("ada")
+    lms.columns.append({"resourceId": "hw1"})
+    course.send_all()
+    assert lms.marks() == NOTHING and "does not hold" not in course.site.page("ta", "/")
 
 
 def test_the_key_is_private_and_is_replaced_without_a_break(linked, lms):

@@ -16,6 +16,7 @@ def test_another_course_gives_no_rights_before_or_after_the_real_one_connects(li
         for name in ("rival", "ada", "xia"):
             assert "not connected" in course.refusal(name, course="other")
         assert "not connected" in course.refusal("rival", course="other", change=NO_LIST)
+        assert "hw1" not in course.refusal("rival", course="other", assignment="hw")
         course.enter("prof")
     lms.courses["other"] = lms.courses["home"]
     assert "not connected" in course.refusal("prof", course="other")
