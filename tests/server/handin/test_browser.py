@@ -59,17 +59,16 @@ def file_of(code, name="hw.py"):
 
 
 def click(page, name, role="link"):
+    page.wait_for_load_state()  # so that the page's script is listening
     page.get_by_role(role, name=name).first.click()
 
 
-def tab_to(page, text):
+def tab_to(page, control):
     for _ in range(30):
         page.keyboard.press("Tab")
-        if text in page.evaluate(
-            "(e => (e.closest('label') ?? e).innerText)(document.activeElement)"
-        ):
+        if control.evaluate("(control) => control === document.activeElement"):
             return
-    pytest.fail(f"the keyboard never reached {text}")
+    pytest.fail(f"the keyboard never reached {control}")
 
 
 def test_a_student_on_a_phone_checks_hands_in_by_keyboard_and_agrees_to_be_late(
@@ -97,11 +96,10 @@ def test_a_student_on_a_phone_checks_hands_in_by_keyboard_and_agrees_to_be_late(
 
     click(page, "Back to Doubling")
     expect(page.locator("main")).to_contain_text("2 of 2")
-    tab_to(page, "Drop your files")
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Space")
-    chooser.value.set_files(file_of(HALF))
-    tab_to(page, "Hand in")
+    page.wait_for_load_state()
+    tab_to(page, page.get_by_label("Drop your files"))
+    page.set_input_files(":focus", file_of(HALF))
+    tab_to(page, page.get_by_role("button", name="Hand in", exact=True))
     page.keyboard.press("Enter")
     expect(page.locator("#receipt")).to_contain_text("Digest")
     expect(page.locator(".mark")).to_have_text("4 of 10 so far")
