@@ -32,7 +32,12 @@ def expected_files(plan: Plan) -> intake.ExpectedFiles:
     required = tuple(name for name in plan.other_files if name not in plan.provided)
     others = (*plan.other_files, *plan.provided)
     private = plan.staff.secret if plan.staff else ()
-    return intake.ExpectedFiles(plan.file, tuple(names), others, required, private=private)
+    suites = [s for f in plan.functions.values() for s in f.suites.values() if not s.under_test]
+    files = (file for suite in suites for file in suite.modules[1:])  # the first is the main one
+    tested = tuple(dict.fromkeys(file.partition("/")[0].removesuffix(".py") for file in files))
+    return intake.ExpectedFiles(
+        plan.file, tuple(names), others, required, private=private, tested=tested
+    )
 
 
 def _with_main_file(plan: Plan, work: Submission) -> Submission:

@@ -165,15 +165,20 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
     return own | {name: code for name, code in files.items() if name != main}
 
 
-def suite_files(suite: Suite) -> dict[str, bytes]:
-    """Give a suite's files as a kit has them, in which the student's own lie at the top."""
+def suite_files(suite: Suite, main: str | None) -> dict[str, bytes]:
+    """Give a suite's files as a kit has them, in which the student's own lie beside `main`."""
     files = {name: code.encode() for name, code in suite.files.items()} | suite.data
-    if suite.home:
+    folder, package = (main or "").rpartition("/")[0], f"{suite.home}/__init__.py"
+    if suite.home and suite.home != folder:
         depth = suite.home.count("/") + 1
-        files[f"{suite.home}/__init__.py"] = (
-            "# The tests import your files through this package.\n"
-            f"import pathlib\n\n__path__.append(str(pathlib.Path(__file__).parents[{depth}]))\n"
-        ).encode()
+        code = (
+            "# The tests import your files through this package.\nimport pathlib\n\n"
+            f"_yours = pathlib.Path(__file__).parents[{depth}] / {folder or '.'!r}\n"
+            "__path__.append(str(_yours))\n"
+        )
+        if "__init__.py" in suite.modules:
+            code += 'exec((_yours / "__init__.py").read_bytes())\n'
+        files[package] = code.encode() + files.get(package, b"")
     return files
 
 
@@ -185,7 +190,7 @@ def kit_files(compiled: Compiled) -> tuple[dict[str, bytes], dict[str, bytes]]:
     for function in plan.functions.values():  # so that students can read them, and run pytest
         for suite in function.suites.values():
             files |= {place: plan.provided[name] for name, place in suite.places.items()}
-            for name, data in suite_files(suite).items():
+            for name, data in suite_files(suite, plan.file).items():
                 files[name] = data
                 secrets.refuse(name, files[name], at("functions", function.name))
     if bank.handout:

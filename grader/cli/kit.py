@@ -43,7 +43,8 @@ def _held_by_earlier_kit(out: Path) -> dict[str, bytes]:
     except InputError:
         return {}
     suites = [suite for function in plan.functions.values() for suite in function.suites.values()]
-    return plan.provided | {n: data for suite in suites for n, data in suite_files(suite).items()}
+    files = [suite_files(suite, plan.file) for suite in suites]
+    return plan.provided | {name: data for of_one in files for name, data in of_one.items()}
 
 
 def _keep_copies(out: Path, files: dict[str, bytes]) -> None:

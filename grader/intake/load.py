@@ -353,6 +353,7 @@ def _with_neighbours(
     name = names.readable(os.path.basename(folder))
     is_part = is_in_a_project(folder, mentions)
     is_package = is_part and name in mentions.modules
+    mentions.modules.update(wanted.tested)
     files = mentioned(reader, beside, mentions, is_package=is_package) | files
     if not is_part:
         return replace(submission, files=files)

@@ -17,6 +17,7 @@ class ExpectedFiles(Struct, frozen=True):
     required: tuple[str, ...] = ()  # those of them that students must hand in
     is_renamed: bool = False  # the LMS chose the main file's name, and not the student
     private: tuple[str, ...] = ()  # real paths of the bank's files, which no lone file brings along
+    tested: tuple[str, ...] = ()  # the other modules of a solution, which suites may import
 
 
 class Choice(Struct, frozen=True):

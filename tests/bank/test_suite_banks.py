@@ -1,10 +1,12 @@
 """Every test of a suite counts, in the staff's own layout, and a kit gets only the visible ones."""
 
 import io
+import subprocess
+import sys
 import zipfile
 
 import pytest
-from helpers import judge_of, make_bank, submission, write
+from helpers import judge_of, make_bank, run, submission, write
 from msgspec.structs import replace
 
 from grader import BankError, Submission, load_bank
@@ -138,7 +140,12 @@ def test_students_write_all_of_a_package(tmp_path):
     bank = tmp_path / "bank.yaml"
     draft = draft_from_tests(tmp_path / "src/shop/core.py", [tmp_path / "tests"], bank)
     bank.write_text(draft.files[bank])
-    assert b"answer" not in b"".join(kit_files(compile_bank(bank))[0].values())
+    kit = kit_files(compile_bank(bank))[0]
+    assert b"answer" not in b"".join(kit.values())
+    folder = write(tmp_path / "kit", kit | PACKAGE)
+    assert run("check", cwd=folder).returncode == 0
+    by_hand = [sys.executable, "-m", "pytest", "--override-ini=pythonpath=src"]
+    assert subprocess.run(by_hand, cwd=folder).returncode == 0
     with judge_of(bank) as judge:
         for slip, score in (("", 3), ("+ 1", 0)):
             files = {n: code.replace("# answer", slip).encode() for n, code in PACKAGE.items()}
