@@ -76,6 +76,12 @@ class Compiled(NamedTuple):
     secrets: Secrets
     listed: tuple[tuple[Path, ListedTest], ...]  # every test of its suites' files
 
+    def group_positions(self, name: str) -> list[int]:
+        """Say where the bank has each of a plan's groups. A suite's hidden tests add one."""
+        written = [group.name for group in self.bank.functions[name].groups]
+        names = (group.name for group in self.plan.functions[name].groups)
+        return [written.index(n if n in written else n.removesuffix(" (hidden)")) for n in names]
+
     def builder(self, name: str) -> CaseBuilder:
         return CaseBuilder(self.plan.functions[name], self.calls, self.staff, self.places)
 

@@ -300,6 +300,18 @@ def adding(*tests, config="name: q1\npoints: 2"):
 
 
 @slow
+def test_verify_takes_a_question_with_both_visible_and_hidden_tests(tmp_path):
+    solved = code("def f(n):\n    return n + 1 if n < 5 else 0 # SOLUTION")
+    tests = code("f(1)", "2"), code("# HIDDEN\nf(9)", "0")
+    bank, _, _ = made(
+        tmp_path, {"add.ipynb": notebook(question("name: q1", "Add.", solved, *tests))}
+    )
+    said = grader("verify", bank, "--jobs", 1)
+    assert "ok    repeatable" in said
+    assert "mutants: not checked" in said
+
+
+@slow
 def test_a_test_that_the_solution_fails_is_left_out_by_name(tmp_path):
     _, said, _ = made(tmp_path, {"add.ipynb": adding(code("two", "2"), code("two", "3"))})
     assert "To do: add.ipynb, cell 8: this test is left out, with its 1 points" in said

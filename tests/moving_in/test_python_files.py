@@ -33,6 +33,19 @@ def test_a_doctest_of_plain_calls_becomes_cases(ok):
 
 
 @slow
+def test_verify_tries_mutants_on_a_question_with_visible_and_hidden_cases(tmp_path):
+    cases = [{"code": ">>> f(1)\n2"}, {"code": ">>> f(9)\n0", "hidden": True}]
+    suite = {"type": "doctest", "setup": ">>> from step import *", "cases": cases}
+    test = {"name": "f", "points": 1, "suites": [suite]}
+    solved = "def f(n):\n    return n + 1 if n < 5 else 0\n"
+    write(tmp_path, {"step.py": solved, "tests/f.py": f"test = {test}"})
+    grader("new", tmp_path / "step.py", "--tests", tmp_path / "tests")
+    said = grader("verify", tmp_path / "step.yaml", "--jobs", 1, status=1)
+    assert "n < 5 -> n <= 5" in said
+    assert "n + 1 -> n - 1" not in said
+
+
+@slow
 def test_the_starter_of_a_python_file_is_made_from_its_markers(ok):
     grader("kit", ok, "--out", ok.parent / "kit")
     given = "".join(p.read_text() for p in (ok.parent / "kit").rglob("*") if p.is_file())

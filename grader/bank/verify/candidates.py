@@ -108,7 +108,8 @@ class _CandidateFinder:
     def __init__(self, compiled: Compiled, name: str, constants: list[Any], hooks: Hooks) -> None:
         self._compiled = compiled
         self._function = function = compiled.plan.functions[name]
-        self._groups = compiled.bank.functions[name].groups
+        self._positions = compiled.group_positions(name)
+        self._groups = [compiled.bank.functions[name].groups[n] for n in self._positions]
         self._paying = [n for n, group in enumerate(function.groups) if group.points]
         self._builder = compiled.builder(name)
         self._rng = Random(name)
@@ -120,7 +121,7 @@ class _CandidateFinder:
         self.out_of_domain: list[tuple[int, UnansweredCase]] = []
 
     def _key(self, index: int) -> tuple[str | int, ...]:
-        return "functions", self._function.name, "groups", index
+        return "functions", self._function.name, "groups", self._positions[index]
 
     def _draws(self) -> Iterator[tuple[int, UnansweredCase]]:
         specs = [(n, spec) for n in self._paying for spec in as_list(self._groups[n].generate)]
@@ -178,6 +179,7 @@ def _with_stated_exception(
     compiled: Compiled, name: str, index: int, draft: UnansweredCase, got: Outcome
 ) -> UnansweredCase:
     """Let a new case expect the reference's exception, if a case of its group expects it."""
+    index = compiled.group_positions(name)[index]
     group = compiled.bank.functions[name].groups[index]
     stated = [case.raises for case in group.cases if isinstance(case, model.CaseSpec)]
     if not (draft.case and draft.case.call and got.error and got.error.kind in stated):
@@ -257,7 +259,8 @@ def _plain(spec: Any) -> Any:
 def as_bank_yaml(compiled: Compiled, candidate: CandidateCase) -> str:
     """Write a candidate as text to paste into the bank, below a line that says where it goes."""
     data = _plain(candidate.written)
-    place = compiled.places.at("functions", candidate.function, "groups", candidate.group)
+    position = compiled.group_positions(candidate.function)[candidate.group]
+    place = compiled.places.at("functions", candidate.function, "groups", position)
     name = compiled.plan.functions[candidate.function].groups[candidate.group].name
     lines = [
         f'Add to the cases of {candidate.function}\'s group "{name}" ({place.file}:{place.line}):',

@@ -155,12 +155,20 @@ class BankFile(pytest.File):
         if not status.ran(result):
             raise _Failure(" ".join(note.message for note in result.notes) or result.choice)
         function = result.functions[name]
-        parts: list[GroupResult | RuleResult] = [*function.groups, *function.rules]
-        part = parts[index]
-        if status.fell_short(part) or part.score < part.max_score:
-            if isinstance(part, GroupResult) and part.extra:
-                pytest.xfail("extra credit")
-            raise _Failure(function_text(name, _narrowed(name, function, part)))
+        parts: list[list[GroupResult | RuleResult]] = []
+        spec = self._compiled().bank.functions.get(name)
+        written = {group.name for group in spec.groups} if spec else set()
+        for group in function.groups:
+            if group.name in written or not parts:
+                parts.append([group])
+            else:  # the hidden tests of the suite before it
+                parts[-1].append(group)
+        parts += [[rule] for rule in function.rules]
+        for part in parts[index]:
+            if status.fell_short(part) or part.score < part.max_score:
+                if isinstance(part, GroupResult) and part.extra:
+                    pytest.xfail("extra credit")
+                raise _Failure(function_text(name, _narrowed(name, function, part)))
 
     def _parts(
         self, bank: model.Bank, places: SourceMap

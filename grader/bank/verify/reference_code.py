@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -52,6 +53,8 @@ def _names_used(function: Function) -> set[str]:
             match node:
                 case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name):
                     names.add(name)
+                case ast.Constant(str(text)) if ">>> " in text:  # a test that was OK's
+                    names.update(re.findall(r"\w+", text))
     return names
 
 

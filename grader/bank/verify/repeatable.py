@@ -30,7 +30,7 @@ from grader.values.request import (
     parse_request,
 )
 
-Requests = dict[str, list[list[str]]]  # by function and group
+Requests = dict[str, dict[str, list[str]]]  # by the names of a function and a group
 
 _HASH_SEEDS = (1, 2, 3)
 _CHANCE = "the time, or randomness that does not come from `rng`"
@@ -47,7 +47,9 @@ def _own(cases: Sequence[Case]) -> list[Case]:
 
 def _requests(plan: Plan) -> Requests:
     return {
-        name: [[case.request for case in _own(group.cases)] for group in function.groups]
+        name: {
+            group.name: [case.request for case in _own(group.cases)] for group in function.groups
+        }
         for name, function in plan.functions.items()
     }
 
@@ -82,10 +84,12 @@ def _redrafted(compiled: Compiled) -> Requests | str:
         for name in compiled.plan.functions:
             spec = compiled.bank.functions[name]
             builder, seed = compiled.builder(name), compiled.bank.seed
-            found[name] = [
-                [d.request for d in builder.group(group, ("functions", name, "groups", n), seed)]
+            found[name] = {
+                group.name: [
+                    d.request for d in builder.group(group, ("functions", name, "groups", n), seed)
+                ]
                 for n, group in enumerate(spec.groups)
-            ]
+            }
     except BankError as error:
         return str(error)
     return found
@@ -105,10 +109,10 @@ def _unrepeatable_cases(compiled: Compiled) -> Iterator[str]:
             yield f"{again}\nThis happens only on a second load. Look for {causes}."
             return
         for name, groups in first.items():
-            for index, (ours, theirs) in enumerate(zip(groups, again[name], strict=True)):
-                if ours != theirs and (name, index) not in told:
+            for index, spec in enumerate(compiled.bank.functions[name].groups):
+                title = spec.name
+                if groups[title] != again[name][title] and (name, index) not in told:
                     told.add((name, index))
-                    title = compiled.plan.functions[name].groups[index].name
                     yield at(
                         compiled.places.at("functions", name, "groups", index, "generate"),
                         f'{name}\'s group "{title}" gets other cases on a second load, so it is '

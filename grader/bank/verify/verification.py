@@ -93,6 +93,11 @@ class Verification:
 
     def _skipped_if_unsound(self, name: str) -> BankFinding | None:
         """Skip a check while the reference itself can fail, since every mutant could too."""
+        suites = (suite for f in self._plan.functions.values() for suite in f.suites.values())
+        if any("\nfrom grader_cells import Notebook" in s.files.get(s.path, "") for s in suites):
+            # Probes and mutants are plain Python, which has no cells.
+            why = "not checked, as the tests run between a notebook's cells"
+            return BankFinding(name, why, is_skipped=True)
         if self._reference.problems or self._repeatable.problems:
             return BankFinding(name, "not checked until the reference is sound", is_skipped=True)
         return None
