@@ -17,6 +17,7 @@ MEAN = "plt.plot(daily.m); "
 PAIR = "f, (a, b) = plt.subplots({}); a.plot(t.v, label='v'); b.plot(t.n ** 2, 'r', label='n'); "
 BY_GROUP = "for k, g in big.groupby('{}'): plt.scatter(g.x, g.y, label=k)\n"
 NAMED = "plt.scatter(s.index, s)\nfor text, k in zip({}, s.index): plt.annotate(text, (k, s[k]))"
+KEYED = "plt.plot(t.v, label='v', {}); plt.plot(t.n, label='n', {}); plt.legend()"
 SIDE_BY_SIDE = "x = np.arange(3); plt.bar(x - {0}, wide.p, {1}); plt.bar(x + {0}, wide.q, {1}); "
 
 # The first of each is the reference's way to draw a picture, and the rest are students'.
@@ -84,6 +85,20 @@ ALIKE = {
     "level box": ["sns.boxplot(x=big.y)", "plt.boxplot(big.y, vert=False)"],
     "grouped boxes": [f"sns.boxplot(big, x='g', y='y', hue='h', width={w})" for w in (0.8, 0.5)],
     "violins": ["sns.violinplot(big, x='g', y='y')", "sns.violinplot(big, x='g', y='y', hue='g')"],
+    "violins of any width": [
+        f"sns.violinplot(big, x='g', y='y', hue='h', width={w})" for w in (0.8, 0.5)
+    ],
+    "matplotlib's violins": [
+        f"plt.violinplot(parts, widths={w}, showmedians=True)" for w in (0.5, 0.9, 0.1)
+    ],
+    "level violin": [f"plt.violinplot(big.x, vert=False, widths={w})" for w in (3, 0.2)],
+    "a faint cloud": ["plt.scatter(big.x, big.y, alpha=0.01)", DOTS],
+    "key to lines in one colour": [
+        KEYED.format("c='r'", "c='b'"),
+        KEYED.format("c='k'", "c='k', ls=':'"),
+        KEYED.format("c='k'", "c='k', lw=4"),
+        KEYED.format("c='k'", "c='k', alpha=0.3"),
+    ],
     "strips": ["sns.stripplot(big, x='g', y='y')", "sns.swarmplot(big, x='g', y='y')"],
     "area": [
         "t.v.plot.area()",
@@ -156,6 +171,7 @@ ALIKE = {
         "d = plt.scatter(big.x, big.y, c=pd.factorize(big.g)[0])\n"
         "plt.legend(d.legend_elements()[0], 'abc')",
         "sns.scatterplot(big, x='x', y='y', hue='g', style='g')",
+        "sns.scatterplot(big, x='x', y='y', style='g')",
     ],
     "sizes": [
         "plt.scatter(big.x, big.y, s=20 * big.z)",
@@ -338,6 +354,13 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         (LINE, LINE + "plt.gca().invert_yaxis()", "y axis upside down"),
         (LINE, "plt.plot([1, 2, 3], alpha=0)", "is empty"),
         (LINE, "plt.plot([1, 2, 3], 'w')", "is empty"),
+        (TWO, "plt.plot([1, 2]); plt.plot([2, 1], alpha=0.01)", "has 1 line, but should have 2"),
+        ("plt.scatter(t.n, t.v)", "plt.scatter(t.n, t.v, alpha=0.01)", "is empty"),
+        (KEYED.format("c='r'", "c='b'"), KEYED.format("c='r'", "c='r'"), "which part is 'v'"),
+        ("wide.plot()", "wide.plot(color='k')", "does not show which part is 'p'"),
+        ("plt.bar(t.n / 9, t.v, 0.1)", "plt.bar(t.n / 9, t.v)", "so wide that they hide"),
+        ("plt.violinplot(parts)", "plt.violinplot(parts, widths=3)", "line"),
+        ("plt.violinplot(parts)", "plt.violinplot(parts, widths=[0.2, 0.5, 0.9])", "area"),
         (DOTS, "plt.scatter(big.x, big.y, s=0)", "is empty"),
         ("s.plot.bar()", "s.plot.bar(alpha=0)", "is empty"),
         (ALIKE["ranking"][2], "top.plot.barh()", "the order should be 'tea', 'jam' and 'oil'"),

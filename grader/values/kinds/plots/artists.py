@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from grader.values.kinds.plots import origins
+from grader.values.kinds.plots import origins, violins
 from grader.values.kinds.plots.standin import Layer
 
 NOTHING = ("", " ", "None", "none")
 _FAINT = 0.004  # an opacity below one step of 255
+_WISP = 0.02  # an opacity below this shows only where marks pile up
+_PILE = 0.2  # the opacities of such marks must add up to this
 _GROUPS = 30  # colours; more than these in one set of points are a scale
 _RUG = 0.2  # of a panel's side: a line that is pinned to the edge and no longer is a tick
 _SAMPLING_ERROR = 0.2  # of a confidence interval's length
@@ -50,6 +52,11 @@ def marker_look(line: Any) -> Look | None:
         return None
     colours = line.get_markerfacecolor(), line.get_markeredgecolor()
     return look_of(*(to_rgba(colour, line.get_alpha()) for colour in colours))
+
+
+def marker_style(outline: Any) -> str:
+    """Name a marker by its outline, which is all that a set of points keeps of it."""
+    return f" {len(outline.vertices)}:{abs(outline.vertices).sum():.2f}"
 
 
 def stroke_look(line: Any) -> Look | None:
@@ -227,8 +234,7 @@ def _from_scatter(dots: Any, axes: Any) -> Iterator[Layer]:
     columns = [*points.T, sizes, colours]
     if dots.get_array() is not None and dots.get_array().size == size:
         columns.append(_floats(dots.get_array()).ravel().clip(*sorted(dots.get_clim())))
-    outlines = [f" {len(path.vertices)}:{abs(path.vertices).sum():.2f}" for path in paths]
-    markers = numpy.array(outlines)[numpy.arange(size) % len(paths)]
+    markers = numpy.array([*map(marker_style, paths)])[numpy.arange(size) % len(paths)]
     is_seen = (rgba[:, 3] > _FAINT) & (sizes > 0)
     groups = colours if len(set(colours.tolist())) <= _GROUPS else 0 * colours
     looks = zip(groups[is_seen].tolist(), markers[is_seen].tolist(), strict=True)
@@ -363,6 +369,24 @@ def drawn_on(axes: Any) -> list[Any]:
     return [a for a in axes.get_children() if a.get_visible() and id(a) not in own]
 
 
+def _count_marks(artist: Any) -> int:
+    from matplotlib import collections, lines
+
+    if isinstance(artist, collections.Collection):
+        return max(len(artist.get_offsets()), len(artist.get_paths()))
+    has_markers = isinstance(artist, lines.Line2D) and marker_look(artist)
+    return len(artist.get_xydata()) if has_markers else 1
+
+
+def _without_wisps(artists: list[Any]) -> list[Any]:
+    """Leave out what is too faint to see, unless there is enough of it to pile up."""
+    alphas = {artist: artist.get_alpha() for artist in artists}
+    wisps = {a: alpha for a, alpha in alphas.items() if isinstance(alpha, float) and alpha < _WISP}
+    if sum(alpha * _count_marks(artist) for artist, alpha in wisps.items()) >= _PILE:
+        return artists
+    return [artist for artist in artists if artist not in wisps]
+
+
 def layers_of(axes: Any) -> list[Layer]:
     """Read all that is drawn on an Axes, in the order in which it was added."""
     from matplotlib.container import BarContainer, ErrorbarContainer
@@ -374,13 +398,15 @@ def layers_of(axes: Any) -> list[Layer]:
             holders.update(dict.fromkeys(map(id, container.patches), container))
         elif isinstance(container, ErrorbarContainer):
             caps.update(map(id, container.lines[1]))
-    artists = [artist for artist in drawn_on(axes) if id(artist) not in caps]
+    artists = _without_wisps([artist for artist in drawn_on(axes) if id(artist) not in caps])
     bars = iter(sorted((a for a in artists if id(a) in holders), key=lambda a: a.get_zorder()))
     layers = []
     for artist in artists:
         if id(artist) in holders:  # they may hide one another, so their depth counts
             artist = next(bars)
         found = [x for x in _from_artist(artist, axes, holders.get(id(artist))) if x.y]
+        if part_of := origins.violins_of(artist):
+            found = [violins.at_usual_width(layer, part_of) for layer in found]
         sampling = origins.sampling_of(artist)
         layers += [_sampled(layer, sampling) for layer in found] if sampling else found
     paper = hex_colour(axes.get_facecolor())

@@ -109,6 +109,9 @@ def _in_legend(scene: Scene, whole: Plot) -> PlotDifference | None:
             [placed for placed in side if scene.texts_agree(text, placed.layer.label)]
             for side in (scene.ours, scene.theirs)
         )
+        if ours and not any(placed.layer.label for placed in scene.theirs):
+            told = f"has the right data, but its legend does not show which part is {quoted(text)}"
+            return PlotDifference(told)
         if ours and not _name_the_same(ours, theirs, scene):
             told = "has the right data, but its legend gives the names to the wrong parts of it"
             return PlotDifference(told)

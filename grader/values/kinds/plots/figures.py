@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from grader.values.kinds.plots import legends, origins
+from grader.values.kinds.plots import legends, origins, violins
 from grader.values.kinds.plots.artists import Unread, drawn_on, layers_of, tags_of
 from grader.values.kinds.plots.compounds import in_one_form
 from grader.values.kinds.plots.rulers import read_axis
@@ -93,6 +93,9 @@ def _panel(axes: Any, parts: _Parts) -> Panel:
         raise Unread("a 3D panel" if axes.name == "3d" else f"a {axes.name} projection")
     x_axis, layers = read_axis(axes.xaxis, "x", in_one_form(layers_of(axes)) + tags_of(axes))
     y_axis, layers = read_axis(axes.yaxis, "y", layers)
+    widened = [found for found in map(origins.violins_of, drawn_on(axes)) if found]
+    x_axis = violins.with_room(x_axis, "x", widened)
+    y_axis = violins.with_room(y_axis, "y", widened)
     tags = [(layer.label, layer.x[0], layer.y[0]) for layer in layers if layer.shape == "text"]
     layers = layers[: len(layers) - len(tags)]
     twins = _twins(axes, parts)
@@ -105,7 +108,7 @@ def _panel(axes: Any, parts: _Parts) -> Panel:
     entries = legends.entries_of(own)
     # One legend may serve several panels.
     layers = legends.labelled(layers, entries or legends.entries_of(_legends_on(parts.axes)))
-    labels = {layer.label for layer in layers}
+    labels = {layer.label for layer in layers} | legends.look_alikes(entries)
     entries = [entry for entry in entries if entry.text in labels or not entry.is_automatic]
     texts["legend title"] = [one.get_title() for one in own if one.get_title().get_text()]
     automatic = [name for name, found in texts.items() if any(map(origins.is_automatic, found))]

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from grader.values.kinds.plots import origins
-from grader.values.kinds.plots.artists import NOTHING, look_of, marker_look, stroke_look
+from grader.values.kinds.plots.artists import (
+    NOTHING,
+    look_of,
+    marker_look,
+    marker_style,
+    stroke_look,
+)
 from grader.values.kinds.plots.standin import Layer
 
 _FILLED = ("bars", "horizontal bars", "boxes", "horizontal boxes", "area", "slices")
+_PALETTE = 10  # colours, after which matplotlib repeats them by itself
+# Besides its colour, all that can tell one sample from another.
+_TRAITS = (
+    *("alpha", "facecolor", "edgecolor", "hatch", "linewidth", "linestyle", "sizes"),
+    *("markersize", "markerfacecolor", "markeredgecolor", "fillstyle"),
+)
 
 
 class Entry(NamedTuple):
@@ -16,31 +29,47 @@ class Entry(NamedTuple):
     is_automatic: bool
     colour: str  # "" if it has no sample
     shapes: tuple[str, ...]  # that its sample resembles
-    style: str
+    styles: tuple[str, ...]  # that a layer which looks like its sample may have
+    traits: str  # all the rest that its sample shows, or "" if that is not known
+
+
+def _traits(sample: Any) -> str:
+    from matplotlib.collections import LineCollection
+
+    is_shaded = hasattr(sample, "get_array") and sample.get_array() is not None
+    if is_shaded or isinstance(sample, LineCollection):  # an error bar is only part of its sample
+        return ""
+    getters = (getattr(sample, f"get_{trait}", None) for trait in _TRAITS)
+    dashes = getattr(sample, "_unscaled_dash_pattern", None)
+    return repr([dashes, *(get() for get in getters if get)])
 
 
 def _entry(text: Any, sample: Any) -> Entry:
     from matplotlib.collections import LineCollection, PathCollection
     from matplotlib.lines import Line2D
+    from matplotlib.markers import MarkerStyle
 
     shapes: tuple[str, ...] = _FILLED
-    look, style = None, ""
+    look, styles = None, [""]
     if isinstance(sample, Line2D):
         marker = "" if str(sample.get_marker()) in NOTHING else str(sample.get_marker())
         if look := stroke_look(sample):
-            shapes, style = ("line",), f"{sample.get_linestyle()} {marker}".strip()
+            shapes, styles = ("line",), [f"{sample.get_linestyle()} {marker}".strip()]
         else:
-            look, shapes, style = marker_look(sample), ("points",), f" {marker}"
+            drawn = MarkerStyle(sample.get_marker())
+            outline = drawn.get_path().transformed(drawn.get_transform())
+            look, shapes = marker_look(sample), ("points",)
+            styles = [f" {marker}", marker_style(outline)]
     elif isinstance(sample, LineCollection):
         look, shapes = look_of(sample.get_edgecolor()), ("line", "points")  # error bars
     elif isinstance(sample, PathCollection):
         look, shapes = look_of(sample.get_facecolor(), sample.get_edgecolor()), ("points",)
+        styles = [*map(marker_style, sample.get_paths())]
     elif hasattr(sample, "get_facecolor"):
         look = look_of(sample.get_facecolor(), sample.get_edgecolor())
-        style = sample.get_hatch() or ""
-    return Entry(
-        text.get_text(), origins.is_automatic(text), look.colour if look else "", shapes, style
-    )
+        styles = [sample.get_hatch() or ""]
+    colour, traits = (look.colour, _traits(sample)) if look else ("", "")
+    return Entry(text.get_text(), origins.is_automatic(text), colour, shapes, tuple(styles), traits)
 
 
 def entries_of(legends: list[Any]) -> list[Entry]:
@@ -51,6 +80,17 @@ def entries_of(legends: list[Any]) -> list[Entry]:
     return [entry for entry in entries if entry.text]
 
 
+def look_alikes(entries: list[Entry]) -> set[str]:
+    """Find the entries that name nothing for a reader, since another has the very same sample."""
+    texts: dict[tuple[Any, ...], set[str]] = defaultdict(set)
+    for entry in entries:
+        if entry.traits:
+            texts[entry.colour, entry.shapes, entry.styles, entry.traits].add(entry.text)
+    if len(texts) >= _PALETTE:
+        return set()
+    return {text for alike in texts.values() if len(alike) > 1 for text in alike}
+
+
 def _named_by(entry: Entry, layers: list[Layer], texts: set[str]) -> list[int]:
     """Find the layers that look most like an entry's sample."""
     alike = [at for at, layer in enumerate(layers) if layer.colour == entry.colour]
@@ -58,7 +98,7 @@ def _named_by(entry: Entry, layers: list[Layer], texts: set[str]) -> list[int]:
         return [at for at, layer in enumerate(layers) if layer.label == entry.text]
     for is_closer in (
         lambda layer: layer.shape in entry.shapes,
-        lambda layer: layer.style == entry.style,
+        lambda layer: layer.style in entry.styles,
         lambda layer: layer.label == entry.text,
         lambda layer: layer.label not in texts,
     ):
@@ -73,8 +113,9 @@ def labelled(layers: list[Layer], entries: list[Entry]) -> list[Layer]:
         for at, layer in enumerate(layers)
         if layer.shape == "slices" and layer.label[:1] not in ("", "_")
     }
-    texts = {entry.text for entry in entries}
+    texts, unclear = {entry.text for entry in entries}, look_alikes(entries)
     for entry in entries:
-        for at in _named_by(entry, layers, texts):
-            labels.setdefault(at, entry.text)
+        if entry.text not in unclear:
+            for at in _named_by(entry, layers, texts):
+                labels.setdefault(at, entry.text)
     return [layer._replace(label=labels.get(at, "")) for at, layer in enumerate(layers)]

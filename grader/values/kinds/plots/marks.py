@@ -129,6 +129,17 @@ def _as_seen(bars: list[Mark]) -> list[Mark]:
     return [bar for bar in seen if bar.row[1] < bar.row[2]]
 
 
+def _in_crowding(ours: list[Mark], theirs: list[Mark]) -> PlotDifference | None:
+    """Find a bar that is half hidden by its neighbour, where the reference's bars stand clear."""
+    if any(share > _OVERLAP for _, _, share in _overlaps(ours)):
+        return None
+    for under, over, share in _overlaps(theirs):
+        bar, neighbour = theirs[under], theirs[over]
+        if share >= 0.5 and neighbour.placed.layer.is_opaque and bar.row[0] != neighbour.row[0]:
+            return PlotDifference("has bars so wide that they hide each other", None, bar.point())
+    return None
+
+
 def _in_overlaps(ours: list[Mark], theirs: list[Mark]) -> PlotDifference | None:
     """Compare how the same bars stand: side by side, or one in front of another."""
     a, b = (
@@ -154,7 +165,7 @@ def _in_overlaps(ours: list[Mark], theirs: list[Mark]) -> PlotDifference | None:
         return PlotDifference(
             f"has bars that hide each other{advice}", None, (got or b[0])[0].point()
         )
-    return None
+    return _in_crowding(ours, theirs)
 
 
 def _words(mark: Mark, scene: Scene) -> str:

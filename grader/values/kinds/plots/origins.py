@@ -1,7 +1,8 @@
 """What a finished figure cannot tell, noted while it is drawn.
 
-That is which lines of the code drew it, which of its texts a library added unasked, and which of
-its error bars come from random samples. Where nothing was noted, all of it counts as the author's.
+That is which lines of the code drew it, which of its texts a library added unasked, which of its
+error bars come from random samples, and which shapes are violins. Where nothing was noted, all of
+it counts as the author's.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from collections.abc import Callable
 from functools import wraps
 from types import FrameType
 from typing import Any
+
+from grader.values.kinds.plots import violins
 
 _PLOTTERS = ("pandas", "seaborn", "datascience", "sklearn", "statsmodels", "scipy")
 _LIBRARIES = (*_PLOTTERS, "matplotlib", "mpl_toolkits", "numpy", "networkx", "contextlib", "grader")
@@ -84,8 +87,13 @@ def _sampling(calls: list[FrameType]) -> str:
 def _note_artist(axes: Any, artist: Any = None, *args: Any) -> None:
     calls, author = _calls()
     _note_line(axes, author)
-    if artist is not None and (how := _sampling(calls)):
+    if artist is None:
+        return
+    if how := _sampling(calls):
         artist._grader_sampling = how
+    for call in calls:
+        if call.f_code.co_name in violins.READERS:
+            artist._grader_violins = violins.READERS[call.f_code.co_name](call.f_locals)
 
 
 def _follow(owner: Any, name: str, note: Callable[..., None]) -> None:
@@ -125,3 +133,7 @@ def is_automatic(text: Any) -> bool:
 
 def sampling_of(artist: Any) -> str:
     return getattr(artist, "_grader_sampling", "")
+
+
+def violins_of(artist: Any) -> violins.Violins | None:
+    return getattr(artist, "_grader_violins", None)
