@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from grader.execution.run_spec import RunSpec
 from grader.execution.student_code import StudentCode
@@ -19,10 +20,20 @@ from grader.judge.scored import ScoredFunction
 from grader.judge.scoring import with_checks
 from grader.model.plan import Function
 from grader.model.result import Note
+from grader.source.names import bound_names, changed_names
 from grader.source.reach import Dependencies
 from grader.source.trees import DEFINITIONS, parse_if_valid
 from grader.values.codec import can_revive
 from grader.values.request import CaseNames, Scenario, parse_request
+
+_BLOCKS = (ast.If, ast.With, ast.Try)
+
+
+class _Place(NamedTuple):
+    """The end of a statement, which may lie within a top-level block."""
+
+    after: int  # the index of the top-level statement, or -1 for the start of the file
+    line: int
 
 
 def _right_value(context: GradingContext, variable: Function) -> str:
@@ -51,13 +62,40 @@ def _right_definition(context: GradingContext, function: Function) -> str:
     return "\n".join(ast.unparse(top) for top in parts if top in needed)
 
 
-def _places(code: StudentCode, file: str, name: str) -> list[int]:
-    """List the statements after which a name is to be put right. None if nothing else reads it."""
+def _steps(node: ast.AST) -> Iterator[ast.stmt]:
+    """List the statements of a block in order. A loop is one, since its work is done at its end."""
+    if isinstance(node, (*_BLOCKS, ast.ExceptHandler)):
+        for child in ast.iter_child_nodes(node):
+            yield from _steps(child)
+    elif isinstance(node, ast.stmt):
+        yield node
+
+
+def _block_at(code: StudentCode, file: str, first: int, last: int) -> ast.stmt | None:
+    """Parse the top-level statement on these lines, if it is a block."""
+    lines = code.texts[file].code.split("\n")[first - 1 : last]
+    tree = parse_if_valid("\n" * (first - 1) + "\n".join(lines))
+    return tree.body[0] if tree and tree.body and isinstance(tree.body[0], _BLOCKS) else None
+
+
+def _places(code: StudentCode, file: str, name: str) -> list[_Place]:
+    """List where a name is to be put right. Nowhere, if nothing else reads it."""
     assert code.parsed is not None
     units = code.parsed.units[file]
-    binding = max((at for at, unit in enumerate(units) if name in unit.names), default=-1)
-    changing = max((at for at, unit in enumerate(units) if name in unit.changes), default=-1)
-    is_read = any(name in unit.reads for at, unit in enumerate(units) if at != binding)
+    binding = changing = _Place(-1, 0)
+    for at, unit in enumerate(units):
+        parts = [(_Place(at, unit.last), list(unit.names), list(unit.changes))]
+        if name in unit.reads and (block := _block_at(code, file, unit.first, unit.last)):
+            parts = [
+                (_Place(at, step.end_lineno or 0), bound_names(step), list(changed_names(step)))
+                for step in _steps(block)
+            ]
+            if name in unit.names and not any(name in bound for _, bound, _ in parts):
+                binding = _Place(at, unit.last)  # as by `with ... as`
+        for place, bound, changed in parts:
+            binding = place if name in bound else binding
+            changing = place if name in changed else changing
+    is_read = any(name in unit.reads for at, unit in enumerate(units) if (at, unit.last) != binding)
     return sorted({binding, max(binding, changing)}) if is_read else []
 
 
@@ -65,7 +103,7 @@ def _corrections(context: GradingContext, file: str, function: Function) -> list
     places = _places(context.sources, file, function.name)
     is_code = function.kind != "variable"
     text = _right_definition(context, function) if is_code else _right_value(context, function)
-    return [Correction(at, function.name, text, is_code) for at in places] if text else []
+    return [Correction(*place, function.name, text, is_code) for place in places] if text else []
 
 
 def _mended(

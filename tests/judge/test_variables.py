@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 from helpers import ISOLATION, graded, judge_of, make_bank, run, submission, write
@@ -212,6 +213,22 @@ def test_a_variable_keeps_the_marks_that_only_an_earlier_mistake_would_cost(chai
     for old, new in edits.items():
         code = code.replace(old, new)
     assert chain.grade(submission(code)).score == 63 - lost
+
+
+@pytest.mark.parametrize(
+    ("block", "edits", "lost"),
+    [
+        ('if __name__ == "__main__":', {"add_up(prices)": "99"}, 1),
+        ('if __name__ == "__main__":', {"sum(numbers)": "sum(numbers[2:])"}, 16),
+        ("with open(__file__):", {"rows.append(1)": "rows.extend([1, 1])"}, 4),
+        ("with open(__file__):", {"add_up(prices)": "99", "len(prices)": "1"}, 1 + 2),
+    ],
+)
+def test_it_keeps_them_where_both_are_in_one_block(chain, block, edits, lost):
+    code = CHAIN
+    for old, new in edits.items():
+        code = code.replace(old, new)
+    assert chain.grade(submission(block + textwrap.indent(code, "    "))).score == 63 - lost
 
 
 def test_without_follow_through_a_follow_on_answer_is_named_and_charged(tmp_path):

@@ -19,18 +19,17 @@ from collections.abc import Callable, Collection
 from types import CodeType, ModuleType
 from typing import Any
 
-from grader.execution.worker import lazy_annotations, protocol, reserve
+from grader.execution.worker import corrections, lazy_annotations, protocol, reserve
 from grader.execution.worker.compiled import CompiledCode
 from grader.execution.worker.console import Console, Refused, forbid_windows
 from grader.execution.worker.imports import Importer, Namespace
-from grader.execution.worker.orders import Load, Setup
+from grader.execution.worker.orders import Correction, Load, Setup
 from grader.execution.worker.scratch import ScratchDir
 from grader.execution.worker.tracebacks import describe
 from grader.source import statements
 from grader.source.notebook import shell
 from grader.source.statements import Statement
 from grader.values import drawn
-from grader.values.codec import revive
 
 Failure = dict[str, Any]  # the fields of an outcome
 _WINDOWS = frozenset(("tkinter", "turtle", "_tkinter"))
@@ -264,7 +263,9 @@ class Loader:
                 exec(unit.code, namespace)
             elif (file, index) not in self._skip:
                 self._channel.post(protocol.ENTER, [file, index])
-                error = self._attempt(unit, unit.code, namespace)
+                due = [one for one in self._corrections_for(file, index) if one.line < unit.last]
+                with corrections.applied_within(unit.code, due, namespace):
+                    error = self._attempt(unit, unit.code, namespace)
                 if isinstance(error, ImportError) and unit.kind == "import" and outer != "import":
                     self._leave(None)
                     raise error  # a `try` may be waiting for it
@@ -274,15 +275,14 @@ class Loader:
         if self.watch:
             self.watch(file, namespace)
 
+    def _corrections_for(self, file: str, index: int) -> list[Correction]:
+        every = map(Correction._make, self._order.corrections)
+        return [one for one in every if (file, index) == (self._order.file, one.after)]
+
     def _correct(self, file: str, index: int, namespace: Namespace) -> None:
         """Give their right meanings to the names that are to have them after this statement."""
-        for after, name, text, is_code in self._order.corrections:
-            if (file, index) == (self._order.file, after):
-                with contextlib.suppress(Exception):  # the experiment then shows nothing
-                    scope = dict(namespace)
-                    if is_code:
-                        exec(text, scope)
-                    namespace[name] = scope[name] if is_code else revive(text)
+        for correction in self._corrections_for(file, index):
+            corrections.apply(correction, namespace)
 
     def _leave(self, error: BaseException | None) -> None:
         """Tell the judge how a statement ended."""

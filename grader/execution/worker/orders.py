@@ -60,6 +60,7 @@ class Correction(NamedTuple):
     """The right meaning for a name, which it is given as its file loads."""
 
     after: int  # the index of a top-level statement, or -1 for the start of the file
+    line: int  # should that statement run on past this line, the name is put right there too
     name: str
     text: str  # an encoded value, or else code that defines the name
     is_code: bool
@@ -103,7 +104,7 @@ class Load(NamedTuple):
     skip: tuple[tuple[str, int], ...] = ()  # statements, each a file and an index in it
     sleep_limit: float | None = None  # seconds for one statement
     observers: tuple[str, ...] = ()  # these watch the load, and every step after it
-    corrections: tuple[tuple[int, str, str, bool], ...] = ()  # each the fields of a `Correction`
+    corrections: tuple[tuple[int, int, str, str, bool], ...] = ()  # the fields of a `Correction`
     forbids_for: str = ""  # the function whose forbidden calls are to be seen
     substitutes: bool = False  # the judge answers for the helpers
     prefetched: bytes = b""  # answers that the worker need not ask for
