@@ -6,7 +6,7 @@ import shutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from course.similarity.programs import disguised, program
-from helpers import run, write
+from helpers import make_bank, run, write
 from playwright.sync_api import expect
 from report.test_browser import browser  # noqa: F401
 from server.review.marked_class import (
@@ -307,6 +307,55 @@ def test_a_shared_comment_is_withdrawn_but_for_a_copy_that_was_edited(serve, vis
     click(page, "Undo")
     expect(page.locator("#history")).to_contain_text("but for 1 student whose own was edited")
     assert (comments(course, "bob"), comments(course, "cyd")) == ([(1, "For Bob")], [])
+
+
+@pytest.mark.slow
+def test_points_from_adjust_all_stay_added_when_a_student_mends_the_function(serve, visit, course):
+    page = visit(serve().link)
+    click(page, "double")
+    page.get_by_label("Points to add").fill("+2")
+    page.get_by_label("Reason for the adjustment").fill("The handout misled")
+    page.get_by_text("Adjust all 2").dblclick()
+    settle(page)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    write(course, {"class/bob.py": "def double(n): return n + n"})
+    grade(course)
+    page.reload()
+    click(page, "Everyone")
+    for student, total in (("bob", "10 of 18"), ("cyd", "6 of 18")):
+        click(page, student)
+        expect(page.locator("#total")).to_contain_text(total)
+        press(page, "l")
+
+
+@pytest.mark.slow
+def test_a_comment_stays_within_its_definition_when_new_work_comes_in(serve, visit, course):
+    first, second = "def first():\n    total = 0\n", "def second():\n    total = 0\n"
+    write(course, {"class/ada.py": first + second})
+    grade(course)
+    page = visit(serve().link)
+    press(page, "n", "jjcOn the first", "Enter", "jjcOn the second", "Enter")
+    assert comments(course, "ada") == [(2, "On the first"), (4, "On the second")]
+    write(course, {"class/ada.py": second.replace("0", "0  # so far") + "def first(): pass\n"})
+    grade(course)
+    page.reload()
+    expect(page.locator(".row .remark .text")).to_have_text(["On the second"])
+    expect(page.locator("#line-0-2 .text")).to_have_text("On the second")
+    expect(page.locator(".remark", has_text="On the first")).to_contain_text("total = 0")
+
+
+@pytest.mark.slow
+def test_a_shared_comment_on_a_program_sits_in_its_code(serve, visit, course):
+    bank = "functions: {hello: {program: true, groups: [{name: A, points: 1, cases: [args: []]}]}}"
+    make_bank(course, "print('Hi')", bank)
+    write(course, {f"class/{name}.py": "print('Ho')" for name in ("ada", "bob", "cyd")})
+    grade(course)
+    page = visit(serve().link)
+    click(page, "hello")
+    page.get_by_label("One comment").fill("Say Hi")
+    click(page, "Comment for all 3")
+    click(page, "bob")
+    expect(page.locator("#line-0-1 .text")).to_have_text("Say Hi")
 
 
 @pytest.mark.slow
