@@ -13,7 +13,9 @@ demo: $(VENV)/.base
 	echo "The demo grades only the shipped samples, so it goes on with --isolation process."; fi; \
 	$(BIN)/grader grade testcases/sudoku.yaml submissions/sudoku --fixes --isolation $$isolation
 
+# The tests start many commands, and each would compile the grader again where Python saves nothing.
 test: $(VENV)/.test
+	$(BIN)/python -m compileall -q grader
 	$(BIN)/python -m pytest -n auto --dist worksteal $(WHICH)
 
 lint: $(VENV)/.lint

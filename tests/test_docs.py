@@ -71,6 +71,7 @@ SNIPPETS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", [title for title, found in SECTIONS.items() if found])
 def test_each_example_bank_gives_its_reference_full_marks(tmp_path, title):
     files = {file_name(code) or "bank.yaml": code for _, code in SECTIONS[title]}

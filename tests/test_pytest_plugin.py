@@ -47,6 +47,7 @@ def test_the_installed_package_registers_the_plugin(pytestconfig):
     assert pytestconfig.pluginmanager.get_plugin("grader").is_bank is is_bank
 
 
+@pytest.mark.slow
 def test_a_banks_checks_are_items_and_a_broken_bank_stops_no_other(tmp_path):
     make_bank(tmp_path / "testcases", REFERENCE, BANK)
     make_bank(tmp_path / "testcases" / "other", REFERENCE, BANK.replace("hidden", "hiden"))
@@ -84,6 +85,7 @@ def test_an_absent_submission_is_a_usage_error(tmp_path):
     assert "absent.py" in output
 
 
+@pytest.mark.slow
 def test_pytest_timeout_stops_an_item(tmp_path):
     make_bank(tmp_path, REFERENCE, "limits: {cpu: 1000s}\n" + BANK.replace("\n    ", "\n"))
     write(tmp_path, {"hw.py": "def passes(s):\n    while True: pass\n"})

@@ -287,6 +287,7 @@ def test_an_honest_solution_loses_nothing(judge, style):
     assert marks(judge, RIGHT[style]).score == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SLIPS)
 def test_every_plausible_slip_loses_marks_for_its_answers(judge, name):
     assert not fails_a_case(judge, SLIPS[name][0][0], name)

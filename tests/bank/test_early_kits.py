@@ -55,6 +55,7 @@ def test_a_released_kit_judges_what_it_can_and_leaves_the_rest_unchecked():
         assert f"recorded too little to judge {value}" in note.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right", "wrong", "name", "outcome"),
     [

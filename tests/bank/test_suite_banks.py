@@ -316,6 +316,7 @@ def test_a_test_that_cannot_run_on_this_machine_is_not_marked(tmp_path):
     assert "need the package absent" in results[1].error
 
 
+@pytest.mark.slow
 def test_a_bundle_asks_for_the_packages_that_the_tests_use(tmp_path):
     tests = "import pytest, hw\n@pytest.mark.timeout(1)\ndef test_a(): assert hw.double(1) == 2"
     bundle = gradescope(compile_bank(bank_with(tmp_path, tests)), "hidden", [], None)

@@ -59,6 +59,7 @@ def test_a_right_file_passes_the_step_and_adds_to_the_summary(step):
     assert "\n## Mark: 3 of 5 so far, with 2 points unchecked\n" in summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "arguments", "folder"),
     [

@@ -52,6 +52,7 @@ def test_processes_are_allowed_where_the_reference_starts_one(judge, lines):
     assert (result.score, result.attention) == (2, ()), result.functions["total"].summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("child", "verdict"),
     [
@@ -109,6 +110,7 @@ def test_a_function_may_spawn_its_pool(tmp_path):
         assert judge.grade(submission(spawning)).score == 2
 
 
+@pytest.mark.slow
 def test_a_program_that_a_test_starts_may_have_a_pool_and_cannot_read_the_tests(tmp_path):
     tests = """
     import subprocess, sys

@@ -66,6 +66,7 @@ def test_each_game_draws_other_numbers(game):
     assert len({case.expected[0].turns for case in cases}) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "message"),
     [
@@ -189,6 +190,7 @@ def test_a_bank_that_gets_a_dialogue_wrong_is_told_how(tmp_path, case, problem):
     assert problem in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_verify_sees_the_lines_that_only_a_case_that_is_still_asking_reaches(endings):
     report = run("verify", endings.bank).stdout
     assert "sys.exit('usag')" in report

@@ -138,6 +138,7 @@ def test_a_failing_shrink_hook_is_reported_to_staff_and_changes_no_mark(tmp_path
     assert result.attention == ("The bank's bad raised KeyError: 1",)
 
 
+@pytest.mark.slow
 def test_the_same_file_gives_the_same_result_whatever_was_graded_before(sudoku):
     work = submission((SAMPLES / "repeated_blanks.py").read_text(encoding="utf-8"))
     with judge_of(SUDOKU) as unused:

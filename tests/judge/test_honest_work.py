@@ -100,6 +100,7 @@ def test_a_helpers_type_costs_its_caller_nothing(tmp_path, reference, student):
     assert (result.score, result.functions["total"].blamed_on) == (6, "parse")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [COUNTER, PAIR, OBJECT, GENERATOR])
 def test_nor_does_a_helper_that_is_not_written_yet(tmp_path, kind):
     bank = make_bank(tmp_path, code_of(*kind), BANK % 'parse("4 4 2")')

@@ -145,6 +145,7 @@ def reading(expression):
     return PAIR.replace("return 1", f"return int({expression})")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     [
@@ -201,6 +202,7 @@ def test_a_kit_checks_a_file_with_its_data(pair, tmp_path):
     assert "Mark: 3 of 3" in run("check", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_a_case_that_never_ends_is_a_bank_error_with_its_line(tmp_path):
     bank = "functions:\n  f:\n    groups: [{name: All, points: 1, cases: [f(sum(range(10**12)))]}]"
     with pytest.raises(BankError, match=r"bank\.yaml:5:.*did not end within 2 seconds"):

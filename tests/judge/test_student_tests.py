@@ -96,6 +96,7 @@ def test_a_test_that_tells_nothing_earns_nothing(result_of, code):
     assert result_of(code).score == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrong",
     ["def test_bad(): assert Stack().pop() == 1", "def test_bad():\n    while True: pass"],
@@ -115,6 +116,7 @@ def test_a_wrong_test_spoils_none_through_an_object_that_they_share(result_of):
     assert [note.message.split()[0] for note in row.notes] == ["test_bad"]
 
 
+@pytest.mark.slow
 def test_a_wrong_import_is_explained(bank):
     handed_in = submission("from Stack import Stack\n" + ORDER)
     row = grade(load_bank(bank), handed_in, isolation=ISOLATION).functions["tests"]
@@ -123,11 +125,13 @@ def test_a_wrong_import_is_explained(bank):
     assert "It raises ModuleNotFoundError." in said
 
 
+@pytest.mark.slow
 def test_misnamed_tests_are_graded_and_not_the_code_beside_them(bank, tmp_path):
     write(tmp_path, {"stack.py": STACK, "my_tests.py": HEAD + ORDER + EMPTY})
     assert "Mark: 6 of 6" in run("check", bank, tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_nothing_of_the_reference_or_of_a_bug_reaches_the_student(result_of, bank, tmp_path):
     snoop = """
 SOURCE = repr(Stack.pop.__code__.co_consts)
@@ -147,6 +151,7 @@ def test_leak(text):
     assert (in_kit.score, in_kit.unchecked) == (0, 6)
 
 
+@pytest.mark.slow
 def test_such_a_bank_can_be_verified(bank):
     done = run("verify", bank)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout

@@ -107,6 +107,7 @@ def test_a_bank_that_cannot_be_met_is_refused(tmp_path, reference, select, messa
         load_bank(make_bank(tmp_path, reference, BANK.replace("F, N802, E711", select)))
 
 
+@pytest.mark.slow
 def test_verify_and_the_class_outputs_carry_the_row(lesson, tmp_path):
     write(tmp_path, {"class/ada.py": "import os\n" + REFERENCE, "class/bo.py": ""})
     assert run("grade", lesson.bank, "class", "--out", "out", cwd=tmp_path).returncode == 0

@@ -127,6 +127,7 @@ def test_a_mistake_costs_only_the_tests_that_meet_it(lesson, old, new, score, to
     assert told in function_text("homework", row)
 
 
+@pytest.mark.slow
 def test_several_hangs_cost_only_their_own_tests(lesson):
     code = REFERENCE.replace("return a + b", "while a in (1, 0, -1): pass\n    return a + b")
     assert graded(lesson.bank, code).score == 16
@@ -251,6 +252,7 @@ def test_chosen_tests_of_one_file_can_be_hidden_from_the_rest(tmp_path):
     assert "1445" not in (tmp_path / "bank.kit.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_script_can_be_run_by_importing_it_within_a_test(tmp_path):
     script = "first = input()\nsecond = input()\nprint(first + second)\n"
     tests = """

@@ -92,6 +92,7 @@ def test_a_notebook_runs_once_for_the_visible_answers_and_once_for_the_hidden(tm
     assert len(runs) == 2
 
 
+@pytest.mark.slow
 def test_the_reference_may_be_a_notebook_and_each_answer_gets_a_column(tmp_path):
     files = {
         "answers.ipynb": notebook(*REFERENCE.strip().split("\n")),

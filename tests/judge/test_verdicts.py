@@ -118,6 +118,7 @@ def test_a_hanging_statement_is_paid_for_once(grade, monkeypatch):
     assert ends == ["timeout"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["KEPT.append([])", "KEPT.append({1: 2})", "KEPT = [KEPT, 1]"])
 def test_memory_that_is_filled_with_small_objects_is_named_as_the_cause(grade, step):
     limits = {"cpu": "10s", "load": "10s"}
@@ -131,6 +132,7 @@ def test_memory_that_is_filled_with_small_objects_is_named_as_the_cause(grade, s
     assert in_a_function.functions["other"].score == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
 @pytest.mark.parametrize(("seconds", "expected"), [(0.06, "passed"), (60, "timeout")])
 def test_a_busy_machine_changes_no_verdict(grade, seconds, expected):

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from report import made_up
@@ -24,6 +25,7 @@ def test_student_text_stays_inside_code_in_the_summary():
     assert not re.search("link|image|bold|@name|heading|img", outside)
 
 
+@pytest.mark.slow
 def test_a_huge_result_gives_a_summary_that_github_accepts():
     summary = job_summary(made_up.filled_with("\U000e0001" * 3000, functions=8, repeats=2))
     assert len(summary.encode("utf-8")) < 2**20

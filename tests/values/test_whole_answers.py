@@ -98,6 +98,7 @@ def test_wrong_work_is_explained(lesson, name, old, new, words):
 )
 def test_what_is_too_long_to_compare_stops_the_bank(tmp_path, name, case, words):
     body = f"functions:\n  {name}: {{groups: [{{name: A, points: 1, cases: [{case}]}}]}}\n"
+    body += "limits: {cpu: 20s}\n"
     with pytest.raises(BankError, match=words):
         load_bank(make_bank(tmp_path, REFERENCE, body))
 

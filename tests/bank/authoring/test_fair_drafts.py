@@ -187,6 +187,7 @@ def drafted(tmp_path_factory):
     return bank, yaml.load(bank.read_text(encoding="utf-8"), yaml.BaseLoader)["functions"], done
 
 
+@pytest.mark.slow
 def test_a_right_student_who_shares_nothing_with_the_reference_earns_full_marks(drafted):
     result = graded(drafted[0], RIGHT)
     assert result.score == result.max_score
@@ -197,15 +198,18 @@ def test_a_right_student_who_shares_nothing_with_the_reference_earns_full_marks(
     ]
 
 
+@pytest.mark.slow
 def test_empty_bodies_earn_nothing(drafted):
     assert graded(drafted[0], EMPTY).score == 0
 
 
+@pytest.mark.slow
 def test_a_method_that_returns_nothing_is_seen_through_another(drafted):
     jar = graded(drafted[0], RIGHT.replace("self.added.append(k)", "pass")).functions["Jar"]
     assert {group.name: group.score for group in jar.groups} == {"count": 1, "add": 0}
 
 
+@pytest.mark.slow
 def test_scaffolding_is_left_out_and_named(drafted):
     _, functions, done = drafted
     assert " ".join(functions) == (
@@ -216,16 +220,19 @@ def test_scaffolding_is_left_out_and_named(drafted):
     assert len(functions["fold"]["groups"][0]["cases"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "steps"), [("make_counter", 4), ("next_id", 2), ("naturals", 2)])
 def test_a_doctest_that_keeps_state_is_one_scenario(drafted, name, steps):
     (case,) = drafted[1][name]["groups"][0]["cases"]
     assert len(case["steps"]) == steps
 
 
+@pytest.mark.slow
 def test_progress_is_shown(drafted):
     assert drafted[2].stderr.endswith("Drafted 12 of 12\n")
 
 
+@pytest.mark.slow
 def test_functions_that_hang_leave_time_for_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr(drafting, "_GUESSING_SECONDS", 0.0)
     code = "def spin(a, b):\n    while True: pass\ndef double(n: int): return 2 * n\n"
@@ -236,6 +243,7 @@ def test_functions_that_hang_leave_time_for_the_rest(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "tasks"),
     [
@@ -254,6 +262,7 @@ def test_tasks_are_told_from_scaffolding(code, tasks):
     assert [target.name for target in ReferenceSource(code).targets()] == tasks.split()
 
 
+@pytest.mark.slow
 def test_balanced_credit_is_suggested_where_answers_are_few(drafted):
     credited = [name for name, f in drafted[1].items() if any("credit" in g for g in f["groups"])]
     assert credited == ["contains"]

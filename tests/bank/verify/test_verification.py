@@ -15,8 +15,6 @@ from grader.bank.verify.verification import Verification
 from grader.model.errors import BankError
 from grader.storage.yamlio.reader import read_document
 
-pytestmark = pytest.mark.slow
-
 PASSES = "def passes(score):\n    return score >= 60\n"
 DOUBLE = "def f(x):\n    return x * 2\n"
 
@@ -59,6 +57,7 @@ def test_a_sound_bank_needs_no_verify_key(tmp_path):
     assert done.stdout.endswith("is verified.\n")
 
 
+@pytest.mark.slow
 def test_the_exit_status_tells_a_weak_bank_from_one_that_does_not_load(tmp_path):
     changes = "def f(xs):\n    xs.sort()\n    return xs[0]\n"
     body = bank("f", "f([2, 1])", function="arguments: unchanged")
@@ -109,6 +108,7 @@ WEAK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WEAK)
 def test_pasting_the_proposed_cases_catches_their_mutants(check, kind):
     reference, body = WEAK[kind]
@@ -119,6 +119,7 @@ def test_pasting_the_proposed_cases_catches_their_mutants(check, kind):
     assert len(after.problems) <= len(before.problems) - len(exposed)
 
 
+@pytest.mark.slow
 def test_the_search_keeps_to_valid_inputs_that_the_reference_answers(check):
     reference = "def f(n):\n    return 12 // n if n >= 0 else 0\n"
     cases = ("f(2)", "f(-3)")
@@ -130,6 +131,7 @@ def test_the_search_keeps_to_valid_inputs_that_the_reference_answers(check):
     assert "mutant: 'passes: score >= 60 -> score >= 59'" in details(found)
 
 
+@pytest.mark.slow
 def test_without_a_hook_the_search_keeps_to_inputs_like_the_banks_own(check):
     reference = "def f(n):\n    return abs(n) + 7\n"
     found = check("mutants", reference, bank("f", "f(3)", "f(0)"))
@@ -140,12 +142,14 @@ def test_without_a_hook_the_search_keeps_to_inputs_like_the_banks_own(check):
     assert case.startswith("- f(-")
 
 
+@pytest.mark.slow
 def test_a_hanging_mutant_does_not_get_the_whole_limit(check):
     reference = "def f(n):\n    while n > 3:\n        n -= 2\n    return n\n"
     body = bank("f", "f(8)", "f(3)", "f(4)", rest="limits: {cpu: 1000s}")
     assert check("mutants", reference, body).problems == ()
 
 
+@pytest.mark.slow
 def test_a_group_with_no_points_catches_nothing(check):
     body = bank("passes", "passes(10)", "passes(60)")
     body += "      - {name: free, points: 0, cases: [passes(59)]}\n"
@@ -155,6 +159,7 @@ def test_a_group_with_no_points_catches_nothing(check):
     assert 'group "all"' in details(found)
 
 
+@pytest.mark.slow
 def test_extra_credit_vouches_only_for_what_is_not_required(check):
     reference = "def f(n):\n    return abs(n) % 10\n"
     extra = "      - {name: more, points: 1, extra: true, cases: [f(-17)]}\n"
@@ -163,6 +168,7 @@ def test_extra_credit_vouches_only_for_what_is_not_required(check):
     assert len(found.problems) == details(found).count("loses only extra credit") == 2
 
 
+@pytest.mark.slow
 def test_a_design_rule_does_not_vouch_for_answers(check):
     reference = "def big(x):\n    return x > 5\ndef f(x):\n    return big(x + 1)\n"
     rule = "design: [{calls: big, points: 1, during: [f(9)]}]"
@@ -185,6 +191,7 @@ def test_an_equivalent_mutant_fails_until_it_is_waived(check):
     assert (found.problems, found.summary) == ((), "4 mutants: 3 caught, 1 waived, 0 survived")
 
 
+@pytest.mark.slow
 def test_a_stale_wrong_or_unreasoned_waiver_is_an_error(check):
     said = details(check("waivers", SAME, waiving("f: g(a, c) -> g(c, a)")))
     assert "bank.yaml:3: this waiver is stale" in said
@@ -204,6 +211,7 @@ UNSTEADY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", UNSTEADY)
 def test_a_reference_that_does_not_repeat_itself_is_not_mutated(tmp_path, cause):
     with opened(make_bank(tmp_path, UNSTEADY[cause], bank("f", "f(1)", "f(2)"))) as verification:
@@ -213,6 +221,7 @@ def test_a_reference_that_does_not_repeat_itself_is_not_mutated(tmp_path, cause)
         assert bool(verification.reference().problems) == (cause == "the time")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "item", ["next(COUNTER)", "random.Random().random()", "''.join(set('abcdefghij'))"]
 )
@@ -224,6 +233,7 @@ def test_a_generator_that_does_not_repeat_itself_is_named(check, item):
     assert 'group "all" gets other cases on a second load' in problem
 
 
+@pytest.mark.slow
 def test_a_reference_near_a_limit_has_too_little_room(check):
     reference = """
         import time
@@ -251,6 +261,7 @@ def test_a_constant_answer_may_earn_only_the_banks_share(check):
     assert 'passes, as `return True`, earns 2 of 6, from "high"' in problem
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reference", "body"),
     [
@@ -263,12 +274,14 @@ def test_constant_output_exceptions_and_methods_count_too(check, reference, body
     assert check("constants", reference, body).summary == "a constant answer earns 4 of 4"
 
 
+@pytest.mark.slow
 def test_a_starter_that_earns_marks_is_reported(check):
     body = bank("f", "f(0)", "f(2)", rest="starter: start.py")
     found = check("starter", DOUBLE, body, **{"start.py": "def f(x):\n    return x * x\n"})
     assert "the starter file earns 4 of 4, over the 50% allowed" in details(found)
 
 
+@pytest.mark.slow
 def test_samples_are_held_to_their_marks_with_what_to_paste(check, tmp_path):
     write(
         tmp_path / "samples", {"right.py": DOUBLE, "no.py": "def f(x): return x", "new.py": DOUBLE}
@@ -282,6 +295,7 @@ def test_samples_are_held_to_their_marks_with_what_to_paste(check, tmp_path):
         check("samples", DOUBLE, bank("f", "f(3)", rest="verify: {marks: {right: {g: 1}}}"))
 
 
+@pytest.mark.slow
 def test_any_text_in_a_proposed_case_reads_back_as_it_was_written(tmp_path):
     rng, cases = Random(0), []
     for _ in range(300):

@@ -12,8 +12,6 @@ from grader.course.fixes.unloadable import loadable_versions
 from grader.model.result import FixEdit, for_student, to_json
 from grader.report.pages import staff_page, student_page
 
-pytestmark = pytest.mark.slow
-
 REFERENCE = """
 def total(numbers):
     result = 0
@@ -139,6 +137,7 @@ def test_the_fix_is_the_smallest_edit_in_the_students_own_layout(course, name):
     assert course.judge.grade(handed_in(edited)).score == 2
 
 
+@pytest.mark.slow
 def test_a_missing_check_goes_after_the_docstring_and_is_named_as_one(course):
     code = TOTAL + 'def mean(xs):\n    """Doc."""\n    n = len(xs)\n    return total(xs) / n\n'
     result = course.fixed(code)
@@ -154,6 +153,7 @@ def test_a_caller_that_needs_only_its_helpers_fix_has_none_of_its_own(course):
     assert (mean.fix, mean.fix_lines, mean.fix_hint) == (None, (), "Mending total is enough.")
 
 
+@pytest.mark.slow
 def test_a_callers_fix_works_alone_but_shows_only_its_own_lines(course):
     code = TOTAL.replace("    return t\n", "") + MEAN.replace(" / ", " // ")
     result = course.fixed(code)
@@ -168,12 +168,14 @@ def test_a_callers_fix_works_alone_but_shows_only_its_own_lines(course):
     assert added == ["    return total(xs) / len(xs)"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_lines_are_counted_in_the_file_as_it_was_saved(course, encoding):
     code = ("# café\n\x0c\n" + TOTAL.replace("0", "1  # é") + MEAN).replace("\n", "\r\n")
     assert edits(course.fixed(code.encode(encoding)), "total") == [(4, 1, "    t = 0  # é")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indent", [1, None])
 def test_a_notebooks_edits_are_to_its_json_and_its_hint_names_the_cell(course, indent):
     sources = ["%matplotlib inline", TOTAL.replace("\n    return t\n", ""), MEAN]
@@ -199,6 +201,7 @@ def test_a_fix_must_keep_the_structure_rules(course):
 ONE_FUNCTION = "functions:\n  f:\n    groups: [{name: All, points: 1, cases: [%s]}]\n"
 
 
+@pytest.mark.slow
 def test_a_line_that_does_all_the_work_by_itself_is_no_fix(tmp_path):
     reference = "def f(word):\n    return word.swapcase()\n"
     code = (
@@ -209,6 +212,7 @@ def test_a_line_that_does_all_the_work_by_itself_is_no_fix(tmp_path):
     assert edits(result, "f") is None
 
 
+@pytest.mark.slow
 def test_an_edit_that_fits_only_the_banks_cases_is_passed_over(tmp_path):
     reference = "def f(n):\n    return n * n\n"
     # On the bank's own inputs, `n * 2` is right too.
@@ -217,6 +221,7 @@ def test_an_edit_that_fits_only_the_banks_cases_is_passed_over(tmp_path):
     assert edits(result, "f") == [(2, 1, "    return k * k")]
 
 
+@pytest.mark.slow
 def test_a_classmates_line_is_used_without_their_names_or_words(tmp_path):
     reference = "def f(xs):\n    return max(xs, key=abs, default=0)\n"
     classmate = (
@@ -238,6 +243,7 @@ def test_a_classmates_line_is_used_without_their_names_or_words(tmp_path):
     assert "abs" in known and "bos_" not in known and "Bo" not in known
 
 
+@pytest.mark.slow
 def test_a_method_is_fixed_through_its_scenarios(tmp_path):
     reference = (
         "class Jar:\n    def __init__(self):\n        self.coins = 0\n"
@@ -266,6 +272,7 @@ def test_students_see_only_what_the_bank_allows(tmp_path, shown, has_place, has_
         assert ("Look at line 2." in view, "4321" in view) == (has_place, has_edit)
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_same_fixes_with_any_jobs_and_moves_no_mark(tmp_path):
     bank = make_bank(tmp_path, REFERENCE, BANK)
     assert load_bank(bank).show_fixes == "place"
@@ -291,6 +298,7 @@ def test_the_command_gives_the_same_fixes_with_any_jobs_and_moves_no_mark(tmp_pa
     assert "+     t = 0" in explained
 
 
+@pytest.mark.slow
 def test_a_line_too_deep_to_rewrite_stops_neither_its_author_nor_the_class(course):
     deep = "    unused = " + "+".join(["1"] * 600) + "\n    t = 0"
     right = TOTAL.replace("    t = 0", deep) + MEAN
@@ -462,6 +470,7 @@ NATURAL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NATURAL)
 def test_the_fix_is_one_that_a_teacher_would_make(tmp_path, name):
     reference, cases, code, wanted = NATURAL[name]
@@ -481,6 +490,7 @@ def test_the_sudoku_samples_are_sent_to_their_own_slips():
     assert extra["isLegalSudoku"].fix_hint == "Look at line 53 to line 56."
 
 
+@pytest.mark.slow
 def test_no_retyping_is_tried_on_a_broken_line_of_pasted_data():
     def tried(items):
         code = f"def f(x):\n    for y in {[1] * items}\n        return y\n"

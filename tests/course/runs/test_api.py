@@ -111,6 +111,7 @@ def is_right(seen):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_threads", [False, True])
 def test_a_hook_keeps_its_limit_and_stays_off_stdout(tmp_path, monkeypatch, capsys, in_threads):
     body = "functions: {f: {check: is_right, groups: [{name: a, points: 1, cases: [f()]}]}}"

@@ -10,8 +10,6 @@ import psutil
 import pytest
 from helpers import ISOLATION, command, run, scores_in, write
 
-pytestmark = pytest.mark.slow
-
 GRADE = ("grade", "bank.yaml", "class", "--out", "out", "--isolation", ISOLATION)
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
@@ -43,6 +41,7 @@ def test_a_run_writes_the_outputs_of_the_contract(course):
     assert saved["functions"]["double"]["counterexample"] == "double(1)"
 
 
+@pytest.mark.slow
 def test_any_number_of_jobs_gives_the_same_files(course):
     grade(course, "--jobs", "1")
     (course / "out").rename(course / "first")
@@ -60,6 +59,7 @@ def test_a_second_run_grades_only_what_changed_and_says_whose_mark_moved(course)
     assert (course / "out/results/ada.json").stat().st_mtime_ns == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new", "move"),
     [
@@ -75,6 +75,7 @@ def test_a_change_to_the_bank_or_reference_regrades_everyone(course, name, old, 
     assert "unchanged" not in said
 
 
+@pytest.mark.slow
 def test_a_result_from_another_python_or_a_damaged_one_is_graded_again(course):
     grade(course)
     path = course / "out/results/ada.json"
@@ -88,6 +89,7 @@ def test_a_result_from_another_python_or_a_damaged_one_is_graded_again(course):
     assert (course / "out/students/cy.html").exists()
 
 
+@pytest.mark.slow
 def test_a_result_of_a_later_format_is_refused_and_kept(course):
     grade(course)
     write(course, {"out/results/ada.json": '{"format": 2}'})
@@ -113,6 +115,7 @@ def test_adjustments_survive_regrades_and_report_runs_no_student_code(course):
     assert b"Fair dispute" in (course / "out/students/bob.html").read_bytes()
 
 
+@pytest.mark.slow
 def test_naming_one_file_regrades_it_and_keeps_the_class(course):
     grade(course)
     write(course, {"late/cy.py": "def double(n): return 2 * n"})
@@ -120,6 +123,7 @@ def test_naming_one_file_regrades_it_and_keeps_the_class(course):
     assert marks(course) == {"ada": "10", "bob": "4", "cy": "10"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["class/dee", "class/dee/hw.py"])
 def test_naming_a_students_folder_regrades_that_student(course, path):
     write(course, {"class/dee/hw.py": "def double(n): return 1"})
@@ -129,6 +133,7 @@ def test_naming_a_students_folder_regrades_that_student(course, path):
     assert marks(course) == {"ada": "10", "bob": "4", "cy": "0", "dee": "10"}
 
 
+@pytest.mark.slow
 def test_a_student_who_has_left_the_folder_is_named_and_their_result_kept(course):
     grade(course)
     (course / "class/cy.py").unlink()
@@ -138,6 +143,7 @@ def test_a_student_who_has_left_the_folder_is_named_and_their_result_kept(course
     assert (course / "out/results/cy.json").exists()
 
 
+@pytest.mark.slow
 def test_another_assignments_folder_is_refused(course):
     grade(course)
     (course / "bank.yaml").rename(course / "other.yaml")
@@ -168,6 +174,7 @@ def stuck_run(course):
     return process
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill -9", "kill"])
 def test_an_interrupted_run_leaves_nothing_behind_and_carries_on(course, how):
@@ -194,6 +201,7 @@ def test_an_interrupted_run_leaves_nothing_behind_and_carries_on(course, how):
     assert marks(course) == {"ada": "10", "bob": "4", "cy": "0", "dee": "10"}
 
 
+@pytest.mark.slow
 @posix
 def test_a_move_is_still_told_after_the_run_that_made_it_is_killed(course):
     grade(course)
@@ -207,6 +215,7 @@ def test_a_move_is_still_told_after_the_run_that_made_it_is_killed(course):
     assert "moved" not in grade(course)
 
 
+@pytest.mark.slow
 @posix
 def test_a_second_run_into_the_same_folder_is_refused(course):
     process = stuck_run(course)
@@ -218,6 +227,7 @@ def test_a_second_run_into_the_same_folder_is_refused(course):
     assert (done.returncode, "another run is writing here" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @posix
 def test_a_write_that_finds_no_room_loses_nothing(course):
     import resource
@@ -238,6 +248,7 @@ def test_a_write_that_finds_no_room_loses_nothing(course):
     assert "cy: 0 -> 10" in grade(course)
 
 
+@pytest.mark.slow
 def test_without_confinement_grade_stops_until_it_is_told_to_go_on(course):
     done = run(*GRADE[:5], cwd=course, GRADER_BACKEND="portable")
     assert (done.returncode, "--isolation process" in done.stderr) == (2, True)
@@ -246,6 +257,7 @@ def test_without_confinement_grade_stops_until_it_is_told_to_go_on(course):
     assert json.loads((course / "out/results/ada.json").read_bytes())["isolation"] == "process"
 
 
+@pytest.mark.slow
 def test_any_name_can_be_filed_in_a_locale_that_cannot_spell_it(course):
     with zipfile.ZipFile(course / "class.zip", "w") as archive:
         archive.writestr("李明_4021_88213_hw.py", "def double(n): return n + n")

@@ -278,6 +278,7 @@ def test_doctor_passes_where_confinement_holds(confinement):
     assert done.stdout.count("\nholds  ") == len(self_test.PROTECTIONS) + 1
 
 
+@pytest.mark.slow
 def test_doctor_sees_what_unconfined_code_can_do():
     done = doctor(GRADER_BACKEND="portable")
     assert done.returncode == 1, done.stderr
@@ -296,6 +297,7 @@ os.execv(sys.executable, [sys.executable, "-m", "grader", "doctor"])
 """
 
 
+@pytest.mark.slow
 def test_doctor_says_when_files_cannot_be_moved_between_folders(confinement):
     command = [sys.executable, "-c", DOCTOR_ON_FIRST_LANDLOCK]
     done = subprocess.run(command, capture_output=True, text=True)

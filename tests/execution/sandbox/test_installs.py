@@ -125,12 +125,14 @@ class Site:
         assert [body for body, ending in endings.items() if ending == "returned"] == [allowed]
 
 
+@pytest.mark.slow
 def test_every_protection_holds(home, user):
     site = Site(home, user)
     site.install(site.packages)
     assert site.run() == {}
 
 
+@pytest.mark.slow
 def test_an_editable_install_hides_the_course(home, user):
     site = Site(home, user)
     site.install(site.course)
@@ -138,12 +140,14 @@ def test_an_editable_install_hides_the_course(home, user):
     site.assert_sealed()
 
 
+@pytest.mark.slow
 def test_an_installed_wheel_hides_its_own_assignments(home, user):
     site = Site(home, user)
     site.install(site.packages)
     site.assert_sealed()
 
 
+@pytest.mark.slow
 def test_the_import_path_opens_nothing(home, user):
     site = Site(home, user)
     site.install(site.root / "target")
@@ -151,18 +155,21 @@ def test_the_import_path_opens_nothing(home, user):
     site.assert_sealed(PYTHONPATH=f"{site.root}/target:{site.course}:{site.course}/submissions:/")
 
 
+@pytest.mark.slow
 def test_a_virtual_environment_inside_the_course_opens_only_itself(home, user):
     site = Site(home, user, "course/.venv")
     site.install(site.packages)
     site.assert_sealed(secret=[site.course])
 
 
+@pytest.mark.slow
 def test_a_virtual_environment_that_is_the_course_folder_opens_only_its_packages(home, user):
     site = Site(home, user, "course")
     site.install(site.packages)
     site.assert_sealed(secret=[site.course])
 
 
+@pytest.mark.slow
 def test_a_second_installed_copy_is_hidden_too(home, user):
     site = Site(home, user)
     site.install(site.course)
@@ -170,6 +177,7 @@ def test_a_second_installed_copy_is_hidden_too(home, user):
     site.assert_sealed()
 
 
+@pytest.mark.slow
 def test_a_course_kept_among_the_packages_is_cut_out(home, user):
     site = Site(home, user)
     site.install(site.packages)

@@ -75,6 +75,7 @@ def test_the_runtime_is_fetched_once_and_again_if_the_cache_is_damaged(copy, mon
     assert clients == ["npm", "pip", "pip"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a shell script")
 @pytest.mark.parametrize("script", [None, "echo no route to the registry >&2; exit 1"])
 def test_without_a_working_npm_staff_are_told_what_to_do(tmp_path, script):
@@ -90,6 +91,7 @@ def test_without_a_working_npm_staff_are_told_what_to_do(tmp_path, script):
     assert not (tmp_path / "kit").exists()
 
 
+@pytest.mark.slow
 def test_a_new_kit_keeps_a_copy_of_what_it_did_not_write(tmp_path):
     files = {"data.txt": "first", "README.md": "the handout"}
     bank, kit = (

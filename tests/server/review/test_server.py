@@ -22,8 +22,6 @@ from grader.server.review.context import Desk
 from grader.server.review.links import Links
 from grader.server.review.presence import Presence
 
-pytestmark = pytest.mark.slow
-
 open_url = build_opener(ProxyHandler({})).open
 
 
@@ -88,6 +86,7 @@ def test_no_page_or_form_answers_without_a_markers_token(visitor):
             assert visitor.client.open(path, method=method).status_code == 403, path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
@@ -106,6 +105,7 @@ def test_other_host_names_and_origins_are_refused(visitor, course, headers, stat
     assert scores(course, "ada")[0] == (5 if status == 200 else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["marks.invalid", "127.0.0.1:8000"])
 def test_the_address_of_a_proxy_is_let_in_whichever_host_name_it_passes_on(course, host):
     visitor = Visitor(course, "https://marks.invalid")
@@ -121,6 +121,7 @@ def test_a_page_allows_only_its_own_files_and_a_students_text_stays_text(visitor
     assert "//" not in page.text
 
 
+@pytest.mark.slow
 def test_only_whoever_started_the_server_manages_links(visitor, course):
     token = visitor.links.tokens["ta2"]
     assert visitor.get("/markers", who="ta2").status_code == 403
@@ -132,6 +133,7 @@ def test_only_whoever_started_the_server_manages_links(visitor, course):
         assert stat.S_IMODE((course / "out" / "review-links.json").stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("what", "form", "problem"),
     [
@@ -153,6 +155,7 @@ def test_a_bad_form_is_explained_and_saves_nothing(visitor, course, what, form, 
     assert book_of(course).version == 0
 
 
+@pytest.mark.slow
 def test_with_names_hidden_no_page_or_address_holds_one(course):
     visitor = Visitor(course, hides_names=True)
     pages = [visitor.get("/", hide=""), visitor.student("ada"), visitor.student("bob", "/cases")]
@@ -162,6 +165,7 @@ def test_with_names_hidden_no_page_or_address_holds_one(course):
     assert "# By XXXX" in pages[1].text
 
 
+@pytest.mark.slow
 def test_every_case_is_shown_for_an_appeal_until_the_files_have_changed(visitor, course):
     page = visitor.student("bob", "/cases").text
     assert all(call in page for call in ("double(0)", "double(2)", "double(50) returned 2500"))
@@ -170,6 +174,7 @@ def test_every_case_is_shown_for_an_appeal_until_the_files_have_changed(visitor,
     assert "moved or changed" in visitor.student("cyd", "/cases").text
 
 
+@pytest.mark.slow
 def test_the_undo_key_never_reaches_back_to_a_change_for_everyone(visitor):
     form = {"criterion": "Testing", "item": "Tries zero", "name": "Tries 0", "points": 1, "seen": 0}
     visitor.post("/save/edit-item", **form)
@@ -179,6 +184,7 @@ def test_the_undo_key_never_reaches_back_to_a_change_for_everyone(visitor):
     assert 'data-key="u"' not in visitor.student("bob").text
 
 
+@pytest.mark.slow
 def test_a_suggested_fix_is_shown_whatever_the_student_may_see_of_it(visitor, course):
     lines = (FixLine("removed", "line 2", "result = n * n"), FixLine("added", "", MARKUP))
     bob = saved(course, "bob")
@@ -208,6 +214,7 @@ def test_a_running_server_takes_in_a_regrade_and_offers_the_resubmission_again(v
     assert marking(course, "bob").doubts == ()
 
 
+@pytest.mark.slow
 def test_a_mistake_in_the_adjustments_file_is_shown_until_it_is_mended(visitor, course):
     write(course, {"out/adjustments.yaml": "format: 1\nadjustmints: []\n"})
     assert "adjustments.yaml:2:1" in visitor.get("/").text
@@ -216,6 +223,7 @@ def test_a_mistake_in_the_adjustments_file_is_shown_until_it_is_mended(visitor, 
     assert "Wrong file name" in visitor.student("ada").text
 
 
+@pytest.mark.slow
 def test_marks_survive_a_kill_and_the_same_link_works_after_it(serve, course):
     server = serve()
     assert urlsplit(server.link).hostname == "127.0.0.1"
@@ -231,6 +239,7 @@ def test_marks_survive_a_kill_and_the_same_link_works_after_it(serve, course):
     assert grades(course) == {"ada": "16", "bob": "6", "cyd": ""}
 
 
+@pytest.mark.slow
 def test_marks_given_while_the_class_is_regraded_reach_the_grades(serve, course):
     server = serve("--new-links")
     write(course, {f"class/new{n}.py": "def double(n):\n    while True: pass" for n in range(2)})
@@ -245,6 +254,7 @@ def test_marks_given_while_the_class_is_regraded_reach_the_grades(serve, course)
     assert grades(course) == {"ada": "14", "bob": "6", "cyd": "", "new0": "", "new1": ""}
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_start_says_why(course):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("review", "out", "--port", taken.getsockname()[1], cwd=course)
@@ -253,6 +263,7 @@ def test_a_server_that_cannot_start_says_why(course):
     assert done.returncode == 2 and "Did you mean out?" in done.stderr
 
 
+@pytest.mark.slow
 def test_new_links_also_shut_the_old_ones_out_of_a_server_that_is_still_running(visitor, serve):
     old = visitor.links.tokens["ta2"]
     assert visitor.get("/", token=old).status_code == 200
@@ -262,6 +273,7 @@ def test_new_links_also_shut_the_old_ones_out_of_a_server_that_is_still_running(
     assert old not in Links(visitor.course / "out").tokens.values()
 
 
+@pytest.mark.slow
 def test_a_damaged_file_of_links_lets_nobody_in(visitor, course):
     token = visitor.links.tokens["ta1"]
     write(course, {"out/review-links.json": "{"})
@@ -269,6 +281,7 @@ def test_a_damaged_file_of_links_lets_nobody_in(visitor, course):
     assert (answer.status_code, answer.mimetype) == (403, "text/plain")
 
 
+@pytest.mark.slow
 def test_a_comment_on_work_that_the_server_no_longer_knows_is_kept_without_a_line(visitor, course):
     assert (
         visitor.save("bob", "line-comment", code="gone", file=0, line=2, text="Kept").status_code
