@@ -44,7 +44,7 @@ def _describe(error: Exception) -> str:
 
 
 class Service:
-    """Raises InputError if a bank cannot be served. Nothing is graded until `start`."""
+    """Raises InputError if no bank can be served. Nothing is graded until `start`."""
 
     def __init__(self, term: Term) -> None:
         self.term = term
@@ -61,8 +61,11 @@ class Service:
         self._published: dict[str, object] = {}
         self._told: set[str] = set()
         self._publishing = threading.Lock()
-        for assignment in term.course.assignments.values():
-            self._load_bank(assignment)
+        for name, assignment in term.course.assignments.items():
+            with self._reporting(f"bank of {name}"):
+                self._load_bank(assignment)
+        if not self.banks:
+            raise InputError("\n".join(dict.fromkeys(term.problems.values())))
 
     def start(self, judges: Judges) -> None:
         self._judges = judges

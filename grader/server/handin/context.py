@@ -6,6 +6,7 @@ from datetime import datetime
 
 from flask import abort, current_app, g, request
 
+from grader.course.term import rules
 from grader.course.term.accounts import Account
 from grader.course.term.banks import ServedBank
 from grader.course.term.course_file import Assignment
@@ -45,15 +46,21 @@ def wants_json() -> bool:
     return request.accept_mimetypes.best == "application/json"
 
 
-def served(name: str) -> tuple[Assignment, ServedBank]:
-    assignments, banks = ledger().course.assignments, service().banks
+def assignment_called(name: str) -> Assignment:
+    assignments = ledger().course.assignments
     if name not in assignments:
-        begun = [n for n, each in assignments.items() if not each.opens or each.opens <= now()]
+        begun = [each.name for each in assignments.values() if rules.is_open(each, now())]
         advice = f" The course has {listed(begun)}." if begun else ""
         abort(404, f'There is no assignment "{clip(name, 80)}".{advice}')
+    return assignments[name]
+
+
+def served(name: str) -> tuple[Assignment, ServedBank]:
+    """For what needs the bank, which may be still loading, or broken since the server started."""
+    assignment, banks = assignment_called(name), service().banks
     if name not in banks:
-        abort(404, f"{name} is not ready yet. Try again in a moment.")
-    return assignments[name], banks[name]
+        abort(503, f"{name} is not ready for work. Try again in a moment, and then tell staff.")
+    return assignment, banks[name]
 
 
 def title_of(name: str) -> str:

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from grader.course.marking.edits import marker_name
 from grader.course.term.accounts import Account
 from grader.model.errors import InputError
-from grader.server.handin.context import ledger, served, service
+from grader.server.handin.context import assignment_called, ledger, service
 from grader.server.handin.staff_pages import student_called
 
 routes = Blueprint("instructor", __name__, url_prefix="/staff")
@@ -16,7 +16,7 @@ routes = Blueprint("instructor", __name__, url_prefix="/staff")
 
 @routes.post("/assignments/<name>/release")
 def release(name: str) -> ResponseReturnValue:
-    ledger().store.release(served(name)[0].name)
+    ledger().store.release(assignment_called(name).name)
     return redirect(url_for("staff.assignment", name=name), 303)
 
 

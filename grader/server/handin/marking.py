@@ -12,7 +12,7 @@ from grader.course.term.course_file import Assignment
 from grader.course.term.service import Service
 from grader.course.term.term import has_download
 from grader.model.errors import InputError
-from grader.server.handin.context import account, in_section, ledger, served
+from grader.server.handin.context import account, assignment_called, in_section, ledger
 from grader.server.review import app as review
 from grader.server.review.classroom import Classroom
 from grader.server.review.context import Desk
@@ -60,7 +60,7 @@ class Desks:
 
     def open_for_request(self) -> None:
         if "reviewed" in g:
-            g.desk = self.desk(served(g.reviewed)[0], account().section)
+            g.desk = self.desk(assignment_called(g.reviewed), account().section)
 
     def desk(self, assignment: Assignment, section: str) -> Desk:
         out = folder_to_mark(assignment)

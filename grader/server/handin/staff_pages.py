@@ -21,6 +21,7 @@ from grader.report.rows import Row
 from grader.server.handin.context import (
     account,
     arrived,
+    assignment_called,
     in_section,
     ledger,
     served,
@@ -84,6 +85,7 @@ def front() -> str:
         "handin/staff_front.html",
         assignments=ledger().course.by_deadline,
         released=ledger().released,
+        served=service().banks,
         students=students,
         handed_in=handed_in,
         queue=service().queue.lengths(),
@@ -112,7 +114,7 @@ def _marking_page(assignment: Assignment, owner: str) -> str:
 
 @routes.get("/assignments/<name>")
 def assignment(name: str) -> str:
-    assignment, folder = served(name)[0], service().folders.get(name)
+    assignment, folder = assignment_called(name), service().folders.get(name)
     owners, rows = _owners(assignment), folder.rows if folder else {}
     can_mark = folder_to_mark(assignment) is not None
     return render_template(
@@ -182,7 +184,7 @@ def extend(student_id: str) -> ResponseReturnValue:
     found, name = student_called(student_id), request.form.get("assignment", WHOLE_TERM)
     until = ""
     if "remove" not in request.form:
-        assignment = None if name == WHOLE_TERM else served(name)[0]
+        assignment = None if name == WHOLE_TERM else assignment_called(name)
         try:
             until = _until(request.form.get("until", "").strip(), assignment)
         except ValueError as problem:

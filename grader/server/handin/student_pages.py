@@ -26,6 +26,7 @@ from grader.server.handin import shown
 from grader.server.handin.context import (
     account,
     arrived,
+    assignment_called,
     ledger,
     served,
     service,
@@ -193,7 +194,7 @@ def zip_download(receipt: Receipt) -> Response:
 
 
 def _released(name: str) -> tuple[str, FinalMark]:
-    assignment = served(name)[0]
+    assignment = assignment_called(name)
     mark = _standing(assignment).mark or abort(403, "The marks have not been released yet.")
     return ledger().owner(assignment, _me().id), mark
 
@@ -209,7 +210,7 @@ def mark(name: str) -> str:
     owner, final = _released(name)
     requests = ledger().store.requests_of(name, owner)
     asked = {each.question for each in requests}
-    attempts = ledger().attempts(served(name)[0], owner)
+    attempts = ledger().attempts(assignment_called(name), owner)
     counting = final.result.origin.entry if final.result else ""
     return render_template(
         "handin/mark.html",

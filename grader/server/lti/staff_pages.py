@@ -8,7 +8,7 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from grader.course.term.roster import Student
-from grader.server.handin.context import account, in_section, ledger, served
+from grader.server.handin.context import account, assignment_called, in_section, ledger
 from grader.server.lti.client import READ_MARKS
 from grader.server.lti.context import sender, tool
 from grader.server.lti.launch_pages import address_of
@@ -159,5 +159,5 @@ def marks() -> str:
 
 @mark_routes.post("/<name>")
 def try_again(name: str) -> ResponseReturnValue:
-    sender().try_again(served(name)[0].name)
+    sender().try_again(assignment_called(name).name)
     return redirect(url_for("lms_marks.marks"), 303)

@@ -11,6 +11,7 @@ from server.handin.made_up_course import (
     MARKUP,
     RIGHT,
     WRONG,
+    Site,
     cli,
     course_text,
     days,
@@ -172,6 +173,41 @@ def test_a_changed_bank_regrades_behind_new_attempts_and_shows_whose_marks_moved
     in_use = course.service.banks["hw1"]
     course.edit({"notes.txt": "Nothing that the bank reads"})
     assert course.service.banks["hw1"] is in_use
+
+
+def test_a_bank_that_is_broken_at_a_restart_stops_only_its_own_hand_in(site, monkeypatch):
+    before = site(LATE, "")
+    before.hand_in("ada", RIGHT, days(-1))
+    before.upload("bob", RIGHT, days(-1))
+    before.publish()
+    broken, prepare = {"hw1"}, banks.prepare
+
+    def unless_broken(bank):
+        if bank.stem in broken:
+            raise InputError(f"{bank.name}:1:1: made up")
+        return prepare(bank)
+
+    monkeypatch.setattr(banks, "prepare", unless_broken)
+    course = Site(before.course, before.judges)
+    course.hand_in("ada", RIGHT, assignment="hw2")
+    assert course.upload("cyd", RIGHT, days(-1)).status_code == 503
+    front = course.page("ta", "/")
+    assert "hw1.yaml:1:1: made up" in front and front.count("takes no work") == 1
+    extension = {"assignment": "hw1", "until": "1 day"}
+    assert course.post("ta", "/staff/students/cyd/extension", **extension).status_code == 303
+    assert course.post("instructor", "/staff/assignments/hw1/release").status_code == 303
+    course.page("ta", "/staff/assignments/hw1")
+    course.page("ta", course.review_path("ada"))
+    course.page("ada", "/assignments/hw1/mark")
+    assert (course.mark("ada"), course.mark("bob")) == ("10", "")
+
+    broken.add("hw2")
+    with pytest.raises(InputError, match=r"hw1.yaml:1:1: made up\nhw2.yaml"):
+        Site(before.course, before.judges)
+    broken.clear()
+    course.edit({"hw1.yaml": (course.course.parent / "hw1.yaml").read_text() + "\n"})
+    course.settle()
+    assert course.mark("bob") == "10" and "needs mending" not in course.page("ta", "/")
 
 
 def test_a_broken_course_file_is_reported_and_the_last_good_one_serves(site):
