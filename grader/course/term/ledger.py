@@ -160,13 +160,16 @@ class Ledger:
         policy, due = self.policy(assignment, owner), self.due(assignment, owner)
         if policy and names.folded(owner) not in policy.extensions:
             return False
-        return moment.replace(microsecond=0) <= due if due else policy is not None
+        if due:
+            return moment.replace(microsecond=0) <= due
+        # An unlimited one ends with the work, or its student could hand in what the report shows.
+        return policy is not None and not self.spent_attempts(assignment, owner)
 
     def is_released(self, assignment: Assignment, owner: str) -> bool:
         """Someone who is still working under an extension sees nothing hidden until it ends."""
         if assignment.name not in self.released:
             return False
-        return not (self.is_extended(assignment, owner, now()) and self.due(assignment, owner))
+        return not self.is_extended(assignment, owner, now())
 
     def lateness(self, policy: Policy | None, owner: str, moment: datetime) -> Lateness | None:
         origin = Origin(submitted=self._local(moment))
@@ -191,11 +194,13 @@ class Ledger:
     def _last_work(self, assignment: Assignment, student: str) -> tuple[list[str], Lateness | None]:
         """Who sent this student's last work, and how late it was."""
         if owner := self.store.owner_for(assignment.name, student):
-            spent = self.spent_attempts(assignment, owner)
-            if not spent:
-                return [], None
-            late = self.lateness(self.policy(assignment, owner), owner, spent[-1].time)
-            return self.members(assignment, owner), late
+            policy = self.policy(assignment, owner)
+            for receipt in reversed(self.spent_attempts(assignment, owner)):
+                late = self.lateness(policy, owner, receipt.time)
+                # Work past the cutoff earns nothing, so it must not take an earlier attempt's days.
+                if late is None or not late.closed:
+                    return self.members(assignment, owner), late
+            return [], None
         download = self.download(assignment)
         if download is None or not download.has_work(student):
             return [], None

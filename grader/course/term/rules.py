@@ -104,8 +104,6 @@ def cost(
         words.append(
             f"In all, this assignment then spends {days} of your {count(left, 'late day')}."
         )
-    if days > _days_to_spare(ledger, assignment, owner):
-        words.append("A later assignment was using some of those, and loses them.")
     most = Decimal(str(maximum))
     points = float(round(policy.cost(late, most, most)[0], 2))
     if points:
@@ -113,6 +111,8 @@ def cost(
         words.append(f"It costs {up_to}{count_points(points, 'point')} of {maximum:g}.")
     else:
         words.append("It costs no points.")
+    if days > _days_to_spare(ledger, assignment, owner):
+        words.append("But a later assignment was using some of those days, so its mark may fall.")
     if ledger.spent_attempts(assignment, owner):
         but = ", but the late days are spent" if days else ""
         words.append(f"If an earlier attempt is worth more, that one still counts{but}.")

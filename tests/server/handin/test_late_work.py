@@ -1,8 +1,10 @@
 """Deadlines, late days, extensions and the cutoff."""
 
+import io
 from datetime import timedelta
 
 import pytest
+from helpers import write
 from server.handin.made_up_course import (
     DUE,
     HALF,
@@ -57,12 +59,33 @@ def test_late_days_are_spent_in_order_of_deadline(site):
     course = site(LATE.replace("3 days", "30 days"), NEXT_WEEK, top="late_days: 2")
     course.hand_in("ada", RIGHT, days(9), "hw2")
     course.publish()
-    assert "A later assignment was using" in course.upload("ada", RIGHT, days(1)).json["cost"]
+    assert "so its mark may fall" in course.upload("ada", RIGHT, days(1)).json["cost"]
     course.hand_in("ada", RIGHT, days(1))
     course.publish()
     second = table((course.out / "hw2" / "grades.csv").read_text("utf-8-sig"))["ada"]
     assert (course.mark("ada"), second["adjustment"]) == ("10", "-1.5")
     assert course.mark("ada", "late_days_used") == "2"
+
+
+def test_work_past_the_cutoff_leaves_an_earlier_attempt_its_late_days(site):
+    course = site(LATE, top="late_days: 2")
+    course.hand_in("ada", RIGHT, days(2))
+    fields = {"assignment": "hw1", "files": [(io.BytesIO(RIGHT.encode()), "hw.py")]}
+    assert course.post("ta", "/staff/students/ada/attempts", **fields).status_code == 303
+    course.settle()
+    assert (course.mark("ada"), course.mark("ada", "late_days_used")) == ("10", "2")
+
+
+def test_an_unlimited_extension_takes_no_work_from_someone_who_has_seen_the_answers(site):
+    course = site(LATE)
+    course.hand_in("bob", RIGHT, days(-1))
+    course.publish()
+    write(course.out, {"hw1/adjustments.yaml": "format: 1\nextensions: {ada: unlimited}\n"})
+    cli("release", course.course, "hw1")
+    assert course.client("ada").get("/assignments/hw1/mark").status_code == 403
+    course.hand_in("ada", HALF)
+    course.page("ada", "/assignments/hw1/mark")
+    assert "have been released" in course.upload("ada", RIGHT).json["problem"]
 
 
 def test_late_days_do_not_move_the_cutoff(site):
