@@ -48,13 +48,13 @@ def admit(tool: Tool, platform: Platform, launch: Launch, *, is_owner: bool) -> 
         before = tool.records.people.get(Person(deployment=deployment, sub=who.sub).key)
         person = people.take_launch(course, who)
         is_news = _note_column(tool, course, launch) or person != before
-    if who.role != "student" and not course.admits_staff:
-        return Admission(
-            None, f"Students can come in, but staff cannot yet. {_HOW_TO_CONNECT}", is_news
-        )
     if who.role != "student":
-        section = person.section if who.role == "ta" else ""
-        return Admission(Account(who.role, person.marker, section), "", is_news)
+        role = courses.staff_role(tool.term, course, who)
+        if role is None:
+            waits_for = f"Students can come in, but staff cannot yet. {_HOW_TO_CONNECT}"
+            return Admission(None, waits_for, is_news)
+        section = person.section if role == "ta" else ""
+        return Admission(Account(role, person.marker, section), "", is_news)
     if person.doubt or person.student not in tool.term.roster.students:
         raise Refusal(
             "It is not certain which student on the roster you are, so this waits for the "
@@ -71,13 +71,8 @@ def _require_assignment(tool: Tool, launch: Launch) -> None:
         raise Refusal(f'This link is for "{clip(name, 80)}", which is no assignment here. {advice}')
 
 
-def _may_connect_itself(tool: Tool, platform: Platform, course: LmsCourse) -> bool:
-    others = (
-        each
-        for each in tool.records.courses.all()
-        if each.deployment in platform.deployments and each.id != course.id
-    )
-    is_first = all(each.standing == "unknown" for each in others)
+def _may_connect_itself(tool: Tool, course: LmsCourse) -> bool:
+    is_first = all(each.standing == "unknown" for each in tool.other_courses(course))
     return is_first and course.standing in ("unknown", "students")
 
 
@@ -100,14 +95,14 @@ def _connect(
     course = _latest(tool, platform, course, launch)
     needs_more = not course.is_connected or launch.identity.role != "student"
     is_for_us = launch.assignment in ("", *tool.term.course.assignments)
-    is_tried = needs_more and is_for_us and _may_connect_itself(tool, platform, course)
+    is_tried = needs_more and is_for_us and _may_connect_itself(tool, course)
     members: list[Identity] | None = None
     if is_tried:
         with suppress(LmsError):
             members = tool.client(platform).members(course)
     with tool.editing() as people:
         course = _latest(tool, platform, course, launch)  # another launch may have come meanwhile
-        if is_tried and _may_connect_itself(tool, platform, course):
+        if is_tried and _may_connect_itself(tool, course):
             course.standing = courses.standing_earned(
                 tool.term, course, launch, members, is_owner=is_owner
             )

@@ -5,14 +5,16 @@ tool to a course of their own. So being an instructor proves nothing. The instru
 confirm a course. Until one is connected, a launch may connect its own, as far as it has evidence:
 
     students   Its students come in, each as themselves. Its staff do not.
-    matched    Its staff come in too.
+    matched    Its staff come in too, but only as TAs, who cannot release marks, take anybody's
+               link or connect a course. So disconnecting a wrong course ends all of its rights.
 
 After that, only the instructor connects another.
 """
 
 from __future__ import annotations
 
-from grader.course.term.term import Term
+from grader.course.term.accounts import Role
+from grader.course.term.term import Term, has_download
 from grader.server.lti.claims import Identity, Launch
 from grader.server.lti.people import Matcher
 from grader.server.lti.records import LmsCourse, Standing
@@ -28,7 +30,7 @@ def standing_earned(
     """
     who, matcher = launch.identity, Matcher(term.roster)
     if is_owner and who.role == "instructor":
-        return "matched"
+        return "confirmed"
     if term.course.roster is None:  # so there is nothing to compare with
         return "students" if launch.assignment else course.standing
     students = [member for member in members or () if member.role == "student"]
@@ -37,9 +39,23 @@ def standing_earned(
         return "matched"
     is_another_class = 2 * len(shared) < sum(bool(each.email or each.ids) for each in students)
     if who.role == "student" and matcher.match(who).is_sure and not is_another_class:
-        # A student takes other courses too, so where the LMS lists members, only that admits staff.
-        return "matched" if members == [] else "students"
+        # A student takes other courses too. That is too little to show anybody's work on.
+        return "matched" if members == [] and not _holds_work(term) else "students"
     return course.standing
+
+
+def _holds_work(term: Term) -> bool:
+    assignments = term.course.assignments.values()
+    return any(term.store.owners(each.name) or has_download(each) for each in assignments)
+
+
+def staff_role(term: Term, course: LmsCourse, who: Identity) -> Role | None:
+    """The role here, if any, of one of an LMS course's staff."""
+    if course.standing == "confirmed":
+        return who.role
+    # A student who teaches another course can launch from it in either role.
+    is_on_roster = bool(Matcher(term.roster).match(who).student)
+    return "ta" if course.standing == "matched" and not is_on_roster else None
 
 
 def note_services(course: LmsCourse, launch: Launch) -> None:

@@ -119,6 +119,8 @@ class People:
         self._place(person for person in present if "student" in person.roles)
 
     def disconnect(self, course: LmsCourse) -> None:
+        course.standing = "disconnected"
+        self._records.courses.save([course])
         for person in self._everyone.values():
             if course.key in person.courses:
                 self._leave(course, person)
@@ -133,6 +135,8 @@ class People:
     def _sign_out(self, person: Person, role: Role) -> None:
         if role != "student":
             self._term.accounts.withdraw(Account(role, person.marker))
+            # An instructor is a TA here until their course is confirmed.
+            self._term.accounts.end_sessions(Account("ta", person.marker))
         elif person.student in self._from_lms and not self._is_enrolled(person.student):
             self._term.accounts.withdraw(Account("student", person.student))
             if not self._has_work(person.student):

@@ -57,10 +57,6 @@ class LmsCourse(Record, kw_only=True):
     def is_connected(self) -> bool:
         return self.standing not in ("unknown", "disconnected")
 
-    @property
-    def admits_staff(self) -> bool:
-        return self.standing in ("matched", "confirmed")
-
 
 class Enrolment(Struct, frozen=True):
     role: Role

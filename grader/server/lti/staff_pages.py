@@ -39,10 +39,15 @@ def _waiting(people: list[Person]) -> list[Person]:
 def notices() -> list[tuple[str, str]]:
     """What the staff's front page must say, each with the page that sees to it."""
     found, setup = [], url_for("lms.setup")
+    for course, _ in tool().connected():
+        if course.standing != "confirmed":
+            words = (
+                f'"{course.title}" in the LMS has connected. Confirm it. That needs the link that '
+                "grader serve prints, and until then its instructors are TAs here."
+            )
+            found.append((words, setup))
     if account().role == "instructor":
         for course, _ in tool().connected():
-            if course.standing != "confirmed":
-                found.append((f'"{course.title}" in the LMS has connected. Confirm it.', setup))
             if course.problem:
                 found.append((f'The members of "{course.title}" cannot be read.', setup))
         if waiting := len(_waiting(tool().records.people.all())):
@@ -81,10 +86,15 @@ def connect() -> ResponseReturnValue:
         course = tool().records.courses.get(request.form.get("course", ""))
         if course is None:
             abort(400, "Nobody has come from such a course.")
-        course.standing = "disconnected" if "disconnect" in request.form else "confirmed"
-        if not course.is_connected:
+        if "disconnect" in request.form:
             people.disconnect(course)
-        tool().records.courses.save([course])
+        else:
+            course.standing = "confirmed"
+            tool().records.courses.save([course])
+            # One that had connected itself in its place must not go on to get the marks.
+            for other in tool().other_courses(course):
+                if other.standing in ("students", "matched"):
+                    people.disconnect(other)
     sender().read_members_soon()
     return _to_setup()
 

@@ -32,6 +32,15 @@ class Tool:
             if course.is_connected and course.deployment in platform.deployments
         ]
 
+    def other_courses(self, course: LmsCourse) -> list[LmsCourse]:
+        """The other courses of the same LMS from which somebody has come."""
+        return [
+            each
+            for platform in self.term.course.lti
+            for each in self.records.courses.all()
+            if {course.deployment, each.deployment} <= platform.deployments and each.id != course.id
+        ]
+
     @contextmanager
     def editing(self) -> Iterator[People]:
         """Change the people, courses or columns. The LMS is never called meanwhile."""

@@ -35,7 +35,6 @@ def test_one_student_lured_into_a_course_does_not_let_its_teacher_in(linked, lms
     assert "has connected. Confirm it." in course.site.page("instructor", "/")
     course.refusal("prof")
     course.decide("home")
-    course.decide("other", disconnect=1)
     course.enter("prof")
     course.refusal("ada", course="other")
     assert "Confirm it" not in course.site.page("instructor", "/")
@@ -46,6 +45,30 @@ def test_without_a_list_of_members_a_student_on_the_roster_connects_the_course(l
     course.refusal("prof", change=NO_LIST)
     course.enter("ada", change=NO_LIST)
     course.enter("prof", change=NO_LIST)
+
+
+def test_a_course_that_connected_itself_cannot_keep_its_rights_or_get_the_marks(linked, lms):
+    course = linked(lms)
+    course.enter("ada", course="other", change=NO_LIST)
+    as_teacher = NO_LIST | {f"{LTI}roles": [f"{ROLE}#Instructor"]}
+    assert "staff cannot yet" in course.launch("ada", course="other", change=as_teacher)[1].text
+    rival = course.enter("rival", course="other", change=NO_LIST)
+    assert "/link/" not in rival.get("/staff/students/bob").text
+    for path in ("lms/course", "assignments/hw1/release", "students/bob/link", "tas"):
+        assert rival.post(f"/staff/{path}").status_code == 403
+    course.refusal("prof")
+    course.decide("home")
+    assert rival.get("/").status_code == 403
+    assert [each.id for each, _ in course.tool.connected()] == ["home"]
+    assert course.enter("prof").get("/staff/lms").status_code == 200
+
+
+def test_one_student_s_launch_shows_no_teacher_the_work_that_is_here(linked, lms):
+    course = linked(lms)
+    course.site.hand_in("bob", RIGHT)
+    course.enter("ada", course="other", change=NO_LIST)
+    browser, response = course.launch("rival", course="other", change=NO_LIST)
+    assert "staff cannot yet" in response.text and browser.get("/").status_code == 403
 
 
 def test_the_instructor_s_own_browser_connects_the_first_course_only(linked, lms):
@@ -181,6 +204,8 @@ def test_staff_have_names_of_their_own_and_lose_their_rights_with_their_role(lin
     course, home = linked(lms), lms.courses["home"]
     home["kim"] = member("kim", "Instructor") | {"name": "Prof"}
     home["tia"] = member("tia", roles=[f"{ROLE}/Instructor#TeachingAssistant"])
+    course.enter("prof")
+    course.decide("home")
     prof, kim, tia = (course.enter(name) for name in ("prof", "kim", "tia"))
     assert (who(prof), who(kim)) == ("Prof (LMS)", "Prof (LMS)-2")
     prof.post("/staff/lms/section", data={"person": course.person("tia").key, "section": "B"})
