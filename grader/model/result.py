@@ -336,13 +336,15 @@ def to_json(result: Result) -> bytes:
     return msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n"
 
 
-class _Versioned(Struct):
+class Versioned(Struct):
+    """The one key of a stored file that can be read before its format is known."""
+
     format: int
 
 
 def from_json(data: bytes, where: str) -> Result:
     try:
-        version = msgspec.json.decode(data, type=_Versioned).format
+        version = msgspec.json.decode(data, type=Versioned).format
         require_format(where, version, FORMAT, "this result")
         return msgspec.json.decode(data, type=Result)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -6,8 +6,9 @@ import contextlib
 import io
 import os
 import stat
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 
 def seen_from(folder: Path, file: Path) -> str:
@@ -42,6 +43,23 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         if isinstance(error, OSError):
             error.filename, error.filename2 = str(path), None
         raise
+
+
+@contextlib.contextmanager
+def private_replacement(path: Path) -> Iterator[IO[bytes]]:
+    """Give a file that only its owner can read. It replaces `path` once it is whole on the disk."""
+    import tempfile
+
+    # A temporary file is private from the moment that it exists, and keeps that when renamed.
+    descriptor, partial = tempfile.mkstemp(".partial", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
 
 
 def zipped(

@@ -232,14 +232,19 @@ def adjustments_for(out: Path, given: Path | None) -> Path | None:
     )
 
 
-class _Late(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    due: str
+class LateKeys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A late policy as it is written, here and in `course.yaml`."""
+
     penalty: str
     per: Literal["day", "hour", "submission"]
     of: Literal["maximum", "earned"] = "maximum"
     grace: str | None = None
     most: str | None = None
     cutoff: str | None = None
+
+
+class _Late(LateKeys, frozen=True, kw_only=True):
+    due: str
 
 
 class _Change(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

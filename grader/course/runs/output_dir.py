@@ -11,14 +11,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from msgspec import Struct
 from msgspec.json import decode
 
 from grader.course.runs.edited_files import keep_if_edited, sealed
 from grader.course.runs.score_changes import note_move
 from grader.intake.names import OUTPUT_FILES, OUTPUT_FOLDERS
 from grader.model.errors import InputError
-from grader.model.result import FORMAT, Result, to_json
+from grader.model.result import FORMAT, Result, Versioned, to_json
 from grader.report.rows import Row
 from grader.storage.files import as_bytes, write_atomically
 from grader.storage.own_files import RECORD, OwnFiles
@@ -32,10 +31,6 @@ class FolderBusy(InputError):
     """Another run is writing to the output folder."""
 
 
-class _Versioned(Struct):
-    format: int
-
-
 def take_lock(file: IO[bytes]) -> None:
     if sys.platform == "win32":
         import msvcrt
@@ -45,6 +40,18 @@ def take_lock(file: IO[bytes]) -> None:
         import fcntl
 
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock file, after waiting for any other thread or process that has it."""
+    with open(path, "ab") as file:
+        while True:
+            with suppress(BlockingIOError, PermissionError):
+                take_lock(file)
+                break
+            time.sleep(0.01)
+        yield
 
 
 class OutputDir:
@@ -127,7 +134,7 @@ class OutputDir:
             return self.read(student)
         except InputError:
             with suppress(ValueError, OSError), open(self._paths(student)[0], "rb") as file:
-                if decode(file.read(), type=_Versioned).format > FORMAT:
+                if decode(file.read(), type=Versioned).format > FORMAT:
                     raise
             return None
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import sqlite3
 import tempfile
-import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import IO
 
-from grader.course.runs.output_dir import take_lock
+from grader.course.runs.output_dir import locked
 from grader.course.term.course_file import Course
 from grader.course.term.database import FILE
 from grader.model.errors import InputError, require_format
+from grader.storage.files import private_replacement
 
 FORMAT = 1
 _COMMENT = b"grader backup, format "
@@ -37,19 +36,12 @@ def _is_wanted(path: Path) -> bool:
     return path.is_file() and not path.name.endswith(_LEFT_OUT_FILES) and not is_backup
 
 
-def _wait_for(lock: IO[bytes]) -> None:
-    while True:
-        with suppress(BlockingIOError, PermissionError):
-            return take_lock(lock)
-        time.sleep(0.05)
-
-
 def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Every file to copy. Nothing can write to an output folder while its files are being given."""
     seen.add(folder.resolve())
     with ExitStack() as stack:
         if (folder / "run.json").exists() and (folder / ".lock").exists():
-            _wait_for(stack.enter_context(open(folder / ".lock", "ab")))
+            stack.enter_context(locked(folder / ".lock"))
         for path in filter(_is_wanted, sorted(folder.iterdir())):
             if not path.is_dir():
                 yield path
@@ -75,23 +67,17 @@ def back_up(course: Course, target: Path) -> list[Path]:
         raise InputError(f"{target}: this exists, and is not a backup. Choose another name.")
     folder, store = course.path.parent, course.data / FILE
     target.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary file is private from the moment that it exists, and keeps that when renamed.
-    descriptor, partial = tempfile.mkstemp(".partial", dir=target.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zip_:
-                zip_.comment = _COMMENT + b"%d" % FORMAT
-                # The store goes first: every upload that it names is then already on the disk.
-                if store.exists():
-                    _add(zip_, store, store.relative_to(folder).as_posix())
-                for path in _files(folder, set()):
-                    if path != store:
-                        _add(zip_, path, path.relative_to(folder).as_posix())
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with (
+        private_replacement(target) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
+        archive.comment = _COMMENT + b"%d" % FORMAT
+        # The store goes first: every upload that it names is then already on the disk.
+        if store.exists():
+            _add(archive, store, store.relative_to(folder).as_posix())
+        for path in _files(folder, set()):
+            if path != store:
+                _add(archive, path, path.relative_to(folder).as_posix())
     named = [path for a in course.assignments.values() for path in (a.bank, a.download_out)]
     top = os.path.abspath(folder)
     paths = filter(None, (course.roster, *named))

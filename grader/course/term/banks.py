@@ -89,8 +89,8 @@ def _prepare(bank: Path) -> ServedBank:
         require_sound_reference(plan)
         kit, (files, starters) = student_plan(compiled), kit_files(compiled)
     assert plan.staff is not None
-    for path in paths.exposed(plan.staff.secret):
-        raise InputError(f"{path}: student code could read this, among Python's own files.")
+    if exposed := paths.exposed(plan.staff.secret):
+        raise InputError(f"{exposed[0]}: student code could read this, among Python's own files.")
     read = support_files.SupportFiles(plan, bank).read_so_far()
     inputs = digests.of_plan(plan) | {"isolation": "sandbox"} | read
     with closing(Judge(plan)) as judge:

@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from grader.course.gradebook import times
-from grader.course.gradebook.adjustments import check_deadline
+from grader.course.gradebook.adjustments import LateKeys, check_deadline
 from grader.course.term.addresses import LOOPBACK, origin_of
 from grader.course.term.platforms import ADDRESS_KEYS, Platform, check_address
 from grader.intake import names
@@ -33,15 +33,6 @@ OTHER_COLUMNS = ("student", "late_days_used", "total")  # of `grader term`
 _NO_PENALTY = {"penalty": "0%", "per": "day"}
 
 
-class _Late(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    penalty: str
-    per: Literal["day", "hour", "submission"]
-    of: Literal["maximum", "earned"] = "maximum"
-    grace: str | None = None
-    most: str | None = None
-    cutoff: str | None = None
-
-
 class _Category(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     weight: str
     drop: Annotated[int, Meta(ge=0)] = 0
@@ -52,7 +43,7 @@ class _Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     category: str | None = None
     opens: str | None = None
     due: str | None = None
-    late: _Late | None = None
+    late: LateKeys | None = None
     attempts: Annotated[int, Meta(ge=1)] | None = None
     cooldown: str | None = None
     counts: Literal["latest", "best"] = "latest"
@@ -267,7 +258,7 @@ class _Reader:
             raise ValueError('say where this time is, as in "timezone: America/New_York".')
         return moment
 
-    def deadline(self, due: datetime, late: _Late | None, *key: str | int) -> Deadline:
+    def deadline(self, due: datetime, late: LateKeys | None, *key: str | int) -> Deadline:
         keys = {k: v for k, v in asdict(late).items() if v is not None} if late else _NO_PENALTY
         deadline = Deadline(self.file.timezone or "UTC", {"due": due.isoformat(), **keys})
         check_deadline(deadline, partial(self.places.at, *key))

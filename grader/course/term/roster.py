@@ -58,6 +58,11 @@ class Roster:
     def sections(self) -> list[str]:
         return sorted({section for each in self.students.values() for section in each.sections})
 
+    def require_section(self, section: str) -> None:
+        """An empty one stands for the whole course."""
+        if section and section not in self.sections:
+            raise InputError("The roster has no such section.")
+
     def _read(self, sheet: Sheet) -> None:
         ids: dict[str, str] = {}  # by their folded form
         groups: dict[str, str] = {}
@@ -78,7 +83,8 @@ class Roster:
             if student.id not in person.keys and not sheet.platform:
                 person = replace(person, origin=student.origin, keys=(student.id, *person.keys))
             self._rows.setdefault(student.id, person)
-        for clash in sorted(ids.keys() & groups.keys()):
+        if clashes := ids.keys() & groups.keys():
+            clash = min(clashes)
             raise InputError(
                 f'{sheet.table.path}:{self._rows[ids[clash]].row.line}: "{ids[clash]}" is both a '
                 "student and a group. Rename the group."

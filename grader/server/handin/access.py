@@ -47,14 +47,14 @@ class _InFlight:
 _in_flight = _InFlight()
 
 
-def _is_secure() -> bool:
+def is_secure() -> bool:
     return service().term.address.startswith("https:")
 
 
 def _cookie_name() -> str:
     """Cookies ignore ports, so two courses on one host need a name each."""
     port = urlsplit(service().term.address).port
-    return ("__Host-" if _is_secure() else "") + f"grader{port or ''}"
+    return ("__Host-" if is_secure() else "") + f"grader{port or ''}"
 
 
 def _frame_cookie_name() -> str:
@@ -77,7 +77,7 @@ def sign_in(account: Account, response: AnyResponse, *, in_frame: bool = False) 
         _cookie_name(),
         secret,
         max_age=SESSION_LENGTH,
-        secure=_is_secure(),
+        secure=is_secure(),
         httponly=True,
         samesite="Lax",
     )
@@ -142,5 +142,5 @@ def sign_out() -> AnyResponse:
     for name in (_cookie_name(), _frame_cookie_name()):
         service().term.accounts.end_session(request.cookies.get(name, ""))
     response = redirect(url_for("home.front"), 303)
-    response.delete_cookie(_cookie_name(), secure=_is_secure())
+    response.delete_cookie(_cookie_name(), secure=is_secure())
     return response

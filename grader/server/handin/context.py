@@ -72,6 +72,11 @@ def in_section(student: Student | None, section: str) -> bool:
     return not section or (student is not None and section in student.sections)
 
 
+def own_students() -> list[Student]:
+    """Those whom this member of staff may see."""
+    return [s for s in ledger().roster.students.values() if in_section(s, account().section)]
+
+
 def uploaded_files() -> list[tuple[str, bytes]]:
     return [
         (each.filename, each.read()) for each in request.files.getlist("files") if each.filename

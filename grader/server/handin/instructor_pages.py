@@ -41,8 +41,7 @@ def add_ta() -> ResponseReturnValue:
     name, section = marker_name(request.form.get("name", "")), request.form.get("section", "")
     if name in (each.name for each in accounts.staff()):
         raise InputError(f"{name} has a link already. Give each TA a name of their own.")
-    if section and section not in ledger().roster.sections:
-        raise InputError("The roster has no such section.")
+    ledger().roster.require_section(section)
     accounts.tokens([Account("ta", name, section)])
     return redirect(url_for("instructor.tas"), 303)
 

@@ -24,6 +24,7 @@ from grader.server.handin.context import (
     assignment_called,
     in_section,
     ledger,
+    own_students,
     served,
     service,
     uploaded_files,
@@ -47,10 +48,6 @@ class Work(NamedTuple):
     row: Row | None  # of the attempt that counts, once the output folder has it
 
 
-def _students() -> list[Student]:
-    return [s for s in ledger().roster.students.values() if in_section(s, account().section)]
-
-
 def student_called(student_id: str) -> Student:
     student = ledger().roster.students.get(student_id)
     if student is None or not in_section(student, account().section):
@@ -60,7 +57,7 @@ def student_called(student_id: str) -> Student:
 
 def _owners(assignment: Assignment) -> dict[str, list[Student]]:
     found: dict[str, list[Student]] = {}
-    for student in _students():
+    for student in own_students():
         found.setdefault(ledger().owner(assignment, student.id), []).append(student)
     return found
 
@@ -76,7 +73,7 @@ def _requests() -> list[tuple[LookRequest, list[Student]]]:
 
 
 def front() -> str:
-    students, store = _students(), ledger().store
+    students, store = own_students(), ledger().store
     handed_in = {
         name: sum(store.owner_for(name, student.id) is not None for student in students)
         for name in ledger().course.assignments
@@ -139,7 +136,7 @@ def retry(name: str) -> ResponseReturnValue:
 
 @routes.get("/students")
 def students() -> str:
-    return render_template("handin/students.html", students=_students())
+    return render_template("handin/students.html", students=own_students())
 
 
 @routes.get("/students/<student_id>")
@@ -249,12 +246,12 @@ def answer(request_id: int) -> ResponseReturnValue:
 
 @routes.get("/term")
 def term() -> str:
-    rows = term_rows(ledger(), [student.id for student in _students()])
+    rows = term_rows(ledger(), [student.id for student in own_students()])
     notes = [] if account().section else list(remarks(ledger(), rows))
     return render_template("handin/term.html", rows=rows, remarks=notes)
 
 
 @routes.get("/term.csv")
 def term_table() -> Response:
-    rows = term_rows(ledger(), [student.id for student in _students()])
+    rows = term_rows(ledger(), [student.id for student in own_students()])
     return download(as_bytes(term_csv(ledger().course, rows)), "term.csv")

@@ -6,8 +6,6 @@ used, and the last one for a turn after, and a replacement breaks nothing.
 
 from __future__ import annotations
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +15,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from msgspec import Struct
 from pylti1p3.registration import Registration
 
+from grader.course.runs.output_dir import locked
 from grader.model.errors import InputError, require_format
-from grader.server.lti.records import locked
+from grader.model.result import Versioned
+from grader.storage.files import private_replacement
 
 FILE = "lti-keys.json"
 FORMAT = 1
@@ -38,10 +38,6 @@ class KeyRing(Struct, frozen=True):
     current: KeyPair
     next: KeyPair
     previous: KeyPair | None = None
-
-
-class _Versioned(Struct):
-    format: int
 
 
 def new_pair() -> KeyPair:
@@ -77,16 +73,11 @@ class ToolKeys:
         self._path.chmod(0o600)  # a copy or a restored backup may have lost that
         data = self._path.read_bytes()
         try:
-            require_format(self._path, msgspec.json.decode(data, type=_Versioned).format, FORMAT)
+            require_format(self._path, msgspec.json.decode(data, type=Versioned).format, FORMAT)
             return msgspec.json.decode(data, type=KeyRing)
         except msgspec.DecodeError:
             raise InputError(f"{FILE} is damaged. Restore it, or delete it for new keys.") from None
 
     def _write(self, ring: KeyRing) -> None:
-        # A temporary file is private from the moment that it exists, and keeps that when renamed.
-        descriptor, partial = tempfile.mkstemp(".partial", dir=self._path.parent)
-        with open(descriptor, "wb") as file:
+        with private_replacement(self._path) as file:
             file.write(msgspec.json.encode(ring))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, self._path)

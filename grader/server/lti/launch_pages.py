@@ -61,15 +61,11 @@ def _in_frame() -> bool:
     return request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame")
 
 
-def _is_secure() -> bool:
-    return tool().term.address.startswith("https:")
-
-
 def _cookies(login: Login) -> dict[str, dict[str, Any]]:
     """A login's cookies and their attributes. Either must come back in a form from the LMS."""
-    name = f"{'__Host-' if _is_secure() else ''}lti-{login.state[:12]}"
+    name = f"{'__Host-' if access.is_secure() else ''}lti-{login.state[:12]}"
     # Plain http is only for this machine, where a client may not send a secure cookie back.
-    plain = {"secure": True, "samesite": "None"} if _is_secure() else {}
+    plain = {"secure": True, "samesite": "None"} if access.is_secure() else {}
     return {name: plain, f"{name}-frame": {"samesite": "None", "partitioned": True}}
 
 

@@ -204,8 +204,7 @@ class People:
         person.student, person.doubt, person.suggestion = student, "", ""
 
     def set_section(self, person: Person, section: str) -> None:
-        if section and section not in self._term.roster.sections:
-            raise InputError("The roster has no such section.")
+        self._term.roster.require_section(section)
         person.section = section
         self._sign_out(person, "ta")
 

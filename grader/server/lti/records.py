@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from grader.course.runs.output_dir import take_lock
 from grader.course.term.accounts import Role
 from grader.course.term.database import Database
 from grader.course.term.platforms import Deployment
@@ -173,16 +169,3 @@ class Records:
         self.people = Table(database, "lti_people", Person)
         self.columns = Table(database, "lti_columns", Column)
         self.deliveries = Table(database, "lti_deliveries", Delivery)
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Take turns with other threads, and with `grader release`, which is another process."""
-    with open(path, "ab") as file:
-        while True:
-            try:
-                take_lock(file)
-                break
-            except BlockingIOError:
-                time.sleep(0.01)
-        yield

@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 
+from grader.course.runs.output_dir import locked
 from grader.course.term.ledger import Ledger
 from grader.course.term.marks import AssignmentMarks
 from grader.intake import names
 from grader.server.lti import deliveries
 from grader.server.lti.client import LmsClient, LmsError
-from grader.server.lti.records import Column, Delivery, LmsCourse, locked
+from grader.server.lti.records import Column, Delivery, LmsCourse
 from grader.server.lti.tool import Tool
 from grader.values.english import count
 

@@ -8,7 +8,12 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from grader.course.term.roster import Student
-from grader.server.handin.context import account, assignment_called, in_section, ledger
+from grader.server.handin.context import (
+    account,
+    assignment_called,
+    ledger,
+    own_students,
+)
 from grader.server.lti.client import READ_MARKS
 from grader.server.lti.context import sender, tool
 from grader.server.lti.launch_pages import address_of
@@ -147,7 +152,7 @@ def _lines() -> dict[str, list[Line]]:
     for each in tool().records.deliveries.all():
         if columns.get(each.column) == each.assignment:
             by_student.setdefault((each.assignment, each.student), []).append(each)
-    students = [s for s in ledger().roster.students.values() if in_section(s, account().section)]
+    students = own_students()
     found = {}
     for name in filter(ledger().released.__contains__, ledger().course.assignments):
         why = "The LMS has not named them, or they are not matched yet."

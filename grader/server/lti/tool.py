@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from grader.course.runs.output_dir import locked
 from grader.course.term.platforms import Platform
 from grader.course.term.term import Term
 from grader.server.lti.claims import Identity
 from grader.server.lti.client import LmsClient, LmsError
 from grader.server.lti.keys import ToolKeys
 from grader.server.lti.people import People
-from grader.server.lti.records import LmsCourse, Records, locked
+from grader.server.lti.records import LmsCourse, Records
 
 
 class Tool:
