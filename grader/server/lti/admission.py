@@ -49,7 +49,7 @@ def admit(tool: Tool, platform: Platform, launch: Launch, *, is_owner: bool) -> 
         person = people.take_launch(course, who)
         is_news = _note_column(tool, course, launch) or person != before
     if who.role != "student":
-        role = courses.staff_role(tool.term, course, who)
+        role = courses.staff_role(tool.term, course, person)
         if role is None:
             waits_for = f"Students can come in, but staff cannot yet. {_HOW_TO_CONNECT}"
             return Admission(None, waits_for, is_news)

@@ -17,7 +17,7 @@ from grader.course.term.accounts import Role
 from grader.course.term.term import Term, has_download
 from grader.server.lti.claims import Identity, Launch
 from grader.server.lti.people import Matcher
-from grader.server.lti.records import LmsCourse, Standing
+from grader.server.lti.records import LmsCourse, Person, Standing
 
 
 def standing_earned(
@@ -49,12 +49,12 @@ def _holds_work(term: Term) -> bool:
     return any(term.store.owners(each.name) or has_download(each) for each in assignments)
 
 
-def staff_role(term: Term, course: LmsCourse, who: Identity) -> Role | None:
+def staff_role(term: Term, course: LmsCourse, person: Person) -> Role | None:
     """The role here, if any, of one of an LMS course's staff."""
     if course.standing == "confirmed":
-        return who.role
+        return person.courses[course.key].role
     # A student who teaches another course can launch from it in either role.
-    is_on_roster = bool(Matcher(term.roster).match(who).student)
+    is_on_roster = bool(person.student or Matcher(term.roster).match(person).student)
     return "ta" if course.standing == "matched" and not is_on_roster else None
 
 

@@ -42,8 +42,9 @@ def _waiting(people: list[Person]) -> list[Person]:
 
 
 def notices() -> list[tuple[str, str]]:
-    """What the staff's front page must say, each with the page that sees to it."""
-    found, setup = [], url_for("lms.setup")
+    """What the staff's front page must say, each with any page that sees to it."""
+    found, is_instructor = [], account().role == "instructor"
+    setup = url_for("lms.setup") if is_instructor else ""
     for course, _ in tool().connected():
         if course.standing != "confirmed":
             words = (
@@ -51,7 +52,7 @@ def notices() -> list[tuple[str, str]]:
                 "grader serve prints, and until then its instructors are TAs here."
             )
             found.append((words, setup))
-    if account().role == "instructor":
+    if is_instructor:
         for course, _ in tool().connected():
             if course.problem:
                 found.append((f'The members of "{course.title}" cannot be read.', setup))

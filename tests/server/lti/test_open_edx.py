@@ -71,17 +71,18 @@ def test_a_course_runs_inside_the_platform_s_frame(pair, browser):  # noqa: F811
     expect(frame.get_by_text("Small").first).to_be_attached()
     until(lambda: term_of(pair.course)["ada"]["hw1"] == "4")
 
+    owner.goto(pair.server.link)
+    owner.get_by_role("link", name="has connected. Confirm it.").click()
+    home = owner.locator("form", has_text="The home course")
+    home.get_by_role("button", name="Confirm").click()
+    expect(home.get_by_role("button")).to_have_text(["Disconnect"])
+
     frame = pair.open(prof, "user=prof")
     prof.on("dialog", lambda dialog: dialog.accept())
     assert pair.marks() == {}
     frame.get_by_role("button", name="Release the marks").click()
     until(lambda: pair.marks() == {"ada": 4, "bob": 0, "cyd": 0, "dee": 0})
 
-    owner.goto(pair.server.link)
-    owner.get_by_role("link", name="has connected. Confirm it.").click()
-    home = owner.locator("form", has_text="The home course")
-    home.get_by_role("button", name="Confirm").click()
-    expect(home.get_by_role("button")).to_have_text(["Disconnect"])
     owner.on("dialog", lambda dialog: dialog.accept())
     with owner.expect_navigation():
         owner.get_by_role("button", name="Replace the key").click()
