@@ -18,6 +18,8 @@ PAIR = "f, (a, b) = plt.subplots({}); a.plot(t.v, label='v'); b.plot(t.n ** 2, '
 BY_GROUP = "for k, g in big.groupby('{}'): plt.scatter(g.x, g.y, label=k)\n"
 NAMED = "plt.scatter(s.index, s)\nfor text, k in zip({}, s.index): plt.annotate(text, (k, s[k]))"
 KEYED = "plt.plot(t.v, label='v', {}); plt.plot(t.n, label='n', {}); plt.legend()"
+ERRORS = "plt.errorbar(t.n, t.v, 1, {}); plt.errorbar(t.n, t.n + 20, 1, {}); "
+ERRORS += "plt.legend(plt.gca().containers, 'vn')"
 SIDE_BY_SIDE = "x = np.arange(3); plt.bar(x - {0}, wide.p, {1}); plt.bar(x + {0}, wide.q, {1}); "
 
 # The first of each is the reference's way to draw a picture, and the rest are students'.
@@ -98,6 +100,24 @@ ALIKE = {
         KEYED.format("c='k'", "c='k', ls=':'"),
         KEYED.format("c='k'", "c='k', lw=4"),
         KEYED.format("c='k'", "c='k', alpha=0.3"),
+    ],
+    "key to error bars": [
+        ERRORS.format("fmt='ro'", "fmt='bo'"),
+        ERRORS.format("fmt='ro', ecolor='grey'", "fmt='bo', ecolor='grey', capsize=3"),
+        ERRORS.format("fmt='ko'", "fmt='ks'"),
+    ],
+    "key to joined error bars": [
+        ERRORS.format("c='r'", "c='b'"),
+        ERRORS.format("fmt='r-o', ecolor='k'", "fmt='b-o', ecolor='k'"),
+        ERRORS.format("fmt='k-o'", "fmt='k--'"),
+    ],
+    "key to dashes": [
+        f"sns.lineplot(big, x='day', y='y', {by}='g', errorbar=None)" for by in ("hue", "style")
+    ],
+    "key to upright lines": [
+        DOTS + "plt.axvline(4, c='r', label='a'); plt.axvline(5, c='g', label='b'); plt.legend()",
+        DOTS + "plt.vlines(4, 0, 9, 'r', label='a'); plt.vlines(5, 0, 9, 'r', ':', label='b'); "
+        "plt.legend()",
     ],
     "strips": ["sns.stripplot(big, x='g', y='y')", "sns.swarmplot(big, x='g', y='y')"],
     "area": [
@@ -357,6 +377,9 @@ TWO = "plt.plot([1, 2]); plt.plot([2, 1]); "
         (TWO, "plt.plot([1, 2]); plt.plot([2, 1], alpha=0.01)", "has 1 line, but should have 2"),
         ("plt.scatter(t.n, t.v)", "plt.scatter(t.n, t.v, alpha=0.01)", "is empty"),
         (KEYED.format("c='r'", "c='b'"), KEYED.format("c='r'", "c='r'"), "which part is 'v'"),
+        (LINE, "plt.plot([1, 2, 3], color=(0, 0, 0, 0.01))", "is empty"),
+        (ERRORS.format("c='r'", "c='b'"), ERRORS.format("c='k'", "c='k'"), "which part"),
+        (ALIKE["key to error bars"][0], ALIKE["key to error bars"][2].replace("vn", "nv"), "wrong"),
         ("wide.plot()", "wide.plot(color='k')", "does not show which part is 'p'"),
         ("plt.bar(t.n / 9, t.v, 0.1)", "plt.bar(t.n / 9, t.v)", "so wide that they hide"),
         ("plt.violinplot(parts)", "plt.violinplot(parts, widths=3)", "line"),

@@ -16,6 +16,7 @@ NOTHING = ("", " ", "None", "none")
 _FAINT = 0.004  # an opacity below one step of 255
 _WISP = 0.02  # an opacity below this shows only where marks pile up
 _PILE = 0.2  # the opacities of such marks must add up to this
+_COLOURED_PARTS = ("", "face", "edge", "markerface", "markeredge")
 _GROUPS = 30  # colours; more than these in one set of points are a scale
 _RUG = 0.2  # of a panel's side: a line that is pinned to the edge and no longer is a tick
 _SAMPLING_ERROR = 0.2  # of a confidence interval's length
@@ -57,6 +58,18 @@ def marker_look(line: Any) -> Look | None:
 def marker_style(outline: Any) -> str:
     """Name a marker by its outline, which is all that a set of points keeps of it."""
     return f" {len(outline.vertices)}:{abs(outline.vertices).sum():.2f}"
+
+
+def dashes_of(line: Any) -> str:
+    """Give a line's own pattern of dashes as a hidden label, or "" if it is solid."""
+    _, pattern = getattr(line, "_unscaled_dash_pattern", (0, None))
+    return f"_dashes {[*map(float, pattern)]}" if pattern is not None and len(pattern) else ""
+
+
+def line_style(line: Any) -> str:
+    """matplotlib calls any line with a pattern of its own "--", even a solid one."""
+    name = str(line.get_linestyle())
+    return "-" if name == "--" and not dashes_of(line) else name
 
 
 def stroke_look(line: Any) -> Look | None:
@@ -142,8 +155,10 @@ def _from_line(line: Any, axes: Any) -> Iterator[Layer]:
     marker = str(line.get_marker()) if dots else ""
     if stroke and len(points) > 1:
         corners = numpy.transpose(STEP_LOOKUP_MAP[line.get_drawstyle()](*points.T))
-        style = f"{line.get_linestyle()} {marker}".strip()
-        yield from _strokes(corners, pinned, axes, line.get_label(), stroke, style)
+        style, label = f"{line_style(line)} {marker}".strip(), str(line.get_label())
+        if label.startswith("_"):  # so that a legend can still tell it from other dashed lines
+            label = dashes_of(line)
+        yield from _strokes(corners, pinned, axes, label, stroke, style)
     if dots:
         rest = line.get_markersize() ** 2, int(dots.colour[1:], 16)
         layer = _layer("points", line.get_label(), dots, *points.T, *rest, style=f" {marker}")
@@ -378,10 +393,20 @@ def _count_marks(artist: Any) -> int:
     return len(artist.get_xydata()) if has_markers else 1
 
 
+def _opacity(artist: Any) -> float:
+    """Give that of an artist's strongest colour, or 1 if it has none of its own."""
+    from matplotlib.colors import to_rgba_array
+
+    if isinstance(artist.get_alpha(), float):
+        return float(artist.get_alpha())
+    getters = (getattr(artist, f"get_{part}color", None) for part in _COLOURED_PARTS)
+    strongest = (to_rgba_array(get())[:, 3].max(initial=0) for get in getters if get)
+    return float(max(strongest, default=0)) or 1.0
+
+
 def _without_wisps(artists: list[Any]) -> list[Any]:
     """Leave out what is too faint to see, unless there is enough of it to pile up."""
-    alphas = {artist: artist.get_alpha() for artist in artists}
-    wisps = {a: alpha for a, alpha in alphas.items() if isinstance(alpha, float) and alpha < _WISP}
+    wisps = {artist: alpha for artist in artists if (alpha := _opacity(artist)) < _WISP}
     if sum(alpha * _count_marks(artist) for artist, alpha in wisps.items()) >= _PILE:
         return artists
     return [artist for artist in artists if artist not in wisps]

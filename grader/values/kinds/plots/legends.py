@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from grader.values.kinds.plots import origins
 from grader.values.kinds.plots.artists import (
     NOTHING,
+    dashes_of,
+    line_style,
     look_of,
     marker_look,
     marker_style,
@@ -30,6 +32,7 @@ class Entry(NamedTuple):
     colour: str  # "" if it has no sample
     shapes: tuple[str, ...]  # that its sample resembles
     styles: tuple[str, ...]  # that a layer which looks like its sample may have
+    dashes: str
     traits: str  # all the rest that its sample shows, or "" if that is not known
 
 
@@ -40,8 +43,7 @@ def _traits(sample: Any) -> str:
     if is_shaded or isinstance(sample, LineCollection):  # an error bar is only part of its sample
         return ""
     getters = (getattr(sample, f"get_{trait}", None) for trait in _TRAITS)
-    dashes = getattr(sample, "_unscaled_dash_pattern", None)
-    return repr([dashes, *(get() for get in getters if get)])
+    return repr([dashes_of(sample), *(get() for get in getters if get)])
 
 
 def _entry(text: Any, sample: Any) -> Entry:
@@ -54,7 +56,7 @@ def _entry(text: Any, sample: Any) -> Entry:
     if isinstance(sample, Line2D):
         marker = "" if str(sample.get_marker()) in NOTHING else str(sample.get_marker())
         if look := stroke_look(sample):
-            shapes, styles = ("line",), [f"{sample.get_linestyle()} {marker}".strip()]
+            shapes, styles = ("line",), [f"{line_style(sample)} {marker}".strip()]
         else:
             drawn = MarkerStyle(sample.get_marker())
             outline = drawn.get_path().transformed(drawn.get_transform())
@@ -69,14 +71,35 @@ def _entry(text: Any, sample: Any) -> Entry:
         look = look_of(sample.get_facecolor(), sample.get_edgecolor())
         styles = [sample.get_hatch() or ""]
     colour, traits = (look.colour, _traits(sample)) if look else ("", "")
-    return Entry(text.get_text(), origins.is_automatic(text), colour, shapes, tuple(styles), traits)
+    words = text.get_text(), origins.is_automatic(text)
+    return Entry(*words, colour, shapes, tuple(styles), dashes_of(sample), traits)
+
+
+def _through_error_bar(bar: Entry, text: Any, drawn: list[Any]) -> Entry:
+    """Go by the line and marker that are drawn over an error bar, whose own colour may differ."""
+    parts = [_entry(text, part) for part in drawn[1:][-2:] if part.get_visible()]
+    parts = [part for part in parts if part.colour]
+    if not parts:
+        return bar
+    styles = (*parts[-1].styles, "".join(part.styles[0] for part in parts))
+    traits = "".join(part.colour + part.traits for part in parts)
+    return bar._replace(colour=parts[-1].colour, styles=styles, traits=traits)
 
 
 def entries_of(legends: list[Any]) -> list[Entry]:
+    from matplotlib.collections import LineCollection
+    from matplotlib.offsetbox import DrawingArea
+
     entries: list[Entry] = []
     for legend in legends:
         samples = getattr(legend, "legend_handles", None) or getattr(legend, "legendHandles", [])
-        entries += map(_entry, legend.get_texts(), samples)
+        boxes = [box.get_children() for box in legend.findobj(DrawingArea)]
+        for text, sample in zip(legend.get_texts(), samples, strict=False):
+            entry = _entry(text, sample)
+            if isinstance(sample, LineCollection):
+                drawn = [part for box in boxes if sample in box for part in box]
+                entry = _through_error_bar(entry, text, drawn)
+            entries.append(entry)
     return [entry for entry in entries if entry.text]
 
 
@@ -101,6 +124,7 @@ def _named_by(entry: Entry, layers: list[Layer], texts: set[str]) -> list[int]:
         lambda layer: layer.style in entry.styles,
         lambda layer: layer.label == entry.text,
         lambda layer: layer.label not in texts,
+        lambda layer: not entry.dashes or layer.label == entry.dashes,
     ):
         alike = [at for at in alike if is_closer(layers[at])] or alike
     return alike
