@@ -24,7 +24,7 @@ class ShownCell(NamedTuple):
     number: int
     lines: Sequence[CodeLine]  # if it is code that was graded
     html: Markup  # otherwise
-    typed: str  # its Markdown, where rendering may have left something out
+    typed: str  # its Markdown, since rendering may have left something out
     outputs: list[Markup]
 
 
@@ -73,8 +73,7 @@ def _cells(
             yield ShownCell(cell.number, (), Markup('<p class="quiet">Empty</p>'), "", outputs)
         elif cell.kind == "markdown" and len(content) <= room:
             room -= len(content)
-            typed = content if any(sign in content for sign in ("<", "$", "\\", "]:")) else ""
-            yield ShownCell(cell.number, (), markdown.rendered(content, cell.pictures), typed, [])
+            yield ShownCell(cell.number, (), markdown.rendered(content, cell.pictures), content, [])
         else:
             yield ShownCell(cell.number, (), _as_typed(content), "", outputs)
 

@@ -17,6 +17,7 @@ from grader.intake.saved_notebook import saved_cells
 from grader.model.result import for_student
 from grader.model.rubric import Question
 from grader.report.markdown import rendered
+from grader.server.review.notebook_view import shown_work
 
 BETWEEN = Question("", "Question 1", "Question 2")
 TASK = prose("Task", metadata={"nbgrader": {"grade_id": "why", "task": True}})
@@ -86,6 +87,15 @@ def test_markdown_keeps_its_words_and_formulas_and_nothing_that_acts():
 )
 def test_words_that_look_like_tags_are_not_lost(typed):
     assert BeautifulSoup(rendered(typed), "html.parser").text.strip() == typed
+
+
+def test_words_that_markdown_drops_can_be_read_as_typed(course):
+    table = "| Rule |\n|---|\n| P(A|B) is a half |"
+    write(course, {"class/ada.ipynb": notebook(cells(table))})
+    grade(course)
+    (file,) = shown_work(saved(course, "ada"), {}, "", str).files
+    assert "half" not in file.cells[2].html
+    assert file.cells[2].typed == table
 
 
 def test_a_comment_on_a_cell_follows_it_and_the_student_sees_it_there(course):
