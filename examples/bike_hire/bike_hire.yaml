@@ -37,7 +37,7 @@ verify:
   samples: samples
   marks:
     another_way: 10
-    fills_with_zero: {finished: 0, mean_minutes: 0}
+    fills_with_zero: {finished: 0}
     half_done: {by_station: 0, plot_1: 0, long_trips: 0}
     plots_counts: {plot_1: 0}
-    slips: {by_station: 0, plot_1: 0, long_trips: 0}
+    slips: {by_station: 0, long_trips: 0}

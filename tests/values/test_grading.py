@@ -212,7 +212,8 @@ def test_a_bank_is_drafted_from_a_notebook_with_data_tables_and_a_plot(tmp_path)
     earned = {name: row.score == row.max_score for name, row in result.functions.items()}
     del earned["long_trips"]  # the guessed inputs need not lie on its boundary
     assert plan.functions["long_trips"].points > 0
-    assert earned == {"finished": True, "mean_minutes": True, "by_station": False, "plot_1": False}
+    assert earned == {"finished": True, "mean_minutes": True, "by_station": False, "plot_1": True}
+    assert result.functions["plot_1"].blamed_on == "by_station"
 
 
 def test_a_helper_may_change_a_table_in_place_and_a_program_may_draw(tmp_path):
