@@ -41,6 +41,28 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+def _is_only_a_type(name: str, module: ast.Module, seen: frozenset[str] = frozenset()) -> bool:
+    """Whether a top-level name is read, but only by annotations and by other such names."""
+    is_read = False
+    nodes: list[tuple[ast.AST, ast.stmt, bool]] = [(top, top, False) for top in module.body]
+    for node, top, is_annotation in nodes:
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
+            match top:
+                case _ if is_annotation:
+                    is_read = True
+                case ast.Assign([ast.Name(other)]) if other not in seen and _is_only_a_type(
+                    other, module, seen | {name}
+                ):
+                    is_read = True
+                case _:
+                    return False
+        hints = getattr(node, "annotation", None), getattr(node, "returns", None)
+        nodes += [
+            (part, top, is_annotation or part in hints) for part in ast.iter_child_nodes(node)
+        ]
+    return is_read
+
+
 def _is_unseen(node: ast.AST, parents: list[ast.AST], noticed: Noticed) -> bool:
     """Whether nothing in this node can matter to a mark."""
     match parents[-1:], node:
@@ -49,6 +71,8 @@ def _is_unseen(node: ast.AST, parents: list[ast.AST], noticed: Noticed) -> bool:
             return files in (["sys.stderr"], ["stderr"]) or not (files or noticed.output)
         case _, ast.Expr(ast.Call(ast.Attribute(ast.Name("logging" | "logger" | "warnings")))):
             return True
+        case [ast.Module() as module], ast.Assign([ast.Name(name)]):
+            return _is_only_a_type(name, module)
         case _, ast.Assert():
             return not noticed.asserts
         case _, ast.keyword(arg="encoding" | "newline" | "flush"):

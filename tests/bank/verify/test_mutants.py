@@ -95,6 +95,18 @@ def test_an_id_is_the_same_however_python_writes_a_tuple():
     assert id_key("f: [a for (a, b) in c] -> x") == id_key("f: [a for a, b in c] -> x")
 
 
+def test_a_name_that_only_annotations_use_is_left_alone(study):
+    reference = """
+        Row = list[int]
+        Grid = list[Row]
+        Size = int
+        def f(grid: Grid) -> Size:
+            return Size(len(grid))
+    """
+    mutants, _ = study(reference, "f([[1]])")
+    assert {mutant.line for mutant in mutants.values()} == {3, 5}
+
+
 def test_what_no_mark_can_depend_on_is_left_alone(study):
     reference = """
         def f(x: int = None) -> int:
