@@ -239,7 +239,8 @@ class _Compiler:
                 reveal=group.reveal,
                 hint=group.hint,
             )
-            for part in groups_of(made, tests[index], at(*group_key)) if group.suite else [made]:
+            parts = groups_of(made, tests[index], at(*group_key)) if group.suite else [made]
+            for part in parts:
                 if any(part.name == earlier.name for earlier in groups):
                     problem = f'{function.name} has two groups named "{part.name}". Rename one.'
                     raise BankError(at(*group_key, "name"), problem)

@@ -53,7 +53,9 @@ def imported_through(folder: Path, code: bytes) -> list[Path]:
     found = []
     for name in imported_modules(tree.body if tree else [], with_members=True):
         parts, path = name.split("."), folder
-        for part in parts[parts.index(own) + 1 :] if own in parts else ():
+        if own not in parts:
+            continue
+        for part in parts[parts.index(own) + 1 :]:
             path /= part
             found += [path.with_suffix(".py"), path / "__init__.py"]
     return [path for path in dict.fromkeys(found) if path.is_file()]
@@ -153,7 +155,8 @@ class BankFiles:
                 file = plain_name(spec.file, self._places.at(*key))
                 paths[file] = self.find(os.path.relpath(main.parent / file, self.folder), *key)
         of_the_course = set(self.provided_paths().values())
-        for path in self._tested_modules(main) if self.reference_folder else ():
+        tested = self._tested_modules(main) if self.reference_folder else []
+        for path in tested:
             other = path.relative_to(main.parent).as_posix()
             if path != main and other not in provided and path not in of_the_course:
                 paths[other] = path

@@ -158,8 +158,9 @@ def starter_files(compiled: Compiled) -> dict[str, bytes]:
     path = inputs.find(bank.starter, "starter")
     data = inputs.read(path, ("starter",))
     starter = as_starter(path, data, compiled.reference)
-    for name, other in compiled.reference.paths.items() if starter != data else ():
-        if not other.samefile(path) and is_marked(other):
+    is_from_solution = starter != data
+    for name, other in compiled.reference.paths.items():
+        if is_from_solution and not other.samefile(path) and is_marked(other):
             files[name] = as_starter(other, other.read_bytes(), compiled.reference)
     own = {str(Path(main).with_suffix(path.suffix)): starter}
     return own | {name: code for name, code in files.items() if name != main}

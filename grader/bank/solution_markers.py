@@ -58,7 +58,8 @@ def without_regions(
             edge = ""
         if inside:
             if (edge, kind) == ("END", inside):
-                kept += [line] * (inside in ("PROBLEM", "QUESTION"))
+                if inside in ("PROBLEM", "QUESTION"):
+                    kept.append(line)
                 inside = ""
         elif edge == "BEGIN":
             inside, start = kind, number

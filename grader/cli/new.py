@@ -113,8 +113,10 @@ def new(source: Path, out: Path | None, tests: tuple[Path, ...], provide: tuple[
         (source,) = _from_bank(bank, [record.command.source])
         test_paths = test_paths or _from_bank(bank, record.command.tests)
         provided = provided or _from_bank(bank, record.command.provide)
+    elif record:
+        _require_free(bank, saving.folder_of(bank))
     else:
-        _require_free(bank, *[saving.folder_of(bank)] * bool(record))
+        _require_free(bank)
     made = _make(source, test_paths, provided, bank)
     if isinstance(made, Draft):
         _save_draft(made, bank)

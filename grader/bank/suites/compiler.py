@@ -113,12 +113,12 @@ class SuiteCompiler:
             self._layout = StaffLayout(tests, run.reference, module, files)
 
     def _check_keys(self, group: model.GroupSpec, key: Key) -> None:
-        for other in ("cases", "generate", "check", "raises", "output") if group.suite else ():
-            if getattr(group, other):
+        for other in ("cases", "generate", "check", "raises", "output"):
+            if group.suite and getattr(group, other):
                 problem = f'a group with a "suite" cannot have "{other}". Use a second group.'
                 raise BankError(self._places.at(*key, other), problem)
-        for other in () if group.suite else ("leave_out", "beside"):
-            if getattr(group, other):
+        for other in ("leave_out", "beside"):
+            if not group.suite and getattr(group, other):
                 raise BankError(self._places.at(*key, other), f'"{other}" needs a "suite".')
 
     def _find(self, files: BankFiles, group: model.GroupSpec, key: Key) -> Iterator[Choice]:
@@ -268,7 +268,9 @@ class SuiteCompiler:
         namesakes: dict[Path, int] = {}
         sessions: dict[_Session, list[tuple[GroupKey, ChosenTest]]] = {}
         for group, tests in self._chosen.items():
-            for test in tests if group[0] == function else ():
+            if group[0] != function:
+                continue
+            for test in tests:
                 file = test.choice.file
                 namesakes.setdefault(file, Counter(path.name for path in namesakes)[file.name])
                 session = _Session(test.is_hidden, self._specs[group].beside, namesakes[file])
@@ -284,8 +286,9 @@ class SuiteCompiler:
             name, tests = str(len(function.suites)), [test for _, test in members]
             jobs = [self._job(name, *member) for member in members]
             # Hidden tests may count on what the visible ones before them have left.
-            earlier = sessions.get(session._replace(is_hidden=False), []) * session.is_hidden
-            for before in ([], earlier) if earlier else ([],):
+            earlier = sessions.get(session._replace(is_hidden=False))
+            preludes = [[], earlier] if session.is_hidden and earlier else [[]]
+            for before in preludes:
                 files = [*dict.fromkeys(test.choice.file for _, test in (*before, *members))]
                 found = self._gather(files, hidden=session.is_hidden)
                 suite = replace(

@@ -199,8 +199,9 @@ class Division:
             and part not in self._hidden
         ]
         for part in self._parts:  # as `table[key] = ...` and `os.environ[name] = ...` do
-            if isinstance(part.statement, ast.Assign) and not (part.binds or part.owner):
-                effects += [part] * (part.file not in hidden_only)
+            is_store = isinstance(part.statement, ast.Assign) and not (part.binds or part.owner)
+            if is_store and part.file not in hidden_only:
+                effects.append(part)
         for part in effects:
             is_secret = not secret.isdisjoint(self._needs(part))
             if is_secret and not part.alias and [*changed_names(part.statement)]:

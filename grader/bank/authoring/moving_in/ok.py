@@ -70,7 +70,8 @@ def _examples(code: str, *, counts: bool = True) -> list[Example]:
 def _transcript(suite: dict[str, Any], cases: Sequence[dict[str, Any]]) -> str:
     examples: list[Example] = []
     for case in cases:
-        examples += [Example(AFRESH, "")] * bool(examples)
+        if examples:
+            examples.append(Example(AFRESH, ""))
         examples += _examples(suite.get("setup", ""), counts=False)
         examples += _examples(case.get("code", ""))
         if teardown := _examples(suite.get("teardown", ""), counts=False):
@@ -87,7 +88,7 @@ def _from_suites(name: str, test: dict[str, Any], where: str, assignment: Assign
         place, cases = f"{where}, suite {number}", suite.get("cases", ())
         points = total / len(scored) if number in scored else Fraction()
         if suite.get("type") != "doctest":
-            worth = f", with its {float(points):g} points" * bool(points)
+            worth = f", with its {float(points):g} points" if points else ""
             assignment.to_do.append(f"{place}: this {suite.get('type')} suite is left out{worth}.")
         elif cases:
             one = Test(place, _transcript(suite, cases), points=points)
@@ -137,7 +138,8 @@ def add_stored_tests(assignment: Assignment) -> None:
     for name, source in stored_tests(assignment.metadata).items():
         where = f"{assignment.main.name}, the test {name}"
         question = _from_otters(name, source, where, assignment)
-        assignment.questions += [question] * bool(question.tests)
+        if question.tests:
+            assignment.questions.append(question)
 
 
 def _doctest(docstring: str) -> str:
@@ -206,8 +208,8 @@ def _questions(
     for pattern, listed in settings_of(path)["tests"].items():
         pattern, _, only = pattern.partition(":")
         kinds = set(listed.split(","))
-        for name, solution in solutions.items() if "doctest" in kinds else ():
-            if Path(name).match(pattern) and name.endswith(".py"):
+        for name, solution in solutions.items():
+            if "doctest" in kinds and Path(name).match(pattern) and name.endswith(".py"):
                 found = _doctests(solution, Path(name).stem, only)
                 yield from (question for question in found if not wanted or question.name in wanted)
         if "ok_test" in kinds and not Path(pattern).is_absolute():

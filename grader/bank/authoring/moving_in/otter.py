@@ -170,7 +170,8 @@ class _Reader:
             return
         is_old_test = question and question.is_old and _OLD_TEST.match(cell.source)
         if question and (self._block == "tests" or is_old_test):
-            question.test_cells += [cell] * (cell.kind == "code")
+            if cell.kind == "code":
+                question.test_cells.append(cell)
             return
         if question and question.is_old and question.test_cells:
             self.end_question()

@@ -155,7 +155,9 @@ def from_dict(test: dict[str, Any], where: str) -> list[Configured]:
     """Read the cases of a file in OK's format, as Otter does."""
     found: list[Configured] = []
     for suite in test.get("suites", ()):
-        for case in suite.get("cases", ()) if suite.get("type", "doctest") == "doctest" else ():
+        if suite.get("type", "doctest") != "doctest":
+            continue
+        for case in suite.get("cases", ()):
             parts = (suite.get("setup", ""), case.get("code", ""), suite.get("teardown", ""))
             text = "\n".join(_aligned(part) for part in parts if part.strip())
             place = f"{where}, case {len(found) + 1}"

@@ -24,6 +24,14 @@ def _questions_in(path: Path) -> list[Path]:
     return [file for file in files if file.is_file() and ok.holds_a_test(file)]
 
 
+def _add_otters_files(files: Sequence[Path], assignment: Assignment) -> None:
+    for file in files:
+        assignment.folders.append(file.absolute().parent.parent)
+        question = ok.question_in(file, assignment, is_for_ok=False)
+        if question and question.tests:
+            assignment.questions.append(question)
+
+
 def _in_notebook_order(assignment: Assignment) -> None:
     code = "\n".join(cell.source for cell in assignment.cells or () if cell.kind == "code")
     lines = {name: line for name, line, _ in landmarks.in_code(code)}
@@ -63,10 +71,8 @@ def read(source: Path, tests: Sequence[Path]) -> Assignment | None:
         assignment = otter.read(source, cells, metadata)
     for path in settings:
         ok.read(path, assignment)
-    for file in () if settings else files:
-        assignment.folders.append(file.absolute().parent.parent)
-        question = ok.question_in(file, assignment, is_for_ok=False)
-        assignment.questions += [question] if question and question.tests else []
+    if not settings:
+        _add_otters_files(files, assignment)
     if not tests:
         ok.add_stored_tests(assignment)
     _in_notebook_order(assignment)

@@ -107,7 +107,7 @@ class _Translator:
         return rehearsal.rehearse(one, reference, provided, own)
 
     def _leave_out(self, test: Test, why: str) -> None:
-        worth = f", with its {mark(test.points)} points" * bool(test.points)
+        worth = f", with its {mark(test.points)} points" if test.points else ""
         why = clip(" ".join(why.split()), 200).rstrip(".")
         note = f"{test.where}: this test is left out{worth}. With the solution, {why}."
         self._assignment.to_do.append(note)
@@ -161,7 +161,9 @@ class _Translator:
 
     def choose_cases(self, records: dict[Test, Record]) -> None:
         one = self._assignment
-        for question in one.questions if one.cells is None else ():
+        if one.cells is not None:
+            return
+        for question in one.questions:
             seen = records[question.tests[0]].seen
             shown, raises = [step.shown for step in seen], any(step.raised for step in seen)
             is_in_main = question.tests[0].where.startswith(f"{one.main.name},")
