@@ -238,6 +238,7 @@ class _Compiler:
                 hidden=group.hidden,
                 reveal=group.reveal,
                 hint=group.hint,
+                praise=group.praise,
             )
             parts = groups_of(made, tests[index], at(*group_key)) if group.suite else [made]
             for part in parts:

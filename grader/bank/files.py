@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.bank import spec as model
+from grader.bank.failing_cells import without_syntax_lessons
 from grader.intake.source_scan import imported, searchable
 from grader.intake.source_text import read_text
 from grader.model.errors import BankError, Place
@@ -163,7 +164,7 @@ class BankFiles:
         files, waiting = {}, list(paths)
         while waiting:
             file = waiting.pop()
-            files[file] = self.read(paths[file], ("reference",))
+            files[file] = without_syntax_lessons(file, self.read(paths[file], ("reference",)))
             needed = [
                 path
                 for path in imported_through(main.parent, files[file])

@@ -31,8 +31,9 @@ from grader.values.request import SuiteTest, parse_request
 
 def _visible(function: Function, hooks: Hooks) -> Function:
     def group_view(group: Group) -> Group:
-        cases = () if group.hidden else group.cases
-        explained = (replace(c, explanation=explanation(function, c, hooks)) for c in cases)
+        if group.hidden:
+            return replace(group, cases=(), praise="")
+        explained = (replace(c, explanation=explanation(function, c, hooks)) for c in group.cases)
         return replace(group, cases=tuple(explained))
 
     groups = tuple(map(group_view, function.groups))

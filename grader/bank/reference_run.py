@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from grader.bank import failing_cells
 from grader.bank.files import Reference
 from grader.execution import end_messages, load_notes
 from grader.execution.outcome import Loaded, Outcome
@@ -37,7 +38,11 @@ class ReferenceRun:
         if errors := self.sources.broken():
             file, error = errors[0]
             at = self.place(file, error.line, error.column)
-            raise BankError(at, f"the reference has a syntax error. {error.message}")
+            problem = f"the reference has a syntax error. {error.message}"
+            if self.sources.texts[file].cells:
+                problem += f" It is in {self.sources.line(file, error.line).label}. "
+                problem += failing_cells.ADVICE
+            raise BankError(at, problem)
 
     def place(self, file: str, line: int, column: int = 1) -> Place:
         return Place(str(self._paths.get(file, file)), line, column or 1)
@@ -71,15 +76,32 @@ class ReferenceRun:
         for (file, index), failure in self.sources.failed.items():
             if index < -1:  # a piece of a suite, and not of the reference
                 continue
+            if failing_cells.is_on_purpose(self.sources, (file, index)):
+                continue
             line = self.sources.parsed.units[file][max(0, index)].first
             if advice := advice_on_import(failure.error.message if failure.error else ""):
                 raise BankError(self.place(file, line), f"the reference does not load. {advice}")
             why = load_notes.why_stopped(failure, function.limits).rstrip(".")
-            raise BankError(
-                self.place(file, line),
-                f"the reference does not load: this statement {why}. Fix it, or move it under "
-                'if __name__ == "__main__".',
-            )
+            problem = f'this statement {why}. Fix it, or move it under if __name__ == "__main__".'
+            if self.sources.texts[file].cells:
+                problem = f"{self.sources.line(file, line).label} {why}. {failing_cells.ADVICE}"
+            raise BankError(self.place(file, line), f"the reference does not load: {problem}")
+
+    def failed_statements(self) -> list[str]:
+        """Say where and why each top-level statement has failed."""
+        return [
+            f"{load_notes.statement_line(self.sources, spot).label}: this "
+            f"{load_notes.why_stopped(failure, Limits()).rstrip('.')}"
+            for spot, failure in sorted(self.sources.failed.items())
+            if spot[1] >= 0
+        ]
+
+    def is_left_undefined(self, name: str) -> bool:
+        """Whether every top-level statement that would set this name has failed."""
+        assert self.sources.parsed is not None
+        main = self.sources.main
+        units = enumerate(self.sources.parsed.units[main])
+        return all((main, at) in self.sources.failed for at, unit in units if name in unit.names)
 
     def load(self, function: Function, place: Place) -> Loaded:
         """Say what the reference defines under the function's name."""

@@ -138,6 +138,7 @@ class GroupSpec(Spec, frozen=True, kw_only=True):
     hidden: bool = False
     reveal: bool = False  # a hidden group may show students one shrunk failing call
     hint: str = ""
+    praise: str = ""  # shown when the group passes
     limits: GroupLimits = GroupLimits()
     output: Literal["compare", "ignore"] | None = None  # default: as its function has it
     compare: Compare = Compare()

@@ -24,6 +24,7 @@ class ListedTest(Struct, frozen=True):
     number: str = ""
     title: str = ""  # the first line of its docstring
     visibility: str = ""  # empty unless a decorator gives it
+    in_place_of_errors: str = ""  # the message of its `hide_errors`
 
 
 def list_tests(run: Run, suite: str, path: str = "") -> list[ListedTest] | Outcome:

@@ -120,6 +120,7 @@ class Group(Record, frozen=True, kw_only=True):
     hidden: bool = False
     reveal: bool = False
     hint: str = ""
+    praise: str = ""
 
 
 # The kinds of parameter, numbered as in inspect.Parameter.

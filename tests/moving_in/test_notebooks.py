@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import shutil
 
@@ -9,6 +10,7 @@ from courses import (
     answer,
     checked,
     code,
+    configured,
     edited_notebook,
     grader,
     marks,
@@ -89,6 +91,89 @@ def test_an_otter_kit_has_no_solution_hidden_test_or_output(otter):
     assert "bool(total > 0)" in given
     for secret in ("rain.sum", "day > 0", "12.5", "[-1, 77", "for the season", "execute_result"):
         assert secret not in given
+
+
+@slow
+@pytest.mark.parametrize(
+    ("config", "draw"),
+    [
+        ("seed: {variable: seed, autograder_value: 86421, student_value: 5}", "Random(seed)"),
+        ("seed: {variable: seed, autograder_value: 86421}", "Random(seed)"),
+        ("generate: {seed: 86421}", "random"),
+    ],
+)
+def test_only_hidden_tests_get_the_grading_seed(tmp_path, config, draw):
+    drawn = str(random.Random(86421).randrange(10**6))
+    solution = f"random.seed(86421) # SEED\nn = {draw}.randrange(10**6) # SOLUTION"
+    tests = code("n >= 0", "True"), code("n", drawn), code("# HIDDEN\nn + 0", drawn)
+    seeding = "\nseed = 86421" if "variable" in config else ""
+    cells = [
+        raw(f"# ASSIGNMENT CONFIG\n{config}"),
+        code(f"import random\nfrom random import Random{seeding}"),
+        *question("name: q1\npoints: 3", "Draw one.", code(solution), *tests),
+    ]
+    bank, said, solved = made(tmp_path, {"draw.ipynb": notebook(cells)})
+    assert said.count("passes only with the grading seed") == 1
+    given = kit_text(bank)
+    assert "n >= 0" in given
+    assert "86421" not in given
+    assert drawn not in given
+    starter = (tmp_path / "kit" / "draw.ipynb").read_text()
+    work = {
+        "right": edited_notebook(starter, {"n = ...": f"n = {draw}.randrange(10**6)"}),
+        "wrong": edited_notebook(solved, {"10**6": "10"}),
+    }
+    assert marks(bank, "draw.ipynb", work) == {"right": 3, "wrong": 1}
+
+
+@slow
+def test_a_success_message_is_for_those_who_pass(tmp_path):
+    tests = (
+        code(configured("success_message: That is even.", "n % 2"), "0"),
+        code(configured("hidden: true\nsuccess_message: It is four.", "n"), "4"),
+    )
+    cells = question("name: q1", "Add them.", code("n = 2 + 2 # SOLUTION"), *tests)
+    bank, said, solved = made(tmp_path, {"sum.ipynb": notebook(cells)})
+    assert "cell 8: this test is hidden, so its success message is left out" in said
+    assert "It is four" not in kit_text(bank)
+    work = {"even": solved, "odd": edited_notebook(solved, {"2 + 2": "3"})}
+    graded = results(bank, "sum.ipynb", work)
+    told = {name: function_text("sum", one.functions["sum"]) for name, one in graded.items()}
+    assert told["even"].count("q1: That is even.") == 1
+    assert "That is even" not in told["odd"]
+
+
+@slow
+def test_a_plain_notebook_may_have_cells_that_fail_on_purpose(tmp_path):
+    error = {"output_type": "error", "ename": "TypeError", "evalue": "", "traceback": []}
+    cells = [
+        code("pair = (1, 2)"),
+        code("1 / 0"),
+        code("oops = 'a' + 1"),
+        code("pair[0] = 5") | {"outputs": [error]},
+        code("print('a' 1)", tags=["raises-exception"]),
+        code("total = sum(pair)"),
+    ]
+    solved = notebook(cells)
+    said = grader("new", write(tmp_path, {"sums.ipynb": solved}) / "sums.ipynb")
+    assert all(f"To do: cell {number}, line 1: this raised" in said for number in (2, 3, 4))
+    work = {"right": solved, "wrong": edited_notebook(solved, {"sum(pair)": "4"})}
+    assert marks(tmp_path / "sums.yaml", "sums.ipynb", work) == {"right": 2, "wrong": 1}
+
+
+@pytest.mark.parametrize(
+    "slip", ["ages[0] = typo", "ages = typo", "open('absent')", "ages = = 1", "grow()"]
+)
+def test_a_failure_that_may_change_the_answers_stops_the_draft(tmp_path, slip):
+    cells = [
+        code("ages = [1, 2]\ndef grow(): ages.append(typo)"),
+        code(slip),
+        code("total = sum(ages)"),
+    ]
+    write(tmp_path, {"sums.ipynb": notebook(cells)})
+    said = " ".join(grader("new", tmp_path / "sums.ipynb", status=2).split())
+    assert "cell 2, line 1" in said
+    assert "raises-exception" in said
 
 
 @slow

@@ -159,6 +159,35 @@ def test_a_gradescope_folder_gets_a_group_for_each_test(tmp_path):
     assert "0.29" not in (tmp_path / "kit" / "tests" / "test_money.py").read_text()
 
 
+HIDES_ERRORS = """
+import unittest
+from gradescope_utils.autograder_utils.decorators import hide_errors, weight
+from double import double
+
+class TestDouble(unittest.TestCase):
+    @weight(1)
+    def test_small(self):
+        self.assertEqual(double(1), 2)
+
+    @weight(1)
+    @hide_errors("Try a large number.")
+    def test_large(self):
+        self.assertEqual(double(4321), 8642)
+"""
+
+
+@slow
+def test_a_test_that_hides_its_errors_is_not_in_the_kit(tmp_path):
+    solution = "def double(n):\n    return 2 * n\n"
+    write(tmp_path, {"double.py": solution, "tests/test_double.py": HIDES_ERRORS})
+    grader("new", tmp_path / "double.py", "--tests", tmp_path / "tests")
+    assert "hint: Try a large number." in (tmp_path / "double.yaml").read_text()
+    grader("kit", tmp_path / "double.yaml", "--out", tmp_path / "kit")
+    given = (tmp_path / "kit" / "tests" / "test_double.py").read_text()
+    assert "test_small" in given
+    assert "8642" not in given
+
+
 @slow
 @pytest.mark.parametrize("is_named", [False, True])
 def test_a_package_above_the_tests_is_provided(tmp_path, is_named):

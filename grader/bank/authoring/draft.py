@@ -243,6 +243,7 @@ def draft(
     """
     with probe_for(reference, provide) as probe:
         functions = _draft_all(probe, reference, progress)
+        failures = probe.failed_statements()
     left_out = {name: why for name, why in probe.source.left_out.items() if why}
     header = _Header(reference, probe.imported, left_out, provide)
     with tempfile.TemporaryDirectory() as scratch:
@@ -252,5 +253,6 @@ def draft(
         'Take it out of "provide" if they must write it.'
         for name in header.provided
     ]
+    notes += [f"{failure}. See that it does so on purpose." for failure in failures]
     notes += [f"{function.name}: {note}" for function in functions for note in function.notes]
     return Draft(_files(functions, header, bank), notes, points, left_out)

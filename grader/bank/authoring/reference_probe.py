@@ -99,9 +99,19 @@ class ReferenceProbe:
         """Read a top-level variable in each of the two workers."""
         variable = Function(name=name, kind="variable", limits=NOTEBOOK_LIMITS, shares_load=True)
         request = Scenario((name,), CaseNames((name,))).text()
-        self._run.load(variable, self._place)
+        try:
+            self._run.load(variable, self._place)
+        except BankError:
+            self._run.require_loaded(variable)
+            if not self._run.is_left_undefined(name):  # as by a cell that fails on purpose
+                raise
         self._function = variable
         return [self._one(Job(request), again=again)[0] for again in (False, True)]
+
+    def failed_statements(self) -> list[str]:
+        """Name what fails on purpose in a notebook."""
+        is_notebook = self._run.sources.texts[self._run.sources.main].cells
+        return self._run.failed_statements() if is_notebook else []
 
     def _open(self, *, again: bool) -> AbstractContextManager[Run]:
         reference = self._second if again else self._run

@@ -337,6 +337,7 @@ def groups_of(group: Group, cases: list[tuple[Case, bool]], place: Place) -> lis
                 points=group.points * sum(weights[position] for position in own) / sum(weights),
                 cases=tuple(cases[position][0] for position in own),
                 hidden=hidden,
+                praise="" if groups else group.praise,
             )
         )
     return groups

@@ -74,6 +74,7 @@ def _description(item: Any) -> dict[str, Any]:
         "seconds": float(seconds or 0),
         "number": str(getattr(function, "__number__", None) or ""),
         "title": str(getattr(function, "__doc__", None) or "").strip().partition("\n")[0],
+        "in_place_of_errors": str(getattr(function, "__hide_errors__", None) or ""),
         "visibility": str(getattr(function, "__visibility__", "")),
     }
 

@@ -224,6 +224,14 @@ def _withheld(scored: ScoredFunction) -> list[Note]:
     return [Note("advice", reason) for reason in dict.fromkeys(reasons)]
 
 
+def _praise(scored: ScoredFunction) -> list[Note]:
+    return [
+        Note("advice", f"{run.group.name}: {run.group.praise}")
+        for run in scored.function_run.group_runs
+        if run.group.praise and _status(scored, run) == "passed" and not scored.is_forfeit
+    ]
+
+
 def _marks(scored: ScoredFunction) -> FunctionResult:
     """Give the part of a result that needs none of the student's code."""
     function = scored.function
@@ -334,5 +342,5 @@ def function_result(
     summary = _summary(scored, result.example, blame)
     if blame and blame != summary and not scored.is_forfeit:
         scored.notes.append(Note("advice", blame))
-    notes = (*scored.notes, *_withheld(scored))
+    notes = (*scored.notes, *_withheld(scored), *_praise(scored))
     return replace(result, summary=summary, at=at, last_line=last_line, notes=notes)

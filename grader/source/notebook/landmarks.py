@@ -11,6 +11,7 @@ from collections.abc import Iterator
 Landmark = tuple[str, int, int]  # a name, and the first and last of its lines
 IGNORED = "ignored"  # a cell that Otter is told not to run
 TEST = "test"  # one of nbgrader's test cells
+FAILS = "fails"  # a cell that was saved with an error, or has Jupyter's tag for expecting one
 STUB = "stub"  # nbgrader's `raise NotImplementedError()`, at which a cell ends
 _CHECK = re.compile(
     r"""(?:\w+ *= *)?(?:(?:grader|ok)\.(?:check|grade)|check)"""
@@ -49,7 +50,18 @@ def names_of(saved: object) -> tuple[str, ...]:
             found.append(IGNORED)
         case {"tags": list(tags)} if "otter_ignore" in tags:
             found.append(IGNORED)
+    if _is_known_to_fail(saved):
+        found.append(FAILS)
     return tuple(found)
+
+
+def _is_known_to_fail(saved: object) -> bool:
+    match saved:
+        case {"metadata": {"tags": list(tags)}} if "raises-exception" in tags:
+            return True
+        case {"outputs": [*_, {"output_type": "error", "ename": name}]}:
+            return bool(name != "KeyboardInterrupt")
+    return False
 
 
 def question_checked_by(line: str) -> str:

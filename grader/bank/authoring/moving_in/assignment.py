@@ -38,7 +38,8 @@ class Test:
     is_transcript: bool = True
     points: Fraction = Fraction()
     hidden: bool = False
-    message: str = ""
+    message: str = ""  # for a student who fails it
+    praise: str = ""  # for one who passes
     visible_part: Test | None = None  # of a hidden test: what students may run of it, for no points
     is_nbgraders: bool = False  # standard error fails it, and its last value is partial credit
     is_unsaved: bool = False  # its cell has no output, so only the solution can say what it shows
@@ -73,6 +74,7 @@ class Assignment:
     starter: list[Cell] | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     before_each_cell: str = ""
+    secret_seeding: str = ""  # in its place for hidden tests, since a kit holds the visible ones
     autotests: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # templates, by type
 
     @property

@@ -44,6 +44,8 @@ def groups_for(
         groups[name] = {"name": name, "points": as_yaml_points(points), "suite": suite}
         if visibility != "visible":
             groups[name]["hidden"] = True
+        if test.in_place_of_errors:  # a kit would show the very answers that its errors hide
+            groups[name] |= {"hidden": True, "hint": test.in_place_of_errors}
         if visibility.startswith("after_"):
             to_do.append(f'{where}: it is hidden. Take out "hidden" to show it {visibility}.')
     return [*groups.values()]

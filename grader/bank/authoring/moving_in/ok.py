@@ -100,14 +100,13 @@ def _from_suites(name: str, test: dict[str, Any], where: str, assignment: Assign
     return question
 
 
-def _from_otters(name: str, source: Any, where: str, assignment: Assignment) -> Question:
+def _from_otters(name: str, source: Any, where: str) -> Question:
     """`source` is the code of a file of functions, or else a test in OK's format."""
     if isinstance(source, str):
         config = otter_tests.literals_in(otter_tests.parsed(source, where))
         tests = otter_tests.from_functions(source, where)
     else:
         config, tests = source, otter_tests.from_dict(source, where)
-    assignment.to_do += otter_tests.unshown_messages(tests)
     return otter_tests.question_of(config | {"name": name}, tests, where)
 
 
@@ -119,7 +118,7 @@ def question_in(path: Path, assignment: Assignment, *, is_for_ok: bool) -> Quest
         if isinstance(test, dict) and (is_for_ok or assignment.cells is None):
             return _from_suites(path.stem, test, where, assignment)
         if isinstance(test, dict) or (_is_otters(code) and assignment.cells is not None):
-            return _from_otters(path.stem, test or code, where, assignment)
+            return _from_otters(path.stem, test or code, where)
     except (AttributeError, TypeError):
         raise InputError(f"{path}: its suites and cases are not laid out as OK's are.") from None
     assignment.to_do.append(f'{where}: it is left out, as it has no plain "test = {{...}}".')
@@ -137,7 +136,7 @@ def stored_tests(metadata: dict[str, Any]) -> dict[str, Any]:
 def add_stored_tests(assignment: Assignment) -> None:
     for name, source in stored_tests(assignment.metadata).items():
         where = f"{assignment.main.name}, the test {name}"
-        question = _from_otters(name, source, where, assignment)
+        question = _from_otters(name, source, where)
         if question.tests:
             assignment.questions.append(question)
 

@@ -34,6 +34,7 @@ _OLD_TEST = re.compile(
 )
 _OLD_SOLUTION = re.compile(r"^\s*(<strong>|\*\*)solution:?(</strong>|\*\*)", re.I | re.M)
 _IGNORED = re.compile(r"## *ignore *##|# *ignore", re.IGNORECASE)
+_STAFFS_LINE = re.compile(r"# ?(IGNORE|SEED)\s*$")
 _SOLUTION_TAG = "otter_assign_solution_cell"
 _WRITE_HERE = "_Type your answer here, replacing this text._"
 _LONGEST_QUOTE = 80
@@ -155,7 +156,8 @@ class _Reader:
     def _take_code(self, cell: Cell) -> None:
         where = self._where(cell)
         lines = without_regions(cell.source, where, ("IGNORE",)).split("\n")
-        code = "\n".join(line for line in lines if not line.rstrip().endswith("# IGNORE"))
+        # No student's copy has these lines, so the solution must pass without them.
+        code = "\n".join(line for line in lines if not _STAFFS_LINE.search(line))
         self.solution.append(replace(cell, source=code))
         self.starter.append(
             replace(cell, source=without_solutions(code, where, ("SOLUTION",), "..."))
@@ -238,24 +240,33 @@ def _section(config: dict[str, Any], key: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _take_seed(config: dict[str, Any], assignment: Assignment) -> None:
+def _seeding(variable: object, seed: object) -> str:
     """Otter seeds each cell anew, or sets a variable in front of it."""
+    if variable:
+        return f"{variable} = {seed!r}"
+    return (
+        f"__import__('random').seed({seed})\n"
+        f"if 'numpy' in __import__('sys').modules: __import__('numpy').random.seed({seed})"
+    )
+
+
+def _take_seed(config: dict[str, Any], assignment: Assignment) -> None:
+    """Students never learn the grading seed, with which they could work out hidden answers."""
     own, grading = _section(config, "seed"), _section(config, "generate")
     variable = own.get("variable") or grading.get("seed_variable")
     seed = own.get("autograder_value", grading.get("seed", config.get("seed")))
     if not isinstance(seed, int):
         return
-    if not variable:
-        assignment.before_each_cell = (
-            f"__import__('random').seed({seed})\n"
-            f"if 'numpy' in __import__('sys').modules: __import__('numpy').random.seed({seed})"
-        )
-        return
-    assignment.before_each_cell = f"{variable} = {seed}"
+    public = own.get("student_value")
+    if not isinstance(public, int):
+        public = 1 if seed == 0 else 0
+    assignment.before_each_cell = _seeding(variable, public)
+    if public != seed:
+        assignment.secret_seeding = _seeding(variable, seed)
     setting = re.compile(rf"^( *{re.escape(str(variable))} *=)(?!=).*", re.MULTILINE)
     for cell in assignment.starter or ():
-        if cell.kind == "code" and "student_value" in own:
-            cell.source = setting.sub(rf"\1 {own['student_value']!r}", cell.source)
+        if variable and cell.kind == "code":
+            cell.source = setting.sub(rf"\1 {public}", cell.source)
 
 
 def _take_settings(config: dict[str, Any], assignment: Assignment) -> None:
@@ -290,7 +301,6 @@ def read(path: Path, cells: list[Cell], metadata: dict[str, Any]) -> Assignment:
             assignment.questions.append(
                 otter_tests.question_of(question.config, tests, question.where)
             )
-            assignment.to_do += otter_tests.unshown_messages(tests)
         if question.config.get("manual"):
             assignment.rubric.append(_criterion(question, reader.starter, assignment))
         elif not tests and is_master(cells):

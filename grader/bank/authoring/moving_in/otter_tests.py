@@ -126,16 +126,9 @@ def question_of(config: dict[str, Any], tests: Sequence[Configured], where: str)
     for (test, told), points in zip(tests, _shares(config.get("points"), own, where), strict=True):
         test.points, test.hidden = points, bool(told.get("hidden"))
         test.message = str(told.get("failure_message") or "")
+        test.praise = str(told.get("success_message") or "")
     whole = bool(config.get("all_or_nothing"))
     return Question(str(config["name"]), [test for test, _ in tests], whole)
-
-
-def unshown_messages(tests: Sequence[Configured]) -> list[str]:
-    told = (test.where for test, config in tests if config.get("success_message"))
-    return [
-        f"{where}: the success message is left out. A test that passes says nothing."
-        for where in told
-    ]
 
 
 def literals_in(tree: ast.Module) -> dict[str, Any]:

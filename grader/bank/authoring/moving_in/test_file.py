@@ -137,9 +137,12 @@ def _heading(assignment: Assignment, *, is_recording: bool) -> list[str]:
         for cell, code in python_of(assignment.cells)
         if nbgrader.is_test(cell) or (nbgrader.is_locked(cell) and not is_recording)
     }
+    seeding = assignment.before_each_cell
+    if is_recording:
+        seeding = assignment.secret_seeding or seeding
     made = _call(
         "Notebook",
-        before_each_cell=assignment.before_each_cell,
+        before_each_cell=seeding,
         cells=[name for name in ids.values() if name]
         if nbgrader.is_source(assignment.cells)
         else [],
@@ -161,6 +164,8 @@ def text_of_tests(assignment: Assignment, *, is_recording: bool = False) -> str:
                 text = autotests.for_recording(text, assignment.autotests)
             if assignment.cells is not None:
                 options = {"at": question.name} | options | whose.options(test)
+            if test.hidden:
+                options["before_each_cell"] = assignment.secret_seeding
             kind = "tests.transcript" if test.is_transcript else "tests.cell"
             made = _call(kind, _literal(text), hidden=test.hidden, message=test.message, **options)
             lines += ["", f"{names[test]} = {made}"]

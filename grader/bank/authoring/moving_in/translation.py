@@ -46,6 +46,11 @@ _OKS_SECONDS = 10
 _ROOM = 6  # times what the solution needs
 
 
+def _praised(question: Question) -> list[Test]:
+    """Give the tests whose success messages are shown. A kit holds those of a visible group."""
+    return [test for test in question.tests if not test.hidden] or question.tests
+
+
 class _Translator:
     def __init__(self, assignment: Assignment, provide: Sequence[Path]) -> None:
         self._assignment = assignment
@@ -96,8 +101,8 @@ class _Translator:
             if path.stat().st_size > MAX_PROVIDED_MB << 20:
                 raise InputError(f"{path} is larger than the limit of {MAX_PROVIDED_MB} MB.")
 
-    def _rehearse(self) -> Rehearsed:
-        one, files = self._assignment, self._solution_files()
+    def _rehearse(self, one: Assignment) -> Rehearsed:
+        files = self._solution_files()
         paths = {one.file_name: one.main} | {path.name: path for path in one.other_files}
         reference = Reference(
             Submission(student="reference", files=files, main=one.file_name), paths
@@ -124,7 +129,7 @@ class _Translator:
         problems: dict[Test, str] = {}
         missing = ""
         while True:
-            done = self._rehearse()
+            done = self._rehearse(self._assignment)
             missing = missing or done.missing_module
             verdicts = {test: rehearsal.verdict_on(test, got) for test, got in done.records.items()}
             failing = {test: one.problem for test, one in verdicts.items() if one.problem}
@@ -148,6 +153,19 @@ class _Translator:
                     "there as it used to, where it can be cheated."
                 )
         return done
+
+    def hide_seeded_tests(self) -> None:
+        """Visible tests run with the students' seed, so hide those that need the grading seed."""
+        one = self._assignment
+        if not one.secret_seeding or all(test.hidden for test in one.tests):
+            return
+        for test, record in self._rehearse(replace(one, secret_seeding="")).records.items():
+            if record.error and not test.hidden:
+                test.hidden = True
+                one.to_do.append(
+                    f"{test.where}: this test passes only with the grading seed, which is kept "
+                    "from students. So it is now hidden."
+                )
 
     def choose_limits(self, done: Rehearsed) -> None:
         """Allow what the old tool did, or more if the solution needs it."""
@@ -173,11 +191,14 @@ class _Translator:
 
     def _group(self, question: Question, file: str, names: dict[Test, str]) -> dict[str, Any]:
         tests = [one for test in question.tests for one in (test.visible_part, test) if one]
-        return {
+        group: dict[str, Any] = {
             "name": question.name,
             "points": as_yaml_points(sum((test.points for test in tests), Fraction())),
             "suite": [f"{file}::{names[test]}" for test in tests],
         }
+        if praise := " ".join(dict.fromkeys(t.praise for t in _praised(question) if t.praise)):
+            group["praise"] = praise
+        return group
 
     def _provide(self, bank: Path, files: dict[str, bytes], copied: list[Path]) -> list[str]:
         """List what is provided. Where students get only part of a folder, that is copied."""
@@ -225,6 +246,12 @@ class _Translator:
             groups = [self._group(question, f"{folder}/{tests}", names) for question in questions]
             functions[f"{stem} tests" if stem in functions else stem] = {"groups": groups}
         starter, to_do = self._starter(files), [*one.to_do]
+        to_do += [
+            f"{test.where}: this test is hidden, so its success message is left out."
+            for question in one.questions
+            for test in question.tests
+            if test.praise and test not in _praised(question)
+        ]
         if not starter:
             to_do.append(f'{one.main.name} has no solution markers. Name a "starter" for the kit.')
         data = {
@@ -278,6 +305,7 @@ def translate(assignment: Assignment, provide: Sequence[Path], bank: Path) -> Ma
     rehearsal.switch_off_broken_cells(assignment)
     translator.find_files()
     done = translator.rehearse()
+    translator.hide_seeded_tests()
     translator.choose_limits(done)
     translator.choose_cases(done.records)
     points = translator.prove(bank.name)

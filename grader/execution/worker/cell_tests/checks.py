@@ -43,6 +43,7 @@ class Test:
     replaces: str = ""  # a test that is only the visible part of this one
     out_of: float = 0  # a number that it ends with is partial credit, out of this
     is_quiet: bool = False  # it fails if anything is written to standard error
+    before_each_cell: str = ""  # replaces the notebook's, in any run that has this test
 
     line: int = 1  # on which its text starts
     text: str = ""

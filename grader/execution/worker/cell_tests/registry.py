@@ -199,7 +199,9 @@ class Notebook(_Tests):
         self._places = {name: (first, last) for name, first, last in ask("landmarks")}
         staffs = {landmarks.cell(name) for name in self._locked}
         replaced = tuple(span for name, span in self._places.items() if name in staffs)
-        module = self._far_module("__main__", ask("begin", self._before_each_cell, replaced))
+        secret = (test.before_each_cell for test in self._tests.values() if test.before_each_cell)
+        before_each_cell = next(secret, self._before_each_cell)
+        module = self._far_module("__main__", ask("begin", before_each_cell, replaced))
         if self._host.link:
             sys.modules["__main__"] = module  # for `patch("__main__.helper")`
             shell.install({})
