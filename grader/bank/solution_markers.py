@@ -18,7 +18,7 @@ _IN_CODE = re.compile(rf"(?:#|^)[^\w#]*(BEGIN|END) {_KINDS}\b", re.IGNORECASE)
 _IN_TEXT = re.compile(r"\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b")
 _DROPPED_LINE = re.compile(r"# ?(SOLUTION NO PROMPT|BEGIN PROMPT|END PROMPT|SEED|IGNORE)\s*$")
 _SOLUTION_LINE = re.compile(r"# ?SOLUTION\b")
-_TARGET = re.compile(r"\s*[\w.]+(?:\[[^=]*\])?(?:\s*,\s*[\w.]+)*\s*=(?!=)")
+_TARGET = re.compile(r"\s*[\w.]+(?:\[(?:[^=]|[=!<>]=)*\])?(?:\s*,\s*[\w.]+)*\s*=(?!=)")
 
 
 class UnpairedMarker(InputError):

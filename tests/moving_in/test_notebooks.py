@@ -126,6 +126,22 @@ def test_only_hidden_tests_get_the_grading_seed(tmp_path, config, draw):
     assert marks(bank, "draw.ipynb", work) == {"right": 3, "wrong": 1}
 
 
+def test_an_otter_starter_keeps_targets_and_files_but_no_marked_answer(tmp_path):
+    solution = code("table.loc[table.a == 1, 'b'] = rows[0] == 77 # SOLUTION")
+    cells = [
+        raw("# ASSIGNMENT CONFIG\nfiles: [a.csv]\nstudent_files: [help.txt]"),
+        text("Write after BEGIN SOLUTION."),
+        *question("name: q1", "Why?\n# BEGIN SOLUTION\nIt is 77.\n# END SOLUTION", solution),
+    ]
+    assignment = sources.read(write(tmp_path, {"a.ipynb": notebook(cells)}) / "a.ipynb", [])
+    assert assignment.given == ["a.csv", "help.txt"]
+    assert [cell.source for cell in assignment.starter] == [
+        "Write after BEGIN SOLUTION.",
+        "Why?\n_Type your answer here, replacing this text._",
+        "table.loc[table.a == 1, 'b'] = ...",
+    ]
+
+
 @slow
 def test_a_success_message_is_for_those_who_pass(tmp_path):
     tests = (

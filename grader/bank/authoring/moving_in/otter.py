@@ -17,7 +17,7 @@ from grader.bank.authoring.moving_in.assignment import (
     points_of,
     text_of,
 )
-from grader.bank.solution_markers import without_regions, without_solutions
+from grader.bank.solution_markers import UnpairedMarker, without_regions, without_solutions
 from grader.model.errors import InputError
 from grader.source.notebook import landmarks
 
@@ -54,6 +54,13 @@ def _unfenced(cells: Sequence[Cell]) -> Iterator[Cell]:
                 yield cell
             elif part.strip():
                 yield replace(cell, kind="raw" if position % 2 else cell.kind, source=part.strip())
+
+
+def _without_answers(text: str) -> str:
+    try:
+        return without_regions(text, "", stub=_WRITE_HERE, is_code=False)
+    except UnpairedMarker:  # it only speaks of a marker
+        return text
 
 
 def is_master(cells: Sequence[Cell]) -> bool:
@@ -145,7 +152,7 @@ class _Reader:
         is_solution = self._block == "solution" or _SOLUTION_TAG in tags or is_old_solution
         self.solution.append(cell)
         if not is_solution or "otter_include" in tags:
-            self.starter.append(cell)
+            self.starter.append(replace(cell, source=_without_answers(cell.source)))
         elif not (question and question.has_prompt):
             self.starter.append(Cell(cell.number, "markdown", _WRITE_HERE))
             if question:
@@ -272,7 +279,8 @@ def _take_seed(config: dict[str, Any], assignment: Assignment) -> None:
 def _take_settings(config: dict[str, Any], assignment: Assignment) -> None:
     name, grading = assignment.main.name, _section(config, "generate")
     assignment.title = str(config.get("name") or "")
-    assignment.given += map(str, config.get("files") or ())
+    for key in ("files", "student_files"):
+        assignment.given += map(str, config.get(key) or ())
     _take_seed(config, assignment)
     total = sum(test.points for test in assignment.tests)
     if total and (stated := grading.get("points_possible", grading.get("points"))) is not None:

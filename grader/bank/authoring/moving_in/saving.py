@@ -119,13 +119,16 @@ def _merged(old: Any, edited: Any, new: Any, path: str, lost: list[str]) -> Any:
 
 
 def _with_edits(bank: Path, record: Record, data: dict[str, Any], lost: list[str]) -> Any:
+    where = str(bank)
     try:
         edited = yaml.load(decode_text(bank.read_bytes()).text, _Loader)
-    except (yaml.YAMLError, ValueError):
+    except (yaml.YAMLError, ValueError) as error:
         edited = None
+        if mark := getattr(error, "problem_mark", None):
+            where += f", line {mark.line + 1},"
     if not isinstance(edited, dict):
         raise InputError(
-            f"{bank} is not valid YAML, so your edits cannot be kept. Mend or delete it."
+            f"{where} is not valid YAML, so your edits cannot be kept. Mend or delete it."
         )
     for one in (edited, record.bank):
         one.pop("made_from", None)
