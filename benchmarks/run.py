@@ -2,11 +2,14 @@
 
 import argparse
 import compileall
+import itertools
 import os
 import platform
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import course_work
@@ -35,11 +38,10 @@ class Bench:
         self.sample = sample
         self.cases = workloads.hundred_cases()
         self.bank = workloads.write_bank(folder, self.cases)
-        self.runs = 0
+        self.numbers = itertools.count(1)
 
     def place(self):
-        self.runs += 1
-        return self.folder / str(self.runs)
+        return self.folder / str(next(self.numbers))
 
     def right(self, count):
         return workloads.write_class(self.place(), ["perfect"] * count)
@@ -113,8 +115,10 @@ class Bench:
             for group in function.groups
             for case in group.cases
         ]
-        with cores(1):
-            theirs = self.each(rivals.Pytest, cases, files[: self.sample], all_pass=False) / 2
+        with cores(2), ThreadPoolExecutor(2) as both:
+            sample = files[: self.sample]
+            each = partial(self.each, rivals.Pytest, cases, all_pass=False)
+            theirs = statistics.mean(both.map(each, [sample, sample[::-1]])) / 2
         ratio = theirs * len(files) / first
         row(f"The same {len(cases):,} cases with pytest", f"{ratio:.1f}× our time")
         # pytest would spend its time-out on each of nearly 200 cases, so it is spared these.
