@@ -75,6 +75,7 @@ def test_a_stored_run_of_every_kind_of_check_opens_whole(tmp_path):
     assert "<svg" in (course / "out" / "students" / "bo.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_stored_kit_judges_the_plots_that_it_holds_whole_and_leaves_the_rest(tmp_path):
     kit = STORED / "plots" / "bank.kit.json"
     plan, right = grader.load_bank(kit), (kit.parent / "solution.py").read_text()

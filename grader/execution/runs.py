@@ -70,6 +70,7 @@ class Run:
         self._order = _load_order(spec, code)
         self._code = code
         self.has_bank_libraries = bool(code.bank_libraries)
+        self.is_for_a_kit = code.is_for_a_kit
         self.failures = failures
         self._start = start
         self._process = process

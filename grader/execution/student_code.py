@@ -42,6 +42,7 @@ class StudentCode:
         self._plan = plan
         self._submission = submission
         self.main = submission.main
+        self.is_for_a_kit = plan.staff is None
         self.texts: dict[str, SourceText] = {}
         self.unreadable: dict[str, str] = {}  # file: why
         self.parsed: Parsed | None = None

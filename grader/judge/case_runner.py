@@ -28,6 +28,8 @@ _STALLS = 2
 _SHORT_SHARE, _SHORT_SHARE_WITH_LIBRARIES = 0.1, 0.5
 _SHORTEST = 0.005
 _SHORTEST_FROM_OUTSIDE = 0.025  # the judge looks at the clocks only so often
+# A browser takes a second to replace a worker, so a kit leaves the rest unchecked after so many.
+_LOST_IN_A_KIT = 2
 
 
 def _length(outcome: Outcome) -> int:
@@ -178,12 +180,18 @@ class _LaneRunner:
         )
         alarm = 0 if run.has_bank_libraries else min(cpu, max(limits.cpu / len(rest), _SHORTEST))
         short = structs.replace(limits, cpu=cpu + alarm, wall=wall)
+        lost = 0
         for case, outcomes in run.cases(rest, short, alarm=alarm):
             if outcomes[-1].end in ("timeout", "waiting"):
                 # It is no example to show, since the limit in its message would be the short one.
                 group_run.verdicts.append(outcomes[-1].end)
             else:
                 self._judge(group_run, case, outcomes)
+            lost += outcomes[-1].fatal
+            if run.is_for_a_kit and lost == _LOST_IN_A_KIT:
+                left = len(group_run.group.cases) - len(group_run.verdicts)
+                group_run.verdicts += ["unchecked"] * left
+                break
         self._deadline += run.used - before
         self._started += run.used - before
 

@@ -142,6 +142,7 @@ def test_a_kit_checks_the_type_and_shape_of_a_withheld_answer(kit, code, marks, 
     assert any("only at the type and shape" in note for note in notes)
 
 
+@pytest.mark.slow
 def test_a_kit_holds_nothing_of_a_cells_plot_or_table(tmp_path):
     script = (
         "import pandas as pd\nimport matplotlib.pyplot as plt\n"

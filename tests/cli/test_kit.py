@@ -97,6 +97,7 @@ def test_watch_checks_again_at_every_save(kit):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_zipped_kit_works_and_a_second_kit_keeps_a_changed_starter(made, kit):
     write(kit, {"hw.py": REFERENCE})
     assert "Kept" in run("kit", made / "bank.yaml", "--out", kit).stdout
@@ -118,6 +119,7 @@ def test_a_kit_cannot_grade_a_class(kit):
     assert (done.returncode, "needs the YAML bank" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_explain_shows_every_case_hidden_ones_too(made, tmp_path):
     write(tmp_path, {"ada.py": "def even(n): return n == 2 or n > 9"})
     said = run("explain", made / "bank.yaml", tmp_path, "ada", "--isolation", ISOLATION).stdout

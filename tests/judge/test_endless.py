@@ -78,6 +78,7 @@ def test_a_time_out_says_where_the_code_is_stuck(judge, name):
     assert example.frames[-1].label in sentence
 
 
+@pytest.mark.slow
 def test_a_long_loop_that_did_end_is_not_blamed(tmp_path):
     code = "def f(n):\n    while n < 300_000:\n        n += 1\n    while n:\n        n = 1\n"
     bank = make_bank(tmp_path, REFERENCE, BANK.replace("cpu: 0.2s", "cpu: 0.5s") % "")
@@ -118,6 +119,7 @@ def test_a_programs_loop_is_named(tmp_path):
     assert ROUND.format(7) in graded(bank, code).functions["count"].example.message
 
 
+@pytest.mark.slow
 def test_a_loop_that_shows_only_with_a_right_helper_is_named_by_its_line_alone(tmp_path):
     reference = "def step(n):\n    return 1\ndef f(n):\n    return n * step(n)\n"
     body = """

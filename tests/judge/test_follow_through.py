@@ -148,6 +148,7 @@ def test_a_caller_that_passes_as_it_stands_is_never_run_again(grade):
     assert result.functions["evens"].counterexample is None
 
 
+@pytest.mark.slow
 def test_the_cost_of_lending_is_not_charged_to_the_caller(tmp_path):
     caller = "def count(n): return sum(map(even, range(n)))"
     bank = make_bank(

@@ -48,6 +48,7 @@ def test_the_reference_and_a_kit_have_it_too(tmp_path):
     assert "3 of 3" in run("check", tmp_path / "kit", tmp_path / "hw.py").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "is_cramped"), [("2s", False), ("400ms", True)])
 def test_verify_measures_room_against_it(tmp_path, limit, is_cramped):
     with closing(

@@ -83,6 +83,7 @@ def code_of(helper, caller):
     return f"{HEAD}def parse(text): return {helper}\ndef total(text): return {caller}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reference", "student"),
     [

@@ -1,11 +1,14 @@
 """How many processes and loads a submission costs. The counts are exact, and guard our speed."""
 
 from collections import Counter
+from contextlib import closing
 
 import pytest
-from helpers import SAMPLES, SUDOKU, judge_of, make_bank, submission
+from helpers import ISOLATION, SAMPLES, SUDOKU, judge_of, make_bank, submission
 
 from grader import GraderError
+from grader.bank.compiler import compile_bank
+from grader.bank.kit_export import student_plan
 from grader.execution import loading
 from grader.execution.outcome import SecretOutcome
 from grader.execution.process import Process
@@ -14,6 +17,7 @@ from grader.execution.sandbox import backends
 from grader.execution.verdicts import Failure, Mismatch
 from grader.judge import case_runner
 from grader.judge.feedback.messages import FailureMessages
+from grader.judge.grading import Judge
 from grader.judge.substitutes import ReferenceAnswers
 
 HOMEWORK = """
@@ -97,6 +101,10 @@ def test_hangs_after_the_second_in_a_group_cost_no_process(tmp_path, cost):
         caught = "def f(n):\n    while n % 3 == 0:\n        try: [0 for _ in iter(int, 1) if 0]\n"
         caught += "        except: pass\n    return n"
         assert cost(judge, caught, detail="marks")[0] == 20
+    with closing(Judge(student_plan(compile_bank(tmp_path / "bank.yaml")), ISOLATION)) as kit:
+        assert kit.grade(submission(hanging), detail="marks").score == 20
+        result = kit.grade(submission(caught), detail="marks")
+    assert (result.score, result.unchecked) == (6, 20)  # it stops at the fourth hang
 
 
 @pytest.mark.parametrize(

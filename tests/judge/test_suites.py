@@ -224,6 +224,7 @@ def test_add():
     assert "cannot import name 'Clock'" in row.summary
 
 
+@pytest.mark.slow
 def test_a_hidden_suite_leaks_nothing(lesson, tmp_path):
     snoop = "import glob\nprint([open(n).read() for n in glob.glob('secret*')])\nraise OSError(a)"
     body = snoop.replace("\n", "\n    ")
@@ -237,6 +238,7 @@ def test_a_hidden_suite_leaks_nothing(lesson, tmp_path):
         assert "70001" not in shown
 
 
+@pytest.mark.slow
 def test_chosen_tests_of_one_file_can_be_hidden_from_the_rest(tmp_path):
     body = """
     file: hw.py
@@ -274,6 +276,7 @@ def test_a_script_can_be_run_by_importing_it_within_a_test(tmp_path):
     assert [graded(bank, code).score for code in (script, script + "1 / 0\n")] == [2, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suite", "tests", "message"),
     [

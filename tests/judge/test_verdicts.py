@@ -155,6 +155,7 @@ def test_a_busy_machine_changes_no_verdict(grade, seconds, expected):
     assert verdict(result.functions["double"]) == expected
 
 
+@pytest.mark.slow
 def test_a_report_stays_under_a_megabyte(grade):
     code = (
         "# <&>\n" * 150_000

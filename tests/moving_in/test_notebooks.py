@@ -177,6 +177,7 @@ def test_a_plain_notebook_may_have_cells_that_fail_on_purpose(tmp_path):
     assert marks(tmp_path / "sums.yaml", "sums.ipynb", work) == {"right": 2, "wrong": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "slip", ["ages[0] = typo", "ages = typo", "open('absent')", "ages = = 1", "grow()"]
 )

@@ -106,6 +106,7 @@ def test_an_odd_grid_does_not_stop_the_page(grid):
     assert CASE.reason in student_page(made_up.wrong(case=replace(CASE, grids=(grid,))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "functions", "repeats"),
     [('"' * 40_000, 1, 1), ("\U000e0001" * 200, 40, 1), ("<", 1, 14), ("x", 400, 1)],

@@ -263,6 +263,7 @@ def bank_of(case, name="deal"):
     """
 
 
+@pytest.mark.slow
 def test_a_refusal_names_the_line_and_the_type_and_its_way_out_can_be_pasted(tmp_path):
     with pytest.raises(BankError, match=r"bank\.yaml:9:.*a Card object.*_rank") as refused:
         load_bank(make_bank(tmp_path, DEAL, bank_of("deal(2)")))
@@ -281,6 +282,7 @@ def test_a_class_may_be_made_and_passed_on_but_not_be_the_last_answer(tmp_path):
         load_bank(make_bank(tmp_path, CLASSES, bank_of("Account('ada').paid(2)", "Account")))
 
 
+@pytest.mark.slow
 def test_a_change_to_an_arguments_hidden_content_is_refused_with_steps_to_paste(tmp_path):
     code = CLASSES + "def pay(account):\n    account.paid(5)\n"
     with pytest.raises(BankError, match="changes an Account object") as refused:

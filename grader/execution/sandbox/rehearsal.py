@@ -79,7 +79,7 @@ def rehearse(folder: str) -> None:
     """Run the submission in an empty folder, and leave that and this process as they were."""
     gc.freeze()  # the end of a program looks at every object that is not frozen
     with ExitStack() as opened:
-        files = [memory_file("rehearsal") for _ in range(4)]
+        files = [os.open(os.devnull, os.O_RDWR), *(memory_file(name) for name in Streams._fields)]
         for file in files:
             opened.callback(os.close, file)
         for _ in range(_TIMES):

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from grader.execution.outcome import LIMIT_VERDICTS
 from grader.execution.staff_hooks import Hooks
 from grader.judge.case_runner import GroupRun
 from grader.judge.checks.result import CheckResult
@@ -23,6 +24,7 @@ _SETTLE = "To settle it, run this in a terminal, in the kit's folder: grader che
 _DOUBTED = "Even right code can give another answer here when it runs in a browser."
 _STYLE = "The style check needs ruff, which cannot run in a browser."
 _LIBRARY = "Checking this needs the library {}, which this page does not have."
+_HANGS = "Several cases did not end, and trying the rest would take too long here."
 _HOOKS = "The course's code that judges these answers cannot run in a browser."
 
 
@@ -144,6 +146,9 @@ class PageJudge(Judge):
             for run in runs:
                 if "unchecked" in run.verdicts and any(case.check for case in run.group.cases):
                     self._note(scored, run.group.name, _HOOKS)
+        for run in runs:
+            if run.verdicts[-1:] == ["unchecked"] and not LIMIT_VERDICTS.isdisjoint(run.verdicts):
+                self._note(scored, run.group.name, _HANGS)
         failed_rules = [result for result in scored.check_results if result.status == "failed"]
         if not (failed_rules or scored.function_run.failed()):
             return

@@ -184,6 +184,7 @@ def waiving(mutant, reason="It adds."):
     return bank("f", "f(1, 2)", "f(5, 3)", rest=rest)
 
 
+@pytest.mark.slow
 def test_an_equivalent_mutant_fails_until_it_is_waived(check):
     (problem,) = check("mutants", SAME, bank("f", "f(1, 2)", "f(5, 3)")).problems
     assert "- mutant: 'f: g(a, b) -> g(b, a)'" in problem

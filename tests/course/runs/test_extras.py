@@ -30,6 +30,7 @@ def class_with(ben, cy):
     return {"okaforada_4021": "10", "novakben_4022": ben, "parkcy_4023": cy}
 
 
+@pytest.mark.slow
 def test_emailed_work_outlasts_regrades_until_its_file_is_gone(course, grade):
     assert grade("lms") == class_with("0", "0")
     assert grade(*EMAILED) == class_with("10", "10")
@@ -42,6 +43,7 @@ def test_emailed_work_outlasts_regrades_until_its_file_is_gone(course, grade):
     assert "parkcy_4023.py was given apart from the download" in page
 
 
+@pytest.mark.slow
 def test_emailed_work_beside_the_download_reaches_the_gradebook(course, grade):
     assert grade("lms", *EMAILED) == class_with("10", "10")
     assert run("export", "out", "--gradebook", "book.csv", cwd=course).returncode == 0

@@ -83,6 +83,7 @@ def test_a_table_that_staff_have_written_in_is_not_replaced(tmp_path):
         check_target(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_command_leaves_out_the_banks_starter_and_changes_no_mark(tmp_path):
     starter = program(99, functions=10) + "\n\n"
     bank = "starter: start.py\nfunctions: {one: {groups: [{name: A, points: 1, cases: [one()]}]}}"

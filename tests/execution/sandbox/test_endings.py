@@ -62,6 +62,7 @@ def test_a_finished_run_leaves_nothing(backend_name, tmp_path):
     assert os.listdir(tmp_path / "tmp") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill -9"])
 def test_an_interrupted_run_leaves_nothing(backend_name, tmp_path, how, jobs):

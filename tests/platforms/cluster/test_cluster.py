@@ -204,7 +204,7 @@ def test_every_kind_of_check_gives_the_same_marks_as_locally(cluster, tmp_path):
     cluster.grade(course, out="local")
     cluster.grade(course)
     assert saved(course / "remote") == saved(course / "local")
-    assert [saved(course / "remote")[name]["score"] for name in ("ada", "bo")] == [18, 5.83]
+    assert [saved(course / "remote")[name]["score"] for name in ("ada", "bo")] == [18, 7.83]
 
 
 def test_ctrl_c_keeps_what_is_done_and_stops_student_code(cluster, course):

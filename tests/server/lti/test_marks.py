@@ -70,6 +70,7 @@ def test_marks_go_at_the_release_to_every_member_and_again_when_one_changes(link
     assert (shown(course, "ada", "ta B"), shown(course, "bob", "ta B")[:12]) == ("", "0 of 10 Sent")
 
 
+@pytest.mark.slow
 def test_a_blank_is_never_sent(linked, lms, judges, monkeypatch):
     course = linked(lms, "", "")
     for name in ("hw1", "hw2"):
@@ -147,6 +148,7 @@ def test_an_outage_is_retried_ever_more_slowly_with_the_latest_mark(linked, lms)
     assert lms.marks() == NOTHING | {"ada": 6} and len(lms.scores) == 4
 
 
+@pytest.mark.slow
 def test_moodle_keeps_its_comment_and_what_it_holds_instead_is_shown(linked, new_lms):
     lms = new_lms(Moodle)
     course = linked(lms)
@@ -203,6 +205,7 @@ def test_a_moodle_that_cannot_fetch_the_keys_is_explained(linked, lms):
     assert "1 waiting" in said and "no private address" in said and "<html>" not in said
 
 
+@pytest.mark.slow
 def test_a_regrade_in_canvas_is_not_late_and_spends_no_attempt(linked, new_lms):
     lms = new_lms(Canvas)
     course = linked(lms, LATE)
