@@ -40,7 +40,9 @@ def _graded_class(folder, students):
     bank = workloads.write_bank(folder, workloads.hundred_cases())
     keys = yaml.safe_load(bank.read_text(encoding="utf-8"))
     bank.write_text(yaml.safe_dump(keys | {"rubric": RUBRIC}), encoding="utf-8")
-    work = workloads.write_class(folder / "class", workloads.RIGHT + workloads.WRONG, lines=300)
+    work = workloads.write_class(
+        folder / "class", workloads.RIGHT + workloads.WRONG, with_homework=True
+    )
     out = folder / "out"
     subprocess.run(_grader("grade", bank, work, "--out", out), check=True, capture_output=True)
     run = read_run(out)

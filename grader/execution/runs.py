@@ -96,6 +96,8 @@ class Run:
         process = self._process
         if process is None or not process.is_alive or self.spec.shares_namespace:
             return False
+        if self._code.is_stub(self.spec.function):
+            return False
         return process.loads > (1 if self._is_loaded else 0)
 
     def restart(self) -> None:

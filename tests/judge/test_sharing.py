@@ -86,6 +86,11 @@ def test_a_later_wrong_function_takes_a_new_process_in_each_lane_that_it_fails(s
     assert cost(sudoku, sample("fourth_rule"), detail="marks") == (92.26, 4, 14)
 
 
+def test_a_stub_is_not_run_again_in_a_new_process(sudoku, cost):
+    stubs = "".join(f"def {f.header}:\n    return 42\n" for f in sudoku.plan.functions.values())
+    assert cost(sudoku, stubs, detail="marks")[:2] == (0, 2)
+
+
 def test_hangs_after_the_second_in_a_group_cost_no_process(tmp_path, cost):
     bank = """
     functions:
