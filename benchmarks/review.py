@@ -102,7 +102,7 @@ def measure(folder):
         medians.append(statistics.median(times))
         slow = statistics.quantiles(times, n=20)[-1]
         yield (
-            f"Review, {students:,} students of 300 lines: key press to next student drawn",
+            f"Review, {students:,} students of 500 to 800 lines: key press to next student drawn",
             f"median {medians[-1]:.0f} ms, 95th percentile {slow:.0f} ms; starts in {start:.1f} s",
         )
     yield (
