@@ -36,7 +36,7 @@ def _grader(*arguments):
 
 
 def _graded_class(folder, students):
-    """Grade 300-line samples, and save each result under many ids: grading is not timed here."""
+    """Grade the samples, and save each result under many ids: grading is not timed here."""
     bank = workloads.write_bank(folder, workloads.hundred_cases())
     keys = yaml.safe_load(bank.read_text(encoding="utf-8"))
     bank.write_text(yaml.safe_dump(keys | {"rubric": RUBRIC}), encoding="utf-8")
