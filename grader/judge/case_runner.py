@@ -17,7 +17,7 @@ from grader.execution.verdicts import Failure, asks_only_for_a_value, is_beyond_
 from grader.execution.worker.orders import are_plain_calls
 from grader.execution.workers import Workers
 from grader.judge.credit import Share, share_earned
-from grader.model.plan import NO_POINTS, Case, Function, Group
+from grader.model.plan import NO_POINTS, Case, Function, Group, added
 from grader.model.result import Verdict
 
 KEPT = 3  # failures of a group that are kept and described, however large they are
@@ -107,7 +107,7 @@ class FunctionRun:
 
     @property
     def score(self) -> Fraction:
-        return sum((group_run.score for group_run in self.group_runs), Fraction())
+        return added(group_run.score for group_run in self.group_runs)
 
     def failed(self, *, extra: bool = True) -> bool:
         return any(run.lost for run in self.group_runs if extra or not run.group.extra)

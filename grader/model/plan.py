@@ -328,7 +328,7 @@ class Plan(Record, frozen=True, kw_only=True):
 
     @property
     def max_score(self) -> int | float:
-        return mark(sum((row.points for row in self.rows.values()), Fraction()))
+        return mark(added(row.points for row in self.rows.values()))
 
     @property
     def other_files(self) -> tuple[str, ...]:

@@ -77,7 +77,6 @@ class Runner:
         self._namespace: Namespace = {}
         self._interceptor: HelperInterceptor | None = None
         self._arguments: MutationObserver | None = None  # of the call that is running
-        self._rules = setup.rules
         self._forbidden: ForbiddenCallsObserver | None = None
         self._is_listing_calls = False
         self._alarm: Alarm | None = None
@@ -131,7 +130,7 @@ class Runner:
         if function := self._order.forbids_for:
             # One serves the load and every step, since the code may keep a stand-in as it loads.
             self._forbidden = self._forbidden or ForbiddenCallsObserver(
-                self._files, self._rules[function]
+                self._files, self._setup.rules[function]
             )
             made["forbidden"] = observer = self._forbidden
             self._loader.watch = lambda file, namespace: observer.put_stand_ins()
@@ -168,10 +167,11 @@ class Runner:
         assert isinstance(request, Program)
         self._scratch.restore()
         self._console.empty()
-        self._prepare(request, crc32(text.encode()))
+        seed = crc32(text.encode())
+        self._prepare(request, seed)
         if not fork_copy():
             return False
-        reseed(crc32(text.encode()))  # Python does so itself after a fork, from the system
+        reseed(seed)  # Python does so itself after a fork, from the system
         self._step(request, self._program, request)
         return True
 
@@ -228,8 +228,7 @@ class Runner:
         try:
             return parse_any(text, revive)
         except Exception as error:  # such as an array argument where NumPy cannot be imported
-            self._channel.post(protocol.GIVE_UP, describe(error, ()))
-            _exit(0)
+            self._give_up(describe(error, ()))
 
     def run(self, case: PackedCall | str) -> None:
         """Run a packed call, or the request that some text stands for."""

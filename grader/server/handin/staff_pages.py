@@ -39,7 +39,7 @@ routes = Blueprint("staff", __name__, url_prefix="/staff")
 _MISTAKES = 10
 
 
-class Work(NamedTuple):
+class HandedIn(NamedTuple):
     """One student's or group's part in an assignment."""
 
     owner: str
@@ -119,7 +119,7 @@ def assignment(name: str) -> str:
         assignment=assignment,
         is_released=name in ledger().released,
         works=[
-            Work(o, s, ledger().attempts(assignment, o), rows.get(o)) for o, s in owners.items()
+            HandedIn(o, s, ledger().attempts(assignment, o), rows.get(o)) for o, s in owners.items()
         ],
         queue=service().queue.lengths(),
         can_mark=can_mark,

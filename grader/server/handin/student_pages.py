@@ -38,7 +38,7 @@ from grader.storage.files import zipped
 routes = Blueprint("work", __name__)
 
 
-class Standing(NamedTuple):
+class OwnAssignment(NamedTuple):
     """Where a student stands in one assignment."""
 
     assignment: Assignment
@@ -61,7 +61,7 @@ def _opened(name: str) -> tuple[Assignment, ServedBank]:
     return assignment, bank
 
 
-def _standing(assignment: Assignment) -> Standing:
+def _standing(assignment: Assignment) -> OwnAssignment:
     student = _me()
     owner, limit = ledger().owner(assignment, student.id), assignment.attempts
     team = ledger().team(assignment, student, now())
@@ -69,7 +69,7 @@ def _standing(assignment: Assignment) -> Standing:
     mark = None
     if ledger().is_released(assignment, owner):
         mark = AssignmentMarks(ledger(), assignment).of(student.id)
-    return Standing(
+    return OwnAssignment(
         assignment=assignment,
         is_open=rules.is_open(assignment, now()),
         due=ledger().due(assignment, owner),

@@ -19,7 +19,7 @@ from grader.server.lti.records import Enrolment, LmsCourse, Person, Records
 from grader.values.english import clip, listed
 
 
-class Match(NamedTuple):
+class RosterMatch(NamedTuple):
     student: str = ""  # with a doubt, it is only a suggestion
     doubt: str = ""
 
@@ -41,24 +41,24 @@ class Matcher:
     def _with(self, *logins: str) -> set[str]:
         return {s for login in logins for s in self._by_login.get(names.folded(login), ())}
 
-    def match(self, who: Identity | Person) -> Match:
+    def match(self, who: Identity | Person) -> RosterMatch:
         # Moodle's `sub` is a row number, which may be somebody else's student number by chance.
         own_id = "" if who.sub.isdigit() else who.sub
         found = sorted(self._with(who.email, own_id, *who.ids))
         if len(found) > 1:
-            return Match(doubt=f"Their email and ids fit {listed(found)}.")
+            return RosterMatch(doubt=f"Their email and ids fit {listed(found)}.")
         if not found:
             by_number = min(self._with(who.sub), default="")
             return (
-                Match(by_number, "Only the LMS's own number for them fits.")
+                RosterMatch(by_number, "Only the LMS's own number for them fits.")
                 if by_number
-                else Match()
+                else RosterMatch()
             )
         logins = self._roster.students[found[0]].origin.logins
         # In Moodle, people can type their own id number.
         if who.email and not self._with(who.email) and any("@" in login for login in logins):
-            return Match(found[0], f"Their id is that of {found[0]}, who has another email.")
-        return Match(found[0])
+            return RosterMatch(found[0], f"Their id is that of {found[0]}, who has another email.")
+        return RosterMatch(found[0])
 
 
 def _unused(taken: Iterable[str], name: str) -> str:
@@ -165,7 +165,7 @@ class People:
         matches = {person.key: self._matcher.match(person) for person in unplaced}
         claims = Counter((person.deployment, matches[person.key]) for person in unplaced)
         for person in students:
-            match = Match(person.student) if self._is_placed(person) else matches[person.key]
+            match = RosterMatch(person.student) if self._is_placed(person) else matches[person.key]
             if match.is_sure and not self._is_placed(person):
                 is_contested = claims[person.deployment, match] > 1
                 if is_contested or self._holder(match.student, person):

@@ -129,7 +129,7 @@ class Delivery(Record, kw_only=True):
 R = TypeVar("R", bound=Record)
 
 
-class Table(Generic[R]):
+class RecordTable(Generic[R]):
     def __init__(self, database: Database, name: str, kind: type[R]) -> None:
         self._database, self._name = database, name
         self._decode = msgspec.json.Decoder(kind).decode
@@ -165,7 +165,7 @@ class Records:
             require_format(database.path, int(found), FORMAT)
         else:
             store.set("lti_format", str(FORMAT))
-        self.courses = Table(database, "lti_courses", LmsCourse)
-        self.people = Table(database, "lti_people", Person)
-        self.columns = Table(database, "lti_columns", Column)
-        self.deliveries = Table(database, "lti_deliveries", Delivery)
+        self.courses = RecordTable(database, "lti_courses", LmsCourse)
+        self.people = RecordTable(database, "lti_people", Person)
+        self.columns = RecordTable(database, "lti_columns", Column)
+        self.deliveries = RecordTable(database, "lti_deliveries", Delivery)

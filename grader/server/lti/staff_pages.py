@@ -24,7 +24,7 @@ routes = Blueprint("lms", __name__, url_prefix="/staff/lms")
 mark_routes = Blueprint("lms_marks", __name__, url_prefix="/staff/lms-marks")
 
 
-class Line(NamedTuple):
+class DeliveryRow(NamedTuple):
     student: Student
     state: str
     why: str = ""
@@ -137,15 +137,15 @@ def replace_key() -> ResponseReturnValue:
     return _to_setup()
 
 
-def _line(student: Student, delivery: Delivery) -> Line:
+def _line(student: Student, delivery: Delivery) -> DeliveryRow:
     if delivery.withheld:
-        return Line(student, "Held back", f"Because {delivery.withheld}.", delivery)
+        return DeliveryRow(student, "Held back", f"Because {delivery.withheld}.", delivery)
     if delivery.state == "sent" and delivery.differs:
-        return Line(student, "Different", f"The LMS holds {delivery.differs}.", delivery)
-    return Line(student, delivery.state.capitalize(), delivery.reason, delivery)
+        return DeliveryRow(student, "Different", f"The LMS holds {delivery.differs}.", delivery)
+    return DeliveryRow(student, delivery.state.capitalize(), delivery.reason, delivery)
 
 
-def _lines() -> dict[str, list[Line]]:
+def _lines() -> dict[str, list[DeliveryRow]]:
     """For each released assignment, a line for every student, those that need a look first."""
     connected = {course.key for course, _ in tool().connected()}
     columns = {c.url: c.assignment for c in tool().records.columns.all() if c.course in connected}
@@ -162,7 +162,7 @@ def _lines() -> dict[str, list[Line]]:
         lines = []
         for student in students:
             own = [_line(student, each) for each in by_student.get((name, student.id), ())]
-            lines += own or [Line(student, "Held back", why)]
+            lines += own or [DeliveryRow(student, "Held back", why)]
         found[name] = sorted(lines, key=lambda line: (not line.needs_a_look, line.state))
     return found
 
